@@ -1,0 +1,172 @@
+"""Kubernetes' verbs on plain objects. Writes belong in `reconcile`, which knows check mode and records diffs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from .endpoint import Endpoint
+from .errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected
+from .objects import Kind, Object, Ref, dig, stated
+from .refusals import missing_kind
+from .requester import JSON, USER_AGENT, Requester
+from .runtime import Runtime
+from .schema import explain_unknown_fields
+
+# Cuts an object down to what its reader needs, page by page, so that a long list fits in memory.
+Trim = Callable[[Object], Object]
+# Inside Client, `list` is the method.
+Objects = list[Object]
+
+PAGE_SIZE = 250
+_MAX_RELISTS = 5
+_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
+        self.endpoint = endpoint
+        self.requester = Requester(endpoint, runtime)
+
+    def call(self, method: str, path: str, attempt: str, **request: Any) -> Object:
+        """Any request with a JSON reply. `attempt` completes "Cannot …" in an error."""
+        reply = self.requester.request(method, path, attempt, **request)
+        try:
+            return dict(json.loads(reply.body))
+        except (TypeError, ValueError):
+            raise ApiError(
+                f"Cannot {attempt}: {self.endpoint} does not answer like a Kubernetes API server. Check the address."
+            ) from None
+
+    def served(self, api_version: str) -> list[Kind]:
+        """The kinds of one group version. Empty if the server does not have it."""
+        try:
+            reply = self.call("GET", Kind(api_version, "", "").root, f"look up {api_version}")
+        except NotFound:
+            return []
+        resources = [entry for entry in reply.get("resources") or [] if "/" not in entry["name"]]
+        return [Kind(api_version, item["kind"], item["name"], item["namespaced"], defaulted=True) for item in resources]
+
+    def serves(self, kind: Kind) -> bool:
+        return any(served.plural == kind.plural for served in self.served(kind.api_version))
+
+    def get(self, ref: Ref) -> Object | None:
+        """None if the object, its namespace or its CRD is absent."""
+        try:
+            return tidy(self._read(ref.kind, ref.path, f"read {ref}"), ref.kind)
+        except NotFound:
+            return None
+
+    def list(self, kind: Kind, namespace: str | None = None, **filters: Any) -> Objects:
+        """Takes the keywords of `snapshot`. Empty if the CRD is absent."""
+        try:
+            return self.snapshot(kind, namespace, **filters)[0]
+        except MissingKind:
+            return []
+
+    def snapshot(
+        self,
+        kind: Kind,
+        namespace: str | None = None,
+        *,
+        selector: str | None = None,
+        name: str | None = None,
+        trim: Trim | None = None,
+        metadata_only: bool = False,
+    ) -> tuple[Objects, str]:
+        """All matching objects, and the resourceVersion from which a watch continues them."""
+        attempt = f"list {kind.plural} in " + (f"namespace {namespace}" if namespace else "the cluster")
+        query = {**filter_query(selector, name), "limit": PAGE_SIZE}
+        accept = _METADATA_ONLY if metadata_only else JSON
+        items: Objects = []
+        token, relists = None, 0
+        while True:
+            try:
+                page = self._read(
+                    kind, kind.path(namespace), attempt, query={**query, "continue": token}, accept=accept
+                )
+            except Expired:
+                items, token, relists = [], None, relists + 1
+                if relists == _MAX_RELISTS:
+                    raise
+                continue
+            for item in page.pop("items", None) or ():
+                items.append(trim(tidy(item, kind)) if trim else tidy(item, kind))
+            token = dig(page, "metadata", "continue")
+            if not token:
+                return items, dig(page, "metadata", "resourceVersion", default="")
+
+    def create(self, ref: Ref, obj: Object, *, dry_run: bool = False) -> Object:
+        return self._write("POST", ref.kind.path(ref.namespace), "create", ref, obj, dry_run=dry_run)
+
+    def replace(self, ref: Ref, obj: Object, *, dry_run: bool = False) -> Object:
+        return self._write("PUT", ref.path, "update", ref, obj, dry_run=dry_run)
+
+    def patch(self, ref: Ref, operations: Objects, *, dry_run: bool = False) -> Object:
+        media = "application/json-patch+json"
+        return self._write("PATCH", ref.path, "update", ref, operations, dry_run=dry_run, content_type=media)
+
+    def apply(self, ref: Ref, obj: Object, *, dry_run: bool = False) -> Object:
+        """Server-side apply, for install manifests only."""
+        media = "application/apply-patch+yaml"
+        return self._write("PATCH", ref.path, "apply", ref, obj, dry_run=dry_run, content_type=media, force="true")
+
+    def delete(self, ref: Ref, seen: Object, *, propagation: str = "Background", dry_run: bool = False) -> None:
+        """Deletes the object only if it still is as `seen`."""
+        guard = {key: seen["metadata"][key] for key in ("uid", "resourceVersion")}
+        body = stated(preconditions=guard, propagationPolicy=propagation, dryRun=["All"] if dry_run else None)
+        self.call("DELETE", ref.path, f"delete {ref}", body=body, query={"dryRun": "All" if dry_run else None})
+
+    def close(self) -> None:
+        self.requester.close()
+
+    def _read(self, kind: Kind, path: str, attempt: str, **request: Any) -> Object:
+        try:
+            return self.call("GET", path, attempt, **request)
+        except Forbidden as error:
+            # A restricted user is refused even where the CRD is absent.
+            if kind.group and "system:anonymous" not in str(error) and not self.serves(kind):
+                raise missing_kind(f"Cannot {attempt}", str(self.endpoint)) from None
+            raise
+
+    def _write(
+        self,
+        method: str,
+        path: str,
+        verb: str,
+        ref: Ref,
+        body: Any,
+        *,
+        dry_run: bool,
+        content_type: str = JSON,
+        force: str | None = None,
+    ) -> Object:
+        query = {"fieldValidation": "Strict", "fieldManager": USER_AGENT, "dryRun": "All" if dry_run else None}
+        try:
+            request = {"query": {**query, "force": force}, "body": body, "content_type": content_type}
+            return tidy(self.call(method, path, f"{verb} {ref}", **request), ref.kind)
+        except Rejected as error:
+            if not error.unknown_fields:
+                raise
+            explained = Rejected(explain_unknown_fields(ref, error.unknown_fields, self._openapi(ref.kind)))
+            explained.status, explained.unknown_fields = error.status, error.unknown_fields
+            raise explained from None
+
+    def _openapi(self, kind: Kind) -> Object:
+        try:
+            return self.call("GET", f"/openapi/v3{kind.root}", "read the schema")
+        except ApiError:
+            return {}
+
+
+def filter_query(selector: str | None, name: str | None) -> Object:
+    escaped = name and name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+    return stated(labelSelector=selector, fieldSelector=None if name is None else f"metadata.name={escaped}")
+
+
+def tidy(obj: Object, kind: Kind) -> Object:
+    """Lists of built-in kinds leave out each item's kind, and nobody reads managedFields."""
+    obj["apiVersion"], obj["kind"] = kind.api_version, kind.name
+    obj.setdefault("metadata", {}).pop("managedFields", None)
+    return obj

@@ -1,0 +1,80 @@
+"""Kubernetes' rules for names, labels and annotations, checked before any request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import InvalidInput
+
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_NAMESPACE = re.compile(_DNS_LABEL)
+_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")
+_KEY = re.compile(rf"({_NAME.pattern}/)?{_WORD}")
+_LABEL_VALUE = re.compile(f"({_WORD})?")
+
+
+def check_name(name: str, what: str = "name") -> str:
+    if len(name) > 253 or not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{what} {name!r} is not a Kubernetes name. Use at most 253 lower-case letters, digits, '-' and '.', "
+            "with a letter or digit at each end."
+        )
+    return name
+
+
+def check_namespace(name: str, what: str = "namespace") -> str:
+    if len(name) > 63 or not _NAMESPACE.fullmatch(name):
+        raise InvalidInput(
+            f"{what} {name!r} is not a namespace name. Use at most 63 lower-case letters, digits and '-', "
+            "with a letter or digit at each end."
+        )
+    return name
+
+
+def check_key(key: str, what: str) -> str:
+    if len(key) > 317 or not _KEY.fullmatch(key):
+        raise InvalidInput(
+            f"{what}: {key!r} is not a valid key. Use at most 63 letters, digits, '-', '_' and '.', "
+            "after an optional prefix such as 'example.com/'."
+        )
+    return key
+
+
+def check_label_value(value: str, what: str) -> str:
+    if not _LABEL_VALUE.fullmatch(value):
+        raise InvalidInput(
+            f"{what}: {value!r} is not a valid label value. Use at most 63 letters, digits, '-', '_' and '.', "
+            "with a letter or digit at each end."
+        )
+    return value
+
+
+def as_text(value: Any, what: str) -> str:
+    """A scalar as the text that its writer meant. A float has already lost that text: 1.10 arrives as 1.1."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float):
+        raise InvalidInput(f"{what} was read as the number {value}, which may not be what you wrote. Quote it.")
+    raise InvalidInput(f"{what} must be text, not {'null' if value is None else 'a list or a map'}.")
+
+
+def clean_annotations(given: Mapping[str, Any] | None, what: str = "annotations") -> dict[str, str | None]:
+    """Valid keys with text values. Null stays, to remove its key."""
+    return {
+        check_key(key, what): None if value is None else as_text(value, f"{what}.{key}")
+        for key, value in (given or {}).items()
+    }
+
+
+def clean_labels(given: Mapping[str, Any] | None, what: str = "labels") -> dict[str, str | None]:
+    labels = clean_annotations(given, what)
+    for key, value in labels.items():
+        check_label_value(value or "", f"{what}.{key}")
+    return labels

@@ -1,0 +1,122 @@
+"""Kubernetes objects as plain data, and their addresses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from .errors import InvalidInput
+
+Object = dict[str, Any]
+
+# Every label and annotation that the collection stores starts with this.
+PREFIX = "gitops.argocd/"
+
+
+def _segment(text: str) -> str:
+    # Servers and proxies decode and clean paths, so quoting alone would not keep a name in its place.
+    if text in ("", ".", "..") or "/" in text or "%" in text:
+        raise InvalidInput(f"'{text}' cannot be a Kubernetes name. Use letters, digits, '-' and '.'.")
+    return quote(text, safe="")
+
+
+@dataclass(frozen=True)
+class Kind:
+    api_version: str
+    name: str
+    plural: str
+    namespaced: bool = True
+    # The server fills in defaults, so only a dry run can tell whether two objects really differ.
+    defaulted: bool = False
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def root(self) -> str:
+        return f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+
+    def path(self, namespace: str | None = None) -> str:
+        scope = f"/namespaces/{_segment(namespace)}" if self.namespaced and namespace is not None else ""
+        return f"{self.root}{scope}/{self.plural}"
+
+    def ref(self, name: str, namespace: str | None = None) -> Ref:
+        return Ref(self, name, namespace if self.namespaced else None)
+
+    def ref_of(self, obj: Object) -> Ref:
+        return self.ref(obj["metadata"]["name"], obj["metadata"].get("namespace"))
+
+
+@dataclass(frozen=True)
+class Ref:
+    kind: Kind
+    name: str
+    namespace: str | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{self.kind.path(self.namespace)}/{_segment(self.name)}"
+
+    def blank(self) -> Object:
+        """A new object with this address and nothing else."""
+        metadata = stated(name=self.name, namespace=self.namespace)
+        return {"apiVersion": self.kind.api_version, "kind": self.kind.name, "metadata": metadata}
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}/{self.name}" if self.namespace else f"{self.kind.name} {self.name}"
+
+
+def stated(**fields: Any) -> Object:
+    """The fields that have a value. An option that the task omits is None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def dig(obj: Any, *keys: str, default: Any = None) -> Any:
+    """The value at a path, or `default` if it is null or any step is missing."""
+    for key in keys:
+        if not isinstance(obj, dict):
+            return default
+        obj = obj.get(key)
+    return default if obj is None else obj
+
+
+def clone(value: Any) -> Any:
+    """A deep copy of JSON data, several times faster than copy.deepcopy."""
+    if isinstance(value, dict):
+        return {key: clone(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [clone(item) for item in value]
+    return value
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality of JSON data. Python's own takes true for 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+def labels_of(obj: Object | None) -> dict[str, str]:
+    return dict(dig(obj, "metadata", "labels", default={}))
+
+
+def annotations_of(obj: Object | None) -> dict[str, str]:
+    return dict(dig(obj, "metadata", "annotations", default={}))
+
+
+def finalizers_of(obj: Object | None) -> list[str]:
+    return list(dig(obj, "metadata", "finalizers", default=[]))
+
+
+def is_deleting(obj: Object | None) -> bool:
+    return dig(obj, "metadata", "deletionTimestamp") is not None
+
+
+def without_status(obj: Object) -> Object:
+    """Status is most of an Application's size, and reconciling does not read it."""
+    obj.pop("status", None)
+    return obj

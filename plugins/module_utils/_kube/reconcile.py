@@ -1,0 +1,112 @@
+"""The one way to write: read, compute, write guarded by resourceVersion, and start over on a conflict."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+
+from .client import Client
+from .difference import differs, guarded_patch
+from .errors import Conflict, Failure, Forbidden, MissingKind, MissingPrerequisite, NotFound
+from .goals import Edit, Goal, absent
+from .kinds import NAMESPACE, SECRET
+from .objects import Object, Ref, is_deleting
+from .requester import backoff
+from .session import Change, Session
+
+_MAX_ATTEMPTS = 40
+
+
+def reconcile(
+    session: Session, goal: Goal, known: Mapping[Ref, Object] | None = None, *, propagation: str = "Background"
+) -> Change:
+    """Brings one object to its goal. `known` holds objects just read, and saves the first GET: not in it is absent."""
+    ref = goal.ref
+    current = session.client.get(ref) if known is None else known.get(ref)
+    first, maybe_written = current, False
+    for attempt in range(_MAX_ATTEMPTS):
+        wanted = goal.wanted(current)
+        if not needs_write(session, goal, current, wanted):
+            if maybe_written:
+                return session.record(Change(ref, first, None if wanted is None else current, changed=True))
+            return Change(ref, current, None if wanted is None else current, changed=False)
+        try:
+            if session.check_mode:
+                return session.record(Change(ref, current, rehearse(session, ref, current, wanted), changed=True))
+            stored = write(session.client, ref, current, wanted, propagation=propagation)
+            return session.record(Change(ref, current, stored, changed=True))
+        except (Conflict, NotFound) as error:
+            if current is None and isinstance(error, NotFound):
+                raise
+            maybe_written = maybe_written or error.resent
+        if attempt:
+            time.sleep(backoff(attempt - 2, longest=0.5))
+        current = session.client.get(ref)
+    raise Failure(f"Cannot write {ref}: something else changed it {_MAX_ATTEMPTS} times meanwhile. Run the task again.")
+
+
+def edit(session: Session, ref: Ref, change: Callable[[Object | None], Object | None]) -> Change:
+    return reconcile(session, Edit(ref, change))
+
+
+def remove(session: Session, ref: Ref, *, propagation: str = "Background") -> Change:
+    """Asks for the deletion. Finalizers may hold the object: see `waiting.wait_gone`."""
+    return reconcile(session, absent(ref), propagation=propagation)
+
+
+def needs_write(session: Session, goal: Goal, current: Object | None, wanted: Object | None) -> bool:
+    if wanted is None:
+        return current is not None and not is_deleting(current)
+    if not differs(current, wanted, goal.rules):
+        return False
+    if current is None or not goal.ref.kind.defaulted:
+        return True
+    try:
+        return differs(current, write(session.client, goal.ref, current, wanted, dry_run=True), goal.rules)
+    except Forbidden:
+        return True
+    except (Conflict, NotFound):
+        # The write is guarded by the same stale version, so it starts the next round.
+        return True
+
+
+def write(
+    client: Client,
+    ref: Ref,
+    current: Object | None,
+    wanted: Object | None,
+    *,
+    dry_run: bool = False,
+    propagation: str = "Background",
+) -> Object | None:
+    if wanted is None:
+        if current is not None:
+            client.delete(ref, current, propagation=propagation, dry_run=dry_run)
+        return None
+    if current is None:
+        return client.create(ref, wanted, dry_run=dry_run)
+    if ref.kind == SECRET:
+        # A refused PATCH echoes the stored data.
+        version = {"resourceVersion": current["metadata"]["resourceVersion"]}
+        return client.replace(ref, {**wanted, "metadata": {**wanted["metadata"], **version}}, dry_run=dry_run)
+    return client.patch(ref, guarded_patch(current, wanted), dry_run=dry_run)
+
+
+def rehearse(session: Session, ref: Ref, current: Object | None, wanted: Object | None) -> Object | None:
+    """Check mode's write: a dry run, so that the server validates it. What an earlier task may bring only warns."""
+    try:
+        return write(session.client, ref, current, wanted, dry_run=True)
+    except MissingKind:
+        session.warn(f"The cluster has no {ref.kind.name} CRD yet. A real run needs an earlier step to install it.")
+    except MissingPrerequisite:
+        if not any(change.ref == NAMESPACE.ref(ref.namespace or "") for change, cluster in session.changes):
+            session.warn(
+                f"The namespace '{ref.namespace}' does not exist yet. A real run needs an earlier step for it."
+            )
+    except NotFound:
+        if current is not None:
+            raise
+        session.warn(f"{ref} needs an object that does not exist yet, so the server could not check it.")
+    except Forbidden as error:
+        session.warn(f"A real run by this user would fail. {error}")
+    return wanted

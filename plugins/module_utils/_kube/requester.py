@@ -1,0 +1,159 @@
+"""Authenticated requests with timeouts and retries.
+
+Any request may be sent twice. That is safe because every write is guarded: its second copy meets a conflict.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import random
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from .credentials import Credential, Credentials
+from .endpoint import Endpoint
+from .errors import Failure, InvalidInput, Unreachable
+from .login import token_path
+from .refusals import refusal
+from .runtime import Runtime
+from .transport import NoReply, Reply, Transport
+
+USER_AGENT = "gitops.argocd"
+JSON = "application/json"
+
+_BUSY = (429, 502, 503, 504)
+# A 500 is as often a broken webhook as a passing fault.
+_MAX_INTERNAL_ERRORS = 5
+
+
+def backoff(attempt: int, longest: float = 2.0) -> float:
+    """Seconds to wait, with jitter so that writers who collided do not collide again."""
+    return random.uniform(0.5, 1.0) * min(longest, 0.05 * 2.0 ** min(attempt, 10))
+
+
+class Requester:
+    def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
+        self.endpoint = endpoint
+        self._credentials = Credentials(endpoint, runtime)
+        self._transports: dict[tuple[str, str] | None, Transport] = {}
+        self._lock = threading.Lock()
+        self._reached = False
+        self._quiet_until = 0.0
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        attempt: str,
+        *,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+        stream_for: float | None = None,
+    ) -> Reply:
+        """A successful reply, or an error that says what was attempted."""
+        parameters = urlencode({key: value for key, value in (query or {}).items() if value is not None})
+        url = self.endpoint.server + path + (f"?{parameters}" if parameters else "")
+        headers = [("User-Agent", USER_AGENT), ("Accept", accept), *self.endpoint.impersonate]
+        if self.endpoint.compression and stream_for is None:
+            headers.append(("Accept-Encoding", "gzip"))
+        payload = None
+        if body is not None:
+            headers.append(("Content-Type", content_type))
+            payload = _encode(body, attempt)
+        reply, resent = self._send_patiently(method, url, headers, payload, stream_for)
+        if reply.status < 300:
+            return reply
+        error = refusal(reply.status, reply.body, attempt, str(self.endpoint))
+        error.resent = resent
+        raise error
+
+    def _send_patiently(
+        self, method: str, url: str, headers: list[tuple[str, str]], payload: bytes | None, stream_for: float | None
+    ) -> tuple[Reply, bool]:
+        give_up = time.monotonic() + self.endpoint.timeout
+        tries, resent, renewed = 0, False, False
+        while True:
+            tries += 1
+            time.sleep(max(0.0, self._quiet_until - time.monotonic()))
+            credential = self._credentials.current()
+            started = time.monotonic()
+            try:
+                reply = self._send(credential, method, url, headers, payload, stream_for)
+            except NoReply as error:
+                if not self._worth_retrying(error, tries, started, give_up):
+                    raise self._unreachable(error) from None
+                resent = resent or error.sent
+                time.sleep(backoff(tries))
+                continue
+            self._reached = True
+            if reply.status == 401 and not renewed and self._credentials.renew(credential):
+                renewed = True
+                continue
+            passing = reply.status in _BUSY or (reply.status == 500 and tries < _MAX_INTERNAL_ERRORS)
+            pause = max(_retry_after(reply), backoff(tries))
+            if not passing or time.monotonic() + pause > give_up:
+                return reply, resent
+            resent = resent or reply.status != 429
+            # Shared by all threads, so that a busy server gets a real rest.
+            self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
+
+    def _worth_retrying(self, error: NoReply, tries: int, started: float, give_up: float) -> bool:
+        now = time.monotonic()
+        if error.lasting:
+            return False
+        if self._reached:
+            return now < give_up or tries == 1
+        # A server that never answered is more likely a wrong address than a restart.
+        if now - started > 2:
+            return error.sent and tries == 1
+        return tries < 4
+
+    def _unreachable(self, error: NoReply) -> Unreachable:
+        advice = "" if error.lasting else " Check the address, the network and that the cluster is up."
+        return Unreachable(f"Cannot reach the API server {self.endpoint}: {error}.{advice}")
+
+    def _send(
+        self,
+        credential: Credential,
+        method: str,
+        url: str,
+        headers: list[tuple[str, str]],
+        payload: bytes | None,
+        stream_for: float | None,
+    ) -> Reply:
+        with self._lock:
+            if credential.certificate not in self._transports:
+                self._transports[credential.certificate] = Transport(self.endpoint, credential.certificate)
+            transport = self._transports[credential.certificate]
+        if credential.authorization:
+            headers = [*headers, ("Authorization", credential.authorization)]
+        timeout = stream_for or self.endpoint.timeout
+        return transport.send(method, url, headers, body=payload, timeout=timeout, stream=stream_for is not None)
+
+    def close(self) -> None:
+        if token := self._credentials.login_token:
+            # The token expires by itself, so a failed logout must not fail the task.
+            with contextlib.suppress(NoReply, Failure):
+                headers = [("User-Agent", USER_AGENT)]
+                url = self.endpoint.server + token_path(token)
+                self._send(self._credentials.current(), "DELETE", url, headers, None, None)
+        for transport in self._transports.values():
+            transport.close()
+
+
+def _encode(body: Any, attempt: str) -> bytes:
+    try:
+        return json.dumps(body, separators=(",", ":"), allow_nan=False).encode()
+    except ValueError:
+        raise InvalidInput(f"Cannot {attempt}: it holds .inf or .nan, which JSON cannot store. Quote it.") from None
+
+
+def _retry_after(reply: Reply) -> float:
+    value = reply.headers.get("Retry-After", "")
+    return float(value) if value.isdigit() else 0.0

@@ -1,0 +1,99 @@
+"""What logic works with: one cluster's client, the task's runtime, and the changes made so far."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
+
+from .client import Client
+from .connection import Options, target_endpoint, task_endpoint
+from .endpoint import Endpoint
+from .objects import Object, Ref
+from .runtime import Runtime
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Change:
+    """What became of one object, or in check mode what would."""
+
+    ref: Ref
+    before: Object | None
+    after: Object | None
+    changed: bool
+
+    @property
+    def action(self) -> str:
+        if not self.changed:
+            return "unchanged"
+        return "created" if self.before is None else "deleted" if self.after is None else "updated"
+
+
+@dataclass(frozen=True)
+class Session:
+    runtime: Runtime
+    options: Options = field(repr=False)
+    # Set for a cluster other than the task's own.
+    endpoint: Endpoint | None = None
+    # With each change, the name of its cluster where that is not the task's own.
+    changes: list[tuple[Change, str | None]] = field(default_factory=list, repr=False)
+    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
+    _clients: list[Client] = field(default_factory=list, repr=False)
+
+    @property
+    def check_mode(self) -> bool:
+        return self.runtime.check_mode
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.runtime.env
+
+    @property
+    def client(self) -> Client:
+        """Made on first use, so that a task with nothing to do needs no cluster."""
+        return self.once(Client, self._new_client)
+
+    def _new_client(self) -> Client:
+        client = Client(self.endpoint or task_endpoint(self.options, self.runtime), self.runtime)
+        self._clients.append(client)
+        return client
+
+    def target(self, options: Options) -> Session:
+        """A session on the cluster that a `target` option names. Its changes count as this session's."""
+        return self.at(target_endpoint(options, self.options, self.runtime))
+
+    def at(self, endpoint: Endpoint) -> Session:
+        return replace(self, endpoint=endpoint, _memory={}, _lock=threading.RLock())
+
+    def branch(self) -> Session:
+        """The same cluster with its own list of changes: for one item of many, or for writes that do not count."""
+        return replace(self, changes=[])
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computes a value once for this cluster and task, however many items and threads ask."""
+        with self._lock:
+            if key not in self._memory:
+                self._memory[key] = compute()
+            return cast(T, self._memory[key])
+
+    def record(self, change: Change) -> Change:
+        if change.changed:
+            self.changes.append((change, str(self.endpoint) if self.endpoint else None))
+        return change
+
+    def warn(self, message: str) -> None:
+        self.runtime.warn(message)
+
+    def progress(self, message: str) -> None:
+        """A line for the person who is watching a long wait. Only the fast path can show it."""
+        if self.runtime.on_progress:
+            self.runtime.on_progress(message)
+
+    def close(self) -> None:
+        """Ends the task's connections, to every cluster."""
+        while self._clients:
+            self._clients.pop().close()

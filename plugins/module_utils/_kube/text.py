@@ -1,0 +1,55 @@
+"""Text from files as people save them, and keys as people paste them."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import textwrap
+
+from .errors import InvalidInput
+
+MAX_FILE_BYTES = 128 * 1024 * 1024
+
+_PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
+
+
+def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+    if len(data) > limit:
+        raise InvalidInput(f"{path} is larger than the limit of {limit // 2**20} MiB. Split it.")
+    return data
+
+
+def decode(data: bytes, origin: str) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark, as kubectl reads files."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{origin}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+
+
+def read_text(path: str) -> str:
+    return decode(read_bytes(path), path)
+
+
+def clean_pem(text: str, what: str) -> str:
+    """The PEM blocks in `text`, whatever pasting did to their indentation and line ends."""
+    blocks = []
+    for label, body in _PEM_BLOCK.findall(text.replace("\\r", "").replace("\\n", "\n")):
+        if "ENCRYPTED" in label or "Proc-Type:" in body:
+            raise InvalidInput(f"{what} is protected by a passphrase. Give the key without one.")
+        content = "".join(body.split())
+        if not _BASE64.fullmatch(content) or len(content) % 4:
+            raise InvalidInput(f"{what} is damaged: its {label} block is not base64. Copy it again, whole.")
+        lines = textwrap.wrap(content, 70 if label.startswith("OPENSSH") else 64)
+        blocks.append("\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""]))
+    if not blocks or len(blocks) != text.count("-----BEGIN "):
+        raise InvalidInput(f"{what} is not PEM text. Give it whole, from '-----BEGIN' to the '-----END' line.")
+    return "".join(blocks)

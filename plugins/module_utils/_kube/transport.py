@@ -1,0 +1,202 @@
+"""HTTP to one endpoint. The only file that touches the `kubernetes` library, whose releases differ."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import ssl
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from .endpoint import Endpoint
+from .errors import InvalidInput
+from .libraries import missing_library
+from .objects import Object
+
+try:
+    import urllib3
+    from kubernetes.client.configuration import Configuration
+    from kubernetes.client.rest import RESTClientObject
+    from kubernetes.config.config_exception import ConfigException
+    from kubernetes.config.exec_provider import ExecProvider
+    from kubernetes.config.kube_config import ConfigNode
+
+    HAS_KUBERNETES = True
+except ImportError:
+    HAS_KUBERNETES = False
+
+CONNECT_TIMEOUT = 5
+MAX_CONNECTIONS = 16
+
+
+class NoReply(Exception):
+    """A request failed below HTTP."""
+
+    def __init__(self, cause: str, *, sent: bool, lasting: bool = False) -> None:
+        super().__init__(cause)
+        self.sent = sent
+        self.lasting = lasting
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    raw: Any = None
+
+    def lines(self) -> Iterator[bytes]:
+        """The lines of a streamed reply, as they arrive."""
+        pending = b""
+        with _translated():
+            for chunk in self.raw.stream(1 << 16):
+                *complete, pending = (pending + chunk).split(b"\n")
+                yield from complete
+
+    def interrupt(self) -> None:
+        """End a streamed reply that another thread is reading."""
+        with contextlib.suppress(AttributeError, OSError):
+            self.raw.connection.sock.shutdown(socket.SHUT_RDWR)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, certificate: tuple[str, str] | None = None) -> None:
+        if not HAS_KUBERNETES:
+            raise missing_library("kubernetes", "to reach the cluster")
+        settings: Any = Configuration()
+        settings.host = endpoint.server
+        settings.verify_ssl = endpoint.verify
+        settings.tls_server_name = endpoint.server_name
+        settings.connection_pool_maxsize = MAX_CONNECTIONS
+        settings.proxy, settings.no_proxy = endpoint.proxy, ""
+        proxy = urlsplit(endpoint.proxy or "")
+        if proxy.username and proxy.scheme.startswith("http"):
+            pair = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
+            settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=pair)
+        try:
+            self._pool: Any = RESTClientObject(settings).pool_manager
+        except ImportError:
+            raise missing_library("PySocks", "for a SOCKS proxy") from None
+        except (urllib3.exceptions.HTTPError, ValueError):
+            raise InvalidInput(f"The proxy for {endpoint} is not usable. Write it like http://proxy:3128.") from None
+        # One context for all connections, built in memory: the library wants keys in files that outlive a kill.
+        self._pool.connection_pool_kw.update(ssl_context=_tls_context(endpoint, certificate), ca_certs=None)
+        if not endpoint.verify:
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+
+    def send(
+        self,
+        method: str,
+        url: str,
+        headers: Iterable[tuple[str, str]],
+        *,
+        body: bytes | None = None,
+        timeout: float,
+        stream: bool = False,
+    ) -> Reply:
+        fields = urllib3.response.HTTPHeaderDict()  # type: ignore[attr-defined]
+        for name, value in headers:
+            fields.add(name, _header_text(name, value))
+        with _translated():
+            raw = self._pool.urlopen(
+                method,
+                url,
+                headers=fields,
+                body=body,
+                timeout=urllib3.Timeout(connect=min(CONNECT_TIMEOUT, timeout), read=timeout),
+                retries=False,
+                redirect=False,
+                preload_content=not stream,
+            )
+            return Reply(raw.status, raw.headers, b"" if stream and raw.status == 200 else raw.data, raw)
+
+    def close(self) -> None:
+        self._pool.clear()
+
+
+def _header_text(name: str, value: str) -> str:
+    # The library's own error would quote the value, which may be a token.
+    if not value.isprintable():
+        raise InvalidInput(f"The value for the {name} header holds a line break or control character. Remove it.")
+    return value.encode().decode("latin-1")
+
+
+@contextlib.contextmanager
+def _translated() -> Iterator[None]:
+    errors = urllib3.exceptions
+    try:
+        yield
+    except errors.SSLError as error:
+        cause = error.args[0] if error.args else error
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            problem = f"its certificate is not trusted ({cause.verify_message}). Set 'ca_cert' to the cluster's CA"
+            raise NoReply(problem, sent=False, lasting=True) from None
+        raise NoReply(f"TLS failed ({getattr(cause, 'reason', None) or cause})", sent=True) from None
+    except errors.ProxyError as error:
+        raise NoReply(f"the proxy failed ({_reason(error.args[-1])})", sent=True) from None
+    except errors.NewConnectionError as error:
+        raise NoReply(_reason(error), sent=False) from None
+    except errors.ConnectTimeoutError:
+        raise NoReply("the connection timed out", sent=False) from None
+    except errors.ReadTimeoutError:
+        raise NoReply("it did not answer in time", sent=True) from None
+    except (errors.HTTPError, OSError):
+        raise NoReply("the connection broke", sent=True) from None
+
+
+def _reason(error: Any) -> str:
+    cause = getattr(error, "__cause__", None) or getattr(error, "__context__", None) or error
+    return str(getattr(cause, "strerror", None) or cause).lower()
+
+
+def _tls_context(endpoint: Endpoint, certificate: tuple[str, str] | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if not endpoint.verify:
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        elif endpoint.ca_pem:
+            # As in Go, a listed intermediate is trusted without its root.
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+            context.load_verify_locations(cadata=endpoint.ca_pem)
+        else:
+            context.load_default_certs()
+    except ssl.SSLError:
+        raise InvalidInput(f"The CA for {endpoint} is not a certificate. Check 'ca_cert' or the kubeconfig.") from None
+    if certificate:
+        try:
+            with _nameless_file("\n".join(certificate)) as path:
+                context.load_cert_chain(path, password=b"")
+        except ssl.SSLError:
+            raise InvalidInput(f"The client certificate for {endpoint} is damaged or does not match its key.") from None
+    return context
+
+
+@contextlib.contextmanager
+def _nameless_file(text: str) -> Iterator[str]:
+    """OpenSSL reads keys only from a path. This one has no directory entry, so a kill leaves nothing behind."""
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode())
+        file.seek(0)
+        yield f"{'/proc/self/fd' if os.path.isdir('/proc/self/fd') else '/dev/fd'}/{file.fileno()}"
+
+
+def run_exec_plugin(plugin: Object, env: Mapping[str, str]) -> Object:
+    """The `status` that a kubeconfig's credential plugin prints."""
+    if not HAS_KUBERNETES:
+        raise missing_library("kubernetes", "to reach the cluster")
+    try:
+        provider: Any = ExecProvider(ConfigNode("exec", plugin), None)
+        provider.env = {**env, **{item["name"]: str(item["value"]) for item in plugin.get("env") or ()}}
+        provider.cluster = ConfigNode("cluster", plugin["cluster"]) if plugin.get("provideClusterInfo") else None
+        return dict(provider.run())
+    except OSError as error:
+        problem = f"{error.strerror}. {plugin.get('installHint') or 'Install it, or correct its path.'}"
+    except (ConfigException, KeyError, TypeError, ValueError) as error:
+        problem = f"{str(error).removeprefix('exec: ')[:500]}. Run it by hand to see why."
+    raise InvalidInput(f"The kubeconfig's credential plugin '{plugin.get('command')}' failed: {problem}")
