@@ -1,0 +1,89 @@
+"""Keys of argocd-cm, written where they last: an operator recomputes the ConfigMap from spec.extraConfig."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._kube.errors import Failure, listing
+from .._kube.goals import Resource
+from .._kube.kinds import CONFIG_MAP
+from .._kube.objects import Object, dig
+from .._kube.reconcile import reconcile
+from .._kube.session import Change, Session
+from .._kube.waiting import Deadline, wait_until
+from .._operator.argocds import find_argocd
+from .._operator.generated_settings import lagging_keys
+from .._operator.kinds import ARGOCD
+from .._operator.trouble import Patience, explained, reconcile_error
+from .kinds import SETTINGS_MAP
+
+# Argo CD does not see a ConfigMap without it.
+_PART_OF = {"app.kubernetes.io/part-of": "argocd"}
+
+
+def read_settings(session: Session, namespace: str) -> dict[str, str]:
+    """The settings in effect. Empty if there is no instance."""
+    return stored_settings(session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)))
+
+
+def stored_settings(holder: Object | None) -> dict[str, str]:
+    """The keys in an ArgoCD resource or in argocd-cm, such as either side of what `write_settings` returns."""
+    return dict(dig(holder, "spec", "extraConfig") or dig(holder, "data", default={}))
+
+
+def write_settings(
+    session: Session,
+    namespace: str,
+    settings: Mapping[str, str | None],
+    *,
+    instance: str | None = None,
+    deadline: Deadline | None = None,
+) -> Change:
+    """Sets each key, or removes it if None, and leaves the others. With a deadline, waits until argocd-cm shows it."""
+    argocd = find_argocd(session, namespace, instance)
+    if argocd is None:
+        return _write_config_map(session, namespace, settings)
+    ref = ARGOCD.ref_of(argocd)
+
+    def still_there(current: Object | None, wanted: Object) -> None:
+        if current is None:
+            raise Failure(f"{ref} was deleted while the task ran. Create it again with gitops.argocd.instance.")
+
+    content = {"spec": {"extraConfig": dict(settings)}} if settings else {}
+    change = reconcile(session, Resource(ref, content, adjust=(still_there,)), {ref: argocd})
+    if deadline and settings:
+        _wait_for_operator(session, change, namespace, settings, deadline)
+    return change
+
+
+def _write_config_map(session: Session, namespace: str, settings: Mapping[str, str | None]) -> Change:
+    ref = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
+    current = session.client.get(ref)
+    if not settings or (current is None and all(value is None for value in settings.values())):
+        return Change(ref, current, current, changed=False)
+    if current is None:
+        problem = f"The namespace '{namespace}' has no Argo CD instance"
+        if not session.check_mode:
+            raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
+        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+    goal = Resource(ref, {"data": dict(settings)}, labels=_PART_OF)
+    return reconcile(session, goal, {ref: current} if current else {})
+
+
+def _wait_for_operator(
+    session: Session, change: Change, namespace: str, settings: Mapping[str, str | None], deadline: Deadline
+) -> None:
+    before = dig(change.before, "spec", default={})
+    patience = Patience(reconcile_error(change.before) if change.changed else None)
+
+    def pending() -> str | None:
+        # The spec is read anew, since another writer may have set the same key meanwhile.
+        argocd = session.client.get(change.ref)
+        lagging = lagging_keys(before, dig(argocd, "spec", default={}), read_settings(session, namespace))
+        ours = [key for key in lagging if key in settings]
+        if argocd and not ours:
+            return None
+        reason = f"the operator to bring {listing(ours)} from {change.ref} to {SETTINGS_MAP}"
+        return explained(change.ref, argocd, reason, patience)
+
+    wait_until(session, deadline, pending)

@@ -1,0 +1,48 @@
+"""When an error in a status is believed. Neither OLM nor the operator says which change a status belongs to."""
+
+from __future__ import annotations
+
+import time
+
+from .._kube.errors import Failure
+from .._kube.objects import Object, Ref, dig
+
+# Both report passing errors, such as a lost race, and retry within seconds.
+NEW_ERROR_SECONDS = 15.0
+# An error from before the change may be what the change mends.
+OLD_ERROR_SECONDS = 90.0
+
+
+def condition(obj: Object | None, kind: str, status: str = "True") -> Object | None:
+    conditions = dig(obj, "status", "conditions", default=[])
+    return next((item for item in conditions if item.get("type") == kind and item.get("status") == status), None)
+
+
+class Patience:
+    """Tells when one and the same error has lasted long enough to be the outcome."""
+
+    def __init__(self, old_error: str | None = None) -> None:
+        self._old_error = old_error
+        self._error: str | None = None
+        self._since = 0.0
+
+    def exhausted(self, error: str | None) -> bool:
+        if error != self._error:
+            self._error, self._since = error, time.monotonic()
+        limit = OLD_ERROR_SECONDS if error == self._old_error else NEW_ERROR_SECONDS
+        return error is not None and time.monotonic() - self._since >= limit
+
+
+def reconcile_error(argocd: Object | None) -> str | None:
+    found = condition(argocd, "Reconciled", "False") or condition(argocd, "UnsupportedConfiguration")
+    return str(found.get("message") or found.get("reason")).rstrip(".") if found else None
+
+
+def explained(ref: Ref, argocd: Object | None, pending: str, patience: Patience) -> str:
+    """`pending` with the operator's error, if it reports one. Raises once that error is the outcome."""
+    if argocd is None:
+        raise Failure(f"{ref} was deleted while the task waited for it. Find out by whom, and run again.")
+    error = reconcile_error(argocd)
+    if patience.exhausted(error):
+        raise Failure(f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again.")
+    return f"{pending}. The operator reports: {error}" if error else pending
