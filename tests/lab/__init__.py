@@ -1,0 +1,8 @@
+"""Real Kubernetes control planes on loopback, for tests, the demo and the benchmark. See docs/lab.md."""
+
+from .api import Api, ApiError, Json
+from .cluster import Cluster
+from .lab import Lab
+from .waiting import wait_until
+
+__all__ = ["Api", "ApiError", "Cluster", "Json", "Lab", "wait_until"]
