@@ -1,0 +1,56 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  all:
+    - account
+    - application
+    - application_info
+    - application_sync
+    - applicationset
+    - apply
+    - backup
+    - cluster
+    - cluster_info
+    - controller_rbac
+    - diagnosis_info
+    - export_job
+    - extra_config
+    - instance
+    - instance_info
+    - project
+    - repository
+    - restore
+    - rollout_wave
+    - subscription
+    - subscription_env
+    - tenant_applications
+    - trust
+    - uninstall
+    - upstream_install
+    - user_rbac
+  namespaced:
+    - account
+    - application
+    - application_info
+    - application_sync
+    - applicationset
+    - apply
+    - backup
+    - cluster
+    - cluster_info
+    - controller_rbac
+    - diagnosis_info
+    - export_job
+    - extra_config
+    - instance
+    - instance_info
+    - project
+    - repository
+    - restore
+    - rollout_wave
+    - subscription
+    - tenant_applications
+    - trust
+    - uninstall
+    - upstream_install
+    - user_rbac

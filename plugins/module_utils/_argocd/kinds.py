@@ -1,0 +1,14 @@
+"""Argo CD's kinds, and the names that it gives a meaning."""
+
+from __future__ import annotations
+
+from .._kube.objects import Kind
+
+APPLICATION = Kind("argoproj.io/v1alpha1", "Application", "applications")
+APPLICATION_SET = Kind("argoproj.io/v1alpha1", "ApplicationSet", "applicationsets")
+PROJECT = Kind("argoproj.io/v1alpha1", "AppProject", "appprojects")
+
+SETTINGS_MAP = "argocd-cm"
+SECRET_TYPE = "argocd.argoproj.io/secret-type"
+LOCAL_SERVER = "https://kubernetes.default.svc"
+LOCAL_NAME = "in-cluster"

@@ -1,0 +1,48 @@
+"""Changes in the form that `--diff` prints."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._kube.fields import RECORD
+from .._kube.objects import Object, same
+from .._kube.session import Change
+from .redaction import Redactor, readable
+
+_SHOWN_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
+
+
+def diff_of(change: Change, cluster: str | None, redactor: Redactor) -> Object:
+    before, after = _shown(change.before), _shown(change.after)
+    if same(before, after):
+        before, after = _shown(change.before, with_record=True), _shown(change.after, with_record=True)
+    masked_before, masked_after = redactor.value(before), redactor.value(after)
+    header = redactor.text(f"{change.ref} on {cluster}" if cluster else str(change.ref))
+    return {
+        "before_header": header,
+        "after_header": header,
+        "before": masked_before,
+        "after": _mark_hidden_changes(before, after, masked_before, masked_after),
+    }
+
+
+def _shown(obj: Object | None, *, with_record: bool = False) -> Object:
+    if obj is None:
+        return {}
+    metadata = {key: obj["metadata"].get(key) for key in _SHOWN_METADATA}
+    annotations = metadata["annotations"] or {}
+    metadata["annotations"] = {key: value for key, value in annotations.items() if with_record or key != RECORD}
+    content = {key: value for key, value in readable(obj).items() if key != "status"}
+    return {**content, "metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def _mark_hidden_changes(before: Any, after: Any, masked_before: Any, masked_after: Any) -> Any:
+    """Two different secrets look alike once masked, and the diff would show nothing."""
+    sides = (before, after, masked_before, masked_after)
+    if all(isinstance(side, dict) for side in sides):
+        return {key: _mark_hidden_changes(*(side.get(key) for side in sides)) for key in masked_after}
+    if all(isinstance(side, list) and len(side) == len(after) for side in (after, *sides)):
+        return [_mark_hidden_changes(*items) for items in zip(*sides, strict=True)]
+    if isinstance(masked_after, str) and masked_before == masked_after and before != after:
+        return f"{masked_after} (changed)"
+    return masked_after

@@ -1,0 +1,102 @@
+"""One task from options to result. The fast path and the ordinary module both come through here."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from dataclasses import replace
+from typing import Any
+
+from .._kube.batch import summary
+from .._kube.errors import Failure
+from .._kube.parallel import attempt_all
+from .._kube.runtime import Runtime
+from .._kube.session import Session
+from .diffs import diff_of
+from .module import Each, Module, Result
+from .options import Params
+from .redaction import Redactor, secrets_in
+from .validation import validate_task
+
+
+def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = False) -> Result:
+    """Never raises: a failure is a result with `failed` and `msg`."""
+    session = Session(_with_masked_progress(runtime), {})
+    try:
+        runtime.hide(*secrets_in(given, module.argument_spec))
+        connection, items = validate_task(module, given)
+        session = replace(session, options=connection)
+        if given.get("each") is not None:
+            result = _run_each(module, session, items)
+        elif module.each is Each.TOGETHER:
+            result = module.logic(session, items)[0]
+        else:
+            result = module.logic(session, items[0])
+    except Failure as failure:
+        result = {**failure.result, "failed": True, "msg": str(failure)}
+    except Exception as error:
+        result = {"failed": True, "msg": _unexpected(error)}
+    finally:
+        session.close()
+    return _finish(result, session, diff)
+
+
+def _with_masked_progress(runtime: Runtime) -> Runtime:
+    show = runtime.on_progress
+    if show is None:
+        return runtime
+    return replace(runtime, on_progress=lambda line: show(Redactor(set(runtime.secrets)).text(line)))
+
+
+def _run_each(module: Module, session: Session, items: list[Params]) -> Result:
+    def run_one(params: Params) -> Result:
+        branch = session.branch()
+        try:
+            result = module.logic(branch, params)
+        finally:
+            session.changes.extend(branch.changes)
+        return {**result, "changed": bool(branch.changes or result.get("changed"))}
+
+    outcomes: list[Any]
+    if module.each is Each.TOGETHER:
+        outcomes = module.logic(session, items) if items else []
+    elif module.each is Each.PARALLEL:
+        outcomes = attempt_all(run_one, items)
+    else:
+        outcomes = [run_one(params) for params in items]
+    return _combine([_entry(module.name_of(params), outcome) for params, outcome in zip(items, outcomes, strict=True)])
+
+
+def _entry(name: str | None, outcome: Result | Failure) -> Result:
+    if isinstance(outcome, Failure):
+        return {"name": name, "changed": False, "failed": True, "msg": str(outcome)}
+    # Whole objects stay out: Ansible takes seconds to pass a thousand of them on.
+    return {"name": name, **{key: value for key, value in outcome.items() if key != "resource"}}
+
+
+def _combine(entries: list[Result]) -> Result:
+    changed = [entry for entry in entries if entry["changed"]]
+    result = {"changed": bool(changed), "each": entries, "changed_names": [e["name"] for e in changed if e["name"]]}
+    if failed := [entry for entry in entries if entry.get("failed")]:
+        errors = [f"{entry['name']}: {entry['msg']}" for entry in failed]
+        message = f"{len(failed)} of {len(entries)} failed.\n{summary(errors)}" if len(entries) > 1 else errors[0]
+        raise Failure(message, **result, errors=errors, failed_names=[entry["name"] for entry in failed])
+    return result
+
+
+def _unexpected(error: Exception) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"gitops.argocd met something that it does not handle ({type(error).__name__}: {str(error)[:200]}, at "
+        f"{os.path.basename(frame.filename)}:{frame.lineno}). Please report this as a bug. Running again is safe."
+    )
+
+
+def _finish(result: Result, session: Session, diff: bool) -> Result:
+    redactor = Redactor(session.runtime.secrets)
+    finished: Result = redactor.value({**result, "changed": bool(session.changes or result.get("changed"))})
+    if session.runtime.warnings:
+        finished["warnings"] = redactor.value(session.runtime.warnings)
+    if diff and session.changes:
+        finished["diff"] = [diff_of(change, cluster, redactor) for change, cluster in session.changes]
+    return finished

@@ -1,0 +1,38 @@
+"""A module run the ordinary way, in a process of its own."""
+
+from __future__ import annotations
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._kube.runtime import Runtime
+from .execution import execute
+from .module import Module
+from .options import Params
+
+# How the action plugin says where relative paths start.
+FOLDERS = "_argocd_folders"
+
+
+class _Shell(AnsibleModule):  # type: ignore[misc]
+    """Talks to Ansible but never sees the options, or it would log and echo the secrets deep inside them."""
+
+    given: Params
+    params: Params
+
+    def _load_params(self) -> None:
+        super()._load_params()
+        self.given = {key: self.params.pop(key) for key in list(self.params) if not key.startswith("_ansible_")}
+        self.argument_spec: Params = {}
+
+
+def run_module(module: Module) -> None:
+    shell = _Shell(argument_spec=module.argument_spec, supports_check_mode=True)
+    runtime = Runtime(dict(os.environ), shell.check_mode, folders=tuple(shell.given.pop(FOLDERS, ())))
+    result = execute(module, shell.given, runtime, diff=shell._diff)
+    for warning in result.pop("warnings", ()):
+        shell.warn(warning)
+    if result.pop("failed", False):
+        shell.fail_json(**result)
+    shell.exit_json(**result)

@@ -1,0 +1,124 @@
+"""Options checked by Ansible's own validator, after stricter checks whose messages help more and quote no secret."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .._kube.batch import summary
+from .._kube.documents import MAX_DEPTH, depth_of
+from .._kube.errors import InvalidInput, suggestion
+from .._kube.names import check_namespace
+from .module import Module
+from .options import CONNECTION, EACH, Params, Spec
+
+_SHAPES = {"dict": (dict, "a map"), "str": (str, "text")}
+
+
+def validate(spec: Spec, given: Params, constraints: Mapping[str, Any] | None = None, where: str = "") -> Params:
+    """`given` with defaults filled in and types converted. `where` goes before each option's name in a message."""
+    outcome = ArgumentSpecValidator(spec, **(constraints or {})).validate(_strict(spec, given, where))
+    if outcome.error_messages:
+        prefix = f"{where.rstrip('.')}: " if where else ""
+        raise InvalidInput(f"{prefix}{outcome.error_messages[0].rstrip('.')}.")
+    return dict(outcome.validated_parameters)
+
+
+def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
+    """The connection options, and the module's own for each item. A task without `each` is one item."""
+    if depth_of(given) > MAX_DEPTH:
+        raise InvalidInput(f"The options are nested deeper than the limit of {MAX_DEPTH} levels.")
+    given = _strict(module.argument_spec, given, "")
+    connection = validate(CONNECTION, {key: value for key, value in given.items() if key in CONNECTION})
+    if not isinstance(connection["kubeconfig"], (str, dict, type(None))):
+        raise InvalidInput("'kubeconfig' must be a path or a map.")
+    if connection["request_timeout"] is not None and connection["request_timeout"] < 1:
+        raise InvalidInput("'request_timeout' must be at least 1 second.")
+    shared = {key: value for key, value in given.items() if key not in CONNECTION and key not in EACH}
+    if "each" not in given:
+        return connection, [_item(module, shared)]
+    return connection, _items(module, shared, given["each"])
+
+
+def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
+    items, problems = [], []
+    positions: dict[tuple[object, ...], int] = {}
+    for position, own in enumerate(each, start=1):
+        try:
+            if misplaced := sorted(own.keys() & CONNECTION.keys()):
+                raise InvalidInput(_misplaced(module, misplaced[0]))
+            params = _item(module, {**_defaults_for(module, shared, own), **own})
+            name = module.name_of(params)
+            first = positions.setdefault((name, params.get("namespace"), params.get("app_namespace")), position)
+            if name and first != position:
+                raise InvalidInput(f"Item {first} names the same object. Keep one of them.")
+            items.append(params)
+        except InvalidInput as error:
+            label = f" ({own['name']})" if isinstance(own.get("name"), str) else ""
+            problems.append(f"Item {position}{label}: {error}" if len(each) > 1 else str(error))
+    if problems:
+        raise InvalidInput(summary(problems), errors=problems)
+    return items
+
+
+def _misplaced(module: Module, key: str) -> str:
+    homes = [f"'{name}'" for name, option in module.options.items() if key in option.get("options", {})]
+    return f"'{key}' is a connection option of the whole task. Move it {f'under {homes[0]}' if homes else 'there'}."
+
+
+def _defaults_for(module: Module, shared: Params, own: Params) -> Params:
+    """An item that states one of two alternatives does not inherit the other."""
+    groups = [group for group in module.constraints.get("mutually_exclusive", ()) if own.keys() & set(group)]
+    return {key: value for key, value in shared.items() if not any(key in group for group in groups)}
+
+
+def _item(module: Module, given: Params) -> Params:
+    params = validate(module.options, given, module.constraints)
+    for key in module.required:
+        if params[key] is None:
+            raise InvalidInput(f"The option '{key}' is missing. Add it.")
+    if params.get("namespace") is not None:
+        check_namespace(params["namespace"])
+    if (params.get("wait_timeout") or 0) < 0:
+        raise InvalidInput("'wait_timeout' cannot be negative.")
+    if module.check:
+        module.check(params)
+    return params
+
+
+def _strict(spec: Spec, given: Params, where: str) -> Params:
+    """Options under their main names and without nulls, or an error for what Ansible would let through."""
+    names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
+    checked = {}
+    for key, value in given.items():
+        if key not in names:
+            # A forgotten space in {password:abc} makes the secret part of the key.
+            shown = f"{key.partition(':')[0]}:…" if ":" in key else key
+            raise InvalidInput(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
+        if value is not None:
+            checked[names[key]] = _strict_value(spec[names[key]], value, f"{where}{key}")
+    return checked
+
+
+def _strict_value(option: Mapping[str, Any], value: Any, name: str) -> Any:
+    kind = option.get("type", "str")
+    if kind == "list":
+        element = {**option, "type": option.get("elements", "raw")}
+        if not isinstance(value, list):
+            # Ansible would split text at its commas.
+            if element["type"] == "dict":
+                raise InvalidInput(f"'{name}' must be a list. Start each item with '- '.")
+            value = [value]
+        return [_strict_value(element, item, f"{name}[{index}]") for index, item in enumerate(value)]
+    if kind == "str" and isinstance(value, (bool, int, float)):
+        read_as = "a boolean" if isinstance(value, bool) else "a number"
+        raise InvalidInput(f"'{name}' must be text, but YAML read it as {read_as}, which can change it. Quote it.")
+    if kind in _SHAPES and not isinstance(value, _SHAPES[kind][0]):
+        raise InvalidInput(f"'{name}' must be {_SHAPES[kind][1]}.")
+    if kind == "str" and "choices" in option and value not in option["choices"]:
+        raise InvalidInput(f"'{name}' cannot be '{value}'. {suggestion(value, option['choices'])}")
+    if kind == "dict" and "options" in option:
+        return _strict(option["options"], value, f"{name}.")
+    return value
