@@ -1,0 +1,43 @@
+"""The module `application`: one Application or a list of them, present or absent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._kube.batch import read_all, reconcile_all
+from .._kube.objects import Object, dig
+from .._kube.session import Change, Session
+from .application_spec import application_ref, desired_application
+from .cascade import check_cascade_stated, delete_applications
+from .discovery import instance_namespace
+
+
+def ensure_applications(session: Session, items: list[Mapping[str, Any]]) -> list[Object]:
+    namespaces = [instance_namespace(session, params) for params in items]
+    refs = [application_ref(params, namespace) for params, namespace in zip(items, namespaces, strict=True)]
+    goals = [
+        desired_application(params, namespace)
+        for params, namespace in zip(items, namespaces, strict=True)
+        if params["state"] == "present"
+    ]
+    unwanted = {ref: params["cascade"] for ref, params in zip(refs, items, strict=True) if params["state"] == "absent"}
+
+    stored = read_all(session, refs)
+    for ref, cascade in unwanted.items():
+        check_cascade_stated(ref, stored.get(ref), cascade)
+    written = reconcile_all(session, goals, known=stored)
+    written.raise_errors()
+    deleted = delete_applications(session, unwanted, stored)
+    deleted.raise_errors()
+
+    changes = {**written.changes, **deleted.changes}
+    for change in changes.values():
+        warn_if_generated(session, change)
+    return [{"changed": changes[ref].changed, "resource": changes[ref].after} for ref in refs]
+
+
+def warn_if_generated(session: Session, change: Change) -> None:
+    for owner in dig(change.before, "metadata", "ownerReferences", default=[]) if change.changed else ():
+        if owner["kind"] == "ApplicationSet":
+            session.warn(f"The ApplicationSet {owner['name']} will undo this change to {change.ref}. Change the set.")

@@ -1,0 +1,154 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: application
+short_description: Manage Argo CD Applications
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Creates, updates or deletes an Application. It does not sync it; M(gitops.argocd.application_sync) does.
+  - The short options cover the common fields, and O(spec) takes any other. A contradiction between them is an error.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.metadata
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.strategy
+options:
+  name:
+    description: The Application's name. Required, here or in each item of O(each).
+    type: str
+  project:
+    description: The AppProject. A new Application starts in C(default).
+    type: str
+  repo:
+    description: The URL of the Git, Helm or OCI repository.
+    type: str
+  path:
+    description: The folder in the repository.
+    type: str
+  chart:
+    description: The chart in a Helm repository. It needs O(revision).
+    type: str
+  revision:
+    description: A branch, tag, commit or chart version. Quote one that looks like a number.
+    type: str
+  dest_server:
+    description: The API server URL of the cluster to deploy to.
+    type: str
+  dest_name:
+    description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
+    type: str
+  dest_namespace:
+    description: The namespace for resources that name none.
+    type: str
+  auto_sync:
+    description: Whether Argo CD syncs by itself when the source changes.
+    type: bool
+  auto_prune:
+    description: Whether auto-sync deletes resources that left the source.
+    type: bool
+  self_heal:
+    description: Whether auto-sync undoes changes made in the cluster.
+    type: bool
+  sync_options:
+    description: Sync options such as C(CreateNamespace=true). One that Argo CD does not know is an error.
+    type: list
+    elements: str
+  helm:
+    description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
+    type: dict
+  kustomize:
+    description: The fields of C(spec.source.kustomize).
+    type: dict
+  spec:
+    description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes one.
+    type: dict
+  app_namespace:
+    description: The namespace of the Application itself, where that is not the instance's.
+    type: str
+  cascade:
+    description:
+      - Whether deleting the Application also deletes what it deployed. It sets or clears the resources finalizer,
+        which stays as it is if this is omitted.
+      - Deleting an Application that has the finalizer needs it stated.
+      - V(false) also releases one that is stuck deleting.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Deploy a folder of a Git repository, and keep it in sync
+  gitops.argocd.application:
+    name: shop
+    repo: https://git.example.com/platform/config.git
+    path: shop/overlays/pro
+    revision: v1.4.0
+    dest_name: in-cluster
+    dest_namespace: shop
+    auto_sync: true
+    sync_options: [CreateNamespace=true]
+
+- name: Change the revision and nothing else
+  gitops.argocd.application:
+    name: shop
+    revision: "1.10"
+    strategy: merge
+
+- name: Deploy two Helm charts in one task
+  gitops.argocd.application:
+    repo: https://charts.example.com
+    dest_name: in-cluster
+    dest_namespace: monitoring
+    each:
+      - name: metrics
+        chart: metrics
+        revision: 2.3.1
+      - name: alerts
+        chart: alerts
+        revision: 0.9.0
+        helm:
+          valuesObject:
+            summary: !unsafe "{{ .Labels.pod }} is down"
+
+- name: Delete an Application and leave its workloads running
+  gitops.argocd.application:
+    name: shop
+    state: absent
+    cascade: false
+"""
+
+RETURN = r"""
+resource:
+  description: The Application as stored, without its status. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+"""
+
+from ..module_utils._argocd.application_spec import check_application
+from ..module_utils._argocd.applications import ensure_applications
+from ..module_utils._task.application_options import APPLICATION_CONSTRAINTS, APPLICATION_OPTIONS
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={**NAMESPACE, **STATE, **APPLICATION_OPTIONS},
+    required=("name",),
+    constraints=APPLICATION_CONSTRAINTS,
+    check=check_application,
+    logic=ensure_applications,
+    each=Each.TOGETHER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
