@@ -17,6 +17,7 @@ action_groups:
     - extra_config
     - instance
     - instance_info
+    - preflight
     - project
     - repository
     - restore

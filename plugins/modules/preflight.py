@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: preflight
+short_description: Check the roles' variables without touching a cluster
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Checks each C(argocd_*) variable as its module would, and reports all mistakes at once. The playbook C(site) starts
+    with it. It sends no request, so it also suits a pull request's pipeline.
+  - Field names inside a C(spec) are checked later, by the cluster's own CRDs.
+  - It always runs on the controller.
+extends_documentation_fragment:
+  - gitops.argocd.options
+options:
+  variables:
+    description:
+      - The variables to check, by name.
+      - If omitted, all that the task can see are checked, and a name that is nearly one of ours is an error.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Check every argocd_* variable of this play
+  gitops.argocd.preflight:
+
+- name: Check one list
+  gitops.argocd.preflight:
+    variables:
+      argocd_clusters:
+        - {name: pre, target: {context: pre}}
+"""
+
+RETURN = r"""
+errors:
+  description: One message for each mistake.
+  returned: failure
+  type: list
+  elements: str
+"""

@@ -1,0 +1,123 @@
+"""The roles' `argocd_*` variables, and the module whose options each one takes."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..module_utils._kube.batch import summary
+from ..module_utils._kube.errors import InvalidInput, suggestion
+from ..module_utils._kube.names import check_namespace
+from ..module_utils._kube.runtime import Runtime
+from ..module_utils._task.module import Module
+from ..module_utils._task.options import CONNECTION, NAMESPACE, Params
+from ..module_utils._task.redaction import secrets_in
+from ..module_utils._task.validation import validate, validate_task
+
+MAPS = {
+    "argocd_instance": "instance",
+    "argocd_subscription_env": "subscription_env",
+    "argocd_extra_config": "extra_config",
+    "argocd_user_rbac": "user_rbac",
+    "argocd_trust": "trust",
+    "argocd_tenants": "tenant_applications",
+    "argocd_rollout": "rollout_plan",
+}
+LISTS = {
+    "argocd_accounts": "account",
+    "argocd_repositories": "repository",
+    "argocd_clusters": "cluster",
+    "argocd_projects": "project",
+    "argocd_applications": "application",
+    "argocd_applicationsets": "applicationset",
+}
+MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "apply"}
+INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "existing": None}
+
+SITE_VARIABLES = ("argocd_connection", "argocd_namespace", "argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS)
+_OTHER_VARIABLES = ("argocd_hosts", "argocd_in_process")
+
+
+def load_module(name: str) -> Module:
+    module: Module = importlib.import_module(f"..modules.{name}", __package__).MODULE
+    return module
+
+
+def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
+    """Reports every variable that is wrong, not only the first."""
+    problems = []
+    for name, value in variables.items():
+        try:
+            if value or name not in SITE_VARIABLES:
+                _check(name, value, variables, runtime)
+        except InvalidInput as error:
+            problems += [f"{name}: {problem}" for problem in error.result.get("errors", [error])]
+    if problems:
+        raise InvalidInput(summary(problems, limit=10), errors=problems)
+
+
+def check_spelling(defined: Collection[str]) -> None:
+    """A misspelt variable would silently skip its role. Names that are not close to one of ours are the user's own."""
+    known = {*SITE_VARIABLES, *_OTHER_VARIABLES}
+    unset = [name.removeprefix("argocd_") for name in sorted(known) if name not in defined]
+    for name in defined:
+        if name.startswith("argocd_") and name not in known:
+            for match in difflib.get_close_matches(name.removeprefix("argocd_"), unset, n=1, cutoff=0.85):
+                raise InvalidInput(
+                    f"No role reads the variable '{name}'. Did you mean 'argocd_{match}'? If it is your own, rename it."
+                )
+
+
+def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime) -> None:
+    if name == "argocd_namespace":
+        check_namespace(validate(NAMESPACE, {"namespace": value})["namespace"])
+    elif name == "argocd_connection":
+        runtime.hide(*secrets_in(value, CONNECTION))
+        validate(CONNECTION, _as_map(value))
+    elif name == "argocd_install":
+        _check_install(_as_map(value), variables, runtime)
+    elif name == "argocd_extra_config":
+        _check_items("extra_config", [value if "settings" in _as_map(value) else {"settings": value}], runtime)
+    elif name in MAPS:
+        _check_items(MAPS[name], [_as_map(value)], runtime)
+    elif name in MAPS_OR_LISTS:
+        _check_items(MAPS_OR_LISTS[name], [value] if isinstance(value, dict) else _as_list(value), runtime)
+    elif name in LISTS:
+        _check_items(LISTS[name], _as_list(value), runtime)
+    else:
+        raise InvalidInput(f"No role reads this variable. {suggestion(name, SITE_VARIABLES)}")
+
+
+def _check_install(install: Params, variables: Mapping[str, Any], runtime: Runtime) -> None:
+    options = dict(install)
+    method = str(options.pop("method", "olm"))
+    if method not in INSTALL_METHODS:
+        raise InvalidInput(f"'method' cannot be '{method}'. {suggestion(method, INSTALL_METHODS)}")
+    if method == "upstream" and variables.get("argocd_instance"):
+        raise InvalidInput("An upstream install has no ArgoCD resource. Drop argocd_instance; use argocd_extra_config.")
+    if module := INSTALL_METHODS[method]:
+        # First by name alone, so that a misspelt `method` is recognised.
+        validate({name: {"type": "raw"} for name in ("method", *load_module(module).options)}, options)
+        _check_items(module, [options], runtime)
+    elif options:
+        raise InvalidInput(f"'method: existing' installs nothing, so '{next(iter(options))}' has no effect. Drop it.")
+
+
+def _check_items(module_name: str, items: list[Any], runtime: Runtime) -> None:
+    module = load_module(module_name)
+    runtime.hide(*secrets_in({"each": items}, module.argument_spec))
+    validate_task(module, {"each": items})
+
+
+def _as_map(value: Any) -> Params:
+    if not isinstance(value, dict):
+        raise InvalidInput("It must be a map of options.")
+    return value
+
+
+def _as_list(value: Any) -> list[Any]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise InvalidInput("It must be a list of maps. Start each item with '- '.")
+    return value

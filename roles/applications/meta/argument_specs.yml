@@ -1,0 +1,33 @@
+---
+argument_specs:
+  main:
+    short_description: Manage projects, Applications and ApplicationSets
+    options:
+      applications_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the modules find it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      applications_projects:
+        description:
+          - Items take the options of M(gitops.argocd.project).
+          - Defaults to C(argocd_projects).
+        type: list
+        elements: dict
+      applications_list:
+        description:
+          - Items take the options of M(gitops.argocd.application).
+          - Defaults to C(argocd_applications).
+        type: list
+        elements: dict
+      applications_sets:
+        description:
+          - Items take the options of M(gitops.argocd.applicationset).
+          - Defaults to C(argocd_applicationsets).
+        type: list
+        elements: dict
+      applications_apply:
+        description:
+          - The options of M(gitops.argocd.apply), or a list of such maps.
+          - Defaults to C(argocd_apply).
+        type: raw

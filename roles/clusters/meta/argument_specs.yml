@@ -1,0 +1,16 @@
+---
+argument_specs:
+  main:
+    short_description: Register clusters with Argo CD
+    options:
+      clusters_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the modules find it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      clusters_list:
+        description:
+          - Items take the options of M(gitops.argocd.cluster).
+          - Defaults to C(argocd_clusters).
+        type: list
+        elements: dict

@@ -1,0 +1,13 @@
+---
+- name: Register clusters
+  gitops.argocd.cluster:
+    namespace: "{{ clusters_namespace or omit }}"
+    each: "{{ clusters_list }}"
+  when: clusters_list | length > 0
+  register: __clusters_result
+
+- name: Publish the changed clusters for later workflow nodes
+  ansible.builtin.set_stats:
+    data:
+      argocd_changed_clusters: "{{ __clusters_result.changed_names }}"
+  when: __clusters_result is not skipped

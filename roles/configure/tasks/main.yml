@@ -1,0 +1,54 @@
+---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables:
+      argocd_subscription_env: "{{ configure_subscription_env }}"
+      argocd_extra_config: "{{ configure_extra_config }}"
+      argocd_controller_rbac: "{{ configure_controller_rbac }}"
+      argocd_user_rbac: "{{ configure_user_rbac }}"
+      argocd_accounts: "{{ configure_accounts }}"
+      argocd_trust: "{{ configure_trust }}"
+      argocd_repositories: "{{ configure_repositories }}"
+  when: __argocd_checked is undefined
+
+- name: Set the operator's environment
+  gitops.argocd.subscription_env:
+    each: ["{{ configure_subscription_env }}"]
+  when: configure_subscription_env | length > 0
+
+- name: Set keys of argocd-cm
+  gitops.argocd.extra_config:
+    namespace: "{{ configure_namespace or omit }}"
+    each:
+      - "{{ configure_extra_config if 'settings' in configure_extra_config else dict(settings=configure_extra_config) }}"
+  when: configure_extra_config | length > 0
+
+- name: Grant the controller its rights
+  gitops.argocd.controller_rbac:
+    namespace: "{{ configure_namespace or omit }}"
+    each: "{{ [configure_controller_rbac] | flatten(1) }}"
+  when: configure_controller_rbac | length > 0
+
+- name: Set what people may do
+  gitops.argocd.user_rbac:
+    namespace: "{{ configure_namespace or omit }}"
+    each: ["{{ configure_user_rbac }}"]
+  when: configure_user_rbac | length > 0
+
+- name: Manage accounts
+  gitops.argocd.account:
+    namespace: "{{ configure_namespace or omit }}"
+    each: "{{ configure_accounts }}"
+  when: configure_accounts | length > 0
+
+- name: Trust hosts, certificates and signing keys
+  gitops.argocd.trust:
+    namespace: "{{ configure_namespace or omit }}"
+    each: ["{{ configure_trust }}"]
+  when: configure_trust | length > 0
+
+- name: Manage repositories
+  gitops.argocd.repository:
+    namespace: "{{ configure_namespace or omit }}"
+    each: "{{ configure_repositories }}"
+  when: configure_repositories | length > 0

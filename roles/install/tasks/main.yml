@@ -1,0 +1,25 @@
+---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables:
+      argocd_install: "{{ install_settings }}"
+      argocd_instance: "{{ install_instance }}"
+  when: __argocd_checked is undefined
+
+- name: Install the operator
+  gitops.argocd.subscription:
+    namespace: "{{ install_namespace or omit }}"
+    each: ["{{ __install_options }}"]
+  when: __install_method == 'olm'
+
+- name: Install Argo CD from upstream manifests
+  gitops.argocd.upstream_install:
+    namespace: "{{ install_namespace or omit }}"
+    each: ["{{ __install_options }}"]
+  when: __install_method == 'upstream'
+
+- name: Create or adopt the instance
+  gitops.argocd.instance:
+    namespace: "{{ install_namespace or omit }}"
+    each: ["{{ install_instance }}"]
+  when: __install_method == 'olm' or install_instance | length > 0

@@ -1,0 +1,21 @@
+---
+argument_specs:
+  main:
+    short_description: Give each enabled tenant an Application
+    options:
+      tenants_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the modules find it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      tenants_settings:
+        description:
+          - The options of M(gitops.argocd.tenant_applications).
+          - Defaults to C(argocd_tenants).
+        type: dict
+      tenants_default_source:
+        description:
+          - C(repo), C(revision) and C(path) for tenants that get none from the template or their own overrides.
+          - Defaults to E(TENANT_ARGOCD_APP_SOURCE_REPO_URL_DEFAULT), E(TENANT_ARGOCD_APP_SOURCE_REF_DEFAULT) and
+            E(TENANT_ARGOCD_APP_SOURCE_PATH_DEFAULT), as Ansible variables or from the environment.
+        type: dict
