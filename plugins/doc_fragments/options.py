@@ -133,3 +133,32 @@ options:
     type: int
     default: 600
 """
+
+    OWNERSHIP = r"""
+options:
+  owner:
+    description:
+      - A name for this set of objects, stored in their label C(gitops.argocd/owner).
+      - An object of another owner is an error. One without an owner is taken over when the task writes it.
+    type: str
+  exclusive:
+    description:
+      - Delete what O(owner) wrote earlier for this instance and no longer names, in every namespace that the user may
+        list. Empty input deletes nothing.
+    type: bool
+    default: false
+  adopt:
+    description: Take over, or delete, the named objects even if O(owner) did not write them.
+    type: bool
+    default: false
+  max_deletions:
+    description: If the task would delete more objects than this, it fails before any write.
+    type: int
+    default: 5
+  cascade:
+    description:
+      - Whether deleting an Application also deletes what it deployed. It sets or clears the resources finalizer,
+        which stays as it is if this is omitted.
+      - Deleting an Application that has the finalizer needs it stated.
+    type: bool
+"""

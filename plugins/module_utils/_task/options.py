@@ -35,3 +35,10 @@ STATE: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "defau
 STRATEGY: Spec = {"strategy": {"type": "str", "choices": list(STRATEGIES), "default": "apply"}}
 METADATA: Spec = {"labels": {"type": "dict"}, "annotations": {"type": "dict"}}
 WAIT_TIMEOUT: Spec = {"wait_timeout": {"type": "int", "default": 600}}
+OWNERSHIP: Spec = {
+    "owner": {"type": "str"},
+    "exclusive": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
+    "max_deletions": {"type": "int", "default": 5},
+    "cascade": {"type": "bool"},
+}

@@ -1,0 +1,167 @@
+"""Many objects under one owner: what is written, what goes, and the limits on both."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._kube.batch import Outcome, read_all, reconcile_all, summary
+from .._kube.errors import Failure, Forbidden, InvalidInput, listing
+from .._kube.goals import Resource
+from .._kube.names import check_label_value
+from .._kube.objects import PREFIX, Kind, Object, Ref, is_deleting, labels_of
+from .._kube.ownership import OWNER, owned, owner_of
+from .._kube.session import Session
+from .._kube.waiting import Deadline
+from .applications import warn_if_generated
+from .cascade import set_cascade
+from .kinds import APPLICATION
+from .removal import Consent, is_default_project, plan_removal
+
+# Two instances in one cluster may both have an owner called "tenants".
+OWNER_INSTANCE = f"{PREFIX}owner-instance"
+_DEFAULT_TIMEOUT = 600
+
+
+@dataclass(frozen=True)
+class Policy:
+    owner: str | None = None
+    exclusive: bool = False
+    adopt: bool = False
+    max_deletions: int = 5
+    cascade: bool | None = None
+    allow_in_use: bool = False
+
+
+def policy_of(params: Mapping[str, Any]) -> Policy:
+    """Pure, so a module's `check` calls it too."""
+    policy = Policy(**{key: params[key] for key in Policy.__dataclass_fields__ if params.get(key) is not None})
+    if policy.owner is not None and not check_label_value(policy.owner, "owner"):
+        raise InvalidInput("'owner' is empty. Give it a name, such as the playbook's.")
+    if policy.exclusive and policy.owner is None:
+        raise InvalidInput("'exclusive' removes only what its owner wrote earlier, so it needs 'owner'. Add one.")
+    if policy.max_deletions < 0:
+        raise InvalidInput("'max_deletions' cannot be negative.")
+    return policy
+
+
+def apply_bulk(
+    session: Session,
+    namespace: str,
+    stages: Sequence[Sequence[Resource]],
+    policy: Policy,
+    *,
+    remove: Collection[Ref] = (),
+    kinds: Sequence[Kind] = (APPLICATION,),
+    deadline: Deadline | None = None,
+) -> Outcome:
+    """Writes the stages in order, then deletes. Every check comes before the first write.
+
+    `namespace` is the instance's. `exclusive` looks for the owner's objects among `kinds`. `deadline` bounds the wait
+    for Applications that must be gone before their project. Pass the outcome to `report`, which raises its errors.
+    """
+    marked = [[_marked(resource, namespace, policy) for resource in stage] for stage in stages]
+    goals = [goal for stage in marked for goal in stage]
+    named = [*(goal.ref for goal in goals), *remove]
+    _check_distinct(named)
+    stale = _no_longer_named(session, namespace, named, policy, kinds)
+    stored = read_all(session, [*named, *stale])
+
+    unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], policy)]
+    _check_limit([ref for ref in unwanted if not is_deleting(stored[ref])], policy)
+    consent = Consent(policy.cascade, policy.allow_in_use)
+    removal = plan_removal(session, dict.fromkeys(unwanted, consent), stored, goals)
+
+    outcome = reconcile_all(session, *marked, known=stored)
+    if not outcome.errors:
+        deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
+        outcome.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
+        outcome.errors.update(deleted.errors)
+    for change in outcome.changes.values():
+        warn_if_generated(session, change)
+    return outcome
+
+
+def report(outcome: Outcome) -> dict[str, Any]:
+    """The task's return values. If any object failed, it raises them as a Failure."""
+    result: dict[str, Any] = {action: outcome.names(action) for action in ("created", "updated", "deleted")}
+    result["unchanged"] = len(outcome.names("unchanged"))
+    result["errors"] = list(dict.fromkeys(str(error) for error in outcome.errors.values()))
+    if outcome.errors:
+        raise Failure(summary(result["errors"]), **result)
+    return result
+
+
+def _marked(resource: Resource, namespace: str, policy: Policy) -> Resource:
+    def mark(current: Object | None, wanted: Object) -> None:
+        if resource.ref.kind == APPLICATION:
+            set_cascade(wanted, policy.cascade)
+        if policy.owner:
+            wanted["metadata"].setdefault("labels", {})[OWNER_INSTANCE] = namespace
+
+    # The policy's cascade comes first, so that a resource's own choice wins.
+    marked = replace(resource, adjust=(mark, *resource.adjust))
+    return owned(marked, policy.owner, adopt=policy.adopt) if policy.owner else marked
+
+
+def _check_distinct(refs: list[Ref]) -> None:
+    seen: set[Ref] = set()
+    for ref in refs:
+        if ref in seen:
+            raise InvalidInput(f"{ref} is named twice. Keep one, or give them different names.")
+        seen.add(ref)
+
+
+def _no_longer_named(
+    session: Session, namespace: str, named: list[Ref], policy: Policy, kinds: Sequence[Kind]
+) -> list[Ref]:
+    if not policy.exclusive:
+        return []
+    if not named:
+        session.warn(f"The input is empty, so nothing of the owner '{policy.owner}' was removed.")
+        return []
+    kept = set(named)
+    nearby = sorted({namespace, *(ref.namespace for ref in named if ref.namespace)})
+    return [
+        ref
+        for kind in kinds
+        for obj in _owned_objects(session, kind, f"{OWNER}={policy.owner}", nearby)
+        if (ref := kind.ref_of(obj)) not in kept and labels_of(obj).get(OWNER_INSTANCE, ref.namespace) == namespace
+    ]
+
+
+def _owned_objects(session: Session, kind: Kind, selector: str, nearby: list[str]) -> list[Object]:
+    """In the whole cluster, else in those of the `nearby` namespaces that this user may list."""
+    try:
+        return session.client.list(kind, selector=selector, metadata_only=True)
+    except Forbidden:
+        found: list[Object] = []
+    for namespace in nearby:
+        try:
+            found += session.client.list(kind, namespace, selector=selector, metadata_only=True)
+        except Forbidden:
+            session.warn(f"This user may not list {kind.plural} in {namespace}, so 'exclusive' removes none there.")
+    return found
+
+
+def _may_remove(session: Session, ref: Ref, obj: Object, policy: Policy) -> bool:
+    if is_default_project(ref):
+        session.warn(f"{ref} stays, because Argo CD needs it. To stop this warning, remove its label {OWNER}.")
+        return False
+    owner = owner_of(obj)
+    if policy.adopt or owner == policy.owner:
+        return True
+    if owner is None:
+        session.warn(f"{ref} stays, because the owner '{policy.owner}' did not write it. 'adopt: true' removes it.")
+        return False
+    raise Failure(f"{ref} belongs to the owner '{owner}', so this task may not delete it. To do so, set 'adopt: true'.")
+
+
+def _check_limit(refs: list[Ref], policy: Policy) -> None:
+    if len(refs) > policy.max_deletions:
+        raise Failure(
+            f"This task would delete {len(refs)} objects, and 'max_deletions' is {policy.max_deletions}: "
+            f"{listing(refs)}. Nothing was changed. Check that the input is complete, or raise 'max_deletions'.",
+            would_delete=[ref.name for ref in refs],
+        )
