@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import secrets
 import ssl
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +40,7 @@ class Cluster(Reader):
         self.api = self.api_for(self._lab_token)
         self._groups: set[str] = set()
         self._controllers: Process | None = None
+        self._cleanup = ExitStack()
         self._write_files()
         self._api_server = self._start_api_server()
 
@@ -113,7 +115,12 @@ class Cluster(Reader):
         command = control_plane.controller_manager(self.folder)
         self._controllers = self.lab.spawn(command, self.folder / "kube-controller-manager.log")
 
+    def on_stop(self, stop: Callable[[], object]) -> None:
+        """Call this just before the cluster stops."""
+        self._cleanup.callback(stop)
+
     def stop(self) -> None:
+        self._cleanup.close()
         if self._controllers:
             self._controllers.stop()
         self._api_server.stop()
