@@ -1,0 +1,85 @@
+"""Small helpers for the objects that the stand-ins read and write."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+import yaml
+
+from ..api import Api, ApiError, Json, UnknownKindError
+from ..cluster import CRDS, Cluster
+from ..crd_files import OWN
+from ..waiting import wait_until
+
+PART_OF = "app.kubernetes.io/part-of=argocd"
+# The last content that `put` wrote, since the server's defaults make the object itself hard to compare.
+_WRITTEN = "lab/written"
+
+
+def at(obj: Any, path: str, default: Any = None) -> Any:
+    for key in path.split("."):
+        obj = obj.get(key) if isinstance(obj, dict) else None
+    return default if obj is None else obj
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def new(kind: str, name: str, namespace: str | None = None, **content: Any) -> Json:
+    """`kind` comes with its version, as in `apps/v1/Deployment`."""
+    api_version, _slash, kind_name = kind.rpartition("/")
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {}), **content.pop("metadata", {})}
+    return {"apiVersion": api_version, "kind": kind_name, "metadata": metadata, **content}
+
+
+def owner_reference(owner: Json) -> Json:
+    identity = {"name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]}
+    return {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True, **identity}
+
+
+def serves(api: Api, kind: str) -> bool:
+    try:
+        return bool(api.kind(kind))
+    except UnknownKindError:
+        return False
+
+
+def stored(api: Api, obj: Json) -> Json | None:
+    return api.get(f"{obj['apiVersion']}/{obj['kind']}", obj["metadata"]["name"], obj["metadata"].get("namespace"))
+
+
+def create_once(api: Api, obj: Json) -> Json:
+    return stored(api, obj) or api.create(obj)
+
+
+def put(api: Api, obj: Json) -> Json:
+    """Server-side apply, only when the content differs from the last time."""
+    content = json.dumps(obj, sort_keys=True)
+    current = stored(api, obj)
+    if current and at(current, "metadata.annotations", {}).get(_WRITTEN) == content:
+        return current
+    annotations = {**at(obj, "metadata.annotations", {}), _WRITTEN: content}
+    return api.apply({**obj, "metadata": {**obj["metadata"], "annotations": annotations}}, "lab-operator")
+
+
+def set_status(api: Api, kind: str, obj: Json, status: Mapping[str, Any]) -> None:
+    """Changes the named fields of the status, unless the object has changed since it was read."""
+    if any(obj.get("status", {}).get(key) != value for key, value in status.items()):
+        metadata = obj["metadata"]
+        patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": dict(status)}
+        obj.update(api.patch(kind, metadata["name"], metadata.get("namespace"), patch, "status"))
+
+
+def add_crds(cluster: Cluster, file: str) -> None:
+    """Loads CRDs of the lab's own that the upstream folders lack."""
+    crds = list(yaml.safe_load_all((OWN / file).read_text()))
+    for crd in crds:
+        with contextlib.suppress(ApiError):
+            cluster.api.request("POST", CRDS, crd)
+    kinds = [f"{c['spec']['group']}/{c['spec']['versions'][0]['name']}/{c['spec']['names']['kind']}" for c in crds]
+    wait_until(lambda: all(serves(cluster.api, kind) for kind in kinds), f"the CRDs in {file}")
