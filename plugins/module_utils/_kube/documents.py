@@ -35,6 +35,7 @@ _WORDS: dict[str, bool | None] = {
 _OCTAL = re.compile(r"[-+]?0[0-7]+")
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -64,7 +65,9 @@ def load_all(text: str, origin: str) -> Iterator[Document]:
                 yield Document(value, origin, event.start_mark.line + 1 if event.start_mark else 1)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InvalidInput(f"{origin}, line {line}: invalid YAML: {error.problem}. Correct that line.") from None
+        # Newer parsers have a limit of their own, and may reach it while they look ahead.
+        problem = _TOO_DEEP if "nesting depth" in str(error.problem) else f"invalid YAML: {error.problem}"
+        raise InvalidInput(f"{origin}, line {line}: {problem}. Correct that line.") from None
     except (yaml.YAMLError, UnicodeError):
         raise InvalidInput(f"{origin} holds control characters, so it is not YAML. Save it as UTF-8 text.") from None
 
@@ -78,7 +81,7 @@ def _as_json(text: str, origin: str) -> Any:
     """JSON may be indented with tabs, which YAML forbids."""
     if not text.lstrip().startswith("{"):
         return None
-    too_deep = InvalidInput(f"{origin} is nested deeper than the limit of {MAX_DEPTH} levels.")
+    too_deep = InvalidInput(f"{origin} is {_TOO_DEEP}.")
     try:
         value = json.loads(text)
     except RecursionError:
@@ -130,7 +133,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
         elif depth >= MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._error(event, _TOO_DEEP)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.build(child, depth + 1) for child in self._children()]
         else:
@@ -183,7 +186,7 @@ class _Builder:
         if self._aliased > MAX_ALIASED_VALUES:
             raise self._error(event, f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values")
         if depth + depth_of(value) > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._error(event, _TOO_DEEP)
         return clone(value)
 
     def _error(self, event: Any, problem: str) -> InvalidInput:

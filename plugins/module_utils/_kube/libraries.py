@@ -9,6 +9,6 @@ from .errors import Failure
 
 def missing_library(package: str, purpose: str) -> Failure:
     return Failure(
-        f"The Python library '{package}' is needed {purpose}, and {sys.executable} does not have it. "
+        f"{sys.executable} lacks a Python library that is needed {purpose}. "
         f"Install it with: {sys.executable} -m pip install {package}"
     )

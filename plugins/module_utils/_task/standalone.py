@@ -6,7 +6,10 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
+from .._kube.documents import HAS_YAML
+from .._kube.libraries import missing_library
 from .._kube.runtime import Runtime
+from .._kube.transport import HAS_KUBERNETES
 from .execution import execute
 from .module import Module
 from .options import Params
@@ -29,6 +32,8 @@ class _Shell(AnsibleModule):  # type: ignore[misc]
 
 def run_module(module: Module) -> None:
     shell = _Shell(argument_spec=module.argument_spec, supports_check_mode=True)
+    if not (HAS_KUBERNETES and HAS_YAML):
+        shell.fail_json(msg=str(missing_library("kubernetes PyYAML", "to reach a cluster")))
     runtime = Runtime(dict(os.environ), shell.check_mode, folders=tuple(shell.given.pop(FOLDERS, ())))
     result = execute(module, shell.given, runtime, diff=shell._diff)
     for warning in result.pop("warnings", ()):

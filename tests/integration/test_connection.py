@@ -1,0 +1,254 @@
+"""Which cluster and which user a task gets. kubectl is the witness for kubeconfig files."""
+
+import base64
+import json
+import os
+import select
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.session import Session
+
+from lab.programs import program
+from support.checks import assert_hidden
+
+WHO = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+ABSENT = {"name": "none", "namespace": "default", "state": "absent"}
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def config(cluster, user=None, name="main", **more):
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "clusters": [
+            {
+                "name": name,
+                "cluster": {"server": cluster.server, "certificate-authority-data": b64(cluster.ca_pem), **more},
+            }
+        ],
+        "users": [{"name": name, "user": {"token": cluster.token} if user is None else user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+    }
+
+
+def save(path, data):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(yaml.safe_dump(data))
+    return str(path)
+
+
+def whoami(env, target=None, **options):
+    session = Session(Runtime({"PATH": os.environ["PATH"], **env}), options)
+    try:
+        client = (session if target is None else session.target(target)).client
+        review = client.call("POST", WHO, "ask", body={})
+        return client.endpoint.server, review["status"]["userInfo"]["username"]
+    finally:
+        session.close()
+
+
+def agreed(*files, **env):
+    """Server and user, which must be the same for us and for kubectl."""
+    env["KUBECONFIG"] = os.pathsep.join(files)
+
+    def kubectl(*arguments):
+        full = {"PATH": os.environ["PATH"], "HOME": os.path.dirname(files[0]), **env}
+        return json.loads(subprocess.check_output([program("kubectl"), *arguments, "-o", "json"], env=full))
+
+    server = kubectl("config", "view", "--minify")["clusters"][0]["cluster"]["server"]
+    assert whoami(env) == (server, kubectl("auth", "whoami")["status"]["userInfo"]["username"])
+    return whoami(env)
+
+
+def plugin(path, body):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return {"apiVersion": "client.authentication.k8s.io/v1", "command": f"./{path.name}", "interactiveMode": "Never"}
+
+
+def prints(token):
+    head = '"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential"'
+    return f"""printf '{{{head}, "status": {{"token": "%s"}}}}' "{token}" """
+
+
+@contextmanager
+def serving(handler):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    try:
+        yield f"127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def test_the_first_current_context_wins_and_empty_files_are_skipped(hub, pre, tmp_path):
+    (tmp_path / "empty").write_text("")
+    unset = save(tmp_path / "unset", {**config(hub, name="other"), "current-context": ""})
+    first, second = save(tmp_path / "a", config(pre, name="a")), save(tmp_path / "b", config(hub, name="b"))
+    assert agreed(str(tmp_path / "empty"), str(tmp_path / "missing"), first, unset, second) == (pre.server, "admin")
+
+
+def test_relative_paths_start_at_the_file_that_defines_the_user(hub, tmp_path):
+    certificate, key = hub.client_certificate("carol")
+    whole = config(hub, {"client-certificate": "c.crt", "client-key": "c.key"})
+    users = save(tmp_path / "users/config", {"apiVersion": "v1", "kind": "Config", "users": whole.pop("users")})
+    (tmp_path / "users/c.crt").write_text(certificate)
+    (tmp_path / "users/c.key").write_text(key)
+    assert agreed(save(tmp_path / "config", whole), users) == (hub.server, "carol")
+
+
+def test_an_exec_plugin_gets_the_tasks_environment(hub, tmp_path):
+    user = {"exec": plugin(tmp_path / "sub/login", prints("$TASK_TOKEN"))}
+    assert agreed(save(tmp_path / "sub/config", config(hub, user)), TASK_TOKEN=hub.token) == (hub.server, "admin")
+
+
+def test_a_failing_or_missing_exec_plugin_sends_nothing(run, hub, tmp_path):
+    user = {"exec": plugin(tmp_path / "login", "echo session over >&2; exit 3")}
+    path = save(tmp_path / "config", config(hub, user))
+    with hub.audit() as log:
+        run.fails("application", "credential plugin", "session over", **ABSENT, kubeconfig=path)
+        (tmp_path / "login").unlink()
+        run.fails("application", "credential plugin", "No such file", **ABSENT, kubeconfig=path)
+    assert log.requests == []
+
+
+def test_an_expired_credential_is_fetched_again(hub, tmp_path):
+    script = f'[ -e "$0.used" ] && TOKEN={hub.token} || TOKEN=expired; touch "$0.used"; {prints("$TOKEN")}'
+    path = save(tmp_path / "config", config(hub, {"exec": plugin(tmp_path / "login", script)}))
+    assert whoami({}, kubeconfig=path) == (hub.server, "admin")
+
+
+def test_impersonation(hub, tmp_path):
+    path = save(tmp_path / "config", config(hub, {"token": hub.token, "as": "dave", "as-groups": ["a", "b"]}))
+    assert agreed(path) == (hub.server, "dave")
+    assert whoami({}, kubeconfig=path, impersonate_user="erin")[1] == "erin"
+
+
+def test_a_token_file_beats_the_inline_token_and_may_end_in_a_newline(hub, tmp_path):
+    (tmp_path / "token").write_text(hub.token + "\n")
+    assert agreed(save(tmp_path / "config", config(hub, {"token": "stale", "tokenFile": "token"})))[1] == "admin"
+
+
+@pytest.mark.parametrize("form", ["utf-16", "utf-8-sig", "tabs"])
+def test_files_as_windows_and_other_tools_write_them(hub, tmp_path, form):
+    text = yaml.safe_dump(config(hub)).replace("\n", "\r\n")
+    data = json.dumps(config(hub), indent="\t").encode() if form == "tabs" else text.encode(form)
+    (tmp_path / "config").write_bytes(data)
+    assert agreed(str(tmp_path / "config")) == (hub.server, "admin")
+
+
+def test_a_contexts_proxy_keeps_its_password_and_ignores_no_proxy(hub, tmp_path, monkeypatch):
+    agents = []
+
+    class Tunnel(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            agents.append(self.headers["Proxy-Authorization"])
+            with socket.create_connection(("127.0.0.1", hub.port)) as upstream:
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                peers = {self.connection: upstream, upstream: self.connection}
+                while ready := select.select(list(peers), [], [], 10)[0]:
+                    if not (data := ready[0].recv(65536)):
+                        return
+                    peers[ready[0]].sendall(data)
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with serving(Tunnel) as address:
+        path = save(tmp_path / "config", config(hub, **{"proxy-url": f"http://bob:p%40ss@{address}"}))
+        agreed(path, NO_PROXY="127.0.0.1")
+        agents.clear()
+        whoami({"NO_PROXY": "127.0.0.1"}, kubeconfig=path)
+        assert agents == [f"Basic {b64('bob:p@ss')}"]
+        whoami({}, kubeconfig=path, no_proxy="127.0.0.0/8")
+        assert len(agents) == 1
+
+
+def test_two_files_with_one_user_name_are_refused(run, hub, pre, tmp_path):
+    second = config(pre, name="b")
+    second["users"][0]["name"] = second["contexts"][0]["context"]["user"] = "main"
+    files = os.pathsep.join([save(tmp_path / "a", config(hub)), save(tmp_path / "b", second)])
+    run.fails(
+        "application", "different users called 'main'", "merge_kubeconfigs", **ABSENT, kubeconfig=files, context="b"
+    )
+
+
+def test_awx_variables(hub, pre, tmp_path):
+    (tmp_path / "ca").write_text(pre.ca_pem)
+    env = {"KUBECONFIG": str(hub.kubeconfig), "K8S_AUTH_HOST": pre.server, "K8S_AUTH_API_KEY": pre.token}
+    assert whoami({**env, "K8S_AUTH_SSL_CA_CERT": str(tmp_path / "ca")}) == (pre.server, "admin")
+    env["K8S_AUTH_VERIFY_SSL"] = "False"
+    assert whoami(env) == (pre.server, "admin")
+    assert whoami(env, target={"context": "hub"}) == (hub.server, "admin")
+    with pytest.raises(Failure, match="K8S_AUTH_HOST"):
+        whoami(env, context="hub")
+    # Neither another host nor a target gets the token or the lax TLS of the environment.
+    for other in ({"host": hub.server}, {"target": {"host": pre.server}}):
+        with pytest.raises(Failure, match="certificate is not trusted"):
+            whoami(env, **other)
+
+
+def test_a_host_alone_takes_no_credentials_from_the_kubeconfig(run, hub):
+    run.fails("application", "system:anonymous", **ABSENT, host=hub.server, ca_cert=hub.ca_pem)
+
+
+def test_a_stated_token_outranks_the_contexts_certificate(hub):
+    certificate, key = hub.client_certificate("carol")
+    kubeconfig = config(hub, {"client-certificate-data": b64(certificate), "client-key-data": b64(key)})
+    assert whoami({}, kubeconfig=kubeconfig)[1] == "carol"
+    assert whoami({}, kubeconfig=kubeconfig, api_key=hub.token)[1] == "admin"
+
+
+def test_common_mistakes_give_one_message(run, hub, lab):
+    run.fails("application", "Context 'hubb' is not in", "Did you mean 'hub'?", **ABSENT, context="hubb")
+    run.fails("application", "'context' is empty", **ABSENT, context="")
+    run.fails("application", "this is not a pod", **ABSENT, in_cluster=True)
+    refused = run.fails("application", "refused the credentials", hub.server, **ABSENT, api_key="marked-wrong-token")
+    broken = run.fails("application", "line break", **ABSENT, api_key="marked-wrong-token\nX-Other: 1")
+    assert_hidden([refused, broken], "marked-wrong-token")
+    closed = f"https://127.0.0.1:{lab.free_port()}"
+    run.fails("application", f"Cannot reach the API server {closed}", "connection refused", **ABSENT, host=closed)
+
+
+def test_openshift_login_logs_out_afterwards(run):
+    """OpenShift's OAuth server is a stand-in here, written from the protocol's description."""
+    seen = []
+
+    class OpenShift(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.command, self.path.partition("?")[0], self.headers["Authorization"]))
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, body = 404, {"details": {"name": "none"}}
+            if "well-known" in self.path:
+                status, body = 200, {"authorization_endpoint": f"http://{address}/oauth/authorize"}
+            elif "authorize" in self.path:
+                known = self.headers["Authorization"] == f"Basic {b64('ada:right:pass')}"
+                status = 302 if known and self.headers["X-CSRF-Token"] and "challenging-client" in self.path else 401
+            self.send_response_only(status)
+            if status == 302:
+                self.send_header("Location", "/implicit#access_token=sha256~abc&token_type=Bearer")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        do_DELETE = do_GET
+
+    with serving(OpenShift) as address:
+        login = {"host": f"http://{address}", "username": "ada"}
+        run.fails("application", "refused the login of 'ada'", **ABSENT, **login, password="wrong-pass")
+        run("application", **ABSENT, **login, password="right:pass")
+    # The SHA-256 of "abc" is a published test vector.
+    token_object = "/apis/oauth.openshift.io/v1/oauthaccesstokens/sha256~ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0"
+    assert seen[-2][2] == "Bearer sha256~abc"
+    assert seen[-1] == ("DELETE", token_object, "Bearer sha256~abc")
