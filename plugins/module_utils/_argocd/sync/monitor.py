@@ -1,0 +1,285 @@
+"""Syncs and waits for any number of Applications, over one watch for each namespace.
+
+Entry points, from the simplest:
+
+    waits.wait_healthy(session, refs, deadline, **result)
+        For `wait: true`. Raises a Failure, with `result`, unless all become Synced and Healthy on fresh status.
+
+    with Monitor(session, refs) as monitor:        # `refs` only choose the namespaces to watch
+        monitor.run({ref: Plan("refresh")}, deadline)[ref].commits      # what a fresh comparison resolves
+
+        monitor.start(ref, Plan(revisions=commits), deadline)           # whenever the caller chooses
+        while monitor.active:
+            for outcome in monitor.step():          # blocks until at least one has ended
+                ...                                 # outcome.failure is None, or a whole message
+
+        dropped = monitor.soak(refs, seconds)       # failed Outcomes, as soon as one loses its health
+
+A failure of one Application is an Outcome and stops no other. An Application may be written while the Monitor is open,
+and started again once it has ended. Each has the Deadline that it was started with. Operations are recorded as changes
+of the session; refreshes are not. In check mode nothing is written or awaited: outcomes predict from the stored status,
+and an absent Application is `gone`. `monitor.state(ref)` is the last State seen. See plan.py for Plan and Outcome.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..._kube.errors import ApiError, Conflict, Failure, NotFound, Unreachable
+from ..._kube.objects import Object, Ref
+from ..._kube.parallel import attempt_all
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline
+from . import judging, messages
+from .plan import Outcome, Plan
+from .progress import Progress
+from .state import State, state_of
+from .tracker import Tracker, Write
+from .view import View
+from .windows import Windows
+
+# How long the watch gets to show an Application that was just created, and the pause after an outage.
+_PAUSE = 1.0
+# Writes between two looks at the watch and the deadlines.
+_BATCH = 200
+
+
+class Monitor:
+    def __init__(
+        self,
+        session: Session,
+        refs: Iterable[Ref] = (),
+        *,
+        selected: Sequence[Object] = (),
+        selected_in: Callable[[Object], bool] | None = None,
+        history: bool = False,
+    ) -> None:
+        """`selected` narrows states to some resources, in the Applications that `selected_in` accepts, or in all."""
+
+        def read(app: Object) -> State:
+            return state_of(app, selected if selected_in is None or selected_in(app) else (), history=history)
+
+        self.view = View(session, read)
+        self.trackers: dict[Ref, Tracker] = {}
+        # Called with each Application that changed, after its tracker has acted.
+        self.on_change: Callable[[Ref], None] = lambda ref: None
+        self._session = session
+        self._read = read
+        self._refs = list(refs)
+        self._windows = Windows(session)
+        self._progress = Progress(session)
+        self._deadlines: dict[Ref, Deadline] = {}
+        self._due: dict[Ref, None] = {}
+        self._alarms: list[tuple[float, int, Ref]] = []
+        self._order = itertools.count()
+        self._absent_since: dict[Ref, float] = {}
+        self._outage: str | None = None
+
+    def __enter__(self) -> Monitor:
+        for namespace in dict.fromkeys(ref.namespace for ref in self._refs):
+            self.view.open(namespace, name=self._refs[0].name if len(self._refs) == 1 else None)
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.view.close()
+        for ref in self._deadlines:
+            if write := self.trackers[ref].written:
+                self._session.record(_change(write))
+
+    @property
+    def active(self) -> int:
+        """How many were started and have not come out of `step` yet."""
+        return len(self._deadlines)
+
+    def state(self, ref: Ref) -> State | None:
+        return self.view.get(ref)
+
+    def cover(self, ref: Ref) -> None:
+        """Watches the whole namespace of `ref`, if the view cannot show it yet."""
+        if not self.view.covers(ref):
+            self.view.open(ref.namespace)
+            known = [other for other in self.trackers if other.namespace == ref.namespace]
+            self._deliver([(other, self.view.get(other)) for other in known])
+
+    def start(self, ref: Ref, plan: Plan, deadline: Deadline) -> None:
+        self.cover(ref)
+        tracker = self.trackers[ref] = Tracker(ref, plan, self._windows.closed)
+        if state := self.view.get(ref):
+            tracker.see(state)
+        self._deadlines[ref] = deadline
+        self._due[ref] = None
+        self._wake(ref, time.monotonic() + deadline.remaining)
+
+    def run(self, plans: Mapping[Ref, Plan], deadline: Deadline) -> dict[Ref, Outcome]:
+        """Starts all at once, and returns when nothing is active."""
+        for ref, plan in plans.items():
+            self.start(ref, plan, deadline)
+        outcomes: dict[Ref, Outcome] = {}
+        while self.active:
+            outcomes.update((outcome.ref, outcome) for outcome in self.step())
+        return {**{ref: outcomes[ref] for ref in plans}, **outcomes}
+
+    def step(self) -> list[Outcome]:
+        ended: list[Outcome] = []
+        while self.active and not ended:
+            if not self._session.check_mode:
+                self._receive(0 if self._due else self._alarms[0][0] - time.monotonic() if self._alarms else _PAUSE)
+            refs = list(itertools.islice(self._due, _BATCH))
+            for ref in refs:
+                del self._due[ref]
+            trackers = [self.trackers[ref] for ref in refs if ref in self._deadlines]
+            self._advance(trackers)
+            ended = [self._end(tracker, tracker.outcome) for tracker in trackers if tracker.outcome]
+            self._progress.show(trackers, len(self.trackers) - self.active, len(self.trackers))
+            for ref in refs:
+                self.on_change(ref)
+        return ended
+
+    def soak(self, refs: Iterable[Ref], seconds: float) -> list[Outcome]:
+        """Watches health for `seconds`. Empty if all stayed Healthy."""
+        if self._session.check_mode:
+            return []
+        deadline, watched = Deadline(seconds), dict.fromkeys(refs)
+        self._receive(0)
+        seen = [(ref, self.view.get(ref)) for ref in watched]
+        while True:
+            dropped = {ref: loss for ref, state in seen if ref in watched and (loss := self._loss(ref, state))}
+            if dropped:
+                return list(dropped.values())
+            if deadline.passed:
+                break
+            seen = self._receive(deadline.remaining)
+        if outage := self.view.outage:
+            return [self._dropped(ref, self.view.get(ref), "its health is not known", outage) for ref in watched]
+        return []
+
+    def _loss(self, ref: Ref, state: State | None) -> Outcome | None:
+        if state is None or state.deleting:
+            return replace(self._dropped(ref, state, "it was deleted during the soak", "Find out why."), gone=True)
+        health = judging.health_of(state, existing_only=state.sync != "Synced")
+        if health == "Healthy":
+            return None
+        cause = f"during the soak, {judging.describe_health(state, health)}"
+        return self._dropped(ref, state, cause, judging.health_advice(state))
+
+    def _dropped(self, ref: Ref, state: State | None, cause: str, advice: str) -> Outcome:
+        earlier = (self.trackers[ref].outcome if ref in self.trackers else None) or Outcome(ref, state)
+        return replace(earlier, state=state, failure=messages.failure_message(ref, state, cause, advice))
+
+    def _receive(self, timeout: float) -> list[tuple[Ref, State | None]]:
+        changes = self.view.changes(min(timeout, _PAUSE))
+        self._deliver(changes)
+        now = time.monotonic()
+        while self._alarms and self._alarms[0][0] <= now:
+            self._due[heapq.heappop(self._alarms)[2]] = None
+        return changes
+
+    def _deliver(self, changes: list[tuple[Ref, State | None]]) -> None:
+        for ref, state in changes:
+            self._due[ref] = None
+            if tracker := self.trackers.get(ref):
+                if state:
+                    tracker.see(state)
+                elif tracker.state:
+                    tracker.vanish()
+
+    def _wake(self, ref: Ref, moment: float) -> None:
+        heapq.heappush(self._alarms, (moment, next(self._order), ref))
+
+    def _advance(self, trackers: list[Tracker]) -> None:
+        if self._session.check_mode:
+            for tracker in trackers:
+                tracker.predict()
+            return
+        now, writes = time.monotonic(), []
+        self._look_up([tracker for tracker in trackers if tracker.state is None], now)
+        for tracker in trackers:
+            alarm = tracker.alarm
+            write = tracker.advance(now)
+            deadline = self._deadlines[tracker.ref]
+            if deadline.passed and not tracker.outcome:
+                tracker.give_up(deadline.seconds, self.view.outage or self._outage)
+            elif write:
+                writes.append((tracker, write))
+            elif tracker.alarm not in (None, alarm):
+                self._wake(tracker.ref, tracker.alarm or now)
+        if writes:
+            self._write_all(writes)
+
+    def _look_up(self, unseen: list[Tracker], now: float) -> None:
+        """The watch may be behind, so only a GET proves that an Application is absent."""
+        for tracker in unseen:
+            if tracker.ref not in self._absent_since:
+                self._absent_since[tracker.ref] = now
+                self._wake(tracker.ref, now + _PAUSE)
+        late = [tracker for tracker in unseen if now >= self._absent_since[tracker.ref] + _PAUSE]
+        for tracker, app in zip(late, attempt_all(self._session.client.get, [t.ref for t in late]), strict=True):
+            if isinstance(app, Failure):
+                tracker.fail(str(app), "")
+            elif app:
+                tracker.see(self._read(app))
+            else:
+                tracker.vanish()
+
+    def _write_all(self, writes: list[tuple[Tracker, Write]]) -> None:
+        outages: list[Failure] = []
+        replies = attempt_all(partial(self._send, outages), [write for tracker, write in writes])
+        self._outage = str(outages[0]) if outages else None
+        for (tracker, write), reply in zip(writes, replies, strict=True):
+            if isinstance(reply, State):
+                tracker.wrote(write, reply)
+                self._due[tracker.ref] = None
+            elif isinstance(reply, NotFound):
+                tracker.vanish()
+            elif isinstance(reply, Conflict):
+                # The watch brings the newer version.
+                if reply.resent:
+                    tracker.may_have_written(write)
+            elif _may_pass(reply):
+                tracker.may_have_written(write)
+                self._wake(tracker.ref, time.monotonic() + _PAUSE)
+            else:
+                tracker.fail(str(reply), "")
+
+    def _send(self, outages: list[Failure], write: Write) -> State:
+        if outages:
+            # Each further write would wait for the same answer.
+            raise outages[0]
+        ref = write.seen.ref
+        metadata = {**write.patch.get("metadata", {}), "resourceVersion": str(write.seen.version)}
+        request = {"body": {**write.patch, "metadata": metadata}, "content_type": "application/merge-patch+json"}
+        try:
+            attempt = f"{'refresh' if write.is_refresh else 'operate'} {ref}"
+            return self._read(self._session.client.call("PATCH", ref.path, attempt, **request))
+        except Failure as failure:
+            if _may_pass(failure):
+                outages.append(failure)
+            raise
+
+    def _end(self, tracker: Tracker, outcome: Outcome) -> Outcome:
+        del self._deadlines[tracker.ref]
+        if tracker.written:
+            self._session.record(_change(tracker.written))
+        if outcome.superseded_by and not outcome.failure:
+            self._session.warn(f"The operation on {tracker.ref} was superseded by {outcome.superseded_by}.")
+        return outcome
+
+
+def _may_pass(failure: Failure) -> bool:
+    return isinstance(failure, Unreachable) or (
+        isinstance(failure, ApiError) and failure.status in (429, 502, 503, 504)
+    )
+
+
+def _change(write: Write) -> Change:
+    ref = write.seen.ref
+    if "operation" not in write.patch:
+        before, after = ({**ref.blank(), "operation": {"phase": phase}} for phase in ("Running", "Terminating"))
+        return Change(ref, before, after, changed=True)
+    operation = {key: value for key, value in write.patch["operation"].items() if key != "info"}
+    return Change(ref, ref.blank(), {**ref.blank(), "operation": operation}, changed=True)

@@ -1,0 +1,281 @@
+"""An Application cut down to what a sync or a wait needs. Its size does not grow with the Application's."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..._kube.objects import PREFIX, Object, Ref, dig, is_deleting, stated
+from ..kinds import APPLICATION, APPLICATION_SET
+from ..normalisation import normal_application_spec
+
+REFRESH = "argocd.argoproj.io/refresh"
+SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+# Names in an operation's `info`.
+INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
+
+# One for each source.
+Commits = tuple[str, ...]
+
+_MAX_LINES = 10
+_MAX_TEXT = 1000
+_HEALTH_ORDER = ("Healthy", "Suspended", "Progressing", "Missing", "Degraded", "Unknown")
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """The running operation, or else the last one."""
+
+    # Empty until the controller takes it up.
+    phase: str = ""
+    message: str = ""
+    initiator: str = ""
+    started_at: str = ""
+    commits: Commits = ()
+    sources_digest: str = ""
+    prune: bool = False
+    # False for a dry run, and for a sync of selected resources.
+    whole: bool = True
+    failures: tuple[str, ...] = ()
+    applied_children: tuple[Ref, ...] = ()
+    # These three are set only on operations of this collection.
+    id: str = ""
+    spec_digest: str = ""
+    action: str = ""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.phase == "Succeeded"
+
+    @property
+    def failed(self) -> bool:
+        return self.phase in ("Failed", "Error")
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    ref: Ref
+    uid: str = ""
+    version: int = 0
+    deleting: bool = False
+    refreshing: bool = False
+    ignored: bool = False
+    # The ApplicationSet that generated it, and the names under which a parent Application may track it.
+    generator: Ref | None = None
+    tracked_by: tuple[str, ...] = ()
+
+    project: str = "default"
+    destination: Object | None = None
+    policy: Object | None = None
+    multi_source: bool = False
+    # Each source's targetRevision.
+    targets: Commits = ("HEAD",)
+    spec_digest: str = ""
+    sources_digest: str = ""
+
+    controller_namespace: str | None = None
+    # The status was computed from the present sources and destination, though perhaps long ago.
+    compared: bool = False
+    sync: str = "Unknown"
+    health: str = "Unknown"
+    # What the last comparison resolved `targets` to, and what the last successful sync deployed.
+    commits: Commits = ()
+    deployed: Commits = ()
+    errors: tuple[tuple[str, str], ...] = ()
+    out_of_sync: tuple[str, ...] = ()
+    only_pruning_left: bool = False
+    unhealthy: tuple[str, ...] = ()
+    # The worst health among the resources that exist, where Argo CD records it.
+    live_health: str | None = None
+    # Selected resources that the Application does not have.
+    unmatched: tuple[str, ...] = ()
+    children: tuple[Ref, ...] = ()
+    history: tuple[Object, ...] = ()
+
+    busy: bool = False
+    operation: Operation | None = None
+
+    @property
+    def auto_sync(self) -> bool:
+        automated = dig(self.policy, "automated")
+        return automated is not None and automated.get("enabled") is not False
+
+    def error(self, *kinds: str) -> str | None:
+        return "; ".join(f"{kind}: {text}" for kind, text in self.errors if kind in kinds) or None
+
+
+def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = False) -> State:
+    """With `selected`, what is said of resources, and `sync`, are about those alone."""
+    metadata, spec, status = app["metadata"], app.get("spec") or {}, app.get("status") or {}
+    annotations = metadata.get("annotations") or {}
+    resources = [item for item in status.get("resources") or () if not item.get("hook")]
+    unmatched = [want for want in selected if not any(_is_selected(item, want) for item in resources)]
+    sync = dig(status, "sync", "status") or "Unknown"
+    if selected:
+        resources = [item for item in resources if any(_is_selected(item, want) for want in selected)]
+    differing = [item for item in resources if item.get("status") == "OutOfSync"]
+    if selected and sync == "OutOfSync" and not differing:
+        sync = "Synced"
+    return State(
+        ref=APPLICATION.ref_of(app),
+        uid=metadata.get("uid", ""),
+        version=int(metadata.get("resourceVersion", 0)),
+        deleting=is_deleting(app),
+        refreshing=REFRESH in annotations,
+        ignored=annotations.get(SKIP_RECONCILE, "").lower() in ("true", "t", "1"),
+        generator=_generator(metadata),
+        tracked_by=(annotations.get(TRACKING_ID, "").partition(":")[0], *(metadata.get("labels") or {}).values()),
+        project=spec.get("project") or "default",
+        destination=spec.get("destination"),
+        policy=spec.get("syncPolicy"),
+        multi_source=bool(spec.get("sources")),
+        targets=tuple(source.get("targetRevision") or "HEAD" for source in sources_of(spec) or [{}]),
+        spec_digest=_digest(normal_application_spec(spec)),
+        sources_digest=sources_digest(spec),
+        controller_namespace=status.get("controllerNamespace"),
+        compared=is_compared(spec, dig(status, "sync", "comparedTo", default={})),
+        sync=sync,
+        health=dig(status, "health", "status") or "Unknown",
+        commits=commits_of(status.get("sync")),
+        deployed=commits_of((status.get("history") or [None])[-1]),
+        errors=_errors(status),
+        out_of_sync=_lines([resource_name(item) for item in differing]),
+        only_pruning_left=bool(differing) and all(item.get("requiresPruning") for item in differing),
+        unhealthy=_lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")]),
+        live_health=_live_health(status, resources),
+        unmatched=tuple(resource_name(want) for want in unmatched),
+        children=_children(item for item in resources if not item.get("requiresPruning")),
+        history=tuple(status.get("history") or ()) if history else (),
+        busy=app.get("operation") is not None,
+        operation=operation_of(app),
+    )
+
+
+def operation_of(app: Object) -> Operation | None:
+    progress = dig(app, "status", "operationState", default={})
+    if app.get("operation") is not None and progress.get("phase") not in ("Running", "Terminating"):
+        # The state, if any, is left from an earlier operation.
+        progress = {"operation": app["operation"]}
+    if not progress:
+        return None
+    request, result = progress.get("operation") or {}, progress.get("syncResult") or {}
+    info = {item.get("name"): item.get("value", "") for item in request.get("info") or ()}
+    resources = result.get("resources") or ()
+    is_automated = dig(request, "initiatedBy", "automated")
+    return Operation(
+        phase=progress.get("phase", ""),
+        message=_short(progress.get("message", "")),
+        initiator="auto-sync" if is_automated else dig(request, "initiatedBy", "username") or "an unnamed user",
+        started_at=progress.get("startedAt", ""),
+        commits=commits_of(result) or commits_of(request.get("sync")),
+        sources_digest=sources_digest(result),
+        prune=bool(dig(request, "sync", "prune")),
+        whole=not dig(request, "sync", "dryRun") and not dig(request, "sync", "resources"),
+        failures=_lines([f"{resource_name(item)}: {item.get('message', '')}" for item in resources if _failed(item)]),
+        applied_children=_children(item for item in resources if item.get("status") == "Synced"),
+        id=info.get(INFO_ID, ""),
+        spec_digest=info.get(INFO_SPEC, ""),
+        action=info.get(INFO_ACTION, ""),
+    )
+
+
+def sources_of(holder: Object) -> list[Object]:
+    """Of a spec, a comparison, a sync's result or an entry of the history."""
+    return list(holder.get("sources") or ([holder["source"]] if holder.get("source") else []))
+
+
+def commits_of(holder: Object | None) -> Commits:
+    revisions = dig(holder, "revisions") or [dig(holder, "revision")]
+    return tuple(revision or "" for revision in revisions) if any(revisions) else ()
+
+
+def sources_digest(holder: Object) -> str:
+    return _digest(sources_of(holder))
+
+
+def is_compared(spec: Object, compared_to: Object) -> bool:
+    # With a source hydrator the spec has no source.
+    if not compared_to or (sources_of(spec) and _essence(sources_of(spec)) != _essence(sources_of(compared_to))):
+        return False
+    destination = spec.get("destination") or {}
+    # Some releases fill in the server of a destination that is given by name.
+    keys = ("name" if destination.get("name") else "server", "namespace")
+    if any((destination.get(key) or "") != dig(compared_to, "destination", key, default="") for key in keys):
+        return False
+    return bool(_essence(spec.get("ignoreDifferences") or []) == _essence(compared_to.get("ignoreDifferences") or []))
+
+
+def resource_name(item: Object) -> str:
+    place = f"{item['namespace']}/" if item.get("namespace") else ""
+    return f"{item.get('kind')} {place}{item.get('name')}"
+
+
+def _essence(value: Any) -> Any:
+    """Argo CD copies a spec into the status through typed merge patches, which lose nulls and empty values."""
+    if isinstance(value, list):
+        return [_essence(item) for item in value]
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _essence(item))}
+    return value
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(_essence(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _errors(status: Object) -> tuple[tuple[str, str], ...]:
+    conditions = [item for item in status.get("conditions") or () if item.get("type", "").endswith("Error")]
+    return tuple((item["type"], _short(item.get("message", ""))) for item in conditions[:_MAX_LINES])
+
+
+def _generator(metadata: Object) -> Ref | None:
+    names = [owner["name"] for owner in metadata.get("ownerReferences") or () if owner["kind"] == APPLICATION_SET.name]
+    return APPLICATION_SET.ref(names[0], metadata.get("namespace")) if names else None
+
+
+def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:
+    kinds = {(kind.group, kind.name): kind for kind in (APPLICATION, APPLICATION_SET)}
+    return tuple(
+        kind.ref(item["name"], item["namespace"])
+        for item in resources
+        if (kind := kinds.get((item.get("group", ""), item.get("kind", "")))) and item.get("namespace")
+    )
+
+
+def _is_selected(item: Object, want: Object) -> bool:
+    return all(item.get(key, "") == value for key, value in stated(**want).items())
+
+
+def _failed(item: Object) -> bool:
+    return item.get("status") == "SyncFailed" or item.get("hookPhase") in ("Failed", "Error")
+
+
+def _health(item: Object) -> str | None:
+    return dig(item, "health", "status") or None
+
+
+def _health_line(item: Object) -> str:
+    message = dig(item, "health", "message")
+    return f"{resource_name(item)} is {_health(item)}" + (f": {message}" if message else "")
+
+
+def _live_health(status: Object, resources: list[Object]) -> str | None:
+    if status.get("resourceHealthSource") == "appTree":
+        return None
+    found = {_health(item) for item in resources} - {"Missing"}
+    return next((health for health in reversed(_HEALTH_ORDER) if health in found), "Healthy")
+
+
+def _short(text: str) -> str:
+    """Tools put the cause at the end of a long message."""
+    text = " ".join(text.split())
+    return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
+
+
+def _lines(lines: list[str]) -> tuple[str, ...]:
+    rest = [f"and {len(lines) - _MAX_LINES} more"] if len(lines) > _MAX_LINES else []
+    return (*(_short(line) for line in lines[:_MAX_LINES]), *rest)
