@@ -5,8 +5,9 @@ import secrets
 import pytest
 
 from lab import Lab
+from lab.argocd import ArgoCD
 from lab.instance import create_instance
-from lab.programs import ROOT
+from lab.programs import ROOT, real_program
 
 PARTS = pytest.StashKey[dict]()
 
@@ -62,6 +63,35 @@ def namespace(hub):
     yield name
     # Deleting a namespace is costly. Without argocd-cm, it no longer counts as an instance.
     hub.api.delete("ConfigMap", "argocd-cm", name)
+
+
+@pytest.fixture
+def git(lab):
+    return lab.git.repository()
+
+
+class SkippingArgoCD(ArgoCD):
+    def needs_real(self):
+        pytest.skip("needs LAB_ARGOCD")
+
+
+@pytest.fixture(scope="session")
+def session_argocd(hub):
+    return SkippingArgoCD(hub, "argocd-live")
+
+
+@pytest.fixture
+def argocd(session_argocd):
+    """An instance on hub in which a controller acts. It is emptied after each test."""
+    yield session_argocd
+    session_argocd.reset()
+
+
+@pytest.fixture
+def real_argocd(request):
+    if not real_program("LAB_ARGOCD"):
+        pytest.skip("needs LAB_ARGOCD")
+    return request.getfixturevalue("argocd")
 
 
 @pytest.fixture(scope="session")

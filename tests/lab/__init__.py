@@ -2,7 +2,9 @@
 
 from .api import Api, ApiError, Json
 from .cluster import Cluster
+from .git import Repository
 from .lab import Lab
 from .waiting import wait_until
+from .workloads import manifests
 
-__all__ = ["Api", "ApiError", "Cluster", "Json", "Lab", "wait_until"]
+__all__ = ["Api", "ApiError", "Cluster", "Json", "Lab", "Repository", "manifests", "wait_until"]

@@ -50,6 +50,7 @@ class Api:
 
     def __init__(self, server: str, tls: ssl.SSLContext, token: str | None) -> None:
         self._address = urlsplit(server).netloc
+        self._prefix = urlsplit(server).path.rstrip("/")
         self._tls = tls
         self._headers = {"User-Agent": "lab", "Accept": "application/json"}
         if token:
@@ -119,7 +120,8 @@ class Api:
         """Yield the type and object of each event, until the server ends the watch."""
         connection = self._connect(timeout=None)
         try:
-            connection.request("GET", f"{path}?{urlencode({'watch': '1', **query})}", headers=self._headers)
+            target = f"{self._prefix}{path}?{urlencode({'watch': '1', **query})}"
+            connection.request("GET", target, headers=self._headers)
             response = connection.getresponse()
             if response.status >= 400:
                 raise ApiError(response.status, response.read())
@@ -146,7 +148,7 @@ class Api:
         except IndexError:
             connection, reused = self._connect(), False
         try:
-            connection.request(method, path, data, headers)
+            connection.request(method, self._prefix + path, data, headers)
             response = connection.getresponse()
             text = response.read()
         except NETWORK_ERRORS:

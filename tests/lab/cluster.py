@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 import ssl
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
@@ -38,6 +39,7 @@ class Cluster(Reader):
         # The lab has a user of its own, which the audit log leaves out.
         self._lab_token = secrets.token_hex(16)
         self.api = self.api_for(self._lab_token)
+        self.stopped = threading.Event()
         self._groups: set[str] = set()
         self._controllers: Process | None = None
         self._cleanup = ExitStack()
@@ -120,6 +122,7 @@ class Cluster(Reader):
         self._cleanup.callback(stop)
 
     def stop(self) -> None:
+        self.stopped.set()
         self._cleanup.close()
         if self._controllers:
             self._controllers.stop()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import threading
 from pathlib import Path
 
 from .api import Json
@@ -20,7 +21,7 @@ def write(path: Path, entries: list[Json], current: str) -> Path:
     config: Json = {"apiVersion": "v1", "kind": "Config", "current-context": current}
     for part in ("cluster", "user", "context"):
         config[f"{part}s"] = [{"name": item["name"], part: item[part]} for item in entries]
-    draft = path.with_suffix(".new")
+    draft = path.with_suffix(f".{threading.get_ident()}")
     draft.write_text(json.dumps(config, indent=2))
     draft.chmod(0o600)
     return draft.replace(path)

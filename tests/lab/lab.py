@@ -10,8 +10,9 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from . import control_plane, crd_files, kubeconfig
+from . import control_plane, crd_files, kubeconfig, workloads
 from .cluster import Cluster
+from .git import GitServer
 from .programs import Process, listening, reserve_port
 from .waiting import wait_until
 
@@ -55,6 +56,9 @@ class Lab:
             cluster.start_controllers()
         return [self._clusters[name] for name in names]
 
+    def running(self) -> list[Cluster]:
+        return list(self._clusters.values())
+
     def remove(self, name: str) -> None:
         """Stop a cluster. Its name then gives a blank one."""
         self._clusters.pop(name).stop()
@@ -76,6 +80,13 @@ class Lab:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder))
 
     @cached_property
+    def git(self) -> GitServer:
+        self.parts["Git"] = "real"
+        server = GitServer(self.new_folder("git"))
+        self.on_exit(server.stop)
+        return server
+
+    @cached_property
     def etcd_port(self) -> int:
         port = self.free_port()
         etcd = self.spawn(control_plane.etcd(self.folder, port, self.free_port()), self.folder / "etcd.log")
@@ -87,6 +98,7 @@ class Lab:
         self.parts["CRDs"] = "upstream" if crd_files.upstream_folder() else "the lab's own small ones"
         cluster = self._clusters[name] = Cluster(self, name)
         self.on_exit(cluster.stop)
+        workloads.start(cluster)
         self._write_kubeconfig()
         return cluster
 
