@@ -12,3 +12,15 @@ SETTINGS_MAP = "argocd-cm"
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 LOCAL_SERVER = "https://kubernetes.default.svc"
 LOCAL_NAME = "in-cluster"
+
+# What an instance keeps its settings in, under an operator too.
+SETTINGS_MAPS = (
+    SETTINGS_MAP,
+    "argocd-rbac-cm",
+    "argocd-ssh-known-hosts-cm",
+    "argocd-tls-certs-cm",
+    "argocd-cmd-params-cm",
+    "argocd-gpg-keys-cm",
+    "argocd-notifications-cm",
+)
+SETTINGS_SECRETS = ("argocd-secret", "argocd-notifications-secret")

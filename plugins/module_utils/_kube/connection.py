@@ -144,6 +144,11 @@ def _pem_option(options: Options, key: str, runtime: Runtime) -> str | None:
     return clean_pem(value if "-----" in value else read_text(runtime.path(value)), f"'{key}'")
 
 
+def environment_proxy(url: str, env: Mapping[str, str]) -> str | None:
+    """The proxy for a server that is not a cluster."""
+    return _proxy(url, {}, None, env)
+
+
 def _proxy(server: str, options: Options, of_context: str | None, env: Mapping[str, str]) -> str | None:
     """As in kubectl, the environment's NO_PROXY holds only for the environment's proxy."""
     parts = urlsplit(server)

@@ -1,0 +1,129 @@
+"""The module `upstream_install`: Argo CD from its own manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._kube import kinds
+from ..._kube.errors import Failure, Forbidden, listing
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.reconcile import remove
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline
+from ..._operator.kinds import ARGOCD
+from ..discovery import DEFAULT_NAMESPACE, find_namespace
+from ..kinds import APPLICATION, PROJECT
+from ..namespaces import ensure_namespace
+from .applying import addressed, apply_all, predict
+from .defaults import holds_settings
+from .exposure import SERVER, exposure, switched_off
+from .leftovers import OURS, STATELESS, WORKLOADS, binds, labelled, release_cluster_roles
+from .readiness import wait_for_crds, wait_for_instance
+from .sources import CONTROLLER, REDIS_HA, check_sources, load_manifests, release_urls, variant_name
+from .tailoring import check_images, follow_namespace, leave_users_to_openshift, override_images
+
+
+def check_install(params: Mapping[str, Any]) -> None:
+    check_sources(params)
+    check_images(params["images"] or {})
+    exposure(params)
+
+
+def install(session: Session, params: Mapping[str, Any]) -> Object:
+    namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
+    _refuse_operated(session, namespace)
+    manifests = _manifests(session, params, namespace)
+    _check_kinds(session, manifests)
+    changes = predict(session, manifests, namespace)
+
+    deadline = Deadline(params["wait_timeout"])
+    if changes:
+        ensure_namespace(session, namespace)
+    for stage in range(4):
+        apply_all(session, [change for change in changes if _stage(change) == stage], manifests, namespace)
+        if stage == 0:
+            wait_for_crds(session, deadline, [ref for ref in manifests if ref.kind == kinds.CRD])
+    if params["wait"]:
+        wait_for_instance(session, deadline, list(manifests))
+    for ref in labelled(session, switched_off(params), namespace, OURS):
+        remove(session, ref)
+    if params["prune"]:
+        _prune(session, manifests, namespace)
+    return {"namespace": namespace, "host": _host(session, manifests, namespace)}
+
+
+def _stage(change: Change) -> int:
+    """CRDs, then what pods need, then the bindings, which need their roles, then the pods."""
+    kind = change.ref.kind
+    if kind in (kinds.ROLE_BINDING, kinds.CLUSTER_ROLE_BINDING):
+        return 2
+    return 0 if kind == kinds.CRD else 3 if kind in WORKLOADS else 1
+
+
+def _refuse_operated(session: Session, namespace: str) -> None:
+    try:
+        found = session.client.list(ARGOCD, namespace, metadata_only=True)
+    except Forbidden:
+        return
+    if found:
+        raise Failure(
+            f"An operator manages the namespace '{namespace}' through {ARGOCD.ref_of(found[0])}, and would fight an "
+            "upstream install. Use gitops.argocd.instance, or set another 'namespace'."
+        )
+
+
+def _manifests(session: Session, params: Mapping[str, Any], namespace: str) -> dict[Ref, Object]:
+    sources = params["src"] or release_urls(params, params["variant"] or _installed_variant(session, namespace))
+    objects = load_manifests(session, sources, params)
+    follow_namespace(objects, namespace)
+    override_images(objects, params["images"] or {})
+    if session.client.serves(kinds.INFRASTRUCTURE):
+        leave_users_to_openshift(objects)
+    kept = [obj for obj in objects if params["crds"] or obj["kind"] != kinds.CRD.name]
+    return addressed(session, kept + exposure(params), namespace)
+
+
+def _installed_variant(session: Session, namespace: str) -> str:
+    """An upgrade that names no variant must neither widen the instance's rights nor drop its HA."""
+    if not any(session.client.get(kind.ref(CONTROLLER, namespace)) for kind in WORKLOADS):
+        return "cluster"
+    try:
+        cluster_wide = binds(session.client.get(kinds.CLUSTER_ROLE_BINDING.ref(CONTROLLER)), namespace)
+    except Forbidden:
+        cluster_wide = False
+    ha = session.client.get(kinds.STATEFUL_SET.ref(REDIS_HA, namespace)) is not None
+    return variant_name(ha=ha, namespaced=not cluster_wide)
+
+
+def _check_kinds(session: Session, manifests: Mapping[Ref, Object]) -> None:
+    problems = []
+    for kind in (APPLICATION, PROJECT):
+        if kinds.CRD.ref(f"{kind.plural}.{kind.group}") not in manifests and not session.client.serves(kind):
+            problems.append("The cluster has no Argo CD CRDs, and this install brings none. Add them to 'src'.")
+    if any(ref.kind == kinds.ROUTE for ref in manifests) and not session.client.serves(kinds.ROUTE):
+        problems.append("The cluster has no Routes, which are OpenShift's. Use 'ingress' in place of 'route'.")
+    for problem in problems:
+        if not session.check_mode:
+            raise Failure(problem)
+        session.warn(problem)
+
+
+def _prune(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> None:
+    """Removes what an earlier run applied and these manifests lack, unless it may hold data."""
+    for ref in labelled(session, STATELESS, namespace, OURS):
+        if ref not in manifests:
+            remove(session, ref)
+    release_cluster_roles(session, namespace, OURS, keep=manifests)
+    with_data = labelled(session, (kinds.CONFIG_MAP, kinds.SECRET), namespace, OURS)
+    if kept := [ref for ref in with_data if ref not in manifests and not holds_settings(ref)]:
+        session.warn(f"The manifests no longer have {listing(kept)}. They may hold data, so they stay until deleted.")
+
+
+def _host(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> str | None:
+    route = kinds.ROUTE.ref(SERVER, namespace)
+    if route in manifests:
+        host: str | None = dig(session.client.get(route) or manifests[route], "spec", "host")
+        return host
+    rules = dig(manifests.get(kinds.INGRESS.ref(SERVER, namespace)), "spec", "rules", default=[])
+    return rules[0].get("host") if rules else None

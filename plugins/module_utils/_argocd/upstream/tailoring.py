@@ -1,0 +1,82 @@
+"""Upstream's manifests, fitted to a namespace, a registry and a platform. Each function edits in place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..._kube.errors import InvalidInput, suggestion
+from ..._kube.objects import Object, dig
+
+_IMAGE = re.compile(r"(?P<repository>[\w.-]+(?::\d+(?=/))?(?:/[\w.-]+)*)(?P<version>(?::[\w.-]+)?(?:@\w+:[0-9a-f]+)?)")
+_REGISTRY = re.compile(r"[\w.-]+:\d+")
+
+
+def follow_namespace(objects: list[Object], namespace: str) -> None:
+    """Upstream's cluster-wide bindings name their own ServiceAccounts in the namespace `argocd`."""
+    accounts = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "ServiceAccount"}
+    for obj in objects:
+        for subject in obj.get("subjects") or ():
+            if subject.get("kind") == "ServiceAccount" and subject.get("name") in accounts:
+                subject["namespace"] = namespace
+
+
+def check_images(images: Mapping[str, Any]) -> None:
+    for old, new in images.items():
+        for image in (old, new):
+            if not isinstance(image, str) or not _IMAGE.fullmatch(image.rstrip("/")):
+                raise InvalidInput(f"'images' has {image!r}. Write it like quay.io/argoproj: mirror.example.com/argo.")
+        if _split(old)[1] and not _REGISTRY.fullmatch(old):
+            raise InvalidInput(f"'images' has the key '{old}'. Leave out its tag, so that it holds after an upgrade.")
+
+
+def override_images(objects: list[Object], images: Mapping[str, str]) -> None:
+    overrides = {old.rstrip("/"): new.rstrip("/") for old, new in images.items()}
+    containers = [container for pod in _pods(objects) for container in _containers(pod) if container.get("image")]
+    repositories = {_split(container["image"])[0] for container in containers}
+    for old in overrides:
+        if not any(_covers(old, repository) for repository in repositories):
+            raise InvalidInput(
+                f"'images' names '{old}', which the manifests do not use. {suggestion(old, repositories)}"
+            )
+    for container in containers:
+        container["image"] = _overridden(container["image"], overrides)
+
+
+def leave_users_to_openshift(objects: list[Object]) -> None:
+    """OpenShift assigns each namespace its user IDs, and refuses pods that ask for others."""
+    for pod in _pods(objects):
+        for holder in (pod, *_containers(pod)):
+            for key in ("runAsUser", "runAsGroup", "fsGroup"):
+                dig(holder, "securityContext", default={}).pop(key, None)
+
+
+def _overridden(image: str, overrides: Mapping[str, str]) -> str:
+    repository, version = _split(image)
+    old = max((old for old in overrides if _covers(old, repository)), key=len, default=None)
+    if old is None:
+        return image
+    new = overrides[old]
+    if old == repository:
+        return new if _split(new)[1] else new + version
+    if _split(new)[1] and not _REGISTRY.fullmatch(new):
+        raise InvalidInput(f"'images' gives a tag to '{old}', which is only a prefix. Name the image: {repository}.")
+    return new + image.removeprefix(old)
+
+
+def _covers(prefix: str, repository: str) -> bool:
+    return repository == prefix or repository.startswith(f"{prefix}/")
+
+
+def _split(image: str) -> tuple[str, str]:
+    match = _IMAGE.fullmatch(image)
+    return (match["repository"], match["version"]) if match else (image, "")
+
+
+def _pods(objects: list[Object]) -> Iterator[Object]:
+    return (pod for obj in objects if (pod := dig(obj, "spec", "template", "spec")))
+
+
+def _containers(pod: Object) -> list[Object]:
+    return [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]

@@ -1,0 +1,184 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: upstream_install
+short_description: Install or upgrade Argo CD from its upstream manifests
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Applies Argo CD's own manifests in any namespace, which it creates. No operator is involved.
+  - The manifests give only the defaults of Argo CD's settings. A rerun or an upgrade undoes no setting.
+  - Without O(namespace), and with no instance on the cluster, the namespace is C(argocd).
+  - M(gitops.argocd.uninstall) removes the instance.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.wait_timeout
+options:
+  version:
+    description: The release to download, such as V(v3.5.1). Either this or O(src) is required.
+    type: str
+  src:
+    description: Files, folders or URLs that together hold a whole Argo CD.
+    type: list
+    elements: str
+  variant:
+    description:
+      - Which of the release's manifests to use. With O(src), it is checked against the manifests.
+      - If omitted, an instance keeps its variant, and a new one is V(cluster).
+    type: str
+    choices:
+      cluster: May deploy anywhere in its own cluster.
+      namespaced: Has no rights outside its namespace.
+      ha: As V(cluster), with high availability. Needs three nodes.
+      ha-namespaced: As V(namespaced), with high availability. Needs three nodes.
+  base_url:
+    description: Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).
+    type: str
+    default: https://raw.githubusercontent.com/argoproj/argo-cd
+  download_ca_cert:
+    description: The CA of the server that has the manifests, as a file or as PEM text. If omitted, the system's CAs.
+    type: str
+  crds:
+    description: Whether to install and upgrade the CRDs. Use V(false) where another instance or team owns them.
+    type: bool
+    default: true
+  images:
+    description:
+      - Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest match wins.
+      - The tag stays, unless the replacement has a tag or digest. A key that matches no image is an error.
+    type: dict
+  route:
+    description: A passthrough Route for the server, on OpenShift. If omitted, an existing one stays.
+    type: dict
+    suboptions:
+      enabled:
+        description: V(false) removes the Route.
+        type: bool
+        default: true
+      host:
+        description: The host name. If omitted, OpenShift chooses one.
+        type: str
+      labels:
+        description: The Route's labels.
+        type: dict
+      annotations:
+        description: The Route's annotations.
+        type: dict
+  ingress:
+    description: An Ingress for the server. If omitted, an existing one stays.
+    type: dict
+    suboptions:
+      enabled:
+        description: V(false) removes the Ingress.
+        type: bool
+        default: true
+      host:
+        description: The host name. Required to create it.
+        type: str
+      class_name:
+        description: The IngressClass. If omitted, the cluster's default.
+        type: str
+      tls_secret:
+        description: The name of the Secret with the host's certificate.
+        type: str
+      backend_port:
+        description: The server's port. V(http) is for a server that runs with C(server.insecure).
+        type: str
+        choices: [https, http]
+        default: https
+      labels:
+        description: The Ingress's labels.
+        type: dict
+      annotations:
+        description: The Ingress's annotations, such as those that turn on TLS passthrough in your controller.
+        type: dict
+  prune:
+    description:
+      - Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run applied and these manifests
+        lack. CRDs, ConfigMaps and Secrets always stay.
+    type: bool
+    default: true
+  wait:
+    description: Whether to wait until every workload has rolled out and the Route is admitted.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Install a release, with a Route
+  gitops.argocd.upstream_install:
+    namespace: gitops
+    version: v3.5.1
+    route:
+      host: argocd.apps.example.com
+
+- name: Install on a disconnected cluster
+  gitops.argocd.upstream_install:
+    namespace: gitops
+    src: files/install.yaml
+    images:
+      quay.io: mirror.example.com/quay
+      ghcr.io: mirror.example.com/ghcr
+      public.ecr.aws: mirror.example.com/ecr
+"""
+
+RETURN = r"""
+namespace:
+  description: The instance's namespace.
+  returned: success, without O(each)
+  type: str
+host:
+  description: The host of the Route or Ingress that the task states. V(null) if it states none.
+  returned: success, without O(each)
+  type: str
+"""
+
+from ..module_utils._argocd.upstream.install import check_install, install
+from ..module_utils._argocd.upstream.sources import VARIANTS
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import METADATA, NAMESPACE, WAIT_TIMEOUT, Spec
+from ..module_utils._task.standalone import run_module
+
+EXPOSURE: Spec = {"enabled": {"type": "bool", "default": True}, "host": {"type": "str"}, **METADATA}
+INGRESS: Spec = {
+    "class_name": {"type": "str"},
+    "tls_secret": {"type": "str", "no_log": False},
+    "backend_port": {"type": "str", "choices": ["https", "http"], "default": "https"},
+}
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **WAIT_TIMEOUT,
+        "version": {"type": "str"},
+        "src": {"type": "list", "elements": "str"},
+        "variant": {"type": "str", "choices": list(VARIANTS)},
+        "base_url": {"type": "str", "default": "https://raw.githubusercontent.com/argoproj/argo-cd"},
+        "download_ca_cert": {"type": "str"},
+        "crds": {"type": "bool", "default": True},
+        "images": {"type": "dict"},
+        "route": {"type": "dict", "options": EXPOSURE},
+        "ingress": {"type": "dict", "options": {**EXPOSURE, **INGRESS}},
+        "prune": {"type": "bool", "default": True},
+        "wait": {"type": "bool", "default": True},
+    },
+    constraints={"mutually_exclusive": [("src", "version")]},
+    check=check_install,
+    logic=install,
+    each=Each.IN_ORDER,
+    name_of=lambda params: params["namespace"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
