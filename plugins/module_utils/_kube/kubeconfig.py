@@ -31,7 +31,7 @@ class _File:
 
 def load_context(source: str | Object | None, name: str | None, runtime: Runtime) -> Context:
     """`source` is a map, a path or a list of paths as in KUBECONFIG. None means the environment's."""
-    files = _read(source, runtime)
+    files = _read_once(source, runtime)
     origins = ", ".join(file.origin for file in files)
     contexts = {context for file in files for context in file.entries["context"]}
     name = name or next((file.current for file in files if file.current), None)
@@ -58,6 +58,14 @@ def _member(files: list[_File], home: _File, context: str, section: str) -> Obje
             f"'{name}'. Rename one, or combine the files with the filter gitops.argocd.merge_kubeconfigs."
         )
     return entry
+
+
+def _read_once(source: str | Object | None, runtime: Runtime) -> list[_File]:
+    key = id(source) if isinstance(source, dict) else source
+    if key not in runtime.kubeconfigs:
+        # Keeping the map keeps its id from being used again.
+        runtime.kubeconfigs[key] = (source, _read(source, runtime))
+    return list(runtime.kubeconfigs[key][1])
 
 
 def _read(source: str | Object | None, runtime: Runtime) -> list[_File]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -17,6 +18,8 @@ class Runtime:
     on_progress: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
+    # Parsed once a task: each of hundreds of targets may be a context of the same file.
+    kubeconfigs: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

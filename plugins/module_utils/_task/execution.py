@@ -29,7 +29,7 @@ def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = Fal
         if given.get("each") is not None:
             result = _run_each(module, session, items)
         elif module.each is Each.TOGETHER:
-            result = module.logic(session, items)[0]
+            result = _only(module.logic(session, items))
         else:
             result = module.logic(session, items[0])
     except Failure as failure:
@@ -39,6 +39,12 @@ def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = Fal
     finally:
         session.close()
     return _finish(result, session, diff)
+
+
+def _only(outcomes: list[Result | Failure]) -> Result:
+    if isinstance(outcomes[0], Failure):
+        raise outcomes[0]
+    return outcomes[0]
 
 
 def _with_masked_progress(runtime: Runtime) -> Runtime:

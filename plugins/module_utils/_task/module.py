@@ -19,7 +19,7 @@ class Each(enum.Enum):
     IN_ORDER = enum.auto()
     # Side by side. A failure stops no other item, and the task fails at the end with the list.
     PARALLEL = enum.auto()
-    # The logic takes the whole list, and returns a result with `changed` for each item.
+    # The logic takes the whole list, and returns for each item a result with `changed`, or its Failure.
     TOGETHER = enum.auto()
 
 
