@@ -1,0 +1,156 @@
+"""Registering one cluster.
+
+The order makes any interruption safe: grant, issue, prove, store on the hub, and only then take away what was before.
+"""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from ..._kube.endpoint import Endpoint
+from ..._kube.errors import Conflict, Failure, Forbidden
+from ..._kube.objects import Object, Ref
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Change, Session
+from ..._operator.argocds import find_argocd
+from ..kinds import LOCAL_SERVER
+from . import proof, tokens
+from .account import EXISTING_ACCOUNT, Account, account_for, cluster_wide_binding, grant
+from .claims import Claims, claims_of
+from .credentials import stated_auth, stated_trust, trust_of
+from .facts import read_facts
+from .holdings import Holdings, find_holdings
+from .identity import CLUSTER_ID, check_right_cluster, registration_id, visiting
+from .plan import Plan
+from .registry import FACTS, in_cluster_enabled
+from .secret import ClusterSecret, Overtaken, secret_ref, stored_config
+from .usage import check_unused
+
+_ATTEMPTS = 5
+_NOT_ISSUED: dict[str, str | None] = {EXISTING_ACCOUNT: None, tokens.TOKEN_TTL: None}
+
+
+def register(hub: Session, plan: Plan) -> Change:
+    if plan.before and not plan.item["allow_in_use"]:
+        check_unused(hub, plan.namespace, plan.before, plan.after)
+    if plan.server == LOCAL_SERVER:
+        _warn_about_local(hub, plan)
+    for _attempt in range(_ATTEMPTS):
+        try:
+            return _with_target(hub, plan, plan.target) if plan.target else _without_target(hub, plan)
+        except Overtaken:
+            secret = hub.client.get(secret_ref(plan))
+            plan = replace(plan, secrets=(secret,) if secret else ())
+    raise Overtaken(secret_ref(plan))
+
+
+def _without_target(hub: Session, plan: Plan) -> Change:
+    auth, before = stated_auth(plan.item["credentials"]), plan.before
+    moved = before is not None and before.server != plan.server
+    has_login = before is not None and not moved and not before.hidden
+    if not auth and not has_login and plan.server != LOCAL_SERVER:
+        raise Failure(f"Argo CD needs a way to log in to {plan.server}. Give 'target', or a login in 'credentials'.")
+    if (
+        before
+        and not auth
+        and CLUSTER_ID in before.annotations
+        and set(before.namespaces) != set(plan.after.namespaces)
+    ):
+        hub.warn(f"Without 'target', the rights of Argo CD's account in '{before.name}' do not follow 'namespaces'.")
+    annotations = {**(_NOT_ISSUED if auth else {}), **dict.fromkeys([*FACTS.values(), CLUSTER_ID] if moved else ())}
+    return _store(hub, plan, auth, {}, annotations)
+
+
+def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> Change:
+    stored = stored_config(plan.secret).get("bearerToken") or ""
+    hub.runtime.hide(stored)
+    with visiting(hub, endpoint) as target:
+        check_right_cluster(hub, target, plan)
+        facts = read_facts(target)
+        trust = {} if plan.server == LOCAL_SERVER else trust_of(endpoint, plan.server)
+        if auth := stated_auth(plan.item["credentials"]):
+            if "bearerToken" in auth:
+                proof.prove(target, auth["bearerToken"])
+            return _store(hub, plan, auth, trust, {**facts, **_NOT_ISSUED})
+        _check_hub_accepts(hub, plan)
+        return _with_own_token(hub, target, plan, stored, trust, facts)
+
+
+def _with_own_token(
+    hub: Session, target: Session, plan: Plan, stored: str, trust: Object, facts: dict[str, str | None]
+) -> Change:
+    claims = claims_of(stored)
+    account, lifetime = account_for(plan, claims), tokens.lifetime_for(plan, claims)
+    holdings = holdings_of(hub, target, plan, account, claims)
+    granted = grant(holdings, account, plan.after.namespaces)
+    token = None if tokens.is_due(plan, claims, time.time()) else tokens.keep(holdings, account, granted, stored)
+    annotations = {**facts, EXISTING_ACCOUNT: None if account.managed else f"{account.namespace}/{account.name}"}
+    if token is None:
+        token = tokens.issue(holdings, account, lifetime, stored)
+        annotations[tokens.TOKEN_TTL] = str(lifetime) if lifetime else None
+        proof.prove(target, token.text)
+    proof.await_rights(target, token.text, granted)
+    change = _store(hub, plan, {"bearerToken": token.text}, trust, annotations)
+    used: set[Ref] = granted.used | ({token.home} if token.home else set())
+    holdings.release(keep=used)
+    if hub.changes and plan.after.namespaces:
+        _warn_about_scope(holdings, plan, account, token.text)
+    return change
+
+
+def holdings_of(hub: Session, target: Session, plan: Plan, account: Account, stored: Claims) -> Holdings:
+    before = plan.before
+    servers = [server for server in (plan.server, before and before.server) if server]
+    homes = {account.namespace, stored.namespace or account.namespace}
+    scope = {*plan.after.namespaces, *(before.namespaces if before else ())}
+    return find_holdings(target, [registration_id(hub, plan.namespace, one) for one in servers], homes, scope)
+
+
+def _check_hub_accepts(hub: Session, plan: Plan) -> None:
+    """A wrong namespace or a missing right on the hub must not leave an account behind in the target."""
+    if plan.secret or hub.check_mode:
+        return
+    ref = secret_ref(plan)
+    with suppress(Conflict):
+        hub.once((_check_hub_accepts, plan.namespace), lambda: hub.client.create(ref, ref.blank(), dry_run=True))
+
+
+def _store(hub: Session, plan: Plan, auth: Object, trust: Object, annotations: dict[str, str | None]) -> Change:
+    trust = {**trust, **stated_trust(plan.item["credentials"])}
+    if trust.get("insecure") and trust.get("caData"):
+        hub.warn(
+            f"Argo CD will not verify the certificate of {plan.server}. Its CA is not stored, "
+            "since Argo CD refuses a CA beside 'insecure'."
+        )
+    goal = ClusterSecret(plan, auth, trust, annotations)
+    return reconcile(hub, goal, {goal.ref: plan.secret} if plan.secret else {})
+
+
+def _warn_about_scope(holdings: Holdings, plan: Plan, account: Account, token: str) -> None:
+    target, name = holdings.target, plan.after.name
+    if plan.after.cluster_resources:
+        if not target.check_mode and not proof.may(target, token, "list", "namespaces"):
+            target.warn(
+                f"'cluster_resources' grants nothing by itself, and {account.ref} in '{name}' may not list them. "
+                "Bind it to a ClusterRole for the cluster-wide kinds, or Argo CD cannot read that cluster."
+            )
+    elif account.managed and (binding := cluster_wide_binding(holdings, account)):
+        target.warn(
+            f"{account.ref} in '{name}' keeps rights in all namespaces through the ClusterRoleBinding "
+            f"{binding['metadata']['name']}, which another hub or tool uses. Set 'system_namespace' to part them."
+        )
+
+
+def _warn_about_local(hub: Session, plan: Plan) -> None:
+    if not in_cluster_enabled(hub, plan.namespace):
+        hub.warn(f"Argo CD ignores {LOCAL_SERVER} while the setting cluster.inClusterEnabled is false.")
+    before = plan.before
+    if before and set(before.namespaces) != set(plan.after.namespaces):
+        with suppress(Forbidden):
+            if find_argocd(hub, plan.namespace):
+                hub.warn(
+                    f"The operator rewrites 'namespaces' of {LOCAL_SERVER}. "
+                    "Use 'managed_namespaces' of gitops.argocd.controller_rbac instead."
+                )

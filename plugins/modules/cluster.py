@@ -1,0 +1,281 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster
+short_description: Register clusters with Argo CD
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - With O(target), does what C(argocd cluster add) does. It creates a ServiceAccount with its rights in that cluster,
+    proves the account's token, and stores it on the hub with the cluster's facts.
+  - With O(server) and O(credentials), it registers a cluster without contacting it.
+  - The task's own connection options lead to the hub, where Argo CD runs. An omitted option stays as it is.
+  - The items of O(each) run side by side. One that fails stops no other, and the task fails at the end with the list.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.metadata
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+options:
+  name:
+    description:
+      - The cluster's name in Argo CD. A new cluster without one is called by its address.
+      - Alone, it edits or removes a cluster that is registered.
+    type: str
+  target:
+    description:
+      - How this task reaches the cluster. It inherits no host, identity or TLS setting from the task or the
+        environment.
+      - With O(state=absent), the task also removes what it created there.
+    type: dict
+    suboptions:
+      kubeconfig:
+        description: A kubeconfig file, several joined by C(:), or a kubeconfig as a map.
+        type: raw
+      context:
+        description: The context to use. Without O(target.kubeconfig), it is looked up in the task's kubeconfig.
+        type: str
+      host:
+        description: The API server's URL.
+        type: str
+      api_key:
+        description: A bearer token. It is not stored.
+        type: str
+      ca_cert:
+        description: The API server's CA, as a file or as PEM text. Argo CD gets it too.
+        type: str
+        aliases: [ssl_ca_cert]
+      validate_certs:
+        description: Whether this task and Argo CD verify the API server's certificate.
+        type: bool
+        aliases: [verify_ssl]
+      client_cert:
+        description: A client certificate, as a file or as PEM text. It is not stored.
+        type: str
+        aliases: [cert_file]
+      client_key:
+        description: The client certificate's key, as a file or as PEM text.
+        type: str
+        aliases: [key_file]
+      username:
+        description: Logs in to OpenShift as this user, and out again afterwards.
+        type: str
+      password:
+        description: The password for the OpenShift login.
+        type: str
+      proxy:
+        description: A proxy for this task's requests. Argo CD's is O(cluster_proxy).
+        type: str
+      no_proxy:
+        description: Hosts, domains and networks to reach directly, joined by commas.
+        type: str
+      impersonate_user:
+        description: A user to act as.
+        type: str
+      impersonate_groups:
+        description: The groups of the impersonated user.
+        type: list
+        elements: str
+      in_cluster:
+        description: Use the credentials of the pod that runs the task.
+        type: bool
+      request_timeout:
+        description: Seconds to wait for one reply. The task's own if omitted.
+        type: int
+  server:
+    description:
+      - The address at which Argo CD reaches the cluster, if that is not the target's.
+      - V(https://kubernetes.default.svc) is the hub, which needs neither O(target) nor O(credentials).
+    type: str
+  credentials:
+    description:
+      - What Argo CD uses for the cluster. A login given here replaces the stored one, and no account is created.
+      - The TLS settings override the target's, and otherwise stay as they are when omitted.
+    type: dict
+    suboptions:
+      bearer_token:
+        description: A token. With O(target), it is proved first.
+        type: str
+      username:
+        description: The user for basic authentication.
+        type: str
+      password:
+        description: The password for basic authentication.
+        type: str
+      client_cert:
+        description: A client certificate, as PEM text.
+        type: str
+      client_key:
+        description: The client certificate's key, as PEM text.
+        type: str
+      aws:
+        description: Log in to Amazon EKS with the AWS identity of Argo CD's pods.
+        type: dict
+        suboptions:
+          cluster_name:
+            description: The cluster's name in EKS.
+            type: str
+            required: true
+          role_arn:
+            description: An IAM role to assume.
+            type: str
+          profile:
+            description: The AWS profile to use in Argo CD's pods.
+            type: str
+      exec:
+        description: A credential plugin that runs in Argo CD's pods.
+        type: dict
+        suboptions:
+          command:
+            description: The program, such as C(argocd-k8s-auth).
+            type: str
+            required: true
+          args:
+            description: Its arguments.
+            type: list
+            elements: str
+          env:
+            description: Its environment variables.
+            type: dict
+          api_version:
+            description: The version of ExecCredential that it prints.
+            type: str
+            default: client.authentication.k8s.io/v1beta1
+          install_hint:
+            description: What to show if the program is missing.
+            type: str
+          provide_cluster_info:
+            description: Whether it is told the cluster's address and CA.
+            type: bool
+          config:
+            description: Data that it gets with that information. Argo CD 2.14 ignores it.
+            type: dict
+      ca_cert:
+        description: The API server's CA, as PEM text. Empty text removes the stored one.
+        type: str
+      validate_certs:
+        description: Whether Argo CD verifies the API server's certificate.
+        type: bool
+      server_name:
+        description: The name to expect in that certificate. Empty text removes it.
+        type: str
+  namespaces:
+    description:
+      - Limits Argo CD, and the rights that the account gets, to these namespaces. They must exist.
+      - An empty list means all, as for a new cluster.
+    type: list
+    elements: str
+  cluster_resources:
+    description:
+      - With O(namespaces), whether Argo CD manages cluster-wide resources too.
+      - As with the CLI, it grants no right. The task warns while the account lacks them.
+    type: bool
+  service_account:
+    description:
+      - An existing ServiceAccount in O(system_namespace). It gets a token and no rights.
+      - Empty text returns to C(argocd-manager), which the module creates.
+    type: str
+  system_namespace:
+    description: The account's namespace in the target. V(kube-system) for a new cluster.
+    type: str
+  project:
+    description: The AppProject that the cluster belongs to. Empty text removes it.
+    type: str
+  shard:
+    description: The number of the controller that serves the cluster. V(-1) lets Argo CD choose.
+    type: int
+  cluster_proxy:
+    description: The proxy through which Argo CD reaches the cluster. Empty text removes it.
+    type: str
+  token_ttl:
+    description:
+      - The token's lifetime in seconds, at least 600. The task must run again before it ends.
+      - V(0), as for a new cluster, is a token that does not expire.
+    type: int
+  rotate:
+    description: When a token that still works is replaced. One that does not work always is.
+    type: str
+    choices:
+      expiring: When it is within O(renew_before) of its end, or O(token_ttl) has changed.
+      never: Not at all.
+      always: In every run.
+    default: expiring
+  renew_before:
+    description: How many seconds before its end a token is renewed. A third of its lifetime if omitted.
+    type: int
+  allow_in_use:
+    description:
+      - Remove, rename or move the cluster although Applications use it.
+      - Also needed for a change of labels that makes an ApplicationSet delete Applications.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Register two contexts of the kubeconfig
+  gitops.argocd.cluster:
+    context: hub
+    each:
+      - {name: pre, target: {context: pre}, labels: {env: pre}}
+      - {name: pro, target: {context: pro}, labels: {env: pro}}
+
+- name: Give Argo CD two namespaces, with a token that lasts 30 days
+  gitops.argocd.cluster:
+    name: shop
+    target: {context: shop}
+    namespaces: [shop, payments]
+    token_ttl: 2592000
+
+- name: Register an EKS cluster without contacting it
+  gitops.argocd.cluster:
+    name: eks
+    server: https://eks.example.com
+    credentials:
+      aws: {cluster_name: eks, role_arn: "arn:aws:iam::123456789012:role/argocd"}
+      ca_cert: "{{ lookup('ansible.builtin.file', 'eks-ca.pem') }}"
+
+- name: Remove a cluster and the account in it
+  gitops.argocd.cluster:
+    name: pre
+    target: {context: pre}
+    state: absent
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster, as M(gitops.argocd.cluster_info) returns it. V(null) if it is absent.
+  returned: success; with O(each), in each item's entry
+  type: dict
+resource:
+  description: The Secret on the hub, with its credentials masked. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+"""
+
+from ..module_utils._argocd.clusters.checks import check_cluster, cluster_label
+from ..module_utils._argocd.clusters.fleet import ensure_clusters
+from ..module_utils._task.cluster_options import CLUSTER_OPTIONS
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={**NAMESPACE, **STATE, **CLUSTER_OPTIONS},
+    check=check_cluster,
+    logic=ensure_clusters,
+    each=Each.TOGETHER,
+    name_of=cluster_label,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
