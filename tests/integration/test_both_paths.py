@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from ansible.release import __version__ as ansible_version
 
 from support.checks import assert_hidden
 
+# From 2.19, Ansible tells which text came from a vault. Before, only its key can give a secret away.
+KEY = "plain" if tuple(map(int, ansible_version.split(".")[:2])) >= (2, 19) else "password"
 TASKS = """
 - module_defaults:
     group/gitops.argocd.all: {kubeconfig: "{{ kubeconfig }}"}
@@ -22,7 +25,7 @@ TASKS = """
           valuesObject:
             alert: !unsafe "{{ .Labels.pod }} is down"
             since: 2024-01-31
-            deep: [{plain: "{{ vaulted }}"}]
+            deep: [{KEY: "{{ vaulted }}"}]
       check_mode: true
       register: predicted
     - gitops.argocd.application: *task
@@ -36,7 +39,7 @@ TASKS = """
     - copy:
         dest: results.json
         content: "{{ [predicted, created, typo, relative] | to_json }}"
-"""
+""".replace("KEY", KEY)
 
 
 def vault_text(folder, secret):
@@ -74,7 +77,7 @@ def test_a_task_means_the_same(play, hub, namespace, tmp_path, in_process):
     assert hub.get("Application", "pre-builds", namespace)["spec"]["source"]["helm"]["valuesObject"] == {
         "alert": "{{ .Labels.pod }} is down",
         "since": "2024-01-31",
-        "deep": [{"plain": "marked-vault-value"}],
+        "deep": [{KEY: "marked-vault-value"}],
     }
     predicted, created, typo, relative = json.loads((tmp_path / "results.json").read_text())
     assert (predicted["changed"], created["changed"], relative["changed"]) == (True, True, False)

@@ -200,6 +200,11 @@ def test_awx_variables(hub, pre, tmp_path):
             whoami(env, **other)
 
 
+def test_a_certificate_for_another_name_is_refused(run, hub):
+    kubeconfig = config(hub, **{"tls-server-name": "other.example.com"})
+    run.fails("application", "certificate is not trusted", "other.example.com", **ABSENT, kubeconfig=kubeconfig)
+
+
 def test_a_host_alone_takes_no_credentials_from_the_kubeconfig(run, hub):
     run.fails("application", "system:anonymous", **ABSENT, host=hub.server, ca_cert=hub.ca_pem)
 

@@ -133,8 +133,9 @@ def _translated() -> Iterator[None]:
         yield
     except errors.SSLError as error:
         cause = error.args[0] if error.args else error
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            problem = f"its certificate is not trusted ({cause.verify_message}). Set 'ca_cert' to the cluster's CA"
+        if isinstance(cause, ValueError):
+            detail = getattr(cause, "verify_message", None) or cause
+            problem = f"its certificate is not trusted ({detail}). Check the address, and set 'ca_cert' to its CA"
             raise NoReply(problem, sent=False, lasting=True) from None
         raise NoReply(f"TLS failed ({getattr(cause, 'reason', None) or cause})", sent=True) from None
     except errors.ProxyError as error:
@@ -156,9 +157,10 @@ def _reason(error: Any) -> str:
 
 def _tls_context(endpoint: Endpoint, certificate: tuple[str, str] | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # urllib3 1 cannot let OpenSSL match an IP address, and matches names itself when this is off.
+    context.check_hostname = endpoint.verify and not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
     try:
         if not endpoint.verify:
-            context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         elif endpoint.ca_pem:
             # As in Go, a listed intermediate is trusted without its root.
