@@ -14,6 +14,7 @@ from lab.argocd.objects import FINALIZER, IN_CLUSTER, REFRESH, SECRET_TYPE, dig
 from lab.programs import ROOT, isolated, listening, real_program
 from lab.workloads import deployment
 
+PATIENCE = 20
 ARGO = "argoproj.io/v1alpha1"
 READ_ALL = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
 
@@ -58,27 +59,26 @@ class Apps:
     def patch(self, patch, name="web"):
         self.hub.patch("Application", name, self.namespace, patch)
 
-    def until(self, path, value, name="web"):
-        """Wait until a dotted path has this value, or holds this text."""
-
-        def reached():
-            app = self.get(name)
-            found = dig(app, *path.split("."))
-            return app if found == value or (value and value.lower() in str(found).lower()) else None
-
+    def wait(self, reached, what, name):
         try:
-            return wait_until(reached, timeout=120)
+            return wait_until(lambda: reached(app := self.get(name)) and app, timeout=PATIENCE)
         except TimeoutError:
-            pytest.fail(f"{path} of {name} did not become {value}:\n{yaml.safe_dump(dig(self.get(name), 'status'))}")
+            pytest.fail(f"{name} did not reach {what}:\n{yaml.safe_dump(dig(self.get(name), 'status'))}")
+
+    def until(self, path, value, name="web"):
+        """Wait until a dotted path is absent (None), or holds this text."""
+
+        def reached(app):
+            found = dig(app, *path.split("."))
+            return found is None if value is None else value.lower() in str(found).lower()
+
+        return self.wait(reached, f"{path}: {value}", name)
 
     def status(self, sync, health, name="web"):
-        def reached():
-            status = self.get(name).get("status", {})
-            return (
-                status if (dig(status, "sync", "status"), dig(status, "health", "status")) == (sync, health) else None
-            )
+        def reached(app):
+            return [dig(app, "status", field, "status") for field in ("sync", "health")] == [sync, health]
 
-        return wait_until(reached, f"{name} to be {sync} and {health}")
+        return self.wait(reached, f"{sync} and {health}", name)["status"]
 
     def refresh(self, name="web"):
         self.patch({"metadata": {"annotations": {REFRESH: "normal"}}}, name)

@@ -77,6 +77,6 @@ def _request(event: Json) -> Request:
         namespace=target.get("namespace"),
         name=target.get("name"),
         uri=event["requestURI"],
-        user=event.get("impersonatedUser", event["user"]).get("username", ""),
+        user=(event.get("impersonatedUser") or event["user"]).get("username", ""),
         code=event.get("responseStatus", {}).get("code"),
     )

@@ -84,8 +84,8 @@ def normalisation(spec: Json) -> Json:
     patch: Json = {} if spec.get("project") else {"project": "default"}
     if clean.get("syncPolicy") == {}:
         patch["syncPolicy"] = None
-    for tool, empty in (("helm", {}), ("kustomize", {}), ("directory", {"jsonnet": {}})):
-        if dig(clean, "source", tool) == empty:
+    for tool in ("helm", "kustomize", "directory"):
+        if dig(clean, "source", tool) in ({}, {"jsonnet": {}}):
             patch.setdefault("source", {})[tool] = None
     return patch
 

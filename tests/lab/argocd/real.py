@@ -31,6 +31,10 @@ class Programs:
         self._redis_port, self._repo_port = hub.lab.free_port(), hub.lab.free_port()
         self._redis = f"--redis=127.0.0.1:{self._redis_port}"
         self._repo_server = f"127.0.0.1:{self._repo_port}"
+        # Git finds its password helper by the name `argocd`.
+        (self._subfolder("bin") / "argocd").symlink_to(binary)
+        # The repo server runs this script of its image for every commit. No output means no signature.
+        (self._subfolder("bin") / "git-verify-wrapper.sh").symlink_to(program("true"))
 
     def start(self, parameters: Json) -> None:
         """Start everything, or restart the application controller with new parameters, as an administrator would."""
@@ -90,12 +94,8 @@ class Programs:
         return self._processes[part]
 
     def _environment(self) -> dict[str, str]:
-        # Git finds its password helper by the name `argocd`.
-        link = self._subfolder("bin") / "argocd"
-        if not link.exists():
-            link.symlink_to(self._binary)
         return {
-            "PATH": f"{link.parent}:{SEARCH_PATH}",
+            "PATH": f"{self._folder / 'bin'}:{SEARCH_PATH}",
             "HOME": str(self._folder),
             "TMPDIR": str(self._subfolder("tmp")),
             "KUBECONFIG": str(self._hub.own_kubeconfig(self._namespace)),

@@ -1,0 +1,109 @@
+"""The demo. It runs the collection as a user would, and checks each thing that it shows."""
+
+from __future__ import annotations
+
+import json
+import re
+import secrets
+import subprocess
+from pathlib import Path
+
+from .api import Json
+from .argocd.objects import dig
+from .cluster import Cluster
+from .fleet import FIRST_RELEASE, NAMESPACE, Fleet
+from .lab import Lab
+
+VARIABLES = Path(__file__).with_name("demo_fleet.yml")
+INSTANCE = "openshift-gitops"
+ROW = "{:<9}{:<11}{:<10}{:<9}{:<9}{:<9}{}"
+
+
+def heading(text: str) -> None:
+    print(f"\n=== {text}", flush=True)
+
+
+def expect(holds: bool, what: str) -> None:
+    if not holds:
+        raise SystemExit(f"The demo failed: it expected {what}.")
+
+
+class Demo:
+    def __init__(self, lab: Lab) -> None:
+        heading("Starting three blank clusters and a private Git repository")
+        self.fleet = Fleet(lab)
+        password = secrets.token_hex(12)
+        self.fleet.git.require_auth("bot", password)
+        self._secrets = lab.folder / "secrets.json"
+        self._secrets.write_text(json.dumps({"git_url": self.fleet.git.url, "vault_git": password}))
+
+    def run(self) -> None:
+        heading(f"Taking them to a synced fleet with these variables\n{VARIABLES.read_text()}")
+        self.play("site", FIRST_RELEASE)
+        self.show_fleet(FIRST_RELEASE)
+
+        heading("Running it again")
+        expect(self.play("site", FIRST_RELEASE) == 0, "changed=0")
+
+        heading("Rolling out v1.5.0, which is broken. This run should fail at the canary")
+        self.fleet.release("v1.5.0", "Degraded")
+        canary, production = self.fleet.spokes
+        before = [self.config(canary), self.config(production), self.application(production)["spec"]]
+        self.play("rollout", "v1.5.0", succeeds=False)
+        expect(self.config(canary) != before[0], "the release to have reached the canary")
+        expect([self.config(production), self.application(production)["spec"]] == before[1:], "no write to pro")
+        heading(f"The canary is back on {FIRST_RELEASE}, and production was never touched")
+        self.show_fleet(FIRST_RELEASE)
+
+        heading("Rolling out the fix, v1.5.1")
+        self.fleet.release("v1.5.1")
+        self.play("rollout", "v1.5.1")
+
+        heading("What ran")
+        for part, nature in self.fleet.lab.parts.items():
+            print(f"{part}: {nature}")
+        heading("The fleet is synced")
+        self.show_fleet("v1.5.1")
+
+    def play(self, playbook: str, release: str, succeeds: bool = True) -> int:
+        """Run a playbook, and return how many of its tasks changed something."""
+        command = ["ansible-playbook", f"gitops.argocd.{playbook}", "-e", f"@{VARIABLES}", "-e", f"release={release}"]
+        print("$", " ".join(command), flush=True)
+        quiet = {
+            "ANSIBLE_LOCALHOST_WARNING": "false",
+            "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
+            "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
+            "ANSIBLE_INVENTORY": str(self.fleet.lab.folder / "no-inventory"),
+        }
+        with subprocess.Popen(
+            [*command, "-e", f"@{self._secrets}"],
+            env=self.fleet.environment() | quiet,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ) as child:
+            output = ""
+            for line in child.stdout or ():
+                print(line, end="", flush=True)
+                output += line
+        expect(child.returncode == (0 if succeeds else 2), f"{playbook} to {'succeed' if succeeds else 'fail'}")
+        return int(re.findall(r"changed=(\d+)", output)[-1])
+
+    def show_fleet(self, release: str) -> None:
+        """Argo CD's view from the hub, beside what each cluster holds."""
+        print(ROW.format("CLUSTER", "SYNC", "HEALTH", "COMMIT", "RELEASE", "OVERLAY", "MEMORY LIMIT"))
+        for spoke in self.fleet.spokes:
+            app, data = self.application(spoke), self.config(spoke)["data"]
+            sync, health = dig(app, "status", "sync"), dig(app, "status", "health", "status")
+            held = (data["release"], data["overlay"], data["memoryLimit"])
+            print(ROW.format(spoke.name, sync["status"], health, sync["revision"][:7], *held), flush=True)
+            expect((sync["status"], health) == ("Synced", "Healthy"), f"{spoke.name} to be Synced and Healthy")
+            expect(held[:2] == (release, spoke.name), f"{spoke.name} to hold its own overlay of {release}")
+
+    def application(self, spoke: Cluster) -> Json:
+        api = self.fleet.hub.api
+        return api.request("GET", api.path("Application", f"{spoke.name}-builds", INSTANCE))
+
+    def config(self, spoke: Cluster) -> Json:
+        return spoke.api.request("GET", spoke.api.path("ConfigMap", "builds", NAMESPACE))
