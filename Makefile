@@ -45,6 +45,10 @@ setup: .cache/venv/.done .cache/programs/.done $(if $(LAB_ARGOCD),.cache/program
 	$(BIN)/python tools/fetch_programs.py $(@D) $(REAL_PROGRAMS)
 	@touch $@
 
+.cache/peers/.done: | .cache/venv/.done
+	$(BIN)/python tools/fetch_collections.py $(@D)
+	@touch $@
+
 lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -69,5 +73,5 @@ sanity: setup
 demo: setup
 	@tools/isolate $(BIN)/python -m lab demo
 
-bench: setup
+bench: setup .cache/peers/.done
 	tools/isolate $(BIN)/python -m bench $(BENCH_ARGS)
