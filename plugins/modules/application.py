@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - gitops.argocd.options.namespace
   - gitops.argocd.options.state
   - gitops.argocd.options.strategy
+  - gitops.argocd.options.wait_timeout
 options:
   name:
     description: The Application's name. Required, here or in each item of O(each).
@@ -79,6 +80,12 @@ options:
       - Deleting an Application that has the finalizer needs it stated.
       - V(false) also releases one that is stuck deleting.
     type: bool
+  wait:
+    description:
+      - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until it is gone.
+      - The wait starts no sync, so it needs O(auto_sync) or someone else who syncs.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -133,11 +140,11 @@ from ..module_utils._argocd.application_spec import check_application
 from ..module_utils._argocd.applications import ensure_applications
 from ..module_utils._task.application_options import APPLICATION_CONSTRAINTS, APPLICATION_OPTIONS
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE
+from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, **STATE, **APPLICATION_OPTIONS},
+    options={**NAMESPACE, **STATE, **APPLICATION_OPTIONS, **WAIT_TIMEOUT, "wait": {"type": "bool", "default": False}},
     required=("name",),
     constraints=APPLICATION_CONSTRAINTS,
     check=check_application,

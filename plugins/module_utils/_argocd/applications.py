@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._kube.batch import read_all, reconcile_all
-from .._kube.objects import Object, dig
+from .._kube.objects import Object, Ref, dig
 from .._kube.session import Change, Session
+from .._kube.waiting import Deadline, wait_gone
 from .application_spec import application_ref, desired_application
 from .cascade import check_cascade_stated, delete_applications
 from .discovery import instance_namespace
+from .sync.waits import wait_healthy
 
 
 def ensure_applications(session: Session, items: list[Mapping[str, Any]]) -> list[Object]:
@@ -34,7 +36,16 @@ def ensure_applications(session: Session, items: list[Mapping[str, Any]]) -> lis
     changes = {**written.changes, **deleted.changes}
     for change in changes.values():
         warn_if_generated(session, change)
+    _wait(session, {ref: params for ref, params in zip(refs, items, strict=True) if params["wait"]})
     return [{"changed": changes[ref].changed, "resource": changes[ref].after} for ref in refs]
+
+
+def _wait(session: Session, awaited: Mapping[Ref, Mapping[str, Any]]) -> None:
+    """The items of `each` wait side by side, for the longest of their timeouts."""
+    if awaited:
+        deadline = Deadline(max(params["wait_timeout"] for params in awaited.values()))
+        wait_healthy(session, [ref for ref, params in awaited.items() if params["state"] == "present"], deadline)
+        wait_gone(session, deadline, [ref for ref, params in awaited.items() if params["state"] == "absent"])
 
 
 def warn_if_generated(session: Session, change: Change) -> None:

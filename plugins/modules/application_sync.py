@@ -1,0 +1,251 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: application_sync
+short_description: Sync Argo CD Applications, and wait for them
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Syncs, refreshes or rolls back Applications, waits for them, or stops their operation.
+  - It believes only a comparison that it asked for itself, so the previous revision's status never ends a wait.
+  - It fails as soon as the outcome is known. One Application's failure does not stop the others.
+  - Only starting or stopping an operation counts as a change. Check mode predicts that from the stored status, and
+    asks for no refresh.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.wait_timeout
+options:
+  name:
+    description: The Application. The task fails if it is absent or gets deleted. Give this or O(selector).
+    type: str
+  selector:
+    description:
+      - A label selector, such as C(env=pro,tier in (web,api)). It must match at least one Application.
+      - A match that is deleted meanwhile is returned in RV(gone), and the others decide the result.
+    type: str
+  app_namespace:
+    description: The namespace of the Applications themselves, where that is not the instance's.
+    type: str
+  action:
+    description: What to do.
+    type: str
+    choices:
+      sync: Compare afresh, sync if that is needed, and wait until Synced and Healthy.
+      wait: Wait until Synced and Healthy, and start no sync.
+      refresh: Compare afresh.
+      rollback: Deploy an entry of the history again, and wait until Healthy. The spec stays as it is.
+      terminate: Stop the running operation, if there is one.
+    default: sync
+  revision:
+    description:
+      - The only revision that counts. A sync deploys it without changing the spec, which auto-sync does not allow.
+      - For V(wait), a commit or the spec's own revision. For V(rollback), a commit in the history.
+    type: str
+  revisions:
+    description: As O(revision), with one for each item of C(spec.sources). An empty string follows the spec.
+    type: list
+    elements: str
+  history_id:
+    description:
+      - The entry of the history to roll back to.
+      - With neither this nor O(revision), it is the deployment before the last sync.
+    type: int
+  prune:
+    description: Delete resources that left the source. Without it, a sync that leaves some behind fails.
+    type: bool
+    default: false
+  force:
+    description: Delete and create again a resource that cannot be updated.
+    type: bool
+    default: false
+  resources:
+    description: Sync, or wait for, only these resources. Such a sync runs no hooks and is not added to the history.
+    type: list
+    elements: dict
+    suboptions:
+      group:
+        description: The API group, such as C(apps). Empty for the core group.
+        type: str
+        default: ""
+      kind:
+        description: The kind.
+        type: str
+        required: true
+      name:
+        description: The name.
+        type: str
+        required: true
+      namespace:
+        description: The namespace. Any, if omitted.
+        type: str
+  when_synced:
+    description: What to do with an Application that is in sync already.
+    type: str
+    choices:
+      skip: Start no operation, unless the last sync of this revision failed.
+      sync: Sync it all the same, which runs its hooks.
+    default: skip
+  hard_refresh:
+    description: Render the manifests again instead of taking them from Argo CD's cache.
+    type: bool
+    default: false
+  recursive:
+    description:
+      - Do the same to the Applications that these deploy, down to the leaves, also to those that appear meanwhile.
+      - O(prune) and O(force) apply to them too. O(revision) and O(resources) do not.
+    type: bool
+    default: false
+  wait:
+    description: Whether to wait for the outcome. With V(false), the task ends once the request is written.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Sync an Application and wait until it is healthy
+  gitops.argocd.application_sync:
+    name: shop
+    prune: true
+
+- name: Wait until auto-sync has deployed a commit everywhere
+  gitops.argocd.application_sync:
+    selector: team=shop
+    action: wait
+    revision: "{{ pushed_commit }}"
+
+- name: Sync an app of apps down to its leaves
+  gitops.argocd.application_sync:
+    name: root
+    recursive: true
+    wait_timeout: 1800
+
+- name: Sync one resource
+  gitops.argocd.application_sync:
+    name: shop
+    resources:
+      - {group: apps, kind: Deployment, name: web}
+
+- name: Go back to the previous deployment
+  gitops.argocd.application_sync:
+    name: shop
+    action: rollback
+"""
+
+RETURN = r"""
+applications:
+  description: What became of each Application.
+  returned: success, and when an Application fails
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: Its name.
+      type: str
+    namespace:
+      description: Its namespace.
+      type: str
+    changed:
+      description: Whether the task started or stopped an operation on it.
+      type: bool
+    sync:
+      description: C(Synced), C(OutOfSync) or C(Unknown), as compared with the spec's revision.
+      type: str
+    health:
+      description: Its health.
+      type: str
+    revision:
+      description: The first source's commit that is live. After a refresh, the commit that was compared.
+      type: str
+    revisions:
+      description: The same for each source.
+      type: list
+      elements: str
+    superseded_by:
+      description: Who started an operation that replaced the task's own.
+      returned: if that happened
+      type: str
+    msg:
+      description: Why it failed.
+      returned: if it failed
+      type: str
+gone:
+  description: The names of those that were deleted, or are being deleted.
+  returned: success, and when an Application fails
+  type: list
+  elements: str
+failed_names:
+  description: The names of those that failed.
+  returned: when an Application fails
+  type: list
+  elements: str
+sync:
+  description: The named Application's sync status.
+  returned: with O(name)
+  type: str
+health:
+  description: The named Application's health.
+  returned: with O(name)
+  type: str
+revision:
+  description: The named Application's live commit.
+  returned: with O(name)
+  type: str
+revisions:
+  description: The named Application's live commit for each source.
+  returned: with O(name)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.sync.plan import ACTIONS
+from ..module_utils._argocd.sync.task import check_sync, sync_applications
+from ..module_utils._task.module import Module
+from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+RESOURCE = {
+    "group": {"type": "str", "default": ""},
+    "kind": {"type": "str", "required": True},
+    "name": {"type": "str", "required": True},
+    "namespace": {"type": "str"},
+}
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **WAIT_TIMEOUT,
+        "name": {"type": "str"},
+        "selector": {"type": "str"},
+        "app_namespace": {"type": "str"},
+        "action": {"type": "str", "choices": list(ACTIONS), "default": "sync"},
+        "revision": {"type": "str"},
+        "revisions": {"type": "list", "elements": "str"},
+        "history_id": {"type": "int"},
+        "prune": {"type": "bool", "default": False},
+        "force": {"type": "bool", "default": False},
+        "resources": {"type": "list", "elements": "dict", "options": RESOURCE},
+        "when_synced": {"type": "str", "choices": ["skip", "sync"], "default": "skip"},
+        "hard_refresh": {"type": "bool", "default": False},
+        "recursive": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+    },
+    constraints={
+        "mutually_exclusive": [("name", "selector"), ("revision", "revisions", "history_id")],
+        "required_one_of": [("name", "selector")],
+    },
+    check=check_sync,
+    logic=sync_applications,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
