@@ -14,7 +14,6 @@ from lab.argocd.objects import FINALIZER, IN_CLUSTER, REFRESH, SECRET_TYPE, dig
 from lab.programs import ROOT, isolated, listening, real_program
 from lab.workloads import deployment
 
-PATIENCE = 20
 ARGO = "argoproj.io/v1alpha1"
 READ_ALL = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
 
@@ -61,7 +60,7 @@ class Apps:
 
     def wait(self, reached, what, name):
         try:
-            return wait_until(lambda: reached(app := self.get(name)) and app, timeout=PATIENCE)
+            return wait_until(lambda: reached(app := self.get(name)) and app)
         except TimeoutError:
             pytest.fail(f"{name} did not reach {what}:\n{yaml.safe_dump(dig(self.get(name), 'status'))}")
 
@@ -311,4 +310,8 @@ def test_the_real_cli_and_server_see_an_application(real_argocd, apps, git):
     git.commit(manifests("web"))
     apps.create()
     assert real_argocd.cli("app", "list", "-o", "name").split() == [f"{apps.namespace}/web"]
+    real_argocd.cli("repo", "add", git.url, "--username=bot", "--password=s3cret")
+    real_argocd.cli("cluster", "add", "hub", "--yes")
+    assert git.url in real_argocd.cli("repo", "list", "-o", "url")
+    assert real_argocd.hub.server in real_argocd.cli("cluster", "list", "-o", "server")
     assert real_argocd.api_server().cli("app", "list", "-o", "name").split() == [f"{apps.namespace}/web"]

@@ -19,7 +19,7 @@ POLL_SECONDS = 0.5
 class Memory:
     """What the stand-in keeps about an Application between passes."""
 
-    spec: Json | None = None
+    compared: Json | None = None
     resync_at: float = 0
     drifted: bool = False
 
@@ -51,13 +51,32 @@ class Pass:
     def _refresh_if_due(self) -> None:
         memory = self._memory
         asked = dig(self.app, "metadata", "annotations", REFRESH) is not None
-        latest = asked or memory.spec != self.app["spec"] or time.monotonic() >= memory.resync_at
+        latest = asked or memory.compared != self._compared() or time.monotonic() >= memory.resync_at
         if latest or memory.drifted:
-            memory.spec, memory.drifted = None, False
+            memory.compared, memory.drifted = None, False
             self._refresh(latest)
-            memory.spec = self.app["spec"]
+            memory.compared = self._compared()
+        else:
+            self._check_project()
         if latest:
             memory.resync_at = time.monotonic() + RESYNC_SECONDS
+
+    def _compared(self) -> Json:
+        """The part of the spec whose change causes a comparison. A new project alone causes none."""
+        spec: Json = self.app["spec"]
+        if dig(self.app, "status", "health", "status") == "Unknown":
+            return spec
+        automated = dig(spec, "syncPolicy", "automated")
+        return {**spec, "project": None, "syncPolicy": automated}
+
+    def _check_project(self) -> None:
+        """A missing project is reported at once, beside a sync status and health that stay as they were."""
+        try:
+            projects.project_of(self.app, self._subject.settings)
+        except ConditionError as error:
+            before = dig(self.app, "status", "conditions") or []
+            others = [(one["type"], one["message"]) for one in before if one["type"] != error.condition]
+            self._write_status({}, [*others, (error.condition, str(error))])
 
     def _refresh(self, latest: bool) -> None:
         subject = self._subject

@@ -9,6 +9,7 @@ from ..api import Api, Json
 from .objects import FINALIZER, dig, merge_patch, normalisation, now, satisfies, typed
 from .settings import Settings
 
+SET_REFRESH = "argocd.argoproj.io/application-set-refresh"
 PARAMETER = re.compile(r"{{\s*\.?([\w./-]+)\s*}}")
 
 
@@ -36,6 +37,9 @@ def reconcile(api: Api, appset: Json, settings: Settings) -> None:
             problem = f"application references project {app['spec']['project']} which does not exist"
     if problem is None:
         _write_applications(api, appset, apps)
+    if SET_REFRESH in appset["metadata"].get("annotations", {}):
+        answered = {"metadata": {"annotations": {SET_REFRESH: None}}}
+        api.patch("ApplicationSet", appset["metadata"]["name"], appset["metadata"]["namespace"], answered)
     _report(api, appset, [] if problem else names, ("ApplicationValidationError", problem) if problem else None)
 
 

@@ -18,6 +18,7 @@ class Comparison:
     revisions: list[str]
     resources: list[Resource] = field(default_factory=list)
     error: str = ""
+    unreachable: bool = False
 
 
 @dataclass
@@ -46,6 +47,10 @@ class Subject:
             revisions = [""] * len(sources)
         wanted = [one or source.get("targetRevision", "") for one, source in zip(revisions, sources, strict=True)]
         result = Comparison(list(wanted))
+        try:
+            self.destination()
+        except (LiveStateError, ConditionError) as error:
+            return Comparison(wanted, error=f"Failed to load live state: {error}", unreachable=True)
         manifests: list[Json] = []
         for index, source in enumerate(sources):
             credentials = self.settings.credentials(source["repoURL"], self.app["spec"]["project"])
@@ -55,11 +60,13 @@ class Subject:
             except RenderError as error:
                 step = f"failed to generate manifest for source {index + 1} of {len(sources)}"
                 message = f"Failed to load target state: {step}: rpc error: code = Unknown desc = {error}"
-                return Comparison(wanted, error=message)
+                result = Comparison(wanted, error=message)
+                manifests = []
+                break
         try:
             result.resources = self.read(manifests)
-        except (LiveStateError, ConditionError, ApiError, *NETWORK_ERRORS) as error:
-            result.error = f"Failed to load live state: {error}"
+        except (LiveStateError, ApiError, *NETWORK_ERRORS) as error:
+            result.error = result.error or f"Failed to load live state: {error}"
         return result
 
     def read(self, manifests: list[Json]) -> list[Resource]:
@@ -106,7 +113,7 @@ def status_after(subject: Subject, comparison: Comparison) -> Json:
     return {
         "sync": {**sync, **per_source(spec, "revision", comparison.revisions)},
         "health": health_status(subject.app, _health(comparison.resources)),
-        "resources": [_resource_status(resource, inline) for resource in comparison.resources] or None,
+        "resources": [_resource_status(resource, inline, comparison) for resource in comparison.resources] or None,
         "resourceHealthSource": None if inline else "appTree",
         "controllerNamespace": subject.settings.namespace,
     }
@@ -115,6 +122,9 @@ def status_after(subject: Subject, comparison: Comparison) -> Json:
 def conditions_after(subject: Subject, comparison: Comparison) -> list[tuple[str, str]]:
     app = f"{subject.app['metadata']['namespace']}/{subject.app['metadata']['name']}"
     conditions = [("ComparisonError", comparison.error)] if comparison.error else []
+    if comparison.unreachable:
+        cause = comparison.error.partition(": ")[2]
+        conditions += [("ComparisonError", f"Failed to load target state: {cause}"), ("UnknownError", cause)]
     for resource in comparison.resources:
         if resource.owner not in ("", subject.owner):
             message = f"{resource.ref.kind}/{resource.ref.name} is part of applications {app} and {resource.owner}"
@@ -134,10 +144,10 @@ def _health(resources: list[Resource]) -> str:
     return next((health for health in ("Degraded", "Progressing") if health in live), "Healthy")
 
 
-def _resource_status(resource: Resource, inline_health: bool) -> Json:
+def _resource_status(resource: Resource, inline_health: bool, comparison: Comparison) -> Json:
     status = {
         **resource.ref.fields(),
-        "status": "Synced" if resource.synced else "OutOfSync",
+        "status": "Unknown" if comparison.error else "Synced" if resource.synced else "OutOfSync",
         "requiresPruning": resource.target is None,
         "syncWave": resource.wave,
         "health": resource.health() if inline_health else None,

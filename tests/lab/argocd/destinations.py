@@ -30,7 +30,7 @@ class Destination:
         except (ApiError, ValueError, *NETWORK_ERRORS) as error:
             refused = isinstance(error, ApiError) and error.status == 401
             cause = "the server has asked for the client to provide credentials" if refused else error
-            raise LiveStateError(f'failed to get cluster info for "{self.server}": {cause}') from error
+            raise self._cache_error(f"failed to get server version: {cause}") from error
         if not respect_rbac:
             self._probe()
 
@@ -48,8 +48,13 @@ class Destination:
                 try:
                     self.api.request("GET", f"{self.api.path(kind, None, namespace)}?limit=1")
                 except ApiError as error:
-                    cause = f"failed to load initial state of resource {name}: {error}"
-                    raise LiveStateError(f"failed to sync cluster {self.server}: {cause}") from error
+                    cause = f"failed to load initial state of resource {name}: failed to list resources: {error}"
+                    raise self._cache_error(f"failed to sync cluster {self.server}: {cause}") from error
+
+    def _cache_error(self, cause: str) -> LiveStateError:
+        return LiveStateError(
+            f'failed to get cluster info for "{self.server}": error synchronizing cache state : {cause}'
+        )
 
 
 def _connect(server: str, secret: Json) -> Api:

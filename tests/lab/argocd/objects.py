@@ -69,9 +69,10 @@ def typed(value: Any, key: str = "") -> Any:
         return [typed(item) for item in value]
     if not isinstance(value, dict):
         return value
-    kept = {name: item for name, item in value.items() if name == "enabled" or not _zero(item)}
-    result = {name: typed(item, name) for name, item in kept.items()}
-    return {"jsonnet": {}, **result} if key == "directory" else result
+    if key == "automated":
+        return dict(value)
+    omitted = [name for name, item in value.items() if _zero(item) or (name, item) in (("limit", 0), ("jsonnet", {}))]
+    return {name: typed(item, name) for name, item in value.items() if name not in omitted}
 
 
 def _zero(value: Any) -> bool:
@@ -85,7 +86,7 @@ def normalisation(spec: Json) -> Json:
     if clean.get("syncPolicy") == {}:
         patch["syncPolicy"] = None
     for tool in ("helm", "kustomize", "directory"):
-        if dig(clean, "source", tool) in ({}, {"jsonnet": {}}):
+        if dig(clean, "source", tool) == {}:
             patch.setdefault("source", {})[tool] = None
     return patch
 

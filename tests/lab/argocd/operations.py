@@ -44,13 +44,14 @@ def _attempt(subject: Subject, state: Json) -> Json:
         return {"phase": "Error", "message": f"Failed to load application project: {error}"}
     spec = typed(app["spec"])
     sources = listed(sync, "source") or sources_of(spec)
-    result = per_source(spec, "source", sources)
+    result = {"revision": "", "source": {"repoURL": ""}, **per_source(spec, "source", sources)}
     if not windows.can_sync(project, app, manual=not dig(state, "operation", "initiatedBy", "automated")):
-        blocked = {"revision": "", **result}
-        return {"phase": state["phase"], "message": "Sync operation blocked by sync window", "syncResult": blocked}
+        return {"phase": state["phase"], "message": "Sync operation blocked by sync window", "syncResult": result}
 
-    comparison = subject.compare(sources, listed(state.get("syncResult") or {}, "revision") or listed(sync, "revision"))
-    result |= {"revision": "", **per_source(spec, "revision", comparison.revisions)}
+    requested = listed(state.get("syncResult") or {}, "revision") or listed(sync, "revision")
+    comparison = subject.compare(sources, requested)
+    revisions = requested if comparison.error else comparison.revisions
+    result |= per_source(spec, "revision", revisions) if revisions else {}
     invalid = [one for one in app["status"].get("conditions", []) if one["type"] == "InvalidSpecError"]
     if invalid or comparison.error:
         message = f"InvalidSpecError: {invalid[0]['message']}" if invalid else f"ComparisonError: {comparison.error}"
@@ -83,7 +84,7 @@ def _conclude(app: Json, state: Json, update: Json) -> Json:
 def _history(app: Json, state: Json, result: Json) -> list[Json]:
     history = app["status"].get("history") or []
     entry = {
-        **{key: value for key, value in result.items() if key != "resources"},
+        **{key: value for key, value in result.items() if key != "resources" and value},
         "id": history[-1]["id"] + 1 if history else 0,
         "deployStartedAt": state["startedAt"],
         "deployedAt": now(),

@@ -52,11 +52,11 @@ class Programs:
         options = [self._redis, f"--repo-server={self._repo_server}", f"--metrics-port={port}"]
         self._run("application-controller", *options).wait_until(lambda: listening(port))
 
-    def start_server(self) -> str:
+    def start_server(self, name: str, *extra: str) -> str:
         """Start argocd-server without TLS, and return its address."""
         port = self._hub.lab.free_port()
         options = [self._redis, f"--repo-server={self._repo_server}", f"--metrics-port={self._hub.lab.free_port()}"]
-        server = self._run("server", "--insecure", "--address=127.0.0.1", f"--port={port}", *options)
+        server = self._run("server", "--insecure", "--address=127.0.0.1", f"--port={port}", *options, *extra, name=name)
         server.wait_until(lambda: listening(port))
         return f"127.0.0.1:{port}"
 
@@ -87,11 +87,12 @@ class Programs:
         self._processes["redis"].wait_until(lambda: listening(self._redis_port))
         self._processes["repo-server"].wait_until(lambda: listening(self._repo_port))
 
-    def _run(self, part: str, *arguments: str) -> Process:
-        self.stop(part)
+    def _run(self, part: str, *arguments: str, name: str = "") -> Process:
+        name = name or part
+        self.stop(name)
         env = {**self._environment(), **self._parameters, "ARGOCD_BINARY_NAME": f"argocd-{part}"}
-        self._processes[part] = self._hub.lab.spawn([self._binary, *arguments], self._folder / f"{part}.log", env)
-        return self._processes[part]
+        self._processes[name] = self._hub.lab.spawn([self._binary, *arguments], self._folder / f"{name}.log", env)
+        return self._processes[name]
 
     def _environment(self) -> dict[str, str]:
         return {

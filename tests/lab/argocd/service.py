@@ -113,16 +113,21 @@ class ArgoCD:
         self._service = serve(hub, namespace)
         self._service.update(namespace)
         self._server: ApiServer | None = None
+        self._open_address: str | None = None
         self.real = isinstance(self._service.controller, Real)
         self.version = argocd_version() or STAND_IN_VERSION
 
     def cli(self, *arguments: str) -> str:
-        """The output of the real `argocd --core`."""
-        return self._programs().cli(*arguments, *([] if arguments[0] == "admin" else ["--core"]))
+        """The output of the real `argocd`, with no login."""
+        if arguments[0] == "admin":
+            return self._programs().cli(*arguments)
+        # `--core` runs the same server in process, but insists on forwarding a port to a pod.
+        self._open_address = self._open_address or self._programs().start_server("open-server", "--disable-auth")
+        return self._programs().cli(*arguments, f"--server={self._open_address}", "--plaintext")
 
     def api_server(self) -> ApiServer:
         if self._server is None:
-            address = self._programs().start_server()
+            address = self._programs().start_server("server")
             initial = self.hub.api.get("Secret", "argocd-initial-admin-secret", self.namespace)
             self._server = ApiServer(address, decoded(initial or {}).get("password"), self._programs())
         return self._server
@@ -134,9 +139,9 @@ class ArgoCD:
 
     def reset(self) -> None:
         """Go back to a new instance."""
-        if self._server:
-            self._programs().stop("server")
-            self._server = None
+        if self.real:
+            self._programs().stop("server", "open-server")
+        self._server = self._open_address = None
         cleaning.empty(self.hub, self.namespace, _secret_key() if self.real else {})
         self._service.update(self.namespace)
 
