@@ -1,0 +1,87 @@
+"""The module `repository`: any number of items from one listing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ..._kube.batch import reconcile_all
+from ..._kube.errors import InvalidInput, listing
+from ..._kube.goals import Goal, absent
+from ..._kube.kinds import SECRET
+from ..._kube.objects import Object, Ref
+from ..._kube.secrets import decoded
+from ..._kube.session import Session
+from ..discovery import instance_namespace
+from ..secret_names import fnv32
+from .credentials import LOGINS
+from .secret import Item, RepositorySecret, item_identity, repository_label
+from .stored import Identity, identity_of, repository_secrets
+from .urls import clean_url
+
+_Key = tuple[str, Identity]
+
+
+def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
+    by_key = _distinct(session, items)
+    known: dict[Ref, Object] = {}
+    holders: dict[_Key, list[Ref]] = defaultdict(list)
+    for namespace in sorted({namespace for namespace, _identity in by_key}):
+        for secret in repository_secrets(session, namespace):
+            known[SECRET.ref_of(secret)] = secret
+            holders[namespace, identity_of(secret)].append(SECRET.ref_of(secret))
+
+    taken = set(known)
+    writes: list[Goal] = []
+    removals: list[Goal] = []
+    for key, item in by_key.items():
+        if item["state"] == "absent":
+            removals += [absent(ref) for ref in holders[key]]
+            continue
+        holders[key] = holders[key] or [_free_ref(item, key[0], taken)]
+        writes += [RepositorySecret(ref, item) for ref in holders[key]]
+        _warn(session, item, holders[key], known)
+    outcome = reconcile_all(session, writes, removals, known=known)
+    outcome.raise_errors()
+
+    results = []
+    for key in by_key:
+        changes = [outcome.changes[ref] for ref in holders[key]]
+        changed = any(change.changed for change in changes)
+        results.append({"changed": changed, "resource": changes[0].after if changes else None})
+    return results
+
+
+def _distinct(session: Session, items: list[Item]) -> dict[_Key, Item]:
+    by_key: dict[_Key, Item] = {}
+    for item in items:
+        first = by_key.setdefault((instance_namespace(session, item), item_identity(item)), item)
+        if first is not item:
+            raise InvalidInput(
+                f"{repository_label(first)} and {repository_label(item)} are the same to Argo CD. Keep one of them."
+            )
+    return by_key
+
+
+def _free_ref(item: Item, namespace: str, taken: set[Ref]) -> Ref:
+    """The CLI's name. Its hash is short, so two URLs can meet."""
+    prefix = "creds" if item["template"] else "repo"
+    name = f"{prefix}-{fnv32(clean_url(item['url']) + (item['project'] or ''))}"
+    while (ref := SECRET.ref(name, namespace)) in taken:
+        name += "-x"
+    taken.add(ref)
+    return ref
+
+
+def _warn(session: Session, item: Item, refs: list[Ref], known: dict[Ref, Object]) -> None:
+    label, credentials = repository_label(item), item["credentials"]
+    if len(refs) > 1:
+        names = listing(ref.name for ref in refs)
+        session.warn(f"The Secrets {names} all hold {label}. All are kept up to date; delete all but one.")
+    if not credentials:
+        return
+    if credentials["password"] and credentials["password"].strip("\r\n") != credentials["password"].strip():
+        session.warn(f"The password for {label} starts or ends with a space, and is stored with it.")
+    is_git = (item["type"] or decoded(known.get(refs[0])).get("type") or "git") == "git"
+    alone = credentials["tls_client_cert"] and not any(credentials[login] for login in LOGINS)
+    if alone and is_git and not item["enable_oci"] and not label.startswith("oci://"):
+        session.warn(f"Argo CD sends a client certificate to Git only beside a login. Add one for {label}.")

@@ -1,0 +1,41 @@
+import base64
+
+import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.pasted import clean_certificates, clean_private_key
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+
+from lab.pki import Authority
+from support.keys import PASTES, ssh_key, without_a_line
+
+PRIVATE, PUBLIC = ssh_key()
+CERT, KEY = Authority("git").issue("bot")
+LOCKED_BODY = base64.b64encode(b"openssh-key-v1\0\0\0\0\x0aaes256-ctr").decode()
+LOCKED = "\n".join([PRIVATE.splitlines()[0], LOCKED_BODY, PRIVATE.splitlines()[-1]])
+
+
+@pytest.mark.parametrize("paste", PASTES.values(), ids=PASTES)
+def test_pasted_text_comes_out_clean(paste):
+    assert clean_private_key(paste(PRIVATE), "It") == PRIVATE
+    assert clean_private_key(paste(CERT + KEY), "It") == KEY
+    assert clean_certificates(paste(CERT + CERT), "It") == CERT + CERT
+
+
+@pytest.mark.parametrize(
+    ("clean", "text", "message"),
+    [
+        (clean_private_key, PUBLIC, "is a public key"),
+        (clean_private_key, "PuTTY-User-Key-File-3: ssh-ed25519", "PuTTY"),
+        (clean_private_key, LOCKED, "passphrase"),
+        (clean_private_key, PRIVATE[:-40], "not PEM"),
+        (clean_private_key, PRIVATE.replace(PRIVATE.splitlines()[3] + "\n" + PRIVATE.splitlines()[4], ""), "damaged"),
+        (clean_private_key, KEY.replace(KEY.splitlines()[2], ""), "damaged"),
+        (clean_private_key, CERT, "no private keys"),
+        (clean_private_key, KEY + PRIVATE, "2 private keys"),
+        (clean_certificates, CERT + KEY, "holds a private key"),
+        (clean_certificates, without_a_line(CERT), "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_what_cannot_be_mended_is_named(clean, text, message):
+    with pytest.raises(InvalidInput, match=message):
+        clean(text, "It")
