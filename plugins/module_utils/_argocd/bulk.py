@@ -15,6 +15,7 @@ from .._kube.ownership import OWNER, owned, owner_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .applications import warn_if_generated
+from .applicationsets.waiting import with_set_conditions
 from .cascade import set_cascade
 from .kinds import APPLICATION
 from .removal import Consent, is_default_project, plan_removal
@@ -66,14 +67,14 @@ def apply_bulk(
     named = [*(goal.ref for goal in goals), *remove]
     _check_distinct(named)
     stale = _no_longer_named(session, namespace, named, policy, kinds)
-    stored = read_all(session, [*named, *stale])
+    stored = read_all(session, [*named, *stale], with_set_conditions)
 
     unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], policy)]
     _check_limit([ref for ref in unwanted if not is_deleting(stored[ref])], policy)
     consent = Consent(policy.cascade, policy.allow_in_use)
     removal = plan_removal(session, dict.fromkeys(unwanted, consent), stored, goals)
 
-    outcome = reconcile_all(session, *marked, known=stored)
+    outcome = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
     if not outcome.errors:
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
         outcome.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})

@@ -15,7 +15,7 @@ _VERBATIM = DATA_KEYS | {"labels", "annotations", "commonLabels", "commonAnnotat
 # Empty or zero, these still mean something.
 _MEANINGFUL = frozenset(
     {"automated", "enabled", "revisionHistoryLimit", "plugin", "managedNamespaceMetadata", "string"}
-    | {"orphanedResources", "warn", "namespaceResourceWhitelist", "clusters"}
+    | {"orphanedResources", "warn", "namespaceResourceWhitelist", "clusters", "requeueAfterSeconds", "maxUpdate"}
 )
 
 

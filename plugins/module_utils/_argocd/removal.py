@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from .._kube.batch import Outcome, reconcile_all
-from .._kube.errors import Failure, Forbidden, listing
+from .._kube.errors import Failure, listing
 from .._kube.goals import Goal, absent
 from .._kube.objects import Kind, Object, Ref, dig, is_deleting
 from .._kube.reconcile import reconcile
@@ -16,6 +14,7 @@ from .._kube.session import Session
 from .._kube.waiting import Deadline, wait_until
 from .cascade import cascades, check_cascade_stated, delete_applications
 from .kinds import APPLICATION, APPLICATION_SET, PROJECT
+from .projects.users import applications_near, uses
 
 
 @dataclass(frozen=True)
@@ -117,14 +116,14 @@ def _taken_along(session: Session, ref: Ref, applicationset: Object, cascade: bo
 
 
 def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal]) -> None:
-    applications = _applications_near(removal.session, projects, removal.stored)
+    applications = applications_near(removal.session, [removal.stored[ref] for ref in projects])
     leaving = {ref for ref, obj in applications.items() if is_deleting(obj)}
     leaving.update(removal.of_kind(APPLICATION), *removal.generated.values())
     for goal in goals:
         if goal.ref.kind == APPLICATION:
             applications[goal.ref] = goal.wanted(removal.stored.get(goal.ref)) or {}
     for project in projects:
-        users = [ref for ref, obj in applications.items() if _uses(ref, obj, project, removal.stored[project])]
+        users = [ref for ref, obj in applications.items() if uses(obj, removal.stored[project])]
         removal.blocking += [ref for ref in users if ref in leaving]
         staying = [ref.name for ref in users if ref not in leaving]
         if staying and not removal.unwanted[project].allow_in_use:
@@ -132,36 +131,3 @@ def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal]) 
                 f"{project} is used by the Applications {listing(staying)}, which could neither sync nor be deleted "
                 "without it. Move or delete them first, or set 'allow_in_use: true'."
             )
-
-
-def _applications_near(session: Session, projects: list[Ref], stored: Mapping[Ref, Object]) -> dict[Ref, Object]:
-    def trim(obj: Object) -> Object:
-        return {"metadata": obj["metadata"], "spec": {"project": dig(obj, "spec", "project")}}
-
-    found: list[Object] | None = None
-    if shared := [ref for ref in projects if dig(stored[ref], "spec", "sourceNamespaces")]:
-        try:
-            found = session.client.list(APPLICATION, trim=trim)
-        except Forbidden:
-            session.warn(f"This user cannot see whether Applications in other namespaces use {listing(shared)}.")
-    if found is None:
-        namespaces = {ref.namespace for ref in projects}
-        found = [obj for name in namespaces for obj in session.client.list(APPLICATION, name, trim=trim)]
-    return {APPLICATION.ref_of(obj): obj for obj in found}
-
-
-def _uses(ref: Ref, application: Object, project_ref: Ref, project: Object) -> bool:
-    if (dig(application, "spec", "project") or "default") != project_ref.name:
-        return False
-    patterns = dig(project, "spec", "sourceNamespaces", default=[])
-    return ref.namespace == project_ref.namespace or any(_matches(item, ref.namespace or "") for item in patterns)
-
-
-def _matches(pattern: str, namespace: str) -> bool:
-    if len(pattern) > 1 and pattern.startswith("/") and pattern.endswith("/"):
-        try:
-            return re.search(pattern[1:-1], namespace) is not None
-        except re.error:
-            # Python cannot read every Go expression, and refusing the deletion is the safe guess.
-            return True
-    return fnmatchcase(namespace, pattern)

@@ -1,0 +1,61 @@
+"""Writing access settings where they last: to the ArgoCD resource under an operator, else to the objects it feeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from ..._kube.errors import Failure, listing
+from ..._kube.goals import Edit
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.kinds import ARGOCD
+from ..._operator.trouble import Patience, explained, reconcile_error
+from ..kinds import SETTINGS_MAP
+
+# Argo CD does not see a ConfigMap without it.
+PART_OF = {"app.kubernetes.io/part-of": "argocd"}
+
+
+def require_instance(session: Session, namespace: str) -> None:
+    """For a namespace without an ArgoCD resource."""
+    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
+        return
+    problem = f"The namespace '{namespace}' has no Argo CD instance"
+    if not session.check_mode:
+        raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
+    session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+
+
+def edit_argocd(session: Session, argocd: Object, change_spec: Callable[[Object], None]) -> Change:
+    ref = ARGOCD.ref_of(argocd)
+
+    def changed(current: Object | None) -> Object:
+        if current is None:
+            raise Failure(f"{ref} was deleted while the task ran. Create it again with gitops.argocd.instance.")
+        spec = current.get("spec") or {}
+        change_spec(spec)
+        return {**current, "spec": spec} if spec else current
+
+    return reconcile(session, Edit(ref, changed), {ref: argocd})
+
+
+def wait_for_operator(
+    session: Session, deadline: Deadline, change: Change, target: Ref, expected: Callable[[Object], Mapping[str, str]]
+) -> None:
+    """Until the ConfigMap `target` has the keys that `expected` gives for the spec, which others may change too."""
+    patience = Patience(reconcile_error(change.before) if change.changed else None)
+
+    def pending() -> str | None:
+        argocd = session.client.get(change.ref)
+        data = dig(session.client.get(target), "data", default={})
+        keys = expected(dig(argocd, "spec", default={}))
+        lagging = [key for key, value in keys.items() if data.get(key, "") != value]
+        if argocd and not lagging:
+            return None
+        reason = f"the operator to bring {listing(lagging)} from {change.ref} to {target.name}"
+        return explained(change.ref, argocd, reason, patience)
+
+    wait_until(session, deadline, pending)

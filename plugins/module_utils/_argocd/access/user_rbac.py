@@ -1,0 +1,126 @@
+"""The module `user_rbac`: what people may do in Argo CD."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._kube.errors import InvalidInput, listing, suggestion
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, Ref, dig, stated
+from ..._kube.reconcile import edit
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline
+from ..._operator.argocds import find_argocd
+from ..discovery import instance_namespace
+from .holders import PART_OF, edit_argocd, require_instance, wait_for_operator
+from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
+
+Params = Mapping[str, Any]
+Data = Mapping[str, str]
+
+RBAC_MAP = "argocd-rbac-cm"
+_POLICY = "policy.csv"
+# Each key of the ConfigMap, and its field in the ArgoCD resource's spec.rbac.
+_FIELDS = {
+    _POLICY: "policy",
+    "policy.default": "defaultPolicy",
+    "scopes": "scopes",
+    "policy.matchMode": "policyMatcherMode",
+}
+_OPTIONS = ("policy", "admin_groups", "default_policy", "scopes", "match_mode")
+_WORD = re.compile(r"[A-Za-z_]+")
+
+
+def check_user_rbac(params: Params) -> None:
+    if all(params[option] is None for option in _OPTIONS):
+        raise InvalidInput(f"There is nothing to set. State at least one of {listing(_OPTIONS)}.")
+    parse_policy(params["policy"] or "")
+    for group in params["admin_groups"] or ():
+        check_group(group)
+    if not re.fullmatch(r"[^\s,]*", params["default_policy"] or ""):
+        raise InvalidInput("'default_policy' must be one role, such as 'role:readonly', or '' for none.")
+    _scopes_text(params["scopes"])
+
+
+def ensure_user_rbac(session: Session, params: Params) -> Object:
+    namespace = instance_namespace(session, params)
+    ref = CONFIG_MAP.ref(RBAC_MAP, namespace)
+    argocd = find_argocd(session, namespace)
+    before, after = _write_resource(session, params, argocd, ref) if argocd else _write_config_map(session, params, ref)
+    _warn(session, params, before, after)
+    return {"policy": after.get(_POLICY, ""), "default_policy": after.get("policy.default", "")}
+
+
+def _wanted(params: Params, stored: Data) -> dict[str, str]:
+    """The keys that the task states."""
+    policy = None
+    if params["policy"] is not None or params["admin_groups"] is not None:
+        policy = combined_policy(stored.get(_POLICY, ""), params["policy"], params["admin_groups"])
+        # Groups added to a stored policy that does not load would get nothing.
+        parse_policy(policy)
+    values = (policy, params["default_policy"], _scopes_text(params["scopes"]), params["match_mode"])
+    return stated(**dict(zip(_FIELDS, values, strict=True)))
+
+
+def _scopes_text(scopes: Sequence[str] | None) -> str | None:
+    if scopes is None:
+        return None
+    if len(scopes) == 1 and scopes[0].startswith("[") and scopes[0].endswith("]"):
+        # Argo CD's own notation, as people copy it.
+        scopes = [scope.strip(" '\"") for scope in scopes[0][1:-1].split(",")]
+    for scope in scopes:
+        if not re.fullmatch(r"[^\s,\[\]]+", scope) or not scope.isprintable():
+            raise InvalidInput(f"scopes: {scope!r} is not the name of a claim. Give a list, such as [groups, email].")
+    # Argo CD reads this as YAML.
+    words = [scope if _WORD.fullmatch(scope) else json.dumps(scope) for scope in scopes]
+    return f"[{', '.join(words)}]"
+
+
+def _write_config_map(session: Session, params: Params, ref: Ref) -> tuple[Data, Data]:
+    def changed(current: Object | None) -> Object:
+        if current is None:
+            require_instance(session, ref.namespace or "")
+        config_map = current or ref.blank()
+        data = config_map.get("data") or {}
+        wanted = {key: text for key, text in _wanted(params, data).items() if text or key in data}
+        config_map["data"] = {**data, **wanted}
+        config_map["metadata"].setdefault("labels", {}).update(PART_OF)
+        return config_map
+
+    change = edit(session, ref, changed)
+    return dig(change.before, "data", default={}), dig(change.after, "data", default={})
+
+
+def _write_resource(session: Session, params: Params, argocd: Object, ref: Ref) -> tuple[Data, Data]:
+    # The operator leaves a key alone while its field is unset.
+    direct = dig(session.client.get(ref), "data", default={})
+
+    def set_fields(spec: Object) -> None:
+        wanted = _wanted(params, {**direct, **_keys_of(spec)})
+        spec["rbac"] = {**(spec.get("rbac") or {}), **{_FIELDS[key]: text for key, text in wanted.items()}}
+
+    change = edit_argocd(session, argocd, set_fields)
+    if params["wait"]:
+        wait_for_operator(session, Deadline(params["wait_timeout"]), change, ref, _keys_of)
+    return {**direct, **_keys_of(dig(change.before, "spec"))}, {**direct, **_keys_of(dig(change.after, "spec"))}
+
+
+def _keys_of(spec: Object | None) -> dict[str, str]:
+    return stated(**{key: dig(spec, "rbac", field) for key, field in _FIELDS.items()})
+
+
+def _warn(session: Session, params: Params, before: Data, after: Data) -> None:
+    for warning in ineffective_lines(params["policy"] or ""):
+        session.warn(warning)
+    if lost := sorted(administrators(_whole_policy(before)) - administrators(_whole_policy(after))):
+        session.warn(f"This change takes role:admin from {listing(lost)}.")
+    role = params["default_policy"]
+    if role and role not in BUILT_IN_ROLES and role not in _whole_policy(after):
+        session.warn(f"No line of the policy defines the default role '{role}'. {suggestion(role, BUILT_IN_ROLES)}")
+
+
+def _whole_policy(data: Data) -> str:
+    return "\n".join(text for key, text in data.items() if key.startswith("policy.") and key.endswith(".csv"))

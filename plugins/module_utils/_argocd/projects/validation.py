@@ -1,0 +1,137 @@
+"""What Argo CD's server refuses in an AppProject. The CRD accepts all of it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from ..._kube.errors import suggestion
+from ..._kube.objects import Object
+from ..shapes import maps_at, repeated, text_at, texts_at
+from ..sync.schedules import parse_duration, parse_schedule
+
+_ROLE_NAME = re.compile(r"[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?")
+_RESOURCES = ("applications", "applicationsets", "repositories", "clusters", "logs", "exec")
+_ACTIONS = ("get", "create", "update", "delete", "sync", "override", "*")
+_ACTION_PATHS = ("action/", "update/", "delete/")
+_WINDOW_SELECTORS = ("applications", "namespaces", "clusters")
+_WINDOW_IDENTITY = ("kind", "schedule", "duration", "timeZone", "andOperator", *_WINDOW_SELECTORS)
+
+
+def project_problems(name: str, spec: Object) -> list[str]:
+    """Each is a sentence or two that starts with the field."""
+    return [*_scope(spec), *_roles(name, spec), *_windows(spec), *_service_accounts(spec)]
+
+
+def _twice(field: str, items: list[str]) -> Iterator[str]:
+    for item in repeated(items):
+        yield f"{field} has {item!r} twice. Keep one."
+
+
+def _scope(spec: Object) -> Iterator[str]:
+    destinations = maps_at(spec, "destinations")
+    if any("!*" in destination.values() for destination in destinations):
+        yield "destinations cannot hold '!*'. To allow nothing, leave the entry out."
+    if "!*" in texts_at(spec, "sourceRepos"):
+        yield "sourceRepos cannot hold '!*'. To allow nothing, leave the list empty."
+    places = [f"{item.get('server') or text_at(item, 'name')}/{text_at(item, 'namespace')}" for item in destinations]
+    yield from _twice("destinations", places)
+    yield from _twice("sourceRepos", texts_at(spec, "sourceRepos"))
+    yield from _twice("sourceNamespaces", texts_at(spec, "sourceNamespaces"))
+
+
+def _roles(project: str, spec: Object) -> Iterator[str]:
+    roles = maps_at(spec, "roles")
+    yield from _twice("roles", [text_at(role, "name") for role in roles])
+    for role in roles:
+        name = text_at(role, "name")
+        if not _ROLE_NAME.fullmatch(name):
+            yield f"roles: {name!r} is no role name. Use letters and digits, with '-' and '_' between them."
+            continue
+        policies, groups = texts_at(role, "policies"), texts_at(role, "groups")
+        yield from _twice(f"roles[{name}].policies", [respaced(policy) for policy in policies])
+        yield from _twice(f"roles[{name}].groups", groups)
+        for policy in policies:
+            if problem := _policy_problem(project, name, policy):
+                yield f"roles[{name}].policies: {policy!r} {problem}"
+        for group in groups:
+            if problem := _group_problem(group):
+                yield f"roles[{name}].groups: {group!r} {problem}"
+
+
+def respaced(policy: str) -> str:
+    """A policy as Argo CD's server stores it."""
+    return ", ".join(field.strip(" ") for field in policy.split(","))
+
+
+def _policy_problem(project: str, role: str, policy: str) -> str | None:
+    fields = [field.strip(" ") for field in policy.split(",")]
+    own = f"proj:{project}:{role}"
+    if len(fields) != 6 or fields[0] != "p" or not policy.isprintable() or '"' in policy:
+        return f"must be one line of the form 'p, {own}, RESOURCE, ACTION, {project}/NAME, allow'."
+    subject, resource, action, target, effect = fields[1:]
+    if subject != own:
+        return f"must have the subject '{own}'."
+    if resource not in _RESOURCES:
+        return f"has the unknown resource '{resource}'. {suggestion(resource, _RESOURCES)}"
+    if action not in _ACTIONS and not any(path in action for path in _ACTION_PATHS):
+        return f"has the unknown action '{action}'. {suggestion(action, _ACTIONS)}"
+    if not re.fullmatch(rf"{re.escape(project)}(/[-*\w.]+){{1,2}}", target, re.ASCII):
+        return f"must name its object as '{project}/NAME' or '{project}/NAMESPACE/NAME'."
+    if effect not in ("allow", "deny"):
+        return "must end in 'allow' or 'deny'."
+    return None
+
+
+def _group_problem(group: str) -> str | None:
+    """Argo CD pastes a group into a policy line as it is."""
+    is_quoted = len(group) > 1 and group[0] == group[-1] == '"'
+    name = group[1:-1] if is_quoted else group
+    if not name or group != group.strip():
+        return "is empty, or has a space at one end."
+    if any(character in name for character in '"\n\r\t'):
+        return "holds a quote, a tab or a line break, which Argo CD refuses."
+    if "," in name and not is_quoted:
+        return f"holds a comma, so it needs double quotes of its own: '\"{name}\"'."
+    return None
+
+
+def _windows(spec: Object) -> Iterator[str]:
+    windows = maps_at(spec, "syncWindows")
+    if repeated(json.dumps([window.get(key) or None for key in _WINDOW_IDENTITY]) for window in windows):
+        yield "syncWindows has the same window twice. Keep one."
+    for index, window in enumerate(windows):
+        field = f"syncWindows[{index}]"
+        if window.get("kind") not in ("allow", "deny"):
+            yield f"{field}.kind must be 'allow' or 'deny'."
+        if not _parses(parse_schedule, schedule := text_at(window, "schedule")):
+            yield f"{field}.schedule {schedule!r} must be five cron fields, such as '0 22 * * 1-5'. Sunday is 0."
+        if not _parses(parse_duration, duration := text_at(window, "duration")):
+            yield f"{field}.duration {duration!r} must be hours, minutes or seconds, such as '1h30m'."
+        if not any(window.get(key) for key in _WINDOW_SELECTORS):
+            yield f"{field} applies to nothing. Add 'applications', 'namespaces' or 'clusters'; ['*'] means all."
+        if len(text_at(window, "description").encode()) > 255:
+            yield f"{field}.description is longer than 255 bytes. Shorten it."
+
+
+def _parses(parse: Callable[[str], object], text: str) -> bool:
+    try:
+        parse(text)
+    except (ValueError, OverflowError):
+        return False
+    return True
+
+
+def _service_accounts(spec: Object) -> Iterator[str]:
+    field = "destinationServiceAccounts"
+    entries = maps_at(spec, field)
+    yield from _twice(field, [f"{text_at(item, 'server')}/{text_at(item, 'namespace')}" for item in entries])
+    for index, entry in enumerate(entries):
+        for key in ("server", "namespace"):
+            pattern = text_at(entry, key)
+            if "!" in pattern or pattern.count("[") > pattern.count("]"):
+                yield f"{field}[{index}].{key}: {pattern!r} must be a name or a glob, without '!'."
+        account = text_at(entry, "defaultServiceAccount")
+        if not account.strip(" ") or any(character in account for character in "!*[]{}\\/"):
+            yield f"{field}[{index}].defaultServiceAccount must be 'NAME' or 'NAMESPACE:NAME', not {account!r}."

@@ -1,0 +1,96 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: account
+short_description: Manage admin and the local accounts of Argo CD
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Sets the password of C(admin), and creates, changes or removes local accounts. An omitted option stays as it is.
+  - A password that already matches is not written again. A new one ends the account's sessions and tokens.
+  - Setting a password needs the Python library C(bcrypt).
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.wait_timeout
+options:
+  name:
+    description: V(admin), or the name of a local account. Required, here or in each item of O(each).
+    type: str
+  account_password:
+    description: The password, of at most 72 bytes.
+    type: str
+  capabilities:
+    description: V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new account starts with V(login).
+    type: list
+    elements: str
+    choices: [login, apiKey]
+  enabled:
+    description: Whether the account can be used.
+    type: bool
+  instance:
+    description:
+      - The name of the ArgoCD resource. Needed only to choose the password of C(admin) before that resource exists.
+    type: str
+  wait:
+    description: Under an operator, wait until C(argocd-cm) shows the change.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Set the admin password
+  gitops.argocd.account:
+    name: admin
+    account_password: "{{ vault_argocd_admin }}"
+
+- name: Add an account for CI, and switch admin off
+  gitops.argocd.account:
+    each:
+      - {name: ci, capabilities: [apiKey]}
+      - {name: admin, enabled: false}
+"""
+
+RETURN = r"""
+password_changed:
+  description: Whether a new password was stored.
+  returned: success, without O(each)
+  type: bool
+"""
+
+from ..module_utils._argocd.access.accounts import check_account, ensure_account
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **STATE,
+        **WAIT_TIMEOUT,
+        "name": {"type": "str"},
+        "account_password": {"type": "str", "no_log": True},
+        "capabilities": {"type": "list", "elements": "str", "choices": ["login", "apiKey"]},
+        "enabled": {"type": "bool"},
+        "instance": {"type": "str"},
+        "wait": {"type": "bool", "default": True},
+    },
+    required=("name",),
+    check=check_account,
+    logic=ensure_account,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: applicationset
+short_description: Manage Argo CD ApplicationSets
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Creates, updates or deletes an ApplicationSet. A generator or template that Argo CD cannot use fails
+    before any write.
+  - Ansible expands C({{ }}) before the module sees it. Tag Argo CD's templates C(!unsafe), or keep the set in a
+    file for M(gitops.argocd.apply).
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.metadata
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.strategy
+  - gitops.argocd.options.wait_timeout
+options:
+  name:
+    description: The ApplicationSet's name. Required, here or in each item of O(each).
+    type: str
+  spec:
+    description:
+      - The fields of its spec, under Argo CD's own names. V(null) removes one.
+      - The template's project is C(default) if omitted.
+    type: dict
+  app_namespace:
+    description: The namespace of the ApplicationSet itself, where that is not the instance's.
+    type: str
+  cascade:
+    description:
+      - What a deletion does to the set's Applications. It must be stated if any of them has the resources finalizer.
+      - V(true) deletes them, and those with the finalizer take their workloads along.
+      - V(false) keeps them and their workloads.
+    type: bool
+  wait:
+    description:
+      - Wait until the controller has generated the Applications of this spec, or until a deletion has finished.
+      - It does not wait for their health; M(gitops.argocd.application_sync) does.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Deploy monitoring to every production cluster
+  gitops.argocd.applicationset:
+    name: monitoring
+    wait: true
+    spec:
+      goTemplate: true
+      generators:
+        - clusters: {selector: {matchLabels: {env: pro}}}
+      template:
+        metadata:
+          name: !unsafe "{{ .nameNormalized }}-monitoring"
+        spec:
+          source: {repoURL: "https://git.example.com/platform/config.git", path: monitoring}
+          destination:
+            server: !unsafe "{{ .server }}"
+            namespace: monitoring
+
+- name: Delete the set, and keep its Applications
+  gitops.argocd.applicationset:
+    name: monitoring
+    state: absent
+    cascade: false
+"""
+
+RETURN = r"""
+resource:
+  description: The ApplicationSet as stored, without its status. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+applications:
+  description: The names of the Applications that it generated.
+  returned: after a wait
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.applicationsets.ensure import ensure_applicationsets
+from ..module_utils._argocd.applicationsets.spec import check_applicationset
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **METADATA,
+        **NAMESPACE,
+        **STATE,
+        **STRATEGY,
+        **WAIT_TIMEOUT,
+        "name": {"type": "str"},
+        "spec": {"type": "dict"},
+        "app_namespace": {"type": "str"},
+        "cascade": {"type": "bool"},
+        "wait": {"type": "bool", "default": False},
+    },
+    required=("name",),
+    check=check_applicationset,
+    logic=ensure_applicationsets,
+    each=Each.TOGETHER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apply
+short_description: Apply many Applications, AppProjects and ApplicationSets
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Stores manifests as C(kubectl apply) would, with projects first. It reads files itself, so their braces are never
+    Ansible's, and a thousand unchanged manifests cost a few requests.
+  - A bad file is reported with its name and line before any write. What only Argo CD's server would refuse is stored,
+    with a warning.
+  - A manifest's own namespace wins over O(namespace).
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.ownership
+  - gitops.argocd.options.state
+  - gitops.argocd.options.strategy
+  - gitops.argocd.options.wait_timeout
+options:
+  src:
+    description:
+      - Files, folders and globs, relative to the playbook. One that finds nothing is an error.
+      - A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders.
+    type: list
+    elements: str
+  definitions:
+    description: Manifests as maps, instead of O(src).
+    type: list
+    elements: dict
+  allow_in_use:
+    description: Delete a project even if Applications that stay use it.
+    type: bool
+    default: false
+  wait:
+    description:
+      - Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and what
+        was deleted is gone. It starts no sync.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Apply a folder
+  gitops.argocd.apply:
+    src: apps/
+
+- name: Keep the cluster equal to the files, and leave the workloads of removed Applications running
+  gitops.argocd.apply:
+    src: [projects/, "apps/**/*.yaml"]
+    owner: platform
+    exclusive: true
+    cascade: false
+"""
+
+RETURN = r"""
+created:
+  description: The names of the objects that were created.
+  returned: without O(each)
+  type: list
+  elements: str
+updated:
+  description: The names of the objects that were changed.
+  returned: without O(each)
+  type: list
+  elements: str
+deleted:
+  description: The names of the objects that were deleted.
+  returned: without O(each)
+  type: list
+  elements: str
+unchanged:
+  description: How many objects were right already.
+  returned: without O(each)
+  type: int
+errors:
+  description: A message for each file or object that failed.
+  returned: without O(each)
+  type: list
+  elements: str
+would_delete:
+  description: The names of the objects that the task would have deleted.
+  returned: when there are more than O(max_deletions)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.manifests.apply import apply_manifests, check_apply
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, OWNERSHIP, STATE, STRATEGY, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **OWNERSHIP,
+        **STATE,
+        **STRATEGY,
+        **WAIT_TIMEOUT,
+        "src": {"type": "list", "elements": "str"},
+        "definitions": {"type": "list", "elements": "dict"},
+        "allow_in_use": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": False},
+    },
+    constraints={"mutually_exclusive": [("src", "definitions")]},
+    check=check_apply,
+    logic=apply_manifests,
+    each=Each.IN_ORDER,
+    # Two items with one owner could remove each other's objects.
+    name_of=lambda params: params["owner"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

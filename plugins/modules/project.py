@@ -1,0 +1,119 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: project
+short_description: Manage Argo CD projects
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Creates, updates or deletes an AppProject. What Argo CD's server would refuse fails before any write.
+  - Tokens that were issued for a role stay valid as long as the role exists.
+  - A deletion first waits for those of the project's Applications that are being deleted, since they need it to finish.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.metadata
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.strategy
+  - gitops.argocd.options.wait_timeout
+options:
+  name:
+    description: The project's name. Required, here or in each item of O(each).
+    type: str
+  description:
+    description: What the project is for.
+    type: str
+  source_repos:
+    description: Globs of the repositories that its Applications may use. A leading C(!) forbids one.
+    type: list
+    elements: str
+  destinations:
+    description: Where its Applications may deploy. Each value is a glob, and a leading C(!) forbids.
+    type: list
+    elements: dict
+    suboptions:
+      server:
+        description: A cluster's API server URL.
+        type: str
+      name:
+        description: A cluster's name.
+        type: str
+      namespace:
+        description: A namespace in that cluster.
+        type: str
+  spec:
+    description: Any fields of the AppProject's spec, under Argo CD's own names. V(null) removes one.
+    type: dict
+  allow_in_use:
+    description: Delete the project although Applications use it, or narrow it although that shuts some of them out.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Give a team its repositories, its namespaces and a role for CI
+  gitops.argocd.project:
+    name: shop
+    source_repos: ["https://git.example.com/shop/*"]
+    destinations:
+      - {name: in-cluster, namespace: "shop-*"}
+    spec:
+      roles:
+        - name: ci
+          policies: ["p, proj:shop:ci, applications, sync, shop/*, allow"]
+
+- name: Delete a project that no Application uses
+  gitops.argocd.project:
+    name: legacy
+    state: absent
+"""
+
+RETURN = r"""
+resource:
+  description: The AppProject as stored, without its status. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+"""
+
+from ..module_utils._argocd.projects.ensure import ensure_projects
+from ..module_utils._argocd.projects.spec import check_project
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **METADATA,
+        **NAMESPACE,
+        **STATE,
+        **STRATEGY,
+        **WAIT_TIMEOUT,
+        "name": {"type": "str"},
+        "description": {"type": "str"},
+        "source_repos": {"type": "list", "elements": "str"},
+        "destinations": {
+            "type": "list",
+            "elements": "dict",
+            "options": {"server": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}},
+        },
+        "spec": {"type": "dict"},
+        "allow_in_use": {"type": "bool", "default": False},
+    },
+    required=("name",),
+    check=check_project,
+    logic=ensure_projects,
+    each=Each.TOGETHER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

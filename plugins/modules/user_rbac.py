@@ -1,0 +1,96 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: user_rbac
+short_description: Set what people may do in Argo CD
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Writes C(spec.rbac) of the ArgoCD resource under an operator, and else C(argocd-rbac-cm).
+  - An option that is omitted stays as it is.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.wait_timeout
+options:
+  policy:
+    description:
+      - The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).
+      - A line that would stop Argo CD from loading it is an error, and one that can never match draws a warning.
+    type: str
+  admin_groups:
+    description: The groups and users that get C(role:admin), beside those in O(policy). Names are quoted as needed.
+    type: list
+    elements: str
+  default_policy:
+    description: The role of everyone who has logged in, such as V(role:readonly). An empty text means none.
+    type: str
+  scopes:
+    description: The claims of a login token in which to look for groups, such as C([groups, email]).
+    type: list
+    elements: str
+  match_mode:
+    description: How the policy's patterns are read.
+    type: str
+    choices: [glob, regex]
+  wait:
+    description: Under an operator, wait until C(argocd-rbac-cm) shows the change.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Let the platform team do everything, and developers sync their project
+  gitops.argocd.user_rbac:
+    admin_groups: [platform-admins]
+    default_policy: role:readonly
+    scopes: [groups]
+    policy: |
+      p, role:shop-developer, applications, sync, shop/*, allow
+      g, shop-developers, role:shop-developer
+"""
+
+RETURN = r"""
+policy:
+  description: The whole of C(policy.csv).
+  returned: success, without O(each)
+  type: str
+default_policy:
+  description: The default role.
+  returned: success, without O(each)
+  type: str
+"""
+
+from ..module_utils._argocd.access.user_rbac import check_user_rbac, ensure_user_rbac
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **WAIT_TIMEOUT,
+        "policy": {"type": "str"},
+        "admin_groups": {"type": "list", "elements": "str"},
+        "default_policy": {"type": "str"},
+        "scopes": {"type": "list", "elements": "str"},
+        "match_mode": {"type": "str", "choices": ["glob", "regex"]},
+        "wait": {"type": "bool", "default": True},
+    },
+    check=check_user_rbac,
+    logic=ensure_user_rbac,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
