@@ -1,0 +1,159 @@
+"""The text of a backup, which docs/backup.md promises: every format that was ever written must stay readable."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._kube.documents import load_all
+from ..._kube.errors import InvalidInput
+from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
+from ..._kube.objects import Object, dig
+from ..._kube.secrets import encoded
+from ..._kube.text import decode
+from ..kinds import APPLICATION, APPLICATION_SET, SETTINGS_MAP
+from .content import KINDS, Packed, portable
+
+FORMAT = 1
+
+_HEADER = re.compile(r"# gitops\.argocd backup, format (\d{1,6})(?:, namespace (\S+))?.*")
+_TRAILER = re.compile(r"# end of backup, (\d{1,9}) objects")
+_EXTRA = "#+ "
+_SEPARATOR = re.compile(r"---\s*(#.*)?")
+# JSON allows these as they are. YAML refuses them, or takes them for line breaks.
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+def render(objects: list[Packed], namespace: str) -> Iterator[bytes]:
+    """One object a line, as JSON, which is YAML too and many times faster to write. Equal objects give equal text."""
+    yield f"# gitops.argocd backup, format {FORMAT}, namespace {namespace}\n".encode()
+    for item in objects:
+        line = _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", item.text())
+        yield (f"{line}\n---\n" if item.importable else f"{_EXTRA}{line}\n").encode()
+    yield f"# end of backup, {len(objects)} objects\n".encode()
+
+
+@dataclass
+class Backup:
+    # Where it was taken. An export does not say.
+    namespace: str | None = None
+    objects: list[Packed] = field(default_factory=list)
+
+
+def parse(data: bytes, origin: str) -> Backup:
+    """A backup of ours or an export of Argo CD's, checked to its end."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = decode(data, origin).encode()
+    first = next((line.strip() for number, line in _lines(data, origin) if line.strip()), "")
+    last = data[-4096:].decode(errors="replace").rstrip().rpartition("\n")[2].strip()
+    header, trailer = _HEADER.fullmatch(first), _TRAILER.fullmatch(last)
+    if header and int(header[1]) > FORMAT:
+        raise InvalidInput(f"{origin} has format {header[1]}, from a newer gitops.argocd. Upgrade the collection.")
+    if header and not trailer:
+        raise InvalidInput(f"{origin} is cut short: its last line is not '# end of backup'. Use a whole copy.")
+    if trailer and not header:
+        raise InvalidInput(f"{origin} has lost its first line, '# gitops.argocd backup'. Use a whole copy.")
+
+    backup = Backup(check_namespace(header[2], f"{origin}: namespace") if header and header[2] else None)
+    backup.objects = list(_objects(_lines(data, origin), origin, with_extras=bool(header)))
+    _check_unique(backup.objects, origin)
+    if trailer and int(trailer[1]) != len(backup.objects):
+        raise InvalidInput(
+            f"{origin} has {len(backup.objects)} objects, but its last line says {trailer[1]}. Use a whole copy, "
+            "or correct that number if you edited the file."
+        )
+    if not backup.objects:
+        raise InvalidInput(f"{origin} holds no objects. Check that it is the backup.")
+    is_export = not header and (backup.objects[0].kind, backup.objects[0].name) == (CONFIG_MAP, SETTINGS_MAP)
+    if is_export and last != "---":
+        raise InvalidInput(
+            f"{origin} seems cut short: an export of Argo CD ends with '---'. Use a whole copy, "
+            "or add that line if you edited the file."
+        )
+    return backup
+
+
+def _lines(data: bytes, origin: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(io.BytesIO(data), start=1):
+        try:
+            yield number, line.decode().removeprefix("\ufeff" if number == 1 else "")
+        except UnicodeDecodeError:
+            raise InvalidInput(f"{origin}, line {number}: the text is not UTF-8. Use an undamaged copy.") from None
+
+
+def _objects(lines: Iterable[tuple[int, str]], origin: str, *, with_extras: bool) -> Iterator[Packed]:
+    """Document by document, since a parser would hold several copies of the whole text."""
+    document: list[str] = []
+    start = 1
+    for number, line in lines:
+        if with_extras and line.startswith(_EXTRA):
+            yield from _document(line.removeprefix(_EXTRA), origin, number)
+        if _SEPARATOR.fullmatch(line.rstrip()):
+            yield from _document("".join(document), origin, start)
+            document, start = [], number + 1
+        elif not document and line.startswith("#"):
+            start = number + 1
+        else:
+            document.append(line)
+    yield from _document("".join(document), origin, start)
+
+
+def _document(text: str, origin: str, line: int) -> Iterator[Packed]:
+    try:
+        values = [document.value for document in load_all(text, origin)]
+    except InvalidInput:
+        # Again, from its place in the file, for the right line in the message.
+        list(load_all("\n" * (line - 1) + text, origin))
+        raise
+    for value in values:
+        try:
+            yield Packed.of(portable(_checked(value), None))
+        except InvalidInput as error:
+            raise InvalidInput(f"{origin}, line {line}: {error}") from None
+
+
+def _checked(value: Any) -> Object:
+    kind = next((kind for kind in KINDS if kind.name == dig(value, "kind")), None)
+    name, namespace = dig(value, "metadata", "name"), dig(value, "metadata", "namespace", default="default")
+    if kind is None or value.get("apiVersion") != kind.api_version:
+        raise InvalidInput("this is no object that a backup of Argo CD holds. Check that the file is the backup.")
+    if not isinstance(name, str) or not isinstance(namespace, str):
+        raise InvalidInput(f"this {kind.name} has no name, or its name or namespace is not text.")
+    check_name(name)
+    check_namespace(namespace)
+    if value["metadata"].get("namespace") and kind not in (APPLICATION, APPLICATION_SET):
+        raise InvalidInput(f"{kind.name} {name} belongs in the instance's namespace. Remove its metadata.namespace.")
+    maps = [dig(value, "metadata", key, default={}) for key in ("labels", "annotations")]
+    maps += [dig(value, key, default={}) for key in ("data", "stringData")]
+    holds_data = kind in (CONFIG_MAP, SECRET)
+    if not all(isinstance(item, dict) for item in maps) or not (holds_data or isinstance(value.get("spec", {}), dict)):
+        raise InvalidInput(f"{kind.name} {name} is damaged: a section that should be a map is not.")
+    if not all(isinstance(text, str) for item in maps for text in item.values()):
+        raise InvalidInput(f"{kind.name} {name} has a label, annotation or data value that is not text. Quote it.")
+    clean_labels(maps[0])
+    clean_annotations(maps[1])
+    return _with_checked_data(value) if kind == SECRET else dict(value)
+
+
+def _with_checked_data(secret: Object) -> Object:
+    data = {**(secret.get("data") or {}), **encoded(secret.pop("stringData", None) or {})}
+    for key, text in data.items():
+        try:
+            data[key] = base64.b64encode(base64.b64decode("".join(text.split()), validate=True)).decode()
+        except ValueError:
+            raise InvalidInput(f"'{key}' of Secret {secret['metadata']['name']} is not base64.") from None
+    return {**secret, "data": data}
+
+
+def _check_unique(objects: list[Packed], origin: str) -> None:
+    seen = set()
+    for item in objects:
+        if item.key in seen:
+            raise InvalidInput(f"{origin} holds {item.kind.name} {item.name} twice. Keep one of them.")
+        seen.add(item.key)

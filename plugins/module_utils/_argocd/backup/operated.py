@@ -1,0 +1,95 @@
+"""Restoring under an operator, which would undo direct edits of most settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._kube.goals import Resource
+from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.objects import Object, Ref, dig, labels_of
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.generated_settings import lagging_keys
+from ..._operator.trouble import Patience, explained, reconcile_error
+from ..kinds import SETTINGS_MAP
+from ..settings import read_settings, write_settings
+from .content import Packed
+from .goals import Restored
+
+_PARAMETERS_MAP = "argocd-cmd-params-cm"
+_RBAC_MAP = "argocd-rbac-cm"
+_RBAC_FIELDS = {
+    "policy.csv": "policy",
+    "policy.default": "defaultPolicy",
+    "scopes": "scopes",
+    "policy.matchMode": "policyMatcherMode",
+}
+# The operator computes all of their data.
+COMPUTED_MAPS = (SETTINGS_MAP, _PARAMETERS_MAP)
+
+
+def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, ...]:
+    """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
+    if (ref.kind, ref.name) == (SECRET, "argocd-secret"):
+        return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if spec.get("sso") else ()))
+    if (ref.kind, ref.name) == (CONFIG_MAP, _RBAC_MAP) and not spec_restored:
+        return tuple(_RBAC_FIELDS)
+    return ()
+
+
+def restore_resource(session: Session, ref: Ref, saved: Packed, deadline: Deadline) -> None:
+    """The backup has the ArgoCD resource, and with it all that the operator computes."""
+    resource = saved.unpacked()
+    # It would import an older export at each start of the controller.
+    resource.setdefault("spec", {}).pop("import", None)
+    _wait_for_settings(session, reconcile(session, Restored(ref, Packed.of(resource))), deadline)
+
+
+def restore_settings(session: Session, ref: Ref, maps: Mapping[str, Object], deadline: Deadline) -> None:
+    """The backup has only ConfigMaps, so their keys go into the fields that the operator reads."""
+    namespace = ref.namespace or ""
+    spec: Object = {}
+    if _RBAC_MAP in maps:
+        rbac = {"policy.csv": "", "policy.default": "", **dig(maps[_RBAC_MAP], "data", default={})}
+        spec["rbac"] = {field: rbac[key] for key, field in _RBAC_FIELDS.items() if key in rbac}
+    if parameters := dig(maps, _PARAMETERS_MAP, "data"):
+        spec["cmdParams"] = parameters
+        session.warn(
+            f"The operator ignores most keys of {_PARAMETERS_MAP}. They are in spec.cmdParams of {ref}; "
+            "set those that you need as fields, 'env' or 'extraCommandArgs' with gitops.argocd.instance."
+        )
+    if spec:
+        reconcile(session, Resource(ref, {"spec": spec}))
+
+    in_effect = read_settings(session, namespace)
+    saved = dig(maps, SETTINGS_MAP, "data", default={})
+    # Another operator computed these for its own host and accounts.
+    computed = ("url", "dex.config") if _from_operator(maps.get(SETTINGS_MAP)) else ()
+    settings = {key: value for key, value in saved.items() if in_effect.get(key) != value and key not in computed}
+    if "dex.config" in saved and computed and in_effect.get("dex.config") != saved["dex.config"]:
+        session.warn(f"'dex.config' was not restored, since an operator made it. Set spec.sso of {ref}.")
+    write_settings(session, namespace, settings, deadline=deadline)
+
+
+def _from_operator(settings: Object | None) -> bool:
+    return labels_of(settings).get("app.kubernetes.io/managed-by", "Helm") != "Helm"
+
+
+def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
+    namespace = change.ref.namespace or ""
+    before = dig(change.before, "spec", default={})
+    patience = Patience(reconcile_error(change.before) if change.changed else None)
+    needed = [SECRET.ref("argocd-secret", namespace), CONFIG_MAP.ref(_RBAC_MAP, namespace)]
+    needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
+
+    def pending() -> str | None:
+        argocd = session.client.get(change.ref)
+        lagging = lagging_keys(before, dig(argocd, "spec", default={}), read_settings(session, namespace))
+        if argocd and not lagging and all(session.client.get(ref) for ref in needed):
+            return None
+        return explained(
+            change.ref, argocd, f"the operator to bring the settings of {change.ref} into effect", patience
+        )
+
+    wait_until(session, deadline, pending)

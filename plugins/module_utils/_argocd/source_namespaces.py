@@ -1,0 +1,61 @@
+"""An instance's Applications and ApplicationSets, also those that live in other namespaces."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from .._kube.errors import Forbidden
+from .._kube.kinds import CONFIG_MAP
+from .._kube.objects import Kind, Object, dig
+from .._kube.session import Session
+from .discovery import instance_namespaces
+from .kinds import APPLICATION
+
+T = TypeVar("T")
+
+
+def list_managed(
+    session: Session, kind: Kind, namespace: str, argocd: Object | None, keep: Callable[[Object], T]
+) -> list[T]:
+    """`keep` of each object, taken page by page so that a long list fits in memory."""
+    patterns = _patterns(session, kind, namespace, argocd)
+    try:
+        instances = instance_namespaces(session) if patterns else []
+
+        def kept(obj: Object) -> Object:
+            home = obj["metadata"]["namespace"]
+            # A wide pattern also matches what another instance handles.
+            foreign = home in instances or dig(obj, "status", "controllerNamespace", default=namespace) != namespace
+            ours = home == namespace or (not foreign and any(_matches(pattern, home) for pattern in patterns))
+            return {"kept": keep(obj)} if ours else {}
+
+        return [item["kept"] for item in session.client.list(kind, None if patterns else namespace, trim=kept) if item]
+    except Forbidden:
+        if not patterns:
+            raise
+        raise Forbidden(
+            f"The instance in '{namespace}' also handles {kind.plural} in other namespaces, and this user may not "
+            f"search for them. Grant 'list' on {kind.plural}, configmaps and argocds in the whole cluster."
+        ) from None
+
+
+def _patterns(session: Session, kind: Kind, namespace: str, argocd: Object | None) -> list[str]:
+    if argocd:
+        section = ("spec",) if kind == APPLICATION else ("spec", "applicationSet")
+        return list(dig(argocd, *section, "sourceNamespaces", default=[]))
+    key = "application.namespaces" if kind == APPLICATION else "applicationsetcontroller.namespaces"
+    text = dig(session.client.get(CONFIG_MAP.ref("argocd-cmd-params-cm", namespace)), "data", key, default="")
+    return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
+
+
+def _matches(pattern: str, namespace: str) -> bool:
+    """A name, a glob, or a regular expression between slashes."""
+    if not (pattern.startswith("/") and pattern.endswith("/")):
+        return fnmatch.fnmatchcase(namespace, pattern)
+    try:
+        return re.search(pattern[1:-1], namespace) is not None
+    except re.error:
+        return False

@@ -1,0 +1,97 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: backup
+short_description: Save an Argo CD instance to an encrypted file
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Saves settings, credentials, AppProjects, Applications, ApplicationSets and the ArgoCD resource.
+    M(gitops.argocd.restore) brings them back.
+  - The file is encrypted with age. C(argocd admin import) reads its plain text.
+  - The file has mode C(0600), and is replaced whole or not at all. If it already holds the same, it is left alone.
+  - Set exactly one of O(passphrase), O(recipients) and O(plaintext=true).
+requirements:
+  - C(pyrage), unless O(plaintext=true)
+notes:
+  - The file is written on the host that runs the task. C(--diff) does not show its content.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+options:
+  dest:
+    description: The file to write. Its folder is created. Required, here or in each item of O(each).
+    type: str
+  passphrase:
+    description: Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory, by design.
+    type: str
+  recipients:
+    description: Encrypts to these public keys, of age or SSH, so that the job holds nothing that opens the file.
+    type: list
+    elements: str
+  plaintext:
+    description: Writes the file without encryption, with every credential readable.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Back up to public keys, for a scheduled job
+  gitops.argocd.backup:
+    dest: backups/argocd.age
+    recipients: "{{ backup_public_keys }}"
+
+- name: Back up to a passphrase
+  gitops.argocd.backup:
+    dest: backups/before-upgrade.age
+    passphrase: "{{ vault_backup_passphrase }}"
+"""
+
+RETURN = r"""
+dest:
+  description: The file's absolute path.
+  returned: success, without O(each)
+  type: str
+namespace:
+  description: The instance's namespace.
+  returned: success, without O(each)
+  type: str
+counts:
+  description: How many objects of each kind the file holds.
+  returned: success, without O(each)
+  type: dict
+  sample: {applications: 120, appprojects: 4, configmaps: 7, secrets: 15}
+"""
+
+from ..module_utils._argocd.backup.saving import back_up, check_backup
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        "dest": {"type": "str"},
+        "passphrase": {"type": "str", "no_log": True},
+        "recipients": {"type": "list", "elements": "str"},
+        "plaintext": {"type": "bool", "default": False},
+    },
+    required=("dest",),
+    check=check_backup,
+    logic=back_up,
+    each=Each.IN_ORDER,
+    name_of=lambda params: params["dest"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore
+short_description: Bring an Argo CD instance back from a backup
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Restores a file of M(gitops.argocd.backup) or of C(argocd admin export), into any namespace or cluster.
+  - The whole file is checked before the first write. Nothing is deleted, and no operation is replayed.
+  - Argo CD must be installed. If the backup has an ArgoCD resource, the operator is enough.
+  - Without O(namespace), and with no instance on the cluster, the namespace is the backup's.
+  - Set exactly one of O(passphrase), O(identity) and O(plaintext=true).
+requirements:
+  - C(pyrage), unless O(plaintext=true)
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.wait_timeout
+options:
+  src:
+    description: The file, on the host that runs the task. Required, here or in each item of O(each).
+    type: str
+  passphrase:
+    description: The passphrase that the file is encrypted to.
+    type: str
+  identity:
+    description: The private key, of age or SSH, for one of the file's recipients. A file, or its text.
+    type: str
+  plaintext:
+    description: The file is not encrypted.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Restore a backup
+  gitops.argocd.restore:
+    src: backups/argocd.age
+    identity: "{{ vault_backup_key }}"
+
+- name: Restore an export of Argo CD's own into another namespace
+  gitops.argocd.restore:
+    namespace: gitops
+    src: backups/export.yaml
+    plaintext: true
+"""
+
+RETURN = r"""
+namespace:
+  description: The instance's namespace.
+  returned: success, without O(each)
+  type: str
+counts:
+  description: How many objects of each kind the file holds.
+  returned: success, without O(each)
+  type: dict
+created:
+  description: How many objects were created.
+  returned: success, without O(each)
+  type: int
+updated:
+  description: How many objects were changed.
+  returned: success, without O(each)
+  type: int
+"""
+
+from ..module_utils._argocd.backup.restoring import check_restore, restore
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **WAIT_TIMEOUT,
+        "src": {"type": "str"},
+        "passphrase": {"type": "str", "no_log": True},
+        "identity": {"type": "str", "no_log": True},
+        "plaintext": {"type": "bool", "default": False},
+    },
+    required=("src",),
+    check=check_restore,
+    logic=restore,
+    each=Each.IN_ORDER,
+    name_of=lambda params: params["src"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
