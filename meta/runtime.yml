@@ -21,6 +21,8 @@ action_groups:
     - project
     - repository
     - restore
+    - rollout_plan
+    - rollout_step
     - rollout_wave
     - subscription
     - subscription_env
@@ -48,6 +50,8 @@ action_groups:
     - project
     - repository
     - restore
+    - rollout_plan
+    - rollout_step
     - rollout_wave
     - subscription
     - tenant_applications

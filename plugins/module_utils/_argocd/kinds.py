@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._kube.objects import Kind
+from .._kube.objects import PREFIX, Kind
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application", "applications")
 APPLICATION_SET = Kind("argoproj.io/v1alpha1", "ApplicationSet", "applicationsets")
@@ -12,6 +12,8 @@ SETTINGS_MAP = "argocd-cm"
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 LOCAL_SERVER = "https://kubernetes.default.svc"
 LOCAL_NAME = "in-cluster"
+# An Application's earlier spec while a wave may still be reverted. Helm values in it may be secret.
+SNAPSHOT = f"{PREFIX}before-rollout"
 
 # What an instance keeps its settings in, under an operator too.
 SETTINGS_MAPS = (

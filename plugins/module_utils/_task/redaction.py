@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from .._argocd.kinds import SECRET_TYPE
+from .._argocd.kinds import SECRET_TYPE, SNAPSHOT
 from .._kube.fields import RECORD
 from .._kube.objects import Object, labels_of
 from .._kube.secrets import decoded
@@ -111,7 +111,7 @@ class Redactor:
         if not isinstance(value, str):
             return value
         if key not in self._keys:
-            self._keys[key] = key == _LAST_APPLIED or _is_secret_key(key)
+            self._keys[key] = key in (_LAST_APPLIED, SNAPSHOT) or _is_secret_key(key)
         # "$name:key" and "{{ name }}" only point to a secret.
         is_pointer = value.startswith("{{") or (value.startswith("$") and value.count("$") == 1)
         return MASK if self._keys[key] and value and not is_pointer else self.text(value)

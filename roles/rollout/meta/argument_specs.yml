@@ -1,0 +1,36 @@
+---
+argument_specs:
+  main:
+    short_description: Roll Applications out to clusters in waves
+    options:
+      rollout_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the modules find it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      rollout_settings:
+        description:
+          - The options of M(gitops.argocd.rollout_plan).
+          - Defaults to C(argocd_rollout).
+        type: dict
+      rollout_planned_clusters:
+        description:
+          - Options of M(gitops.argocd.cluster). In check mode these clusters count as registered.
+          - Defaults to C(argocd_clusters).
+        type: list
+        elements: dict
+      rollout_only_wave:
+        description:
+          - The name of the one wave to run. If unset or empty, all run.
+          - Defaults to C(argocd_rollout_wave).
+        type: raw
+      rollout_restart:
+        description:
+          - Give up the stored round, and start a new one with the newest commits.
+          - Defaults to C(argocd_rollout_restart).
+        type: bool
+      rollout_rounds:
+        description:
+          - Round ids as an earlier run published them. A later wave alone refuses to run in another round.
+          - Defaults to C(argocd_rollout_rounds).
+        type: dict

@@ -1,0 +1,78 @@
+---
+- name: Forget an earlier use of this role
+  ansible.builtin.set_fact:
+    __rollout_run: ""
+
+- name: Plan all waves
+  gitops.argocd.rollout_plan:
+    namespace: "{{ rollout_namespace or omit }}"
+    planned_clusters: "{{ rollout_planned_clusters }}"
+    only_wave: "{{ rollout_only_wave or omit }}"
+    each: ["{{ rollout_settings }}"]
+  register: __rollout_plan
+
+- name: Show the plan
+  ansible.builtin.debug:
+    msg: "{{ __rollout_plan.each[0].table }}"
+
+- name: Check that the gates exist
+  ansible.builtin.fail:
+    msg: >-
+      The gate '{{ __rollout_gate }}' is not a file in {{ __rollout_folders | unique | join(' or ') }}.
+      Create it, or correct the path.
+  when: not q('first_found', files=[__rollout_gate], paths=__rollout_folders, skip=true)
+  loop: "{{ __rollout_plan.each[0].waves | selectattr('chosen') | map(attribute='gate') | select | unique }}"
+  loop_control:
+    loop_var: __rollout_gate
+
+- name: Run the waves under the lock
+  block:
+    - name: Take the lock and choose the round
+      gitops.argocd.rollout_step:
+        step: start
+        namespace: "{{ rollout_namespace or omit }}"
+        planned_clusters: "{{ rollout_planned_clusters }}"
+        only_wave: "{{ rollout_only_wave or omit }}"
+        restart: "{{ rollout_restart }}"
+        round: "{{ rollout_rounds[__rollout_key] | default(omit, true) }}"
+        each: ["{{ rollout_settings }}"]
+      register: __rollout_start
+
+    - name: Remember who holds the lock
+      ansible.builtin.set_fact:
+        __rollout_run: "{{ __rollout_start.each[0].run }}"
+
+    - name: Run each wave
+      ansible.builtin.include_tasks: wave.yml
+      when: __rollout_wave.chosen
+      loop: "{{ __rollout_plan.each[0].waves }}"
+      loop_control:
+        loop_var: __rollout_wave
+        index_var: __rollout_position
+        label: "{{ __rollout_wave.name }}"
+
+  always:
+    - name: Release the lock and read the result
+      gitops.argocd.rollout_step:
+        step: end
+        run: "{{ __rollout_run }}"
+        namespace: "{{ rollout_namespace or omit }}"
+        planned_clusters: "{{ rollout_planned_clusters }}"
+        each: ["{{ rollout_settings }}"]
+      register: __rollout_end
+
+    - name: Show the result
+      ansible.builtin.debug:
+        msg: "{{ __rollout_end.each[0].table }}"
+
+    - name: Publish the result for later workflow nodes
+      ansible.builtin.set_stats:
+        data:
+          argocd_rollout_applications: "{{ __rollout_end.each[0].applications }}"
+          argocd_rollout_waves: "{{ __rollout_end.each[0].waves }}"
+
+    - name: Publish the round that this run worked in
+      ansible.builtin.set_stats:
+        data:
+          argocd_rollout_rounds: "{{ {__rollout_key: __rollout_start.each[0].round} }}"
+      when: __rollout_run | length > 0 and not ansible_check_mode

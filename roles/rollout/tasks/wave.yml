@@ -1,0 +1,16 @@
+---
+- name: Sync and soak the wave {{ __rollout_wave.name }}
+  gitops.argocd.rollout_step:
+    step: wave
+    run: "{{ __rollout_run }}"
+    position: "{{ __rollout_position }}"
+    namespace: "{{ rollout_namespace or omit }}"
+    planned_clusters: "{{ rollout_planned_clusters }}"
+    only_wave: "{{ rollout_only_wave or omit }}"
+    restart: "{{ rollout_restart }}"
+    each: ["{{ rollout_settings }}"]
+  register: __rollout_step
+
+- name: Pass the gate of the wave {{ __rollout_wave.name }}
+  ansible.builtin.include_tasks: gate.yml
+  when: __rollout_step.each[0].gate_due
