@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from .api import Json
 from .programs import ROOT, argocd_version
 
 OWN = Path(__file__).parent / "crds"
@@ -51,5 +52,10 @@ def _own(group: str) -> list[bytes]:
     files = sorted((OWN / group).glob("*.y*ml"))
     if not files:
         raise RuntimeError(f"The lab has no CRDs for {group}.")
-    documents = [document for path in files for document in yaml.safe_load_all(path.read_text()) if document]
-    return [json.dumps(crd).encode() for document in documents for crd in document.get("items", [document])]
+    return [json.dumps(crd).encode() for path in files for crd in read_own(path)]
+
+
+def read_own(path: Path) -> list[Json]:
+    """A file holds one CRD, or several under `items`: ansible-test allows only one document."""
+    document = yaml.safe_load(path.read_text())
+    return list(document.get("items", [document]))

@@ -34,6 +34,8 @@ class Demo:
         self.fleet = Fleet(lab)
         password = secrets.token_hex(12)
         self.fleet.git.require_auth("bot", password)
+        self._inventory = lab.folder / "inventory"
+        self._inventory.touch()
         self._secrets = lab.folder / "secrets.json"
         self._secrets.write_text(json.dumps({"git_url": self.fleet.git.url, "vault_git": password}))
 
@@ -73,7 +75,7 @@ class Demo:
             "ANSIBLE_LOCALHOST_WARNING": "false",
             "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
             "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
-            "ANSIBLE_INVENTORY": str(self.fleet.lab.folder / "no-inventory"),
+            "ANSIBLE_INVENTORY": str(self._inventory),
         }
         with subprocess.Popen(
             [*command, "-e", f"@{self._secrets}"],

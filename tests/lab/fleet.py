@@ -56,6 +56,8 @@ class Fleet:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("K8S_AUTH_", "ARGOCD_"))}
         return {
             "ANSIBLE_COLLECTIONS_PATH": str(ROOT / ".cache" / "collections"),
+            # ansible-core imports a deprecated part of cryptography.
+            "PYTHONWARNINGS": "ignore:DSA is deprecated",
             **inherited,
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{SEARCH_PATH}",
             "KUBECONFIG": str(self.lab.kubeconfig),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -30,6 +31,9 @@ class Lab:
         self._clusters: dict[str, Cluster] = {}
         self._cleanup = ExitStack()
         self._remove_folder_at_exit()
+        # The stand-in keeps a connection to each of hundreds of clusters.
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     def __enter__(self) -> Lab:
         return self

@@ -8,11 +8,9 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-import yaml
-
 from ..api import Api, ApiError, Json, UnknownKindError
 from ..cluster import CRDS, Cluster
-from ..crd_files import OWN
+from ..crd_files import OWN, read_own
 from ..waiting import wait_until
 
 PART_OF = "app.kubernetes.io/part-of=argocd"
@@ -77,7 +75,7 @@ def set_status(api: Api, kind: str, obj: Json, status: Mapping[str, Any]) -> Non
 
 def add_crds(cluster: Cluster, file: str) -> None:
     """Loads CRDs of the lab's own that the upstream folders lack."""
-    crds = list(yaml.safe_load_all((OWN / file).read_text()))
+    crds = read_own(OWN / file)
     for crd in crds:
         with contextlib.suppress(ApiError):
             cluster.api.request("POST", CRDS, crd)
