@@ -1,0 +1,91 @@
+"""Deleting an ArgoCD resource, directly or by switching off Red Hat's default instance."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from .._kube.errors import Failure, Forbidden, listing
+from .._kube.objects import Object, Ref, dig, finalizers_of, is_deleting
+from .._kube.reconcile import remove
+from .._kube.session import Session
+from .._kube.waiting import Deadline, wait_gone
+from .._operator.environment import DISABLE_DEFAULT, disables_default_instance, entries_of, keeps_default_instance
+from .._operator.flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of, visible_subscription
+from .._operator.kinds import ARGOCD
+from .kinds import APPLICATION
+
+DEFAULT_REF = ARGOCD.ref(DEFAULT_INSTANCE, DEFAULT_INSTANCE)
+
+
+def remove_instance(session: Session, argocd: Object, deadline: Deadline | None) -> None:
+    ref = ARGOCD.ref_of(argocd)
+    if not is_deleting(argocd):
+        if ref == DEFAULT_REF and keeps_default_instance(_subscription_by_now(session)):
+            raise Failure(
+                f"Red Hat's operator would create {ref} again. Set {DISABLE_DEFAULT} to true with "
+                "gitops.argocd.subscription_env, which deletes it."
+            )
+        check_nothing_stranded(session, argocd)
+        remove(session, ref)
+    if deadline:
+        wait_gone(session, deadline, [ref])
+
+
+def check_nothing_stranded(session: Session, argocd: Object) -> None:
+    """Only the instance's controller can clear these finalizers, and a later install would act on them."""
+    # In check mode, what this task would have deleted is still there.
+    removed = {change.ref for change, cluster in session.changes if change.after is None and session.check_mode}
+    if held := [ref for ref in _applications_with_finalizers(session, argocd) if ref not in removed]:
+        raise Failure(
+            f"Deleting {ARGOCD.ref_of(argocd)} would strand Applications whose finalizers only it can clear: "
+            f"{listing(f'{ref.namespace}/{ref.name}' for ref in held)}. Delete them first, or release them with "
+            "'cascade: false', which leaves their workloads running."
+        )
+
+
+def check_default_instance_spared(session: Session, before: Object | None, wanted: Object, confirm: str | None) -> None:
+    """For a Subscription about to be written."""
+    if flavor_of(wanted) != RED_HAT or disables_default_instance(wanted) is False or disables_default_instance(before):
+        return
+    if entries_of(before).get(DISABLE_DEFAULT) == entries_of(wanted).get(DISABLE_DEFAULT):
+        return
+    argocd = session.client.get(DEFAULT_REF)
+    if argocd is None or is_deleting(argocd):
+        return
+    if confirm != DEFAULT_INSTANCE:
+        raise Failure(
+            f"{DISABLE_DEFAULT} makes the operator delete {DEFAULT_REF} with all its settings, whoever created it. "
+            f"Set 'confirm: {DEFAULT_INSTANCE}' to accept that."
+        )
+    check_nothing_stranded(session, argocd)
+
+
+def _subscription_by_now(session: Session) -> Object | None:
+    """With what this task has changed, or in check mode would have."""
+    subscription = visible_subscription(session)
+    for change, cluster in session.changes:
+        if cluster is None and change.ref.kind.name == "Subscription":
+            subscription = change.after
+    return subscription
+
+
+def _applications_with_finalizers(session: Session, argocd: Object) -> list[Ref]:
+    home = argocd["metadata"]["namespace"]
+    patterns = dig(argocd, "spec", "sourceNamespaces", default=[])
+    try:
+        found = session.client.list(APPLICATION, None if patterns else home, metadata_only=True)
+    except Forbidden:
+        found = session.client.list(APPLICATION, home, metadata_only=True)
+    held = [item for item in found if any("argocd.argoproj.io" in name for name in finalizers_of(item))]
+    refs = map(APPLICATION.ref_of, held)
+    return [ref for ref in refs if any(_matches(pattern, ref.namespace or "") for pattern in (home, *patterns))]
+
+
+def _matches(pattern: str, namespace: str) -> bool:
+    if not (pattern.startswith("/") and pattern.endswith("/")):
+        return fnmatchcase(namespace, pattern)
+    try:
+        return re.search(pattern[1:-1], namespace) is not None
+    except re.error:
+        return True

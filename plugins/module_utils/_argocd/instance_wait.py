@@ -1,0 +1,70 @@
+"""Waiting for the effect of an ArgoCD resource: settings, then workloads and their rollout, and only then the phase."""
+
+from __future__ import annotations
+
+from .._kube.errors import listing
+from .._kube.kinds import CONFIG_MAP
+from .._kube.objects import Object, Ref, dig
+from .._kube.session import Change, Session
+from .._kube.waiting import Deadline, wait_until
+from .._operator.exposure_effects import exposure_pending
+from .._operator.generated_settings import lagging_keys
+from .._operator.trouble import Patience, explained, reconcile_error
+from .._operator.workload_effects import workloads_pending
+from .kinds import SETTINGS_MAP
+from .settings import read_settings
+
+_RBAC_MAP = "argocd-rbac-cm"
+_RBAC_KEYS = {"policy": "policy.csv", "defaultPolicy": "policy.default", "scopes": "scopes"}
+
+
+def wait_for_instance(session: Session, change: Change, deadline: Deadline) -> None:
+    ref, before = change.ref, dig(change.before, "spec", default={})
+    patience = Patience(reconcile_error(change.before) if change.changed else None)
+
+    def pending() -> str | None:
+        # The spec is read anew each time, since other writers may change it meanwhile.
+        argocd = session.client.get(ref)
+        reason = _pending(session, ref, before, argocd) if argocd else str(ref)
+        return explained(ref, argocd, reason, patience) if reason else None
+
+    wait_until(session, deadline, pending)
+
+
+def _pending(session: Session, ref: Ref, before: Object, argocd: Object) -> str | None:
+    if not argocd.get("status"):
+        return f"the operator to take up {ref}. Check that it is running"
+    spec = argocd.get("spec") or {}
+    settings = read_settings(session, ref.namespace or "")
+    if lagging := lagging_keys(before, spec, settings):
+        return f"the operator to bring {listing(lagging)} to {SETTINGS_MAP}"
+    return (
+        _rbac_pending(session, ref, spec)
+        or exposure_pending(session, ref, before, spec)
+        or workloads_pending(session, ref, before, spec)
+        or _status_pending(ref, argocd)
+        or _url_pending(argocd, settings)
+    )
+
+
+def _rbac_pending(session: Session, ref: Ref, spec: Object) -> str | None:
+    stated = {key: text for field, key in _RBAC_KEYS.items() if (text := dig(spec, "rbac", field)) is not None}
+    data = dig(session.client.get(CONFIG_MAP.ref(_RBAC_MAP, ref.namespace)), "data", default={}) if stated else {}
+    lagging = [key for key, text in stated.items() if data.get(key, "") != text]
+    return f"the operator to bring {listing(lagging)} to {_RBAC_MAP}" if lagging else None
+
+
+def _status_pending(ref: Ref, argocd: Object) -> str | None:
+    phase = dig(argocd, "status", "phase", default="not reported")
+    if phase == "Available" and not reconcile_error(argocd):
+        return None
+    return f"{ref} to become Available. It is {phase}"
+
+
+def _url_pending(argocd: Object, settings: dict[str, str]) -> str | None:
+    """Logins are redirected to this URL, and the operator learns a Route's host only on a later pass."""
+    server = dig(argocd, "spec", "server", default={})
+    host = server.get("host") or (dig(server, "route", "enabled") and dig(argocd, "status", "host"))
+    if not host or "url" in dig(argocd, "spec", "extraConfig", default={}) or settings.get("url") == f"https://{host}":
+        return None
+    return f"the operator to set the URL https://{host} in {SETTINGS_MAP}"

@@ -1,0 +1,109 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: extra_config
+short_description: Set keys of argocd-cm
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Writes the named keys where they last. That is C(spec.extraConfig) under an operator, and else the ConfigMap.
+  - Keys that Argo CD parses as YAML are checked first, since one bad value breaks every Application.
+  - O(state=absent) removes the named keys, whatever their values.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.wait_timeout
+options:
+  settings:
+    description:
+      - The keys and their values. Required, here or in each item of O(each). V(null) removes a key.
+      - Text is stored as it is. Booleans, whole numbers, lists and maps become the text that Argo CD expects.
+    type: dict
+  instance:
+    description: The name of the ArgoCD resource. If omitted, the namespace's only one.
+    type: str
+  sso_secrets:
+    description:
+      - Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config) refer to as C($argocd-sso:KEY).
+        V(null) removes one.
+    type: dict
+  restart:
+    description:
+      - Restart the workloads that read a named setting only when they start, such as C(timeout.reconciliation),
+        unless they were already restarted for its value.
+    type: bool
+    default: false
+  wait:
+    description: Wait until argocd-cm shows the settings, and until a restart has finished.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Change settings, and restart what needs it
+  gitops.argocd.extra_config:
+    settings:
+      exec.enabled: true
+      timeout.reconciliation: 300
+      resource.exclusions:
+        - apiGroups: [tekton.dev]
+          kinds: [TaskRun, PipelineRun]
+    restart: true
+"""
+
+RETURN = r"""
+resource:
+  description: The ArgoCD resource or the ConfigMap that holds the keys.
+  returned: success, without O(each)
+  type: dict
+changed_keys:
+  description: The keys that changed.
+  returned: success
+  type: list
+  elements: str
+restart_needed:
+  description: Whether a key changed that takes effect only after a restart, and O(restart) was not set.
+  returned: success
+  type: bool
+restarted:
+  description: The workloads that were restarted.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.extra_config import check_extra_config, ensure_extra_config
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **STATE,
+        **WAIT_TIMEOUT,
+        "settings": {"type": "dict"},
+        "instance": {"type": "str"},
+        "sso_secrets": {"type": "dict", "no_log": True},
+        "restart": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+    },
+    required=("settings",),
+    check=check_extra_config,
+    logic=ensure_extra_config,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

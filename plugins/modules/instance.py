@@ -1,0 +1,150 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: instance
+short_description: Manage an Argo CD instance under an operator
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Creates, adopts, changes or deletes the ArgoCD resource, and creates its namespace if needed.
+  - Under Red Hat's operator it waits for the default instance and adopts it.
+  - A field that the operator ignores or has dropped is an error that names what to use instead.
+  - O(state=absent) fails while Applications have finalizers that only this instance can clear.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.wait_timeout
+options:
+  name:
+    description: The ArgoCD resource. If omitted, the namespace's only one, else C(argocd).
+    type: str
+  spec:
+    description:
+      - Fields of the ArgoCD resource, under the operator's own names. V(null) removes one.
+      - Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions), also take a map or a list.
+      - An C(image) with a tag or digest is split into C(image) and C(version).
+      - Stating one of C(sso) and C(oidcConfig) removes the other.
+    type: dict
+  strategy:
+    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    type: str
+    choices:
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set stay.
+      merge: Only the named fields change.
+      replace: The spec becomes exactly what is stated, without what other modules wrote to C(extraConfig) and C(rbac).
+    default: merge
+  sso_secrets:
+    description:
+      - Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config) refer to as C($argocd-sso:KEY).
+        V(null) removes one.
+    type: dict
+  tls_secrets:
+    description: TLS Secrets to write in the instance's namespace, for a Route or an Ingress to name.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The Secret's name.
+        type: str
+        required: true
+      certificate:
+        description: The certificate and its chain, as PEM text.
+        type: str
+        required: true
+      key:
+        description: The private key, as PEM text.
+        type: str
+        required: true
+  wait:
+    description: Wait until settings, workloads, Route and Ingress show the spec, and the instance is available.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Create or adopt the instance, with a Route
+  gitops.argocd.instance:
+    spec:
+      server:
+        route:
+          enabled: true
+
+- name: Log in through Keycloak
+  gitops.argocd.instance:
+    spec:
+      oidcConfig:
+        name: Keycloak
+        issuer: https://sso.example.com/realms/platform
+        clientID: argocd
+        clientSecret: $argocd-sso:keycloak
+    sso_secrets:
+      keycloak: "{{ vault_keycloak_secret }}"
+"""
+
+RETURN = r"""
+resource:
+  description: The ArgoCD resource. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+name:
+  description: The name of the ArgoCD resource.
+  returned: when O(state=present)
+  type: str
+namespace:
+  description: Its namespace.
+  returned: when O(state=present)
+  type: str
+url:
+  description: The address that Argo CD knows itself by. V(null) if that is not known yet.
+  returned: when O(state=present)
+  type: str
+redirect_uri:
+  description: The callback to register with the identity provider, for Dex if C(sso) is set and else for OIDC.
+  returned: when O(state=present)
+  type: str
+"""
+
+from ..module_utils._argocd.instance import check_instance, ensure_instance
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **STATE,
+        **WAIT_TIMEOUT,
+        "name": {"type": "str"},
+        "spec": {"type": "dict"},
+        "strategy": {**STRATEGY["strategy"], "default": "merge"},
+        "sso_secrets": {"type": "dict", "no_log": True},
+        "tls_secrets": {
+            "type": "list",
+            "elements": "dict",
+            "no_log": False,
+            "options": {
+                "name": {"type": "str", "required": True},
+                "certificate": {"type": "str", "required": True},
+                "key": {"type": "str", "required": True, "no_log": True},
+            },
+        },
+        "wait": {"type": "bool", "default": True},
+    },
+    check=check_instance,
+    logic=ensure_instance,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

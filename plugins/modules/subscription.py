@@ -1,0 +1,176 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: subscription
+short_description: Install, pin, upgrade or remove the Argo CD operator through OLM
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Subscribes to Red Hat's or the community's operator, with the namespace and OperatorGroup that it needs.
+    An existing Subscription is found by its package and adopted, and an omitted option stays as it is.
+  - The channel, the version, the OperatorGroup and leftovers of an earlier installation are checked first.
+  - O(state=absent) deletes the Subscription and then the CSV. Instances keep running, and CRDs stay.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.state
+  - gitops.argocd.options.wait_timeout
+options:
+  flavor:
+    description: If omitted, the installed one, else Red Hat's on OpenShift and the community's elsewhere.
+    type: str
+    choices: [openshift-gitops, community]
+  operator_namespace:
+    description:
+      - Where the operator runs. A new one of Red Hat's goes to C(openshift-gitops-operator), and the community's to
+        C(openshift-operators) or C(operators).
+    type: str
+  channel:
+    description: The update channel, such as C(gitops-1.20). A new Subscription starts with the catalog's default.
+    type: str
+  version:
+    description:
+      - Pins the operator to this version, by making approval manual. Raising it approves each plan on the way and no
+        later one. Lowering it fails.
+    type: str
+  approval:
+    description: Whether OLM upgrades by itself. With V(manual), the task approves only the first installation.
+    type: str
+    choices: [automatic, manual, Automatic, Manual]
+  approve_shared:
+    description: Approve a plan even if it also installs or upgrades other operators of the same namespace.
+    type: bool
+    default: false
+  source:
+    description: The CatalogSource. A new Subscription starts with the one that offers the operator on this platform.
+    type: str
+  source_namespace:
+    description: The namespace of O(source). A new Subscription starts with C(openshift-marketplace) or C(olm).
+    type: str
+  catalog_image:
+    description: The index image of a mirror. The task creates or updates the CatalogSource O(source) with it.
+    type: str
+  env:
+    description:
+      - Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable.
+        Those not named stay.
+    type: dict
+  cluster_config_namespaces:
+    description: Namespaces whose instances get cluster-wide rights. They are added to those that already do.
+    type: list
+    elements: str
+  cluster_scoped:
+    description:
+      - Adds O(namespace), or else RV(default_namespace), to O(cluster_config_namespaces).
+      - V(false) takes nothing away; M(gitops.argocd.subscription_env) does.
+    type: bool
+    default: false
+  confirm:
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance.
+    type: str
+  wait:
+    description:
+      - Wait until the operator runs in the wanted version with the wanted variables, and its CRDs are served.
+      - Without waiting, the task approves only a plan that is already there.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Install Red Hat's operator at one version, with cluster-wide rights for the instance
+  gitops.argocd.subscription:
+    channel: gitops-1.20
+    version: 1.20.0
+    cluster_scoped: true
+
+- name: Upgrade it
+  gitops.argocd.subscription:
+    version: 1.20.1
+
+- name: Take it from a mirror
+  gitops.argocd.subscription:
+    source: mirror
+    catalog_image: registry.example.com/olm/redhat-operator-index:v4.20
+"""
+
+RETURN = r"""
+resource:
+  description: The Subscription. V(null) if it is absent.
+  returned: success, without O(each)
+  type: dict
+flavor:
+  description: Which operator it is.
+  returned: when O(state=present)
+  type: str
+operator_namespace:
+  description: Where the operator runs.
+  returned: when O(state=present)
+  type: str
+channel:
+  description: The update channel.
+  returned: when O(state=present)
+  type: str
+version:
+  description: The installed version, or in check mode the one that would be. V(null) if that is not known yet.
+  returned: when O(state=present)
+  type: str
+pending_version:
+  description: The upgrade that waits for approval, or V(null).
+  returned: when O(state=present)
+  type: str
+cluster_config_namespaces:
+  description: The namespaces whose instances have cluster-wide rights. V(null) if the list comes from C(valueFrom).
+  returned: when O(state=present)
+  type: list
+  elements: str
+default_namespace:
+  description:
+    - Where an instance goes when none is named. That is E(ARGOCD_NAMESPACE), else the cluster's only instance, else
+      C(openshift-gitops) under Red Hat's operator and C(argocd) under the community's.
+  returned: when O(state=present)
+  type: str
+"""
+
+from ..module_utils._argocd.subscription import check_subscription, ensure_subscription
+from ..module_utils._operator.flavors import FLAVORS
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **STATE,
+        **WAIT_TIMEOUT,
+        "flavor": {"type": "str", "choices": list(FLAVORS)},
+        "operator_namespace": {"type": "str"},
+        "channel": {"type": "str"},
+        "version": {"type": "str"},
+        "approval": {"type": "str", "choices": ["automatic", "manual", "Automatic", "Manual"]},
+        "approve_shared": {"type": "bool", "default": False},
+        "source": {"type": "str"},
+        "source_namespace": {"type": "str"},
+        "catalog_image": {"type": "str"},
+        "env": {"type": "dict"},
+        "cluster_config_namespaces": {"type": "list", "elements": "str"},
+        "cluster_scoped": {"type": "bool", "default": False},
+        "confirm": {"type": "str"},
+        "wait": {"type": "bool", "default": True},
+    },
+    check=check_subscription,
+    logic=ensure_subscription,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: subscription_env
+short_description: Set variables of the Argo CD operator
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Edits the named entries of the Subscription's C(spec.config.env) and leaves all others in their place.
+  - O(state=absent) removes the variables named in O(env) and the namespaces in O(cluster_config_namespaces).
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.state
+  - gitops.argocd.options.wait_timeout
+options:
+  env:
+    description: A value is text, a map with C(valueFrom), or V(null) to remove the variable.
+    type: dict
+  cluster_config_namespaces:
+    description:
+      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide rights.
+      - Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.
+    type: list
+    elements: str
+  operator_namespace:
+    description: Where to look for the Subscription. If omitted, the whole cluster.
+    type: str
+  confirm:
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance.
+    type: str
+  wait:
+    description: Wait until the operator runs with the variables, and has granted or revoked the cluster-wide rights.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Give one more instance cluster-wide rights
+  gitops.argocd.subscription_env:
+    cluster_config_namespaces: [platform-gitops]
+
+- name: Set one variable and remove another
+  gitops.argocd.subscription_env:
+    env:
+      CONTROLLER_CLUSTER_ROLE: tenant-admin
+      SERVER_CLUSTER_ROLE: null
+"""
+
+RETURN = r"""
+resource:
+  description: The Subscription. V(null) if there is none.
+  returned: success, without O(each)
+  type: dict
+cluster_config_namespaces:
+  description: The namespaces whose instances have cluster-wide rights. V(null) if the list comes from C(valueFrom).
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.subscription_env import check_env_options, ensure_subscription_env
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import STATE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **STATE,
+        **WAIT_TIMEOUT,
+        "env": {"type": "dict"},
+        "cluster_config_namespaces": {"type": "list", "elements": "str"},
+        "operator_namespace": {"type": "str"},
+        "confirm": {"type": "str"},
+        "wait": {"type": "bool", "default": True},
+    },
+    check=check_env_options,
+    logic=ensure_subscription_env,
+    each=Each.IN_ORDER,
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
