@@ -2,53 +2,77 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ..._kube.objects import Ref
+from ..._kube.errors import Failure
+from ..._kube.objects import Object, Ref, annotations_of, dig, labels_of
+from ..._kube.parallel import attempt_all
+from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
+from ..applicationsets.waiting import wait_generated
 from ..kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from .monitor import Monitor
-from .plan import Plan
+from .plan import Outcome, Plan
 from .state import State
 from .tracker import Comparison, Stage, Tracker
 
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+
 
 class Family:
-    """Set `follow` as the monitor's `on_change`. Each Application is started once, so a cycle ends."""
+    """Each Application is started once, so a cycle ends."""
 
-    def __init__(self, monitor: Monitor, plan: Plan, deadline: Deadline) -> None:
+    def __init__(self, session: Session, monitor: Monitor, plan: Plan, deadline: Deadline) -> None:
+        self._session = session
         self._monitor = monitor
-        # Revisions and resources mean something only in the parent's source.
-        self._plan = replace(plan, revisions=(), resources=())
+        self._plan = plan
         self._deadline = deadline
-        self._known: set[Ref] = set()
+        self._known: set[tuple[Ref, Ref]] = set()
+        self._unopened_sets: list[Ref] = []
 
-    def follow(self, ref: Ref) -> None:
+    def run(self, roots: Iterable[Ref]) -> dict[Ref, Outcome]:
+        self._monitor.on_change = self._follow
+        outcomes = self._monitor.run(dict.fromkeys(roots, self._plan), self._deadline)
+        while self._unopened_sets:
+            sets, self._unopened_sets = self._unopened_sets, []
+            listings = attempt_all(self._generated, sets)
+            for ref, listing in zip(sets, listings, strict=True):
+                if isinstance(listing, Failure):
+                    outcomes[ref] = Outcome(ref, None, failure=str(listing))
+                else:
+                    for child in listing:
+                        self._start(child)
+            outcomes.update(self._monitor.run({}, self._deadline))
+        return outcomes
+
+    def _generated(self, ref: Ref) -> list[Ref]:
+        names = wait_generated(self._session, self._deadline, [Change(ref, None, None, changed=False)]).get(ref)
+        if names is None:
+            # Check mode: those that exist now.
+            names = [item["name"] for item in dig(self._session.client.get(ref), "status", "resources", default=[])]
+        return [APPLICATION.ref(name, ref.namespace) for name in names]
+
+    def _follow(self, ref: Ref) -> None:
         tracker = self._monitor.trackers.get(ref)
-        state = self._monitor.state(ref)
-        if tracker is None and state and state.generator in self._known:
-            self._start(ref)
-        if tracker is None or tracker.state is None:
-            return
-        for child in settled_children(tracker, tracker.state):
-            if child not in self._known:
-                self._monitor.cover(APPLICATION.ref(child.name, child.namespace))
-                self._adopt(tracker.state, child)
+        if tracker and tracker.state:
+            for child in settled_children(tracker, tracker.state):
+                if (ref, child) not in self._known:
+                    self._adopt(tracker.state, child)
 
     def _adopt(self, parent: State, child: Ref) -> None:
+        self._known.add((parent.ref, child))
+        if not _deploys_here(parent) and not _is_tracked(self._session.client.get(child), parent):
+            return
         if child.kind == APPLICATION:
-            if _deploys_here(parent) or _is_tracked(self._monitor.state(child), parent):
-                self._known.add(child)
-                self._start(child)
-        elif _deploys_here(parent):
-            self._known.add(child)
-            for state in self._monitor.view.states(child.namespace):
-                if state.generator == child:
-                    self._start(state.ref)
+            self._start(child)
+        else:
+            self._unopened_sets.append(child)
 
     def _start(self, ref: Ref) -> None:
         if ref not in self._monitor.trackers:
-            self._monitor.start(ref, self._plan, self._deadline)
+            # Revisions and resources mean something only in the root's source.
+            self._monitor.start(ref, replace(self._plan, revisions=(), resources=()), self._deadline)
 
 
 def settled_children(tracker: Tracker, state: State) -> tuple[Ref, ...]:
@@ -67,7 +91,7 @@ def _deploys_here(parent: State) -> bool:
     return destination.get("name") == LOCAL_NAME or destination.get("server", "").rstrip("/") == LOCAL_SERVER
 
 
-def _is_tracked(child: State | None, parent: State) -> bool:
+def _is_tracked(child: Object | None, parent: State) -> bool:
     """A parent may deploy to another Argo CD's cluster, where a child has the name of an unrelated one here."""
-    names = (parent.ref.name, f"{parent.ref.namespace}_{parent.ref.name}")
-    return child is not None and any(name in child.tracked_by for name in names)
+    marks = {annotations_of(child).get(TRACKING_ID, "").partition(":")[0], *labels_of(child).values()}
+    return not marks.isdisjoint((parent.ref.name, f"{parent.ref.namespace}_{parent.ref.name}"))

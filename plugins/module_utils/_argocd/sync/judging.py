@@ -116,7 +116,9 @@ def judge(state: State, expected: Expected) -> Verdict:
         return judge_operation(operation)
     if operation and (expected.pinned or not state.auto_sync):
         verdict = judge_comparison(state, needs_source=False) or judge_health(state, existing_only=True)
-        return verdict if verdict.kind is Kind.WAITING else replace(verdict, patience=SETTLING)
+        # While the spec's revision does not render, Argo CD updates health only on request.
+        is_followed = verdict.kind is Kind.WAITING and not state.error("ComparisonError")
+        return verdict if is_followed else replace(verdict, patience=SETTLING)
     if not expected.pinned:
         return judge(state, replace(expected, commits=(), sources_digest=None))
     shown = ", ".join(revision or "any" for revision in wanted)
@@ -141,7 +143,7 @@ def _judge_against_spec(state: State, expected: Expected) -> Verdict:
 
 def _judge_difference(state: State, synced: Operation | None, *, is_own: bool) -> Verdict:
     """Health says nothing yet: it may be the previous revision's."""
-    names = ", ".join(state.out_of_sync) or "a resource"
+    names = ", ".join(state.out_of_sync) or "no resource, so perhaps its managedNamespaceMetadata"
     if not is_own and not state.auto_sync:
         return Verdict(Kind.WAITING, f"a sync, which nothing has started: auto-sync is off. Out of sync: {names}")
     was_pruned = state.operation is not None and state.operation.prune

@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta, timezone, tzinfo
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_AMOUNT = re.compile(r"(\d+\.?\d*|\.\d+)(h|ms|m|s|us|µs|ns)")
+_AMOUNT = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(h|ms|m|s|us|µs|ns)")
 # Every schedule that fires at all does so within this many days.
 _LONGEST_GAP = 8 * 366
 
@@ -53,7 +53,7 @@ def parse_schedule(text: str) -> Schedule:
 
 
 def parse_duration(text: str) -> timedelta:
-    if not text or _AMOUNT.sub("", text.removeprefix("+")) not in ("", "0"):
+    if not re.fullmatch(rf"\+?(0|(?:{_AMOUNT.pattern})+)", text):
         raise ValueError(text)
     return timedelta(seconds=sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text)))
 

@@ -14,7 +14,6 @@ from ..normalisation import normal_application_spec
 
 REFRESH = "argocd.argoproj.io/refresh"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
-TRACKING_ID = "argocd.argoproj.io/tracking-id"
 # Names in an operation's `info`.
 INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
 
@@ -64,9 +63,6 @@ class State:
     deleting: bool = False
     refreshing: bool = False
     ignored: bool = False
-    # The ApplicationSet that generated it, and the names under which a parent Application may track it.
-    generator: Ref | None = None
-    tracked_by: tuple[str, ...] = ()
 
     project: str = "default"
     destination: Object | None = None
@@ -127,8 +123,6 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
         deleting=is_deleting(app),
         refreshing=REFRESH in annotations,
         ignored=annotations.get(SKIP_RECONCILE, "").lower() in ("true", "t", "1"),
-        generator=_generator(metadata),
-        tracked_by=(annotations.get(TRACKING_ID, "").partition(":")[0], *(metadata.get("labels") or {}).values()),
         project=spec.get("project") or "default",
         destination=spec.get("destination"),
         policy=spec.get("syncPolicy"),
@@ -230,11 +224,6 @@ def _digest(value: Any) -> str:
 def _errors(status: Object) -> tuple[tuple[str, str], ...]:
     conditions = [item for item in status.get("conditions") or () if item.get("type", "").endswith("Error")]
     return tuple((item["type"], _short(item.get("message", ""))) for item in conditions[:_MAX_LINES])
-
-
-def _generator(metadata: Object) -> Ref | None:
-    names = [owner["name"] for owner in metadata.get("ownerReferences") or () if owner["kind"] == APPLICATION_SET.name]
-    return APPLICATION_SET.ref(names[0], metadata.get("namespace")) if names else None
 
 
 def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:

@@ -89,8 +89,9 @@ def sync_applications(session: Session, params: Params) -> Object:
         if params["recursive"]:
             chosen.update(refs)
             monitor.view.open(namespace)
-            monitor.on_change = Family(monitor, plan, deadline).follow
-        outcomes = monitor.run(dict.fromkeys(refs, plan), deadline)
+            outcomes = Family(session, monitor, plan, deadline).run(refs)
+        else:
+            outcomes = monitor.run(dict.fromkeys(refs, plan), deadline)
     return _report(list(outcomes.values()), refs[0] if params["name"] else None)
 
 
