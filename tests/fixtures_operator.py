@@ -4,11 +4,13 @@ import secrets
 from dataclasses import dataclass
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._operator import trouble
 
 from lab import Cluster, wait_until
 from lab import olm as lab_olm
 from lab.olm.catalog import COMMUNITY
 from lab.operator.objects import at, new
+from support.calls import Runner
 
 ARGOCD = "argoproj.io/v1beta1/ArgoCD"
 
@@ -45,6 +47,19 @@ class Operated:
 @pytest.fixture(scope="session")
 def shared_olm(lab):
     return lab_olm.start(lab.cluster("operated"), platform="openshift")
+
+
+@pytest.fixture
+def operate(shared_olm):
+    """Like `run`, on that cluster."""
+    cluster = shared_olm.cluster
+    return Runner({"KUBECONFIG": str(cluster.kubeconfig), "K8S_AUTH_CONTEXT": cluster.name})
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """An error in a status is believed at once, unless it was there before the change."""
+    monkeypatch.setattr(trouble, "NEW_ERROR_SECONDS", 0)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ from .._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_
 from .._operator.kinds import ARGOCD
 from .._operator.prerequisites import ensure_namespace
 from .._operator.spec_form import RULES
-from .._operator.workload_effects import MAX_NAME
+from .._operator.workload_effects import MAX_NAME, read_workloads
 from .discovery import find_namespace
 from .instance_checks import check_whole, clean_spec
 from .instance_removal import DEFAULT_REF, remove_instance
@@ -77,9 +77,10 @@ def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
     if params["sso_secrets"] or params["tls_secrets"] or argocd is None:
         _validate(session, goal)
         _write_prerequisites(session, namespace, params)
+    workloads = read_workloads(session, ref) if params["wait"] and spec and not session.check_mode else {}
     change = reconcile(session, goal)
     if params["wait"]:
-        wait_for_instance(session, change, deadline)
+        wait_for_instance(session, change, deadline, workloads)
     settings = read_settings(session, namespace)
     _warn_of_moot_fields(session, change, spec, settings)
     url = _url(change.after or {}, settings)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._kube.errors import listing
 from .._kube.kinds import CONFIG_MAP
 from .._kube.objects import Object, Ref, dig
@@ -14,24 +16,28 @@ from .._operator.workload_effects import workloads_pending
 from .kinds import SETTINGS_MAP
 from .settings import read_settings
 
+# How long a workload may take to follow a field that cannot be compared. Stating a default updates nothing.
+_UPDATE_SECONDS = 10
 _RBAC_MAP = "argocd-rbac-cm"
 _RBAC_KEYS = {"policy": "policy.csv", "defaultPolicy": "policy.default", "scopes": "scopes"}
 
 
-def wait_for_instance(session: Session, change: Change, deadline: Deadline) -> None:
+def wait_for_instance(session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]) -> None:
+    """`workloads` are the instance's from before the change."""
+    grace = Deadline(_UPDATE_SECONDS)
     ref, before = change.ref, dig(change.before, "spec", default={})
     patience = Patience(reconcile_error(change.before) if change.changed else None)
 
     def pending() -> str | None:
         # The spec is read anew each time, since other writers may change it meanwhile.
         argocd = session.client.get(ref)
-        reason = _pending(session, ref, before, argocd) if argocd else str(ref)
+        reason = _pending(session, ref, before, argocd, {} if grace.passed else workloads) if argocd else str(ref)
         return explained(ref, argocd, reason, patience) if reason else None
 
     wait_until(session, deadline, pending)
 
 
-def _pending(session: Session, ref: Ref, before: Object, argocd: Object) -> str | None:
+def _pending(session: Session, ref: Ref, before: Object, argocd: Object, workloads: Mapping[Ref, Object]) -> str | None:
     if not argocd.get("status"):
         return f"the operator to take up {ref}. Check that it is running"
     spec = argocd.get("spec") or {}
@@ -41,7 +47,7 @@ def _pending(session: Session, ref: Ref, before: Object, argocd: Object) -> str 
     return (
         _rbac_pending(session, ref, spec)
         or exposure_pending(session, ref, before, spec)
-        or workloads_pending(session, ref, before, spec)
+        or workloads_pending(session, ref, before, spec, workloads)
         or _status_pending(ref, argocd)
         or _url_pending(argocd, settings)
     )

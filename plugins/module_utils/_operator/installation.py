@@ -78,9 +78,9 @@ class Aim:
     may_approve: bool = True
 
     def approves(self, standing: Standing) -> bool:
-        if not (standing.proposed and self.may_approve) or self.overshoot(standing):
+        if not (standing.proposed and self.may_approve):
             return False
-        return standing.version is None or self.version is not None
+        return order(standing.proposed) <= order(self.version) if self.version else standing.version is None
 
     def overshoot(self, standing: Standing) -> str | None:
         """Why the pinned version cannot be reached."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from .._kube.kinds import DEPLOYMENT, STATEFUL_SET
 from .._kube.objects import Kind, Object, Ref, dig
 from .._kube.session import Session
-from .spec_form import quantities
+from .spec_form import normal_spec, quantities
 from .workloads import containers_of, covers, env_of, has_entry, rollout_pending
 
 # With a longer name, the operator shortens the names of what it creates.
@@ -26,6 +27,7 @@ _OPERATOR_VARIABLES = (
 )
 # It sets these by itself too, so one may remain after it left `env`.
 _INHERITED_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", *_OPERATOR_VARIABLES)
+_NOT_IN_PODS = ("autoscale", "enabled", "grpc", "host", "ingress", "respectRBAC", "route", "service", "webhookServer")
 
 
 @dataclass(frozen=True)
@@ -77,15 +79,22 @@ def components(spec: Object) -> list[Component]:
     ]
 
 
-def workloads_pending(session: Session, instance: Ref, before: Object, spec: Object) -> str | None:
-    if len(instance.name) > MAX_NAME:
-        return None
+def read_workloads(session: Session, instance: Ref) -> dict[Ref, Object]:
     selector = f"app.kubernetes.io/managed-by={instance.name}"
-    stored = {
+    return {
         kind.ref_of(obj): obj
         for kind in (DEPLOYMENT, STATEFUL_SET)
         for obj in session.client.list(kind, instance.namespace, selector=selector)
     }
+
+
+def workloads_pending(
+    session: Session, instance: Ref, before: Object, spec: Object, earlier: Mapping[Ref, Object]
+) -> str | None:
+    """A workload in `earlier` whose section has changed must also have been updated since it was read."""
+    if len(instance.name) > MAX_NAME:
+        return None
+    stored = read_workloads(session, instance)
     rollouts = []
     for old, component in zip(components(before), components(spec), strict=True):
         ref = component.kind.ref(f"{instance.name}-{component.suffix}", instance.namespace)
@@ -97,10 +106,21 @@ def workloads_pending(session: Session, instance: Ref, before: Object, spec: Obj
             return f"the operator to create {ref}"
         elif field := _lagging(component, workload) or _lingering(old.fields, component.fields, workload):
             return f"the operator to bring '{field}' to {ref}"
+        elif _pod_fields(before, old) != _pod_fields(spec, component) and _is_untouched(workload, earlier.get(ref)):
+            return f"the operator to update {ref}"
         else:
             rollouts.append((ref, workload))
     reasons = [rollout_pending(ref, workload) for ref, workload in rollouts]
     return next(filter(None, reasons), None)
+
+
+def _pod_fields(spec: Object, component: Component) -> Object:
+    own = {name: value for name, value in component.fields.items() if name not in _NOT_IN_PODS}
+    return normal_spec({**own, **{name: spec.get(name) for name in ("nodePlacement", "imagePullPolicy")}})
+
+
+def _is_untouched(workload: Object, earlier: Object | None) -> bool:
+    return bool(earlier and earlier["metadata"]["generation"] == workload["metadata"]["generation"])
 
 
 def _without_image(fields: Object) -> Object:
