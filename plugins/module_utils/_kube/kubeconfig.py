@@ -23,7 +23,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class _File:
+class ConfigFile:
     origin: str
     current: str
     entries: dict[str, dict[str, Object]] = field(repr=False)
@@ -43,7 +43,7 @@ def load_context(source: str | Object | None, name: str | None, runtime: Runtime
     return Context(name, _member(files, home, name, "cluster"), _member(files, home, name, "user"))
 
 
-def _member(files: list[_File], home: _File, context: str, section: str) -> Object:
+def _member(files: list[ConfigFile], home: ConfigFile, context: str, section: str) -> Object:
     name = str(home.entries["context"][context].get(section) or "")
     if section == "user" and not name:
         return {}
@@ -60,15 +60,15 @@ def _member(files: list[_File], home: _File, context: str, section: str) -> Obje
     return entry
 
 
-def _read_once(source: str | Object | None, runtime: Runtime) -> list[_File]:
+def _read_once(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
     key = id(source) if isinstance(source, dict) else source
     if key not in runtime.kubeconfigs:
         # Keeping the map keeps its id from being used again.
-        runtime.kubeconfigs[key] = (source, _read(source, runtime))
+        runtime.kubeconfigs[key] = (source, read_files(source, runtime))
     return list(runtime.kubeconfigs[key][1])
 
 
-def _read(source: str | Object | None, runtime: Runtime) -> list[_File]:
+def read_files(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
     if isinstance(source, dict):
         return [_parse(clone(source), "the kubeconfig map", runtime.path("."))]
     if source and ("\n" in source or source.lstrip().startswith("{")):
@@ -84,12 +84,12 @@ def _read(source: str | Object | None, runtime: Runtime) -> list[_File]:
     return [_parse(load_one(read_text(path), path), path, os.path.dirname(path)) for path in found]
 
 
-def _parse(config: Any, origin: str, folder: str) -> _File:
+def _parse(config: Any, origin: str, folder: str) -> ConfigFile:
     config = {} if config is None else config
     if not isinstance(config, dict):
         raise InvalidInput(f"{origin} is not a kubeconfig: it should be a map with clusters, users and contexts.")
     entries = {section: _entries(config, section, origin, folder) for section in ("cluster", "user", "context")}
-    return _File(origin, str(config.get("current-context") or ""), entries)
+    return ConfigFile(origin, str(config.get("current-context") or ""), entries)
 
 
 def _entries(config: Object, section: str, origin: str, folder: str) -> dict[str, Object]:

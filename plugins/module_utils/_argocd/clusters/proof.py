@@ -50,6 +50,8 @@ def prove(target: Session, text: str) -> None:
         f"{target.client.endpoint} does not accept the token, so it was not stored. Check the token, and that no "
         "proxy with a login of its own stands before the API server."
     )
+    if target.check_mode and not accepts(target, text):
+        raise Failure(problem)
     wait_briefly(
         target, _REFUSAL_PATIENCE, lambda: None if accepts(target, text) else "the token to be accepted", problem
     )

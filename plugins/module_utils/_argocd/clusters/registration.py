@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ..._kube.endpoint import Endpoint
 from ..._kube.errors import Conflict, Failure, Forbidden
-from ..._kube.objects import Object, Ref
+from ..._kube.objects import Object, dig
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._operator.argocds import find_argocd
@@ -25,10 +25,10 @@ from .holdings import Holdings, find_holdings
 from .identity import CLUSTER_ID, check_right_cluster, registration_id, visiting
 from .plan import Plan
 from .registry import FACTS, in_cluster_enabled
-from .secret import ClusterSecret, Overtaken, secret_ref, stored_config
+from .secret import ClusterSecret, Overtaken, secret_ref, stored_token
 from .usage import check_unused
 
-_ATTEMPTS = 5
+_ATTEMPTS = 12
 _NOT_ISSUED: dict[str, str | None] = {EXISTING_ACCOUNT: None, tokens.TOKEN_TTL: None}
 
 
@@ -64,7 +64,7 @@ def _without_target(hub: Session, plan: Plan) -> Change:
 
 
 def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> Change:
-    stored = stored_config(plan.secret).get("bearerToken") or ""
+    stored = stored_token(plan.secret)
     hub.runtime.hide(stored)
     with visiting(hub, endpoint) as target:
         check_right_cluster(hub, target, plan)
@@ -83,21 +83,45 @@ def _with_own_token(
 ) -> Change:
     claims = claims_of(stored)
     account, lifetime = account_for(plan, claims), tokens.lifetime_for(plan, claims)
+    if 0 < lifetime <= (plan.item["renew_before"] or 0):
+        hub.warn(f"'renew_before' of '{plan.after.name}' is its token's whole life, so every run issues a new one.")
     holdings = holdings_of(hub, target, plan, account, claims)
     granted = grant(holdings, account, plan.after.namespaces)
-    token = None if tokens.is_due(plan, claims, time.time()) else tokens.keep(holdings, account, granted, stored)
+    # A successor that exists already is a rotation that was interrupted, or that another job is making now.
+    replacing = (
+        tokens.is_due(plan, claims, time.time()) or tokens.successor(holdings, account, stored) in holdings.objects
+    )
+    token = None if replacing else tokens.keep(holdings, account, granted, stored)
     annotations = {**facts, EXISTING_ACCOUNT: None if account.managed else f"{account.namespace}/{account.name}"}
     if token is None:
-        token = tokens.issue(holdings, account, lifetime, stored)
+        token = _new_token(hub, plan, holdings, account, lifetime)
         annotations[tokens.TOKEN_TTL] = str(lifetime) if lifetime else None
-        proof.prove(target, token.text)
     proof.await_rights(target, token.text, granted)
     change = _store(hub, plan, {"bearerToken": token.text}, trust, annotations)
-    used: set[Ref] = granted.used | ({token.home} if token.home else set())
-    holdings.release(keep=used)
+    used = {*granted.used, tokens.successor(holdings, account, token.text), *filter(None, [token.home])}
+    if holdings.objects.keys() - used and (hub.check_mode or _token_on_hub(hub, plan) == token.text):
+        holdings.release(keep=used)
     if hub.changes and plan.after.namespaces:
         _warn_about_scope(holdings, plan, account, token.text)
     return change
+
+
+def _new_token(hub: Session, plan: Plan, holdings: Holdings, account: Account, lifetime: int) -> tokens.Token:
+    stored = stored_token(plan.secret)
+    try:
+        token = tokens.issue(holdings, account, lifetime, stored or dig(plan.secret, "metadata", "resourceVersion"))
+        if not hub.check_mode:
+            proof.prove(holdings.target, token.text)
+    except Failure:
+        # A faster job has revoked the token that this one was making.
+        if _token_on_hub(hub, plan) != stored:
+            raise Overtaken(secret_ref(plan)) from None
+        raise
+    return token
+
+
+def _token_on_hub(hub: Session, plan: Plan) -> str:
+    return stored_token(hub.client.get(secret_ref(plan)))
 
 
 def holdings_of(hub: Session, target: Session, plan: Plan, account: Account, stored: Claims) -> Holdings:

@@ -17,7 +17,8 @@ from .identity import CLUSTER_ID, is_another_cluster, visiting
 from .plan import Plan
 from .registration import holdings_of
 from .registry import cluster_of
-from .secret import stored_config
+from .secret import stored_token
+from .tokens import first_home
 from .usage import check_unused
 
 
@@ -35,7 +36,7 @@ def unregister(hub: Session, plan: Plan) -> None:
 
 
 def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> None:
-    stored = claims_of(stored_config(plan.secret).get("bearerToken"))
+    stored = claims_of(stored_token(plan.secret))
     account = account_for(plan, stored)
     with visiting(hub, endpoint) as target:
         try:
@@ -55,7 +56,7 @@ def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> None:
         binding = cluster_wide_binding(holdings, account) if account.ref in holdings.objects else None
         spare = []
         if binding and not users_of(binding):
-            spare = [account.ref, SECRET.ref(f"{account.name}-long-lived-token", account.namespace)]
+            spare = [account.ref, first_home(account)]
             hub.warn(f"{account.ref} stays on {endpoint}, since another tool has bound it to a role.")
         holdings.release(spare=spare)
 

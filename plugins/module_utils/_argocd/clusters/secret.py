@@ -33,6 +33,10 @@ def stored_config(secret: Object | None) -> Object:
     return parse_config(decoded(secret).get("config", ""))[0]
 
 
+def stored_token(secret: Object | None) -> str:
+    return str(stored_config(secret).get("bearerToken") or "")
+
+
 def secret_ref(plan: Plan) -> Ref:
     if plan.secret:
         return SECRET.ref_of(plan.secret)

@@ -79,7 +79,7 @@ def keep(holdings: Holdings, account: Account, granted: Grant, text: str) -> Tok
     return Token(text, home)
 
 
-def issue(holdings: Holdings, account: Account, lifetime: int, replaced: str) -> Token:
+def issue(holdings: Holdings, account: Account, lifetime: int, replaced: str | None) -> Token:
     """A new token. In check mode, a stand-in for it."""
     target = holdings.target
     home = None if lifetime else _create_home(holdings, account, replaced)
@@ -103,17 +103,24 @@ def _request(target: Session, account: Account, lifetime: int) -> str:
     return text
 
 
-def _create_home(holdings: Holdings, account: Account, replaced: str) -> Ref:
-    """The names follow from what is stored, so a rerun or a parallel run arrives at the same Secret.
+def successor(holdings: Holdings, account: Account, replaced: str) -> Ref:
+    """The next token's Secret. Its name follows from what is stored, so a rerun or a parallel run arrives at the same.
 
-    A successor never takes an earlier name: that would bring the earlier token back to life.
+    It never is an earlier name, which would bring the earlier token back to life.
     """
     suffix = hashlib.sha256(f"{holdings.labels[0]} {replaced}".encode()).hexdigest()[:10]
-    names = [f"{account.name[:230]}-token-{suffix}"]
-    if not replaced:
-        names.insert(0, f"{account.name[:230]}-long-lived-token")
-    for name in names:
-        ref = SECRET.ref(name, account.namespace)
+    return SECRET.ref(f"{account.name[:230]}-token-{suffix}", account.namespace)
+
+
+def first_home(account: Account) -> Ref:
+    return SECRET.ref(f"{account.name[:230]}-long-lived-token", account.namespace)
+
+
+def _create_home(holdings: Holdings, account: Account, replaced: str | None) -> Ref:
+    refs = [successor(holdings, account, replaced or "")]
+    if not replaced and refs[0] not in holdings.objects:
+        refs.insert(0, first_home(account))
+    for ref in refs:
         secret = {**ref.blank(), "type": "kubernetes.io/service-account-token"}
         secret["metadata"]["annotations"] = {_ACCOUNT_NAME: account.name}
 
@@ -129,7 +136,10 @@ def _read_home(target: Session, home: Ref) -> str:
     found: dict[str, str] = {}
 
     def pending() -> str | None:
-        found.update(decoded(target.client.get(home)))
+        secret = target.client.get(home)
+        if secret is None:
+            raise Failure(f"{home} on {target.client.endpoint} was deleted at once. Check that its account exists.")
+        found.update(decoded(secret))
         return None if found.get("token") else f"the token in {home}"
 
     advice = "Check that cluster's kube-controller-manager, or set 'token_ttl'."
