@@ -61,11 +61,17 @@ def check_application(params: Params) -> None:
         desired_application(params, "")
 
 
-def _stated_spec(params: Params, ref: Ref) -> Object:
+def in_long_form(params: Params) -> Object:
+    """The same options, with the short ones for project, source, destination and sync options moved into `spec`."""
     spec: Object = clone(params.get("spec") or {})
     for option, path in _SHORT_OPTIONS.items():
         if params.get(option) is not None:
             _state(spec, path, clone(params[option]), option)
+    return {**{key: value for key, value in params.items() if key not in _SHORT_OPTIONS}, "spec": spec}
+
+
+def _stated_spec(params: Params, ref: Ref) -> Object:
+    spec: Object = in_long_form(params)["spec"]
     _state_auto_sync(spec, params)
     if spec.get("source") and spec.get("sources"):
         raise InvalidInput(

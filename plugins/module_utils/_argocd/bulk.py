@@ -54,6 +54,7 @@ def apply_bulk(
     policy: Policy,
     *,
     remove: Collection[Ref] = (),
+    cascades: Mapping[Ref, bool] | None = None,
     kinds: Sequence[Kind] = (APPLICATION,),
     deadline: Deadline | None = None,
 ) -> Outcome:
@@ -61,6 +62,7 @@ def apply_bulk(
 
     `namespace` is the instance's. `exclusive` looks for the owner's objects among `kinds`. `deadline` bounds the wait
     for Applications that must be gone before their project. Pass the outcome to `report`, which raises its errors.
+    `cascades` overrides the policy's choice for some of `remove`.
     """
     marked = [[_marked(resource, namespace, policy) for resource in stage] for stage in stages]
     goals = [goal for stage in marked for goal in stage]
@@ -71,8 +73,8 @@ def apply_bulk(
 
     unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], policy)]
     _check_limit([ref for ref in unwanted if not is_deleting(stored[ref])], policy)
-    consent = Consent(policy.cascade, policy.allow_in_use)
-    removal = plan_removal(session, dict.fromkeys(unwanted, consent), stored, goals)
+    consents = {ref: Consent((cascades or {}).get(ref, policy.cascade), policy.allow_in_use) for ref in unwanted}
+    removal = plan_removal(session, consents, stored, goals)
 
     outcome = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
     if not outcome.errors:

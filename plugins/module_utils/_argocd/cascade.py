@@ -19,6 +19,10 @@ def cascades(application: Object | None) -> bool:
     return any(name.startswith(FINALIZER) for name in finalizers_of(application))
 
 
+def has_delete_hooks(application: Object | None) -> bool:
+    return any(name.startswith(_HOOK_FINALIZERS) for name in finalizers_of(application))
+
+
 def set_cascade(application: Object, cascade: bool | None) -> None:
     """None leaves the finalizer as it is."""
     finalizers = finalizers_of(application)

@@ -1,0 +1,266 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tenant_applications
+short_description: Give each enabled tenant an Application
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Makes one Application for each enabled tenant from a template. A disabled tenant loses its Application.
+  - Text may hold C(${tenant.name}) and C(${tenant.vars.KEY}).
+  - If no tenant is enabled, the task also succeeds on a cluster without Argo CD.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.ownership
+  - gitops.argocd.options.wait_timeout
+options:
+  owner:
+    default: tenants
+  application:
+    description: The template, as options of M(gitops.argocd.application).
+    type: dict
+    suboptions:
+      name:
+        description: The Application's name. The tenant's if omitted.
+        type: str
+      project: &project
+        description: The AppProject.
+        type: str
+      repo: &repo
+        description: The URL of the Git, Helm or OCI repository.
+        type: str
+      path: &path
+        description: The folder in the repository.
+        type: str
+      chart: &chart
+        description: The chart in a Helm repository.
+        type: str
+      revision: &revision
+        description: A branch, tag, commit or chart version.
+        type: str
+      dest_server: &dest_server
+        description: The API server URL of the cluster to deploy to.
+        type: str
+      dest_name: &dest_name
+        description: The name of the cluster to deploy to.
+        type: str
+      dest_namespace: &dest_namespace
+        description: The namespace for resources that name none.
+        type: str
+      auto_sync: &auto_sync
+        description: Whether Argo CD syncs by itself when the source changes.
+        type: bool
+      auto_prune: &auto_prune
+        description: Whether auto-sync deletes resources that left the source.
+        type: bool
+      self_heal: &self_heal
+        description: Whether auto-sync undoes changes made in the cluster.
+        type: bool
+      sync_options: &sync_options
+        description: Sync options such as C(CreateNamespace=true).
+        type: list
+        elements: str
+      helm: &helm
+        description: The fields of C(spec.source.helm).
+        type: dict
+      kustomize: &kustomize
+        description: The fields of C(spec.source.kustomize).
+        type: dict
+      spec: &spec
+        description: Any fields of the Application's spec.
+        type: dict
+      app_namespace: &app_namespace
+        description: The namespace of the Application itself.
+        type: str
+      cascade: &cascade
+        description: Whether deleting the Application also deletes what it deployed.
+        type: bool
+      labels: &labels
+        description: Labels to set.
+        type: dict
+      annotations: &annotations
+        description: Annotations to set.
+        type: dict
+      strategy: &strategy
+        description: How the stated fields combine with the stored ones. V(apply) if omitted.
+        type: str
+        choices: [apply, merge, replace]
+  tenants:
+    description:
+      - The tenants. Required.
+      - Options of the template override it for this tenant. Maps are merged, and lists are replaced whole.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The tenant's name. Required.
+        type: str
+      enabled:
+        description: Whether the tenant has an Application. O(enabled_by_default) if omitted.
+        type: bool
+      vars:
+        description: The values of C(${tenant.vars.KEY}). Text, whole numbers or booleans.
+        type: dict
+      app_name:
+        description: Overrides the Application's name.
+        type: str
+      credentials:
+        description:
+          - The login for the tenant's private repository. It is registered for the Application's project, or for all
+            if that is C(default), and goes when no tenant uses it.
+          - A repository that something else has registered for that project is an error.
+        type: dict
+        suboptions:
+          username:
+            description: The user, for HTTPS or a registry.
+            type: str
+          password:
+            description: The password or access token.
+            type: str
+          bearer_token:
+            description: A token to send as a bearer. Argo CD 2.14 ignores it.
+            type: str
+          ssh_private_key:
+            description: A key without a passphrase.
+            type: str
+          github_app_id:
+            description: The ID of a GitHub App.
+            type: int
+          github_app_installation_id:
+            description: The ID of the App's installation.
+            type: int
+          github_app_private_key:
+            description: The App's private key.
+            type: str
+          github_app_enterprise_base_url:
+            description: The API of a GitHub Enterprise server.
+            type: str
+      project: *project
+      repo: *repo
+      path: *path
+      chart: *chart
+      revision: *revision
+      dest_server: *dest_server
+      dest_name: *dest_name
+      dest_namespace: *dest_namespace
+      auto_sync: *auto_sync
+      auto_prune: *auto_prune
+      self_heal: *self_heal
+      sync_options: *sync_options
+      helm: *helm
+      kustomize: *kustomize
+      spec: *spec
+      app_namespace: *app_namespace
+      cascade: *cascade
+      labels: *labels
+      annotations: *annotations
+      strategy: *strategy
+  enabled_by_default:
+    description: Whether a tenant that does not state C(enabled) has an Application.
+    type: bool
+    default: true
+  default_source:
+    description: Fills in what neither the template nor the tenant states. An empty value counts as omitted.
+    type: dict
+    suboptions:
+      repo:
+        description: The repository's URL.
+        type: str
+      revision:
+        description: A branch, tag or commit. It is not used for a chart.
+        type: str
+      path:
+        description: The folder in the repository. It is not used for a chart.
+        type: str
+  wait:
+    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It starts no sync.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Give each team its folder, and one team its own private repository
+  gitops.argocd.tenant_applications:
+    application:
+      name: "tenant-${tenant.name}"
+      repo: https://git.example.com/platform/tenants.git
+      path: "teams/${tenant.name}"
+      revision: main
+      dest_name: in-cluster
+      dest_namespace: "${tenant.name}"
+      labels:
+        tier: "${tenant.vars.tier}"
+    tenants:
+      - name: shop
+        vars: {tier: gold}
+      - name: billing
+        vars: {tier: silver}
+        repo: https://git.example.com/billing/deploy.git
+        path: .
+        credentials:
+          username: bot
+          password: "{{ vault_git_token }}"
+      - name: legacy
+        enabled: false
+"""
+
+RETURN = r"""
+created:
+  description: The names of the Applications that were created.
+  returned: without O(each)
+  type: list
+  elements: str
+updated:
+  description: The names of the Applications that were changed.
+  returned: without O(each)
+  type: list
+  elements: str
+deleted:
+  description: The names of the Applications that were deleted.
+  returned: without O(each)
+  type: list
+  elements: str
+unchanged:
+  description: How many Applications were right already.
+  returned: without O(each)
+  type: int
+errors:
+  description: A message for each tenant or object that failed.
+  returned: without O(each)
+  type: list
+  elements: str
+would_delete:
+  description: The names of the Applications that the task would have deleted.
+  returned: when there are more than O(max_deletions)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.tenants.ensure import check_tenants, ensure_tenants
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.standalone import run_module
+from ..module_utils._task.tenant_options import TENANT_OPTIONS
+
+MODULE = Module(
+    options=TENANT_OPTIONS,
+    required=("tenants",),
+    check=check_tenants,
+    logic=ensure_tenants,
+    each=Each.IN_ORDER,
+    # Two items with one owner could remove each other's Applications.
+    name_of=lambda params: params["owner"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
