@@ -1,0 +1,85 @@
+"""The Applications that all contenders work on."""
+
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import yaml
+
+from lab.instance import create_instance
+
+REPO = "https://git.example.com/platform/config.git"
+
+# About 20 KB, as an Application with a hundred resources has.
+STATUS = {
+    "health": {"status": "Healthy"},
+    "resources": [
+        {
+            "version": "v1",
+            "kind": "ConfigMap",
+            "namespace": "a-namespace-of-usual-length",
+            "name": f"a-rather-long-generated-name-as-helm-charts-make-them-for-their-settings-{number:03}",
+            "status": "Synced",
+            "health": {"status": "Healthy"},
+        }
+        for number in range(97)
+    ],
+}
+
+
+def options(number):
+    return {
+        "name": f"app-{number:05}",
+        "repo": REPO,
+        "path": f"apps/{number}",
+        "revision": "main",
+        "dest_name": "in-cluster",
+        "dest_namespace": f"team-{number}",
+    }
+
+
+def manifest(number, namespace):
+    return {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {"name": f"app-{number:05}", "namespace": namespace},
+        "spec": {
+            "project": "default",
+            "source": {"repoURL": REPO, "path": f"apps/{number}", "targetRevision": "main"},
+            "destination": {"name": "in-cluster", "namespace": f"team-{number}"},
+        },
+    }
+
+
+def write_manifests(path, count, namespace):
+    path.write_text(yaml.dump_all([manifest(number, namespace) for number in range(count)], Dumper=yaml.CSafeDumper))
+    return str(path)
+
+
+def in_parallel(work, items):
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(work, items))
+
+
+def names_in(hub, namespace):
+    accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+    listed = hub.api.request("GET", hub.api.path("Application", None, namespace), accept=accept)
+    return [item["metadata"]["name"] for item in listed["items"] or ()]
+
+
+def add_status(hub, namespace):
+    in_parallel(
+        lambda name: hub.api.patch("Application", name, namespace, {"status": STATUS}), names_in(hub, namespace)
+    )
+
+
+def empty(hub, namespace):
+    in_parallel(lambda name: hub.api.delete("Application", name, namespace), names_in(hub, namespace))
+
+
+@contextmanager
+def instance(hub):
+    namespace = f"bench-{secrets.token_hex(4)}"
+    create_instance(hub, namespace)
+    yield namespace
+    empty(hub, namespace)
