@@ -48,7 +48,7 @@ def start(cluster: Cluster) -> None:
         namespace, name = key
         obj = cluster.api.get("Deployment", name, namespace)
         if obj and LABEL in obj["metadata"].get("labels", {}):
-            cluster.lab.parts["pods"] = "stand-in"
+            cluster.lab.parts["application pods"] = "stand-in"
             cluster.api.patch("Deployment", name, namespace, {"status": _status(obj)}, "status")
 
     queue = WorkQueue(cluster, roll_out)
