@@ -95,6 +95,8 @@ def test_a_failed_hook_is_not_forgotten_because_the_application_is_synced(run, h
 
 
 def test_a_resource_that_never_matches_fails_before_the_timeout(run, hub, real_argocd, git):
+    if real_argocd.version.startswith("2."):
+        pytest.skip("Argo CD 2 overlooks this difference")
     shop = Shop(hub, real_argocd.namespace, git)
     child = shop.definition("child")
     # The API server drops empty labels, and Argo CD sees a difference for ever.

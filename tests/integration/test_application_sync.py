@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 import yaml
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import judging
 
 from lab.waiting import wait_until
 from lab.workloads import deployment
@@ -14,6 +15,14 @@ from support.applications import UNREADABLE, Shop, refused_object
 AUTO = {"automated": {}, "retry": {"limit": 0}}
 DENY = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["sh*"]}
 EXTRA = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "extra"}}
+
+
+@pytest.fixture(autouse=True)
+def shorter_patience(argocd, monkeypatch):
+    """The stand-in has no cache of live objects to wait for."""
+    if not argocd.real:
+        monkeypatch.setattr(judging, "GLANCE", 0.4)
+        monkeypatch.setattr(judging, "SETTLING", 0.1)
 
 
 @pytest.fixture
@@ -34,6 +43,11 @@ def sync(run, task):
 @pytest.fixture
 def fails(run, task):
     return partial(run.fails, "application_sync", **task)
+
+
+def times_out(fails, awaited, **options):
+    """On a loaded machine, the first short waits may end before the controller has answered."""
+    wait_until(lambda: awaited in fails("gave up", action="wait", wait_timeout=1, **options)["msg"], awaited)
 
 
 def stall(shop):
@@ -125,7 +139,7 @@ def test_only_the_given_revision_counts(sync, fails, shop):
     result = sync(revision=first)
     assert (result["revision"], result["sync"], shop.version()) == (first, "OutOfSync", "1")
     assert not sync(revision=first[:10])["changed"]
-    fails(f"waiting for revision {sick}", action="wait", revision=sick, wait_timeout=3)
+    times_out(fails, f"waiting for revision {sick}", revision=sick)
     fails("Degraded", revision=sick)
 
 
@@ -143,6 +157,7 @@ def test_rollback(sync, fails, shop):
     assert shop.stored()["spec"]["source"] == shop.source()
 
 
+@pytest.mark.full
 def test_rollback_while_the_branch_does_not_render(sync, fails, shop):
     sick = shop.commit("1", "Degraded")
     shop.create()
@@ -209,7 +224,7 @@ def test_a_closed_window(sync, fails, hub, shop):
     sync()
     shop.commit("2")
     shop.patch({"spec": {"syncPolicy": AUTO}})
-    fails("gave up", "waiting for auto-sync, but a sync window", action="wait", wait_timeout=3)
+    times_out(fails, "waiting for auto-sync, but a sync window")
     assert shop.version() == "1"
 
 
@@ -228,7 +243,7 @@ def test_a_selector_uses_one_watch_and_reports_each(run, hub, shop):
     assert reads == ["list", "watch"]
 
 
-@pytest.mark.parametrize("action", ["sync", "wait"])
+@pytest.mark.parametrize("action", ["sync", pytest.param("wait", marks=pytest.mark.full)])
 def test_recursive_reaches_leaves_that_appear_meanwhile(run, shop, action):
     policy = {"syncPolicy": {"automated": {}}} if action == "wait" else {}
     shop.commit("1", name="leaf")
@@ -350,10 +365,10 @@ def test_in_a_play_both_ways(play, shop):
 
 
 FAILURES = {"degraded": "Degraded", "refused": "ended as Failed", "unreadable": "ComparisonError"}
+LONG_RUNS = [pytest.param(way, 50, marks=pytest.mark.full) for way in ("branch", "spec", "auto-sync")]
 
 
-@pytest.mark.parametrize("rounds", [5, pytest.param(50, marks=pytest.mark.full)])
-@pytest.mark.parametrize("way", ["branch", "spec", "auto-sync"])
+@pytest.mark.parametrize(("way", "rounds"), [("auto-sync", 5), *LONG_RUNS])
 def test_no_false_success_and_no_false_failure(run, shop, task, way, rounds):
     """The branch moves under a manual sync, or the spec's revision changes under a manual or an automated one."""
     kinds = (["good", "degraded", "good", "refused", "unreadable"] * rounds)[:rounds]

@@ -119,6 +119,18 @@ def test_an_error_counts_once_a_second_comparison_repeats_it(lasts):
     assert bool(story.outcome.failure) == lasts
 
 
+def test_a_difference_that_outlasts_a_successful_sync_fails():
+    story = Story(Plan())
+    story.refresh("OutOfSync")
+    story.act()
+    story.finish_operation()
+    story.refresh("OutOfSync")
+    assert story.outcome is None
+    story.now = story.tracker.alarm
+    story.refresh("OutOfSync")
+    assert "still OutOfSync after a successful sync" in story.outcome.failure
+
+
 def test_a_failure_is_not_missed_when_auto_sync_follows_at_once():
     story = Story(Plan())
     story.refresh("OutOfSync")

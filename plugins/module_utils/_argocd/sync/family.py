@@ -14,10 +14,8 @@ from ..applicationsets.waiting import wait_generated
 from ..kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from .monitor import Monitor
 from .plan import Outcome, Plan
-from .state import State
+from .state import TRACKING_ID, State
 from .tracker import Comparison, Stage, Tracker
-
-TRACKING_ID = "argocd.argoproj.io/tracking-id"
 
 
 class Family:

@@ -35,10 +35,10 @@ def awaited_operation(state: State, *, is_own: bool) -> str:
     return f"{whose}, which is {operation.phase}" + (f": {operation.message}" if operation.message else "")
 
 
-def timeout_advice(state: State | None) -> str:
+def timeout_advice(state: State | None, *, is_compared: bool) -> str:
     if state and state.busy and state.operation and state.operation.phase:
         return "The operation goes on. Wait again, raise 'wait_timeout', or stop it with 'action: terminate'."
-    if state and (state.refreshing or state.busy):
+    if state and (state.busy or not is_compared):
         return (
             "Check that the controller runs, and that it serves this namespace (application.namespaces). "
             "If it is only busy, raise 'wait_timeout'."

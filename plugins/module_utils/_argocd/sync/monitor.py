@@ -27,7 +27,6 @@ import heapq
 import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..._kube.errors import ApiError, Conflict, Failure, NotFound, Unreachable
@@ -35,9 +34,9 @@ from ..._kube.objects import Object, Ref
 from ..._kube.parallel import attempt_all
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
-from . import judging, messages
 from .plan import Outcome, Plan
 from .progress import Progress
+from .soaking import losses, spoilt
 from .state import State, state_of
 from .tracker import Tracker, Write
 from .view import View
@@ -47,6 +46,8 @@ from .windows import Windows
 _PAUSE = 1.0
 # Writes between two looks at the watch and the deadlines.
 _BATCH = 200
+# Seconds for the comparison that ends a soak.
+_LAST_LOOK = 60
 
 
 class Monitor:
@@ -144,32 +145,20 @@ class Monitor:
         """Watches health for `seconds`. Empty if all stayed Healthy."""
         if self._session.check_mode:
             return []
-        deadline, watched = Deadline(seconds), dict.fromkeys(refs)
+        deadline = Deadline(seconds)
+        watched = {ref: self.trackers[ref].outcome if ref in self.trackers else None for ref in refs}
         self._receive(0)
-        seen = [(ref, self.view.get(ref)) for ref in watched]
-        while True:
-            dropped = {ref: loss for ref, state in seen if ref in watched and (loss := self._loss(ref, state))}
-            if dropped:
-                return list(dropped.values())
-            if deadline.passed:
-                break
-            seen = self._receive(deadline.remaining)
+        dropped = losses(watched, [(ref, self.state(ref)) for ref in watched])
+        while not dropped and not deadline.passed:
+            dropped = losses(watched, self._receive(deadline.remaining))
+        if dropped:
+            return dropped
         if outage := self.view.outage:
-            return [self._dropped(ref, self.view.get(ref), "its health is not known", outage) for ref in watched]
-        return []
-
-    def _loss(self, ref: Ref, state: State | None) -> Outcome | None:
-        if state is None or state.deleting:
-            return replace(self._dropped(ref, state, "it was deleted during the soak", "Find out why."), gone=True)
-        health = judging.health_of(state, existing_only=state.sync != "Synced")
-        if health == "Healthy":
-            return None
-        cause = f"during the soak, {judging.describe_health(state, health)}"
-        return self._dropped(ref, state, cause, judging.health_advice(state))
-
-    def _dropped(self, ref: Ref, state: State | None, cause: str, advice: str) -> Outcome:
-        earlier = (self.trackers[ref].outcome if ref in self.trackers else None) or Outcome(ref, state)
-        return replace(earlier, state=state, failure=messages.failure_message(ref, state, cause, advice))
+            return [spoilt(ref, watched[ref], self.state(ref), "its health is not known", outage) for ref in watched]
+        # While the spec's revision does not render, Argo CD updates health only on request.
+        unfollowed = [ref for ref in watched if (state := self.state(ref)) and state.error("ComparisonError")]
+        refreshed = self.run(dict.fromkeys(unfollowed, Plan("refresh")), Deadline(_LAST_LOOK))
+        return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed])
 
     def _receive(self, timeout: float) -> list[tuple[Ref, State | None]]:
         changes = self.view.changes(min(timeout, _PAUSE))

@@ -14,6 +14,7 @@ from ..normalisation import normal_application_spec
 
 REFRESH = "argocd.argoproj.io/refresh"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
 # Names in an operation's `info`.
 INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
 

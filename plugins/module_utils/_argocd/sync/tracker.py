@@ -242,10 +242,12 @@ class Tracker:
     def give_up(self, seconds: float, outage: str | None) -> None:
         awaited = f"the API server. {outage}" if outage else self.waiting_for
         state = self.state
+        is_compared = self.comparison is Comparison.FRESH or self._doubted is not None
         is_held = state and state.auto_sync and state.sync == "OutOfSync" and not state.busy and not outage
-        if state and is_held and (window := self._closed_window(state, False)):
+        if state and is_held and is_compared and (window := self._closed_window(state, False)):
             awaited = f"auto-sync, but {window}"
-        self.fail(f"gave up after {seconds:g} s, waiting for {awaited}", messages.timeout_advice(state), timed_out=True)
+        advice = messages.timeout_advice(state, is_compared=is_compared)
+        self.fail(f"gave up after {seconds:g} s, waiting for {awaited}", advice, timed_out=True)
 
     def _conclude(self, verdict: Verdict) -> None:
         if verdict.kind is Kind.FAILED:
