@@ -10,6 +10,8 @@ from ..._kube.fields import RECORD
 from ..._kube.goals import Rules
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import Object, Ref, annotations_of, clone, dig, finalizers_of, is_deleting, labels_of
+from ..._operator.kinds import ARGOCD
+from ..._operator.spec_form import RULES as ARGOCD_RULES
 from ..applicationsets.spec import APPLICATION_SET_RULES
 from ..cascade import FINALIZER
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
@@ -17,7 +19,12 @@ from ..normalisation import APPLICATION_RULES
 from ..projects.spec import PROJECT_RULES, keep_role_tokens
 from .content import Packed
 
-_RULES = {PROJECT: PROJECT_RULES, APPLICATION: APPLICATION_RULES, APPLICATION_SET: APPLICATION_SET_RULES}
+_RULES = {
+    ARGOCD: ARGOCD_RULES,
+    PROJECT: PROJECT_RULES,
+    APPLICATION: APPLICATION_RULES,
+    APPLICATION_SET: APPLICATION_SET_RULES,
+}
 # Argo CD does not run without these, and fills them in by itself.
 _GENERATED = ("server.secretkey", "admin.password", "admin.passwordMtime", "tls.crt", "tls.key")
 # These say which install an object belongs to.

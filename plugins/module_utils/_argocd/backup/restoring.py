@@ -16,9 +16,9 @@ from ..._kube.text import read_bytes
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.kinds import ARGOCD
+from ..._operator.prerequisites import ensure_namespace
 from ..discovery import DEFAULT_NAMESPACE, find_namespace
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAP
-from ..namespaces import ensure_namespace
 from .content import KINDS, NOTIFICATIONS, Packed, admin_secret_name
 from .encryption import check_protection, decrypt, is_encrypted
 from .goals import Restored

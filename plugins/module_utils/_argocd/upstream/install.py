@@ -11,10 +11,11 @@ from ..._kube.objects import Object, Ref, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
+from ..._operator.flavors import is_openshift
 from ..._operator.kinds import ARGOCD
+from ..._operator.prerequisites import ensure_namespace
 from ..discovery import DEFAULT_NAMESPACE, find_namespace
 from ..kinds import APPLICATION, PROJECT
-from ..namespaces import ensure_namespace
 from .applying import addressed, apply_all, predict
 from .defaults import holds_settings
 from .exposure import SERVER, exposure, switched_off
@@ -78,7 +79,7 @@ def _manifests(session: Session, params: Mapping[str, Any], namespace: str) -> d
     objects = load_manifests(session, sources, params)
     follow_namespace(objects, namespace)
     override_images(objects, params["images"] or {})
-    if session.client.serves(kinds.INFRASTRUCTURE):
+    if is_openshift(session):
         leave_users_to_openshift(objects)
     kept = [obj for obj in objects if params["crds"] or obj["kind"] != kinds.CRD.name]
     return addressed(session, kept + exposure(params), namespace)

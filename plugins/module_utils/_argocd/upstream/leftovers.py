@@ -32,7 +32,7 @@ STATELESS = (
 
 
 def labelled(session: Session, wanted: Iterable[Kind], namespace: str | None, selector: str) -> dict[Ref, Object]:
-    """Without those that another object owns, which go with their owner."""
+    """Without those that belong to something other than the instance, which would only create them again."""
 
     def of_kind(kind: Kind) -> dict[Ref, Object]:
         try:
@@ -40,9 +40,13 @@ def labelled(session: Session, wanted: Iterable[Kind], namespace: str | None, se
         except Forbidden:
             session.warn(f"This user may not list {kind.plural}, so any that Argo CD no longer needs stay.")
             return {}
-        return {kind.ref_of(obj): obj for obj in found if not dig(obj, "metadata", "ownerReferences")}
+        return {kind.ref_of(obj): obj for obj in found if not _has_other_owner(obj)}
 
     return {ref: obj for found in run_all(of_kind, list(wanted)) for ref, obj in found.items()}
+
+
+def _has_other_owner(obj: Object) -> bool:
+    return any(owner["kind"] != "ArgoCD" for owner in dig(obj, "metadata", "ownerReferences", default=[]))
 
 
 def accounts_of(binding: Object | None) -> list[Object]:

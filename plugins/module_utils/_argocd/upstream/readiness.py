@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ..._kube.errors import Failure
-from ..._kube.kinds import DEPLOYMENT, ROUTE
+from ..._kube.kinds import ROUTE
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.trouble import condition
+from ..._operator.workloads import rollout_pending
 from .leftovers import WORKLOADS
 
 
@@ -35,21 +36,7 @@ def wait_for_instance(session: Session, deadline: Deadline, refs: list[Ref]) -> 
 def _pending(ref: Ref, obj: Object | None) -> str | None:
     if obj is None:
         raise Failure(f"{ref} was deleted while the task waited for it. Find out by whom, and run again.")
-    return _admission(ref, obj) if ref.kind == ROUTE else _rollout(ref, obj)
-
-
-def _rollout(ref: Ref, workload: Object) -> str | None:
-    status, wanted = workload.get("status") or {}, dig(workload, "spec", "replicas", default=1)
-    if status.get("observedGeneration") != workload["metadata"]["generation"]:
-        return f"Kubernetes to begin the rollout of {ref}"
-    ready = status.get("availableReplicas" if ref.kind == DEPLOYMENT else "readyReplicas", 0)
-    updated = status.get("updatedReplicas", 0)
-    if status.get("replicas", 0) == updated == ready == wanted:
-        return None
-    cause = dig(condition(workload, "ReplicaFailure"), "message", default="look at its pods' events and images")
-    if dig(condition(workload, "Progressing", "False"), "reason") == "ProgressDeadlineExceeded":
-        raise Failure(f"The pods of {ref} do not start: {cause}. The manifests are applied; mend that and run again.")
-    return f"{ref}, with {min(updated, ready)} of {wanted} new pods ready: {cause}"
+    return _admission(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)
 
 
 def _admission(ref: Ref, route: Object) -> str | None:

@@ -1,0 +1,14 @@
+---
+- name: Back up Argo CD
+  hosts: "{{ argocd_hosts | default('localhost') }}"
+  gather_facts: false
+  module_defaults:
+    group/gitops.argocd.all: "{{ argocd_connection if q('varnames', '^argocd_connection$') else {} }}"
+  pre_tasks:
+    # Doing nothing would pass for success.
+    - name: Require argocd_backup
+      ansible.builtin.fail:
+        msg: Set argocd_backup to the options of the module gitops.argocd.backup.
+      when: not q('varnames', '^argocd_backup$') or argocd_backup | length == 0
+  roles:
+    - gitops.argocd.backup

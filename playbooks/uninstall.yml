@@ -1,0 +1,14 @@
+---
+- name: Uninstall Argo CD
+  hosts: "{{ argocd_hosts | default('localhost') }}"
+  gather_facts: false
+  module_defaults:
+    group/gitops.argocd.all: "{{ argocd_connection if q('varnames', '^argocd_connection$') else {} }}"
+  pre_tasks:
+    # Doing nothing would pass for success.
+    - name: Require argocd_uninstall
+      ansible.builtin.fail:
+        msg: Set argocd_uninstall to the options of the module gitops.argocd.uninstall.
+      when: not q('varnames', '^argocd_uninstall$') or argocd_uninstall | length == 0
+  roles:
+    - gitops.argocd.uninstall

@@ -1,0 +1,86 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: uninstall
+short_description: Remove an Argo CD instance and leave its workloads running
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Removes the instance's Applications, ApplicationSets, AppProjects, credentials, settings and pods, and then the
+    operator if no other instance needs it. It waits until nothing is left terminating.
+  - It works under either operator and on an upstream install. CRDs and namespaces stay.
+  - Take a backup with M(gitops.argocd.backup) first.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+  - gitops.argocd.options.wait_timeout
+options:
+  confirm:
+    description: The instance's namespace, as the confirmation. Required, here or in each item of O(each).
+    type: str
+  cascade:
+    description:
+      - V(false) leaves all that the Applications deployed running. V(true) deletes it, for every Application.
+      - If omitted, it is as V(false), but the task refuses Applications that have the resources finalizer.
+    type: bool
+  keep_operator:
+    description: Whether to keep the operator even if no instance is left.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Remove Argo CD and keep what it deployed
+  gitops.argocd.uninstall:
+    namespace: openshift-gitops
+    confirm: openshift-gitops
+    cascade: false
+"""
+
+RETURN = r"""
+namespace:
+  description: The namespace that held the instance.
+  returned: success, without O(each)
+  type: str
+operator_removed:
+  description: Whether this run removed the operator.
+  returned: success, without O(each)
+  type: bool
+applications:
+  description: The Applications that have the resources finalizer.
+  returned: when the task fails for lack of O(cascade)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._argocd.uninstall.uninstalling import check_uninstall, uninstall
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        **WAIT_TIMEOUT,
+        "confirm": {"type": "str"},
+        "cascade": {"type": "bool"},
+        "keep_operator": {"type": "bool", "default": False},
+    },
+    check=check_uninstall,
+    logic=uninstall,
+    each=Each.IN_ORDER,
+    name_of=lambda params: params["confirm"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

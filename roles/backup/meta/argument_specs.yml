@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Back up Argo CD
+    options:
+      backup_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the module finds it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      backup_options:
+        description:
+          - The options of M(gitops.argocd.backup).
+          - Defaults to C(argocd_backup).
+        type: dict

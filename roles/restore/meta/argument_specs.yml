@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Restore Argo CD from a backup
+    options:
+      restore_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the module finds it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      restore_options:
+        description:
+          - The options of M(gitops.argocd.restore).
+          - Defaults to C(argocd_restore).
+        type: dict

@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Uninstall Argo CD
+    options:
+      uninstall_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the module finds it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      uninstall_options:
+        description:
+          - The options of M(gitops.argocd.uninstall).
+          - Defaults to C(argocd_uninstall).
+        type: dict
