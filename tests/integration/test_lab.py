@@ -202,10 +202,11 @@ def test_errors_have_argo_cds_words(apps, git, lab):
     for number, spec in enumerate(cases.values()):
         apps.create(f"case{number}", **spec)
     for number, message in enumerate(cases):
-        status = apps.until("status.conditions", message, f"case{number}")["status"]
-        expected = ("InvalidSpecError", "Unknown", False) if number < 4 else ("ComparisonError", "Healthy", True)
-        assert (status["conditions"][0]["type"], status["health"]["status"], "reconciledAt" in status) == expected
-        assert status["sync"]["status"] == "Unknown"
+        kind, health = ("InvalidSpecError", "Unknown") if number < 4 else ("ComparisonError", "Healthy")
+        apps.until("status.conditions", message, f"case{number}")
+        # The real controller can write a condition before the rest of the status.
+        status = apps.status("Unknown", health, f"case{number}")
+        assert (status["conditions"][0]["type"], "reconciledAt" in status) == (kind, kind == "ComparisonError")
 
     apps.secret("repo-creds", url=private.url.removesuffix(".git"), username="bot", password="s3cret")
     wait_until(lambda: apps.refresh("case6")["sync"]["status"] == "OutOfSync", "the credentials to be used")
