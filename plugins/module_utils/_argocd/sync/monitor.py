@@ -114,7 +114,8 @@ class Monitor:
             tracker.see(state)
         self._deadlines[ref] = deadline
         self._due[ref] = None
-        self._wake(ref, time.monotonic() + deadline.remaining)
+        # In this order, the alarm cannot come before the deadline.
+        self._wake(ref, deadline.remaining + time.monotonic())
 
     def run(self, plans: Mapping[Ref, Plan], deadline: Deadline) -> dict[Ref, Outcome]:
         """Starts all at once, and returns when nothing is active."""
