@@ -1,0 +1,8 @@
+---
+- name: Make sure that the hub has an instance
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - role: gitops.argocd.install
+      vars:
+        argocd_install: {cluster_scoped: true}
