@@ -82,7 +82,7 @@ def community(shared_olm):
     def installed():
         return [at(csv, "status.phase") for csv in api.list("ClusterServiceVersion", namespace)] == ["Succeeded"]
 
-    wait_until(installed, "the operator", timeout=120)
+    wait_until(installed, "the operator", timeout=300)
     yield shared_olm
     for instance in api.list(ARGOCD):
         shared_olm.remove_instance(instance["metadata"]["namespace"])

@@ -160,12 +160,14 @@ def test_removed_fields_are_gone_when_the_task_ends(operated, operate, effects):
         "sso": {"provider": "dex", "dex": {"openShiftOAuth": True}},
         "resourceHealthChecks": [{"kind": "Pod", "check": "return {}"}],
         "notifications": {"enabled": True, "logLevel": "debug"},
+        "applicationSet": {},
     }
     operate("instance", spec=spec, strategy="apply")
     operate("extra_config", settings={"exec.enabled": True})
     operate("instance", spec={"oidcConfig": {"issuer": "https://sso.example.com"}}, strategy="apply")
     assert effects.get("Route", "example-server") is None
-    assert effects.get("Deployment", "example-dex-server") is None
+    for suffix in ("dex-server", "applicationset-controller"):
+        assert effects.get("Deployment", f"example-{suffix}") is None
     assert effects.setting("resource.customizations.health.Pod") is None
     assert "A" not in [entry["name"] for entry in effects.container("server").get("env", [])]
     assert effects.setting("exec.enabled") == "true"

@@ -54,7 +54,7 @@ def test_the_wildcard_goes_first_and_has_no_exceptions():
 
 def test_versions_sort_by_number():
     versions = ["1.9.4", "1.14.3", "1.14.3-0.1734.p", "1.14.10"]
-    assert sorted(versions[::-1], key=order) == versions
+    assert sorted(random.Random(1).sample(versions, 4), key=order) == versions
 
 
 @pytest.mark.parametrize(

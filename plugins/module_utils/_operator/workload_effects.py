@@ -8,6 +8,7 @@ from typing import Any
 
 from .._kube.kinds import DEPLOYMENT, STATEFUL_SET
 from .._kube.objects import Kind, Object, Ref, dig
+from .._kube.reconcile import remove
 from .._kube.session import Session
 from .spec_form import normal_spec, quantities
 from .workloads import containers_of, covers, env_of, has_entry, rollout_pending
@@ -27,6 +28,8 @@ _OPERATOR_VARIABLES = (
 )
 # It sets these by itself too, so one may remain after it left `env`.
 _INHERITED_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", *_OPERATOR_VARIABLES)
+# The operator no longer looks at these once their section has left the spec, and may leave them running.
+_LEFT_BEHIND = ("applicationset-controller", "notifications-controller")
 _NOT_IN_PODS = ("autoscale", "enabled", "grpc", "host", "ingress", "respectRBAC", "route", "service", "webhookServer")
 
 
@@ -101,6 +104,8 @@ def workloads_pending(
         workload = stored.get(ref)
         if not component.enabled:
             if workload and old.enabled:
+                if component.suffix in _LEFT_BEHIND:
+                    remove(session, ref)
                 return f"the operator to delete {ref}"
         elif workload is None:
             return f"the operator to create {ref}"

@@ -23,6 +23,9 @@ def reconcile_workloads(instance: Instance) -> dict[str, str]:
     has_repo = spec("repo.enabled", True) and not spec("repo.remote")
 
     def keep(kind: str, suffix: str, section: str, wanted: bool, replicas: int | None = None) -> str:
+        if section in ("applicationSet", "notifications") and spec(section) is None:
+            # The real operator skips these without their section, so a Deployment may stay behind.
+            return "Unknown"
         return _state(instance.keep(_workload(instance, kind, suffix, section, replicas), wanted))
 
     single_redis = keep("Deployment", "redis", "redis", redis and not ha)
