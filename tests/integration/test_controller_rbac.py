@@ -143,7 +143,10 @@ def test_managed_namespaces_under_an_operator(run, operated):
         labelled = cluster.list("Namespace", selector=f"{MANAGED_BY}={operated.namespace}")
         return {obj["metadata"]["name"] for obj in labelled} - {operated.namespace}
 
-    first, second = ({**operated.options, "name": name, "create_namespaces": True} for name in ("first", "second"))
+    first, second = (
+        {**operated.options, "name": name, "create_namespaces": True, "wait_timeout": 90}
+        for name in ("first", "second")
+    )
     run.fails("controller_rbac", "instance in 'another'", **first, managed_namespaces=[own, taken])
     assert cluster.get("Namespace", own) is None
 

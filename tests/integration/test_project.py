@@ -3,55 +3,9 @@ import base64
 import pytest
 
 from support.definitions import REPO, application, project
+from support.projects import ACCEPTED_PROJECT, GET, REFUSED_PROJECTS, SYNC, WINDOW, role
 
-SYNC = "p, proj:team:ci, applications, sync, team/*, allow"
-GET = "p, proj:team:ci, applications, get, team/*, allow"
-WINDOW = {"kind": "deny", "schedule": "0 22 * * 1-5", "duration": "1h30m", "applications": ["*"]}
 EVERYWHERE = {"source_repos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
-
-
-def role(*policies, name="ci", **fields):
-    return {"name": name, "policies": list(policies), **fields}
-
-
-def service_account(**fields):
-    return {"destinationServiceAccounts": [{"server": "*", "namespace": "*", "defaultServiceAccount": "a", **fields}]}
-
-
-REFUSED = [
-    ({"destinations": [{"server": "!*"}]}, "'!*'"),
-    ({"destinations": [{"name": "a", "namespace": "b"}] * 2}, "'a/b' twice"),
-    ({"sourceRepos": ["!*"]}, "'!*'"),
-    ({"sourceRepos": ["a", "a"]}, "twice"),
-    ({"sourceNamespaces": ["a", "a"]}, "twice"),
-    ({"roles": [role(), role()]}, "'ci' twice"),
-    ({"roles": [role(name="c i")]}, "no role name"),
-    ({"roles": [role(SYNC, SYNC)]}, "twice"),
-    ({"roles": [role("g, a, b")]}, "of the form"),
-    ({"roles": [role(SYNC.replace(":ci", ":cd"))]}, "subject 'proj:team:ci'"),
-    ({"roles": [role(SYNC.replace("applications", "application"))]}, "Did you mean 'applications'?"),
-    ({"roles": [role(SYNC.replace("sync", "synk"))]}, "Did you mean 'sync'?"),
-    ({"roles": [role(SYNC.replace("team/*", "*/*"))]}, "'team/NAME'"),
-    ({"roles": [role(SYNC.replace("allow", "Allow"))]}, "'allow' or 'deny'"),
-    ({"roles": [role(groups=["a,b"])]}, "needs double quotes"),
-    ({"roles": [role(groups=["a\ng"])]}, "line break"),
-    ({"roles": [role(groups=[" a"])]}, "space"),
-    ({"syncWindows": [WINDOW, {**WINDOW, "manualSync": True}]}, "same window twice"),
-    ({"syncWindows": [{**WINDOW, "kind": "block"}]}, "'allow' or 'deny'"),
-    ({"syncWindows": [{**WINDOW, "schedule": "0 22 * * 7"}]}, "Sunday is 0"),
-    ({"syncWindows": [{**WINDOW, "duration": "1d"}]}, "1h30m"),
-    ({"syncWindows": [{**WINDOW, "applications": []}]}, "applies to nothing"),
-    (service_account(namespace="!a"), "without '!'"),
-    (service_account(defaultServiceAccount="*"), "NAMESPACE:NAME"),
-]
-ACCEPTED = {
-    "sourceRepos": ["https://git.example.com/**", "!https://git.example.com/secret/*"],
-    "destinations": [{"name": "*", "namespace": "!kube-system"}],
-    "clusterResourceWhitelist": [{"group": "", "kind": "Namespace"}],
-    "roles": [role(SYNC.replace(", ", ","), GET.replace("get", "action/apps/*"), groups=['"cn=a,dc=b"', "a b"])],
-    "syncWindows": [{**WINDOW, "manualSync": False, "clusters": []}],
-    **service_account(),
-}
 
 
 @pytest.fixture
@@ -76,7 +30,7 @@ def test_create_update_delete(run, hub, team, stored):
     assert stored() is None
 
 
-@pytest.mark.parametrize(("spec", "expected"), REFUSED)
+@pytest.mark.parametrize(("spec", "expected"), REFUSED_PROJECTS)
 def test_what_argo_cd_would_refuse_fails_before_any_request(offline, spec, expected):
     offline.fails("project", expected, name="team", spec=spec)
 
@@ -102,14 +56,14 @@ def test_a_misspelt_field_in_one_item_writes_no_item(run, hub, namespace):
 
 
 def test_what_argo_cd_normalises_is_no_change(run, hub, team, namespace):
-    run("project", **team, spec=ACCEPTED)
+    run("project", **team, spec=ACCEPTED_PROJECT)
     normal = {
-        "roles": [{**ACCEPTED["roles"][0], "policies": [SYNC, ACCEPTED["roles"][0]["policies"][1]]}],
+        "roles": [{**ACCEPTED_PROJECT["roles"][0], "policies": [SYNC, ACCEPTED_PROJECT["roles"][0]["policies"][1]]}],
         "syncWindows": [{**WINDOW, "timeZone": "UTC"}],
     }
     hub.patch("AppProject", "team", namespace, {"spec": normal})
-    assert not run("project", **team, spec=ACCEPTED)["changed"]
-    assert run("project", **team, spec={**ACCEPTED, "namespaceResourceWhitelist": []})["changed"]
+    assert not run("project", **team, spec=ACCEPTED_PROJECT)["changed"]
+    assert run("project", **team, spec={**ACCEPTED_PROJECT, "namespaceResourceWhitelist": []})["changed"]
 
 
 @pytest.mark.parametrize("strategy", ["apply", "merge", "replace"])
