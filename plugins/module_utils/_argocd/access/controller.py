@@ -21,7 +21,9 @@ def _name_in_workload(session: Session, namespace: str) -> str | None:
     try:
         for kind in (STATEFUL_SET, DEPLOYMENT):
             for workload in session.client.list(kind, namespace, selector=_SELECTOR):
-                return str(dig(workload, "spec", "template", "spec", "serviceAccountName", default="default"))
+                # Never the namespace's default account, which every other pod there gets too.
+                if name := dig(workload, "spec", "template", "spec", "serviceAccountName"):
+                    return str(name)
     except Forbidden:
         return None
     return None
