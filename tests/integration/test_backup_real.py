@@ -2,14 +2,16 @@
 
 import pytest
 
-from support.backups import application, contents, new_instance, populate
+from support.backups import AWKWARD, application, contents, new_instance, populate
 
 EXTRAS = ("argocd-cmd-params-cm", "argocd-gpg-keys-cm", "argocd-notifications-secret", "sso")
+# The real commands stop at control characters, in their own exports too. An export writes the key '<<' as a merge.
+TEXTS = [text.replace("\x85\x7f", "") for text in AWKWARD if text != "<<"]
 
 
 @pytest.fixture
 def target(real_argocd, hub, namespace):
-    populate(hub, namespace, seed=7, applications=40)
+    populate(hub, namespace, seed=7, applications=40, texts=TEXTS)
     name = new_instance(hub)
     yield name
     hub.api.delete("ConfigMap", "argocd-cm", name)

@@ -1,12 +1,13 @@
 import json
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab import manifests, wait_until
 from lab.argocd import ArgoCD
 from support.backups import FINALIZER, application, populate, resource, secret
-from support.manifests import CONTROLLER
+from support.manifests import CONTROLLER, workload
 
 KINDS = ("Application", "ApplicationSet", "AppProject", "Deployment", "StatefulSet", "Service", "ConfigMap", "Secret")
 RED_HAT = "openshift-gitops"
@@ -48,6 +49,8 @@ def deployed(hub, git):
     hub.create(app("plain", finalizers=()))
     hub.create(app("parent", destination=namespace))
     wait_until(lambda: len(left_in(hub, shop, ["Deployment", "ConfigMap"])) == 6, "the workloads", timeout=180)
+    # The lab's controller is no pod, so it would finish a sync even after its Deployment has gone.
+    wait_until(lambda: not any("operation" in obj for obj in hub.list("Application", namespace)), "the syncs")
     yield {"namespace": namespace, "confirm": namespace}, shop
     hub.api.delete("ConfigMap", "argocd-cm", namespace)
 
@@ -83,6 +86,19 @@ def test_deletions_that_are_stuck_are_released(run, hub, namespace):
     assert hub.get("ConfigMap", "argocd-cm", namespace), "the controller must outlive the Applications"
     run.fails("uninstall", "stuck", **task)
     run("uninstall", **task, cascade=False)
+    assert left_in(hub, namespace) == []
+
+
+def test_an_application_that_comes_while_the_pods_end(run, hub, namespace):
+    controller = workload("StatefulSet", CONTROLLER, "argocd:1")
+    controller["metadata"].update(namespace=namespace, finalizers=["example.com/slow"])
+    hub.create(controller)
+    with ThreadPoolExecutor(1) as pool:
+        task = pool.submit(run, "uninstall", namespace=namespace, confirm=namespace, wait_timeout=120)
+        wait_until(lambda: "deletionTimestamp" in hub.api.get("StatefulSet", CONTROLLER, namespace)["metadata"], "it")
+        hub.create(application("late", namespace, metadata={"finalizers": [FINALIZER]}))
+        hub.patch("StatefulSet", CONTROLLER, namespace, {"metadata": {"finalizers": None}})
+        task.result()
     assert left_in(hub, namespace) == []
 
 

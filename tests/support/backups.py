@@ -43,26 +43,26 @@ def secret(name, namespace, labels, /, **data):
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
 
 
-def random_value(chance, depth=0):
+def random_value(chance, texts, depth=0):
     shapes = [
-        lambda: chance.choice(AWKWARD),
+        lambda: chance.choice(texts),
         lambda: chance.choice([None, True, False, 0, -7, 2**40, 0.5, 1e-07]),
-        lambda: [random_value(chance, depth + 1) for _ in range(chance.randrange(3))],
-        lambda: {chance.choice(AWKWARD[:-1]): random_value(chance, depth + 1) for _ in range(chance.randrange(4))},
+        lambda: [random_value(chance, texts, depth + 1) for _ in range(chance.randrange(3))],
+        lambda: {chance.choice(texts[:-1]): random_value(chance, texts, depth + 1) for _ in range(chance.randrange(4))},
     ]
     return chance.choice(shapes if depth < 3 else shapes[:2])()
 
 
-def populate(cluster, namespace, seed=0, applications=3, settings=True):
+def populate(cluster, namespace, seed=0, applications=3, settings=True, texts=AWKWARD):
     chance = random.Random(seed)
     maps = {
-        "argocd-cm": {"application.resourceTrackingMethod": "label", "help.chatText": chance.choice(AWKWARD) + "?"},
+        "argocd-cm": {"application.resourceTrackingMethod": "label", "help.chatText": chance.choice(texts) + "?"},
         "argocd-rbac-cm": {"policy.csv": "g, admins, role:admin\n", "policy.team.csv": "g, team, role:readonly\n"},
         "argocd-cmd-params-cm": {"server.insecure": "true"},
     }
     maps = maps if settings else {}
     maps["argocd-ssh-known-hosts-cm"] = {"ssh_known_hosts": "git.example.com ssh-ed25519 AAAA\n"}
-    maps["argocd-gpg-keys-cm"] = {"0123456789ABCDEF": "".join(AWKWARD)}
+    maps["argocd-gpg-keys-cm"] = {"0123456789ABCDEF": "".join(texts)}
     for name, data in maps.items():
         cluster.api.patch("ConfigMap", name, namespace, {"data": data})
     key = base64.b64encode(chance.randbytes(32)).decode()
@@ -80,8 +80,8 @@ def populate(cluster, namespace, seed=0, applications=3, settings=True):
         resource("ApplicationSet", "fleet", namespace, generating),
     ]
     for number in range(applications):
-        values = {"valuesObject": {"value": random_value(chance), "text": chance.choice(AWKWARD)}}
-        metadata = {"annotations": {"note": chance.choice(AWKWARD)}, "finalizers": [FINALIZER] * (number % 2)}
+        values = {"valuesObject": {"value": random_value(chance, texts), "text": chance.choice(texts)}}
+        metadata = {"annotations": {"note": chance.choice(texts)}, "finalizers": [FINALIZER] * (number % 2)}
         objects.append(application(f"app-{number}", namespace, {"helm": values}, metadata, status={"history": HISTORY}))
     for obj in objects:
         cluster.api.create(obj)

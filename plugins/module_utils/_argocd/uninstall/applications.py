@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +21,8 @@ _SKIP = "argocd.argoproj.io/skip-reconcile"
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
 
+_Step = Callable[[Object | None], Object | None]
+
 
 def without_finalizers(obj: Object | None) -> Object | None:
     """Those of other programs stay."""
@@ -37,6 +40,7 @@ class Evacuation:
     deadline: Deadline
 
     def run(self) -> None:
+        prepared = partial(_prepared, self.cascade)
         for round_number in range(_MAX_ROUNDS):
             applications, sets = self._stored(APPLICATION), self._stored(APPLICATION_SET)
             if round_number == 0:
@@ -47,11 +51,13 @@ class Evacuation:
                 known = {**sets, **applications}
                 reconcile_all(self.session, [absent(ref) for ref in known], known=known).raise_errors()
                 return
-            # All are prepared before one goes: a parent would otherwise undo or overtake what is done to its children.
-            applications = self._prepare(applications)
+            # Each step reaches all before the next begins: a parent would heal or overtake a change to its children.
+            if not self.cascade:
+                applications = self._edit_all(applications, _paused)
+            applications = self._edit_all(applications, prepared)
             if sets:
                 self._delete_sets(sets)
-                applications = self._prepare(self._stored(APPLICATION))
+                applications = self._edit_all(self._stored(APPLICATION), prepared)
             self._delete(applications)
         raise Failure(f"Something keeps creating Applications for '{self.namespace}'. Stop it, then run again.")
 
@@ -70,9 +76,8 @@ class Evacuation:
                 applications=names,
             )
 
-    def _prepare(self, applications: dict[Ref, Object]) -> dict[Ref, Object]:
-        goals = [Edit(ref, partial(_prepared, self.cascade)) for ref in applications]
-        outcome = reconcile_all(self.session, goals, known=applications)
+    def _edit_all(self, applications: dict[Ref, Object], step: _Step) -> dict[Ref, Object]:
+        outcome = reconcile_all(self.session, [Edit(ref, step) for ref in applications], known=applications)
         outcome.raise_errors()
         return {ref: change.after for ref, change in outcome.changes.items() if change.after}
 
@@ -89,13 +94,16 @@ class Evacuation:
         wait_gone(self.session, self.deadline, applications)
 
 
+def _paused(application: Object | None) -> Object | None:
+    if application:
+        application["metadata"]["annotations"] = {**annotations_of(application), _SKIP: "true"}
+    return application
+
+
 def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
-    if application is None:
-        return None
-    annotations = {key: value for key, value in annotations_of(application).items() if key != _SKIP}
-    application["metadata"]["annotations"] = annotations if cascade else {**annotations, _SKIP: "true"}
-    if not cascade:
-        return without_finalizers(application)
+    if application is None or not cascade:
+        return without_finalizers(_paused(application))
+    application["metadata"].get("annotations", {}).pop(_SKIP, None)
     set_cascade(application, True)
     return application
 

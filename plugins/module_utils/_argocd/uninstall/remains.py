@@ -21,14 +21,15 @@ from .applications import without_finalizers
 _GENERATED_SECRETS = ("argocd-initial-admin-secret", "argocd-redis")
 
 
-def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None:
-    """By label, so that an install by kubectl goes too."""
-    # The pods end first: a server that starts creates the default project and its Secret again.
+def end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
+    """Before the rest, since a server that starts creates the default project and its Secret again."""
     workloads = _members(session, WORKLOADS, namespace)
     for ref in workloads:
         remove(session, ref, propagation="Foreground")
     wait_gone(session, deadline, workloads)
 
+
+def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None:
     for selector in (OURS, PART_OF_ARGOCD):
         release_cluster_roles(session, namespace, selector)
     _remove_grants(session, namespace)
@@ -58,5 +59,6 @@ def _remove_grants(session: Session, namespace: str) -> None:
 
 
 def _members(session: Session, wanted: Iterable[Kind], namespace: str) -> set[Ref]:
+    """By label, so that an install by kubectl goes too."""
     selectors = (OURS, f"{PART_OF_ARGOCD},!{KEY_LABEL}")
     return {ref for selector in selectors for ref in labelled(session, wanted, namespace, selector)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..._kube.errors import Forbidden, InvalidInput, listing
@@ -20,7 +21,7 @@ from ..._operator.removal import remove_operator
 from ..discovery import find_namespace
 from ..subscription_env import ensure_subscription_env
 from .applications import Evacuation
-from .remains import remove_remains
+from .remains import end_pods, remove_remains
 
 
 def check_uninstall(params: Mapping[str, Any]) -> None:
@@ -37,7 +38,8 @@ def uninstall(session: Session, params: Mapping[str, Any]) -> Object:
     instances = session.client.list(ARGOCD, namespace)
     subscription = visible_subscription(session)
 
-    Evacuation(session, namespace, next(iter(instances), None), params["cascade"], deadline).run()
+    evacuation = Evacuation(session, namespace, next(iter(instances), None), params["cascade"], deadline)
+    evacuation.run()
     for export in session.client.list(ARGOCD_EXPORT, namespace) if instances else ():
         remove_export(session, export, deadline)
     if subscription and namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription):
@@ -47,6 +49,10 @@ def uninstall(session: Session, params: Mapping[str, Any]) -> Object:
     for ref in refs:
         remove(session, ref)
     wait_gone(session, deadline, refs)
+    end_pods(session, namespace, deadline)
+    if not session.check_mode:
+        # A sync that was under way may have created Applications until now, and no controller is left for them.
+        replace(evacuation, cascade=False).run()
     remove_remains(session, namespace, deadline)
 
     removed = not params["keep_operator"] and _remove_idle_operator(session, namespace, deadline, bool(instances))
