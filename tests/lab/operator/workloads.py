@@ -78,6 +78,8 @@ def _container(instance: Instance, suffix: str, section: str) -> Json:
     env = {name: {"name": name, "value": instance.env[name]} for name in _PROXY if name in instance.env}
     env.update({entry["name"]: entry for entry in own.get("env", [])})
     extra = own.get("extraCommandArgs") or own.get("extraRepoCommandArgs") or []
+    if own.get("insecure"):
+        extra = [*extra, "--insecure"]
     return {
         "name": f"argocd-{suffix}",
         "image": f"{image}{'@' if ':' in version else ':'}{version}",
