@@ -12,7 +12,7 @@ from .._kube.objects import Object, Ref, finalizers_of, is_deleting
 from .._kube.session import Change, Session
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
-_HOOK_FINALIZERS = ("post-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io")
+HOOK_FINALIZERS = ("post-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io")
 
 
 def cascades(application: Object | None) -> bool:
@@ -20,7 +20,7 @@ def cascades(application: Object | None) -> bool:
 
 
 def has_delete_hooks(application: Object | None) -> bool:
-    return any(name.startswith(_HOOK_FINALIZERS) for name in finalizers_of(application))
+    return any(name.startswith(HOOK_FINALIZERS) for name in finalizers_of(application))
 
 
 def set_cascade(application: Object, cascade: bool | None) -> None:
@@ -30,7 +30,7 @@ def set_cascade(application: Object, cascade: bool | None) -> None:
         application["metadata"]["finalizers"] = [*finalizers, FINALIZER]
     elif cascade is False and finalizers:
         # A deletion that is stuck is held by the hooks' finalizers too.
-        dropped = (FINALIZER, *_HOOK_FINALIZERS) if is_deleting(application) else (FINALIZER,)
+        dropped = (FINALIZER, *HOOK_FINALIZERS) if is_deleting(application) else (FINALIZER,)
         application["metadata"]["finalizers"] = [name for name in finalizers if not name.startswith(dropped)]
 
 

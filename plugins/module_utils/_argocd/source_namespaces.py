@@ -29,7 +29,7 @@ def list_managed(
             home = obj["metadata"]["namespace"]
             # A wide pattern also matches what another instance handles.
             foreign = home in instances or dig(obj, "status", "controllerNamespace", default=namespace) != namespace
-            ours = home == namespace or (not foreign and any(_matches(pattern, home) for pattern in patterns))
+            ours = home == namespace or (not foreign and any(matches_namespace(one, home) for one in patterns))
             return {"kept": keep(obj)} if ours else {}
 
         return [item["kept"] for item in session.client.list(kind, None if patterns else namespace, trim=kept) if item]
@@ -51,7 +51,7 @@ def _patterns(session: Session, kind: Kind, namespace: str, argocd: Object | Non
     return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
 
 
-def _matches(pattern: str, namespace: str) -> bool:
+def matches_namespace(pattern: str, namespace: str) -> bool:
     """A name, a glob, or a regular expression between slashes."""
     if not (pattern.startswith("/") and pattern.endswith("/")):
         return fnmatch.fnmatchcase(namespace, pattern)

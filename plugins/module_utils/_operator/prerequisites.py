@@ -41,7 +41,7 @@ def needs_operator_group(session: Session, namespace: str) -> bool:
             f"The namespace '{namespace}' has several OperatorGroups ({names}), so OLM installs nothing there. "
             "Delete all but one."
         )
-    if groups and _is_targeted(groups[0]):
+    if groups and is_targeted(groups[0]):
         raise Failure(
             f"{OPERATOR_GROUP.ref_of(groups[0])} targets only some namespaces, but the operator must watch all. "
             "Remove its targetNamespaces and selector, or choose another 'operator_namespace'."
@@ -65,6 +65,6 @@ def create_operator_group(session: Session, namespace: str) -> None:
     reconcile(session, Resource(OPERATOR_GROUP.ref(namespace, namespace)))
 
 
-def _is_targeted(group: Object) -> bool:
+def is_targeted(group: Object) -> bool:
     selector = dig(group, "spec", "selector", default={})
     return any(dig(group, "spec", "targetNamespaces", default=[])) or any(selector.values())

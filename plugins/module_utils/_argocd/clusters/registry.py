@@ -70,13 +70,18 @@ def cluster_secrets(session: Session, namespace: str) -> list[Object]:
 def list_clusters(session: Session, namespace: str, *, with_hidden: bool = False) -> list[Cluster]:
     """Sorted by name. Names and servers can repeat, since Argo CD does not prevent that."""
     clusters = [cluster_of(secret) for secret in cluster_secrets(session, namespace)]
+    clusters = with_in_cluster(clusters, enabled=in_cluster_enabled(session, namespace))
+    return [cluster for cluster in clusters if with_hidden or not cluster.hidden]
+
+
+def with_in_cluster(clusters: list[Cluster], *, enabled: bool) -> list[Cluster]:
+    """The registered clusters and the built-in one, sorted by name."""
     if not any(cluster.server == LOCAL_SERVER and not cluster.hidden for cluster in clusters):
-        clusters.append(IN_CLUSTER)
-    if not in_cluster_enabled(session, namespace):
+        clusters = [*clusters, IN_CLUSTER]
+    if not enabled:
         reason = "the setting cluster.inClusterEnabled is false"
         clusters = [replace(one, hidden=reason) if one.server == LOCAL_SERVER else one for one in clusters]
-    shown = [cluster for cluster in clusters if with_hidden or not cluster.hidden]
-    return sorted(shown, key=lambda cluster: (cluster.name, cluster.server))
+    return sorted(clusters, key=lambda cluster: (cluster.name, cluster.server))
 
 
 def in_cluster_enabled(session: Session, namespace: str) -> bool:

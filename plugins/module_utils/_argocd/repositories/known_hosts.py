@@ -7,6 +7,7 @@ import hmac
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from ..._kube.errors import InvalidInput
 from ..pasted import ssh_field, visible
@@ -106,6 +107,13 @@ def edited(text: str, add: list[Entry], drop: list[Entry]) -> str:
             lines.append(" ".join([marker, ",".join(one.host for one in kept), *words[1:]]).strip())
     lines += [str(entry) for entry in add if entry not in present]
     return text if lines == text.splitlines() else "".join(f"{line}\n" for line in lines)
+
+
+def knows(text: str, host: str) -> bool:
+    """Whether some line of a known_hosts file is for `host`."""
+    lines = (_split(line)[1] for line in text.splitlines())
+    names = (name for words in lines if len(words) > 2 for name in words[0].split(","))
+    return any(_names(name, host) or fnmatchcase(host, name.replace("[", "[[]")) for name in names)
 
 
 def _is_covered(entry: Entry, patterns: list[Entry]) -> bool:

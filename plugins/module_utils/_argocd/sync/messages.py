@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..._kube.batch import summary
 from ..._kube.objects import Ref
+from ..doctor.symptoms import fixes_for
 from .plan import Outcome
 from .state import SKIP_RECONCILE, State
 
@@ -13,7 +14,8 @@ from .state import SKIP_RECONCILE, State
 def failure_message(ref: Ref, state: State | None, cause: str, advice: str) -> str:
     """Every failure of one Application is worded here, timeouts included."""
     separator = "\n" if "\n" in cause else " "
-    return f"{ref}: {cause.rstrip('.')}.{separator}{advice}".rstrip()
+    next_steps = " ".join(filter(None, (advice, fixes_for(cause))))
+    return f"{ref}: {cause.rstrip('.')}.{separator}{next_steps}".rstrip()
 
 
 def failures_message(failed: Sequence[Outcome], total: int) -> str:

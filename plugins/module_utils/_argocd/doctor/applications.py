@@ -1,0 +1,231 @@
+"""An Application cut down to what the checks read, so that ten thousand of them fit in memory."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from sys import intern
+from typing import NamedTuple
+
+from ..._kube.errors import InvalidInput
+from ..._kube.objects import Object, Ref, annotations_of, dig, finalizers_of, labels_of
+from ..application_checks import check_complete, sources_of
+from ..kinds import APPLICATION, APPLICATION_SET
+from ..shapes import maps_at, text_at, texts_at
+from ..sync.state import SKIP_RECONCILE, TRACKING_ID, commits_of, resource_name
+from .expiry import parse_time
+from .symptoms import Symptom, symptoms_in
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+_LONGEST_MESSAGE = 1200
+_MOST_REPORTS = 20
+_SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
+# What a message of each type means if it is not a known one.
+_FALLBACKS = {"InvalidSpecError": "application-invalid", "SyncError": "sync-failed", "DeletionError": "deletion-stuck"}
+
+
+class Deployed(NamedTuple):
+    """One cluster-wide resource, or an Application's resources of one kind in one namespace."""
+
+    group: str
+    version: str
+    kind: str
+    namespace: str
+    name: str
+    differs: bool
+    to_prune: bool
+
+
+class Report(NamedTuple):
+    """One of Argo CD's messages."""
+
+    message: str
+    symptoms: tuple[Symptom, ...]
+    from_sync: bool
+
+
+@dataclass(eq=False, slots=True)
+class App:
+    ref: Ref
+    labels: dict[str, str] = field(default_factory=dict)
+    finalizers: tuple[str, ...] = ()
+    created: datetime | None = None
+    deleted: datetime | None = None
+    paused: bool = False
+    # What would undo a direct edit.
+    manager: str = ""
+    malformed: bool = False
+
+    project: str = "default"
+    urls: tuple[str, ...] = ()
+    server: str = ""
+    cluster_name: str = ""
+    dest_namespace: str = ""
+    sync_options: tuple[str, ...] = ()
+    auto_sync: bool = False
+    auto_prune: bool = False
+    meant_manual: bool = False
+    hides_source: bool = False
+    gap: str = ""
+
+    controller_namespace: str = ""
+    has_status: bool = False
+    reconciled: datetime | None = None
+    sync: str = "Unknown"
+    health: str = "Unknown"
+    unhealthy: tuple[str, ...] = ()
+    resources: tuple[Deployed, ...] = ()
+    awaits_approval: bool = False
+    reports: tuple[Report, ...] = ()
+
+    busy: bool = False
+    busy_since: datetime | None = None
+    busy_with: str = ""
+
+    def symptoms(self, finding_id: str) -> list[Symptom]:
+        return [symptom for report in self.reports for symptom in report.symptoms if symptom.id == finding_id]
+
+    def namespaces(self) -> list[str]:
+        """Those that it is known to deploy to. Until Argo CD lists its resources, its destination is the best guess."""
+        names = [resource.namespace for resource in self.resources] if self.resources else [self.dest_namespace]
+        return [name for name in dict.fromkeys(names) if name]
+
+
+def app_of(obj: Object) -> App:
+    app = App(APPLICATION.ref_of(obj), labels_of(obj))
+    try:
+        _read_metadata(app, obj)
+        _read_spec(app, obj["spec"])
+        _read_status(app, obj)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        app.malformed = True
+    return app
+
+
+def last_applied(obj: Object) -> Object:
+    """What kubectl, or a parent Application, last asked for."""
+    try:
+        applied = json.loads(annotations_of(obj).get(LAST_APPLIED) or "{}")
+    except (ValueError, RecursionError):
+        return {}
+    return applied if isinstance(applied, dict) else {}
+
+
+def _read_metadata(app: App, obj: Object) -> None:
+    metadata, annotations = obj["metadata"], annotations_of(obj)
+    app.finalizers = tuple(finalizers_of(obj))
+    app.created = parse_time(metadata.get("creationTimestamp"))
+    app.deleted = parse_time(metadata.get("deletionTimestamp"))
+    app.paused = annotations.get(SKIP_RECONCILE, "").lower() in ("true", "t", "1")
+    if parent := annotations.get(TRACKING_ID, "").partition(":")[0]:
+        app.manager = f"the source of the Application {parent}"
+    for owner in maps_at(metadata, "ownerReferences"):
+        if owner["kind"] == APPLICATION_SET.name:
+            app.manager = f"the ApplicationSet {owner['name']}"
+    switch = ("spec", "syncPolicy", "automated")
+    if dig(obj, *switch) is not None and dig(obj, *switch, "enabled") is None:
+        app.meant_manual = dig(last_applied(obj), *switch, "enabled") is False
+
+
+def _read_spec(app: App, spec: Object) -> None:
+    app.project = intern(text_at(spec, "project") or "default")
+    sources = [spec["sourceHydrator"].get("drySource")] if spec.get("sourceHydrator") else sources_of(spec)
+    app.urls = tuple(intern(url) for source in sources if (url := text_at(source, "repoURL")))
+    app.server = intern(text_at(spec, "destination", "server"))
+    app.cluster_name = intern(text_at(spec, "destination", "name"))
+    app.dest_namespace = intern(text_at(spec, "destination", "namespace"))
+    app.sync_options = tuple(map(intern, texts_at(spec, "syncPolicy", "syncOptions")))
+    automated = dig(spec, "syncPolicy", "automated")
+    app.auto_sync = automated is not None and automated.get("enabled") is not False
+    app.auto_prune = app.auto_sync and bool(automated.get("prune"))
+    app.hides_source = bool(spec.get("sources") and dig(spec, "source", "repoURL"))
+    try:
+        check_complete(app.ref, spec)
+    except InvalidInput as error:
+        app.gap = str(error).partition(". ")[0]
+
+
+def _read_status(app: App, obj: Object) -> None:
+    status = obj.get("status") or {}
+    resources = [item for item in maps_at(status, "resources") if not item.get("hook")]
+    app.controller_namespace = intern(text_at(status, "controllerNamespace"))
+    app.has_status = bool(dig(status, "sync", "status") or status.get("conditions"))
+    app.reconciled = parse_time(status.get("reconciledAt"))
+    app.sync = intern(text_at(status, "sync", "status") or "Unknown")
+    app.health = intern(text_at(status, "health", "status") or "Unknown")
+    app.resources = _deployed(resources)
+    app.awaits_approval = any(item.get("requiresDeletionConfirmation") for item in resources)
+    if app.health == "Degraded":
+        degraded = [item for item in resources if dig(item, "health", "status") == "Degraded"]
+        app.unhealthy = tuple(resource_name(item) for item in degraded[:5])
+    app.reports = tuple(dict.fromkeys([*_conditions(status), *_operation(status)]))[:_MOST_REPORTS]
+    state = status.get("operationState") or {}
+    app.busy = obj.get("operation") is not None
+    if app.busy and state.get("phase") in ("Running", "Terminating"):
+        app.busy_since, app.busy_with = parse_time(state.get("startedAt")), shortened(text_at(state, "message"))
+
+
+def _deployed(resources: list[Object]) -> tuple[Deployed, ...]:
+    found: dict[tuple[object, ...], Deployed] = {}
+    for item in resources:
+        group, kind, namespace = item.get("group", ""), item.get("kind", ""), item.get("namespace", "")
+        name, differs = item.get("name", ""), item.get("status") != "Synced"
+        to_prune = bool(item.get("requiresPruning"))
+        key = (group, kind, namespace, "" if namespace else name, to_prune)
+        if key not in found or (differs and not found[key].differs):
+            group, version, kind, namespace, name = map(intern, (group, item.get("version", ""), kind, namespace, name))
+            found[key] = Deployed(group, version, kind, namespace, name, differs, to_prune)
+    return tuple(found.values())
+
+
+def _conditions(status: Object) -> Iterator[Report]:
+    has_operation = bool(dig(status, "operationState", "message"))
+    for condition in maps_at(status, "conditions"):
+        kind = text_at(condition, "type")
+        # It repeats the operation's message.
+        if not (kind == "SyncError" and has_operation and "sync attempt" in text_at(condition, "message")):
+            fallback = _FALLBACKS.get(kind, "application-error" if kind.endswith("Error") else "")
+            yield _report(text_at(condition, "message"), fallback, kind == "SyncError")
+
+
+def _operation(status: Object) -> Iterator[Report]:
+    state = status.get("operationState") or {}
+    has_failed = state.get("phase") in ("Failed", "Error")
+    if not has_failed and state.get("phase") != "Running":
+        return
+    if has_failed and dig(status, "sync", "status") == "Synced":
+        # What is in sync anyway failed at most in a hook, which counts only for the present revision.
+        hooks = [item for item in maps_at(state, "syncResult", "resources") if item.get("hookType")]
+        is_present = commits_of(state.get("syncResult")) == commits_of(status["sync"])
+        if not (is_present and any(item.get("hookPhase") in ("Failed", "Error") for item in hooks)):
+            return
+    lines = [text_at(state, "message")]
+    for item in maps_at(state, "syncResult", "resources"):
+        is_failure = item.get("status") == "SyncFailed" or item.get("hookPhase") in ("Failed", "Error")
+        if is_failure and text_at(item, "message") not in lines[0]:
+            lines.append(f"{resource_name(item)}: {text_at(item, 'message')}")
+    report = _report("\n".join(lines), "sync-failed" if has_failed else "", True)
+    if report.symptoms:
+        yield report
+
+
+@lru_cache(maxsize=256)
+def _report(message: str, fallback: str, from_sync: bool) -> Report:
+    symptoms = symptoms_in(message) or ([Symptom(fallback)] if fallback else [])
+    return Report(shortened(message), tuple(symptoms), from_sync)
+
+
+def shortened(message: str) -> str:
+    """Whole words from both ends, since half a secret could not be masked. kubectl may quote a Secret's data."""
+    if quoted := _SECRET_PATCH.search(message):
+        reason = message[quoted.end() :].rpartition('": ')[2] if 'for: "' in message[quoted.end() :] else ""
+        message = f"{message[: quoted.start()]} … {reason}"
+    if len(message) <= _LONGEST_MESSAGE:
+        return message.strip()
+    half = _LONGEST_MESSAGE // 2
+    return f"{message[:half].rpartition(' ')[0]} … {message[-half:].partition(' ')[2]}"

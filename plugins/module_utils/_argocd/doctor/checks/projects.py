@@ -1,0 +1,167 @@
+"""AppProjects, and whether each permits what its Applications do."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ...._kube.errors import listing
+from ...._kube.objects import Object, dig, is_deleting
+from ...kinds import PROJECT
+from ...projects.permissions import permits_source
+from ...projects.users import uses
+from ...projects.validation import project_problems
+from ...shapes import maps_at, texts_at
+from ...sync.state import State
+from ...sync.windows import closed_window
+from ..applications import App
+from ..catalog.entry import WARNING
+from ..expiry import token_lifetime
+from ..findings import Findings
+from ..project_rules import ProjectRules, rules_by_project
+from ..snapshot import Snapshot
+from ..tasks import task
+from .lifetimes import check_token
+
+_SPECIAL = "*?[]{}!\\"
+
+
+def check_projects(snapshot: Snapshot, found: Findings) -> None:
+    if snapshot.projects is None:
+        return
+    members, all_members = defaultdict(list), defaultdict(list)
+    for app in snapshot.applications:
+        members[app.project].append(app)
+        found.judged(app, "project-missing")
+    for app in snapshot.all_applications:
+        all_members[app.project].append(app)
+    misplaced = {project["metadata"]["name"]: project["metadata"]["namespace"] for project in snapshot.other_projects}
+    for name in members.keys() - snapshot.projects.keys():
+        cause = "Applications use it, but it does not exist"
+        if name in misplaced:
+            cause += f". Argo CD does not see the one in the namespace {misplaced[name]}"
+        found.add("project-missing", PROJECT.ref(name, snapshot.namespace), cause, apps=members[name])
+    rules = rules_by_project(snapshot, snapshot.projects)
+    for name, project in snapshot.projects.items():
+        with found.examining(PROJECT.ref_of(project)):
+            _check_itself(snapshot, found, project, all_members[name])
+            _check_homes(snapshot, found, project, members[name])
+            _check_windows(snapshot, found, rules[name], members[name])
+            # Secrets and settings add to what a project permits.
+            if snapshot.secrets is not None and snapshot.config_maps is not None:
+                for check in (_check_sources, _check_destinations, _check_kinds):
+                    check(snapshot, found, rules[name], members[name])
+
+
+def _check_itself(snapshot: Snapshot, found: Findings, project: Object, users: list[App]) -> None:
+    ref, spec = PROJECT.ref_of(project), project.get("spec") or {}
+    for problem in project_problems(ref.name, spec):
+        found.add_advice("project-invalid", ref, problem)
+    repos = texts_at(spec, "sourceRepos")
+    vetoes = [entry for entry in repos if entry.startswith("!")]
+    if vetoes and len(vetoes) < len(repos) and "*" not in repos:
+        found.add("project-negation-permits-all", ref, f"'{vetoes[0]}' permits every other repository, listed or not")
+    if is_deleting(project) and users:
+        cause = f"It is being deleted, and waits until no Application uses it: {listing(app.ref.name for app in users)}"
+        found.add("deletion-stuck", ref, cause, fix="Move them to another project, or delete them.")
+    for role in maps_at(spec, "roles"):
+        # A role that has a newer token was rotated.
+        lifetimes = [token_lifetime(token.get("iat"), token.get("exp")) for token in maps_at(role, "jwtTokens")]
+        if lifetimes and all(lifetimes):
+            last = max(filter(None, lifetimes), key=lambda lifetime: lifetime.end)
+            fix = "Issue a new one in Argo CD, or delete the token if nothing uses it."
+            check_token(snapshot, found, ref, f"The last token of the role {role.get('name')}", last, fix=fix)
+
+
+def _addition(snapshot: Snapshot, project: Object, additions: Object, names: list[str]) -> list[Object | None]:
+    """The lists with their new entries. None is offered for a name that would act as a pattern."""
+    ref, spec = PROJECT.ref_of(project), project["spec"]
+    if any(character in name for name in names for character in _SPECIAL) or project_problems(ref.name, spec):
+        return []
+    lists = {field: [*(spec.get(field) or ()), *entries] for field, entries in additions.items()}
+    title = f"Add to {' and '.join(lists)} of the project {ref.name}"
+    return [task(title, "project", namespace=snapshot.namespace, name=ref.name, strategy="merge", spec=lists)]
+
+
+def _check_homes(snapshot: Snapshot, found: Findings, project: Object, apps: list[App]) -> None:
+    denied = []
+    for app in apps:
+        found.judged(app, "project-namespace-denied")
+        if not uses({"metadata": {"namespace": app.ref.namespace}, "spec": {"project": app.project}}, project):
+            denied.append(app)
+    if homes := sorted({app.ref.namespace or "" for app in denied}):
+        tasks = _addition(snapshot, project, {"sourceNamespaces": homes}, homes)
+        cause = f"It does not accept Applications from {listing(homes)}"
+        found.add("project-namespace-denied", PROJECT.ref_of(project), cause, apps=denied, tasks=tasks)
+
+
+def _check_sources(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+    urls = sorted(url for url in {url for app in apps for url in app.urls} if not rules.permits_source(url))
+    for app in apps:
+        found.judged(app, "project-source-denied")
+    if urls:
+        # A veto is someone's decision, and outranks any entry.
+        vetoes = [entry for entry in texts_at(rules.spec, "sourceRepos") if entry.startswith("!")]
+        addable = [url for url in urls if permits_source({"sourceRepos": [*vetoes, "*"]}, url)]
+        tasks = _addition(snapshot, rules.project, {"sourceRepos": urls}, urls) if addable == urls else []
+        cause = f"It {'does not permit' if addable == urls else 'excludes'} {listing(urls, 5)}"
+        denied = set(urls)
+        users = [app for app in apps if denied.intersection(app.urls)]
+        found.add("project-source-denied", rules.ref, cause, apps=users, tasks=tasks)
+
+
+def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+    denied, labels, is_addable = defaultdict(list), [], True
+    for app in apps:
+        if (cluster := snapshot.destination(app)) is None:
+            continue
+        found.judged(app, "project-destination-denied")
+        named = [symptom.namespace for symptom in app.symptoms("project-destination-denied") if symptom.namespace]
+        for namespace in dict.fromkeys([app.dest_namespace, *app.namespaces(), *named]):
+            if rules.permits_destination(cluster, namespace):
+                continue
+            if (cluster.server, namespace) not in denied:
+                labels.append(f"the namespace '{namespace}' on {cluster.name or cluster.server}")
+                is_addable = is_addable and rules.could_permit_destination(cluster, namespace)
+            denied[cluster.server, namespace].append(app)
+    if denied:
+        entries = [{"server": server, "namespace": namespace} for server, namespace in denied]
+        names = [name for place in denied for name in place]
+        tasks = _addition(snapshot, rules.project, {"destinations": entries}, names) if is_addable else []
+        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
+        users = [app for group in denied.values() for app in group]
+        found.add("project-destination-denied", rules.ref, cause, apps=users, tasks=tasks)
+
+
+def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+    denied, is_addable = defaultdict(list), True
+    for app in apps:
+        listed = {(resource.group, resource.kind) for resource in app.resources}
+        # A hook is not among the resources, and nothing tells its scope.
+        if all((symptom.group, symptom.kind) in listed for symptom in app.symptoms("project-resource-denied")):
+            found.judged(app, "project-resource-denied")
+        for resource in app.resources:
+            if not rules.permits_kind(resource):
+                field = "namespaceResourceWhitelist" if resource.namespace else "clusterResourceWhitelist"
+                denied[field, resource.group, resource.kind].append(app)
+                is_addable = is_addable and not rules.forbids_kind(resource)
+    if denied:
+        additions = defaultdict(list)
+        for field, group, kind in sorted(denied):
+            additions[field].append({"group": group, "kind": kind})
+        kinds = [f"{kind}.{group}".rstrip(".") for field, group, kind in sorted(denied)]
+        tasks = _addition(snapshot, rules.project, additions, kinds) if is_addable else []
+        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
+        users = [app for group in denied.values() for app in group]
+        found.add("project-resource-denied", rules.ref, cause, apps=users, tasks=tasks)
+
+
+def _check_windows(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+    windows, closed = maps_at(rules.spec, "syncWindows"), defaultdict(list)
+    for app in apps if windows else ():
+        destination = {"server": app.server, "name": app.cluster_name, "namespace": app.dest_namespace}
+        state = State(app.ref, project=dig(rules.project, "metadata", "name"), destination=destination)
+        if reason := closed_window(windows, state, snapshot.now, manual=not app.auto_sync):
+            closed[reason].append(app)
+    for reason, held in closed.items():
+        severity = WARNING if any(app.busy for app in held) else ""
+        found.add("sync-window-closed", rules.ref, f"A{reason[1:]}", apps=held, severity=severity)

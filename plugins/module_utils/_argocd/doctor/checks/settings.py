@@ -1,0 +1,143 @@
+"""The instance's ConfigMaps and workloads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...._kube.errors import InvalidInput, listing
+from ...._kube.kinds import CONFIG_MAP, SECRET
+from ...._kube.objects import Object, Ref, dig, labels_of
+from ...access.passwords import ARGOCD_SECRET
+from ...access.policy import ineffective_lines
+from ...kinds import PROJECT, SETTINGS_MAP
+from ...settings_checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
+from ...settings_restart import unread_keys
+from ..applications import last_applied
+from ..catalog.entry import WARNING
+from ..expiry import parse_time
+from ..findings import Findings
+from ..snapshot import PARAMETERS_MAP, Snapshot, is_controller
+
+_PART_OF = "app.kubernetes.io/part-of"
+_RBAC_MAP = "argocd-rbac-cm"
+# The others are mounted, or read by a controller that needs no label.
+_LABELLED = (SETTINGS_MAP, _RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm", "argocd-gpg-keys-cm")
+_REFERENCE = re.compile(r"""(?:clientID|clientSecret|bindPW)["']?:\s*["']?\$([-\w.]+)(?::([-\w.]+))?""")
+_GONE_IN_3 = {
+    "repositories": "Move each one to gitops.argocd.repository.",
+    "repository.credentials": "Move each one to gitops.argocd.repository, with 'template: true'.",
+    "server.rbac.log.enforce.enable": "Version 3 always enforces it. Grant 'logs, get' to those who need logs.",
+}
+
+
+def check_settings(snapshot: Snapshot, found: Findings) -> None:
+    _check_workloads(snapshot, found)
+    if snapshot.config_maps is None:
+        return
+    ref = CONFIG_MAP.ref(SETTINGS_MAP, snapshot.namespace)
+    if SETTINGS_MAP not in snapshot.config_maps and not snapshot.argocd:
+        found.add("instance-missing", f"Namespace {snapshot.namespace}", f"It has no {SETTINGS_MAP} and no ArgoCD")
+    holders = [*map(snapshot.config_maps.get, _LABELLED), dig(snapshot.secrets, ARGOCD_SECRET)]
+    for holder in filter(None, holders):
+        if labels_of(holder).get(_PART_OF) != "argocd":
+            kind = SECRET if holder["kind"] == SECRET.name else CONFIG_MAP
+            found.add("settings-unlabelled", kind.ref_of(holder), f"Without the label {_PART_OF}, Argo CD misses it")
+    for key, value in snapshot.settings.items():
+        with found.examining(ref):
+            _check_setting(snapshot, found, ref, key, value)
+    _check_next_version(snapshot, found, ref)
+    _check_policy(snapshot, found)
+    for name in (SETTINGS_MAP, PARAMETERS_MAP) if snapshot.argocd else ():
+        with found.examining(CONFIG_MAP.ref(name, snapshot.namespace)):
+            _check_reverted(snapshot, found, name)
+
+
+def _check_setting(snapshot: Snapshot, found: Findings, ref: Ref, key: str, value: str) -> None:
+    is_account = key.startswith("accounts.")
+    if not value or key in _GONE_IN_3:
+        return
+    try:
+        check_setting_key(key, f"'{key}'")
+    except InvalidInput as error:
+        found.add_advice("setting-ignored", ref, error)
+        return
+    try:
+        clean_setting(key, value, f"'{key}'")
+    except InvalidInput as error:
+        finding_id = "setting-ignored" if "would ignore" in str(error) else "setting-invalid"
+        found.add_advice("account-invalid" if is_account else finding_id, ref, error)
+    for doubt in doubts({key: value}):
+        found.add_advice("setting-ignored", ref, doubt)
+    if is_account and not re.fullmatch(r"accounts\.[^.]+(\.enabled)?", key):
+        found.add("setting-ignored", ref, f"'{key}' makes no account, since a name cannot hold a dot")
+    if successor := unread_keys(snapshot.argocd).get(key):
+        found.add("setting-ignored", ref, f"The operator's controller does not read '{key}'", fix=f"Use {successor}.")
+    if key in ("oidc.config", "dex.config") and snapshot.secrets is not None:
+        for reference in _broken_references(snapshot.secrets, value):
+            found.add("setting-reference-broken", ref, f"'{key}' refers to {reference}, so logins fail")
+
+
+def _broken_references(secrets: dict[str, Object], text: str) -> Iterator[str]:
+    lines = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith("#"))
+    for name, key in _REFERENCE.findall(lines):
+        # Without a Secret's name it may be a variable of Dex, or a secret that starts with a dollar.
+        if not key:
+            continue
+        if key not in dig(secrets, name, "data", default={}):
+            yield f"the key '{key}' of the Secret {name}, which does not exist"
+        elif labels_of(secrets[name]).get(_PART_OF) != "argocd":
+            yield f"the Secret {name}, which lacks the label {_PART_OF}=argocd"
+
+
+def _check_next_version(snapshot: Snapshot, found: Findings, ref: Ref) -> None:
+    for key, fix in _GONE_IN_3.items():
+        if snapshot.settings.get(key, "").strip() in ("", "[]", "true"):
+            continue
+        if snapshot.major_version == 3:
+            found.add("setting-ignored", ref, f"Argo CD 3 ignores '{key}'", fix=fix)
+        else:
+            found.add("setting-deprecated", ref, f"Argo CD 3 drops '{key}'", fix=fix)
+    if snapshot.major_version == 2 and not snapshot.settings.get(TRACKING_METHOD):
+        cause = "Argo CD 3 tracks resources by annotation, where this version uses a label"
+        found.add("setting-deprecated", ref, cause, fix=f"Set {TRACKING_METHOD}, so that an upgrade changes nothing.")
+    for project in (snapshot.projects or {}).values() if snapshot.major_version != 2 else ():
+        if dig(project, "spec", "signatureKeys"):
+            cause, fix = "Argo CD 4 drops 'signatureKeys'", "Move them to 'sourceIntegrity', which 3.5 has."
+            found.add("setting-deprecated", PROJECT.ref_of(project), cause, fix=fix)
+
+
+def _check_policy(snapshot: Snapshot, found: Findings) -> None:
+    ref = CONFIG_MAP.ref(_RBAC_MAP, snapshot.namespace)
+    for key, text in snapshot.data(_RBAC_MAP).items():
+        if key.startswith("policy.") and key.endswith(".csv"):
+            try:
+                for advice in ineffective_lines(text):
+                    found.add_advice("rbac-rule-ignored", ref, advice.replace("the policy", key, 1))
+            except InvalidInput as error:
+                found.add("rbac-policy-invalid", ref, str(error).replace("the policy", key, 1))
+        elif key.endswith(".csv"):
+            found.add("rbac-rule-ignored", ref, f"Argo CD does not read '{key}'", fix="Name it policy.NAME.csv.")
+
+
+def _check_reverted(snapshot: Snapshot, found: Findings, name: str) -> None:
+    asked = dig(last_applied(dig(snapshot.config_maps, name, default={})), "data", default={})
+    if lost := [key for key, value in asked.items() if snapshot.data(name).get(key) != value]:
+        cause = f"Someone applied {listing(lost)} to it, and the operator undid that"
+        found.add("setting-reverted", CONFIG_MAP.ref(name, snapshot.namespace), cause)
+
+
+def _check_workloads(snapshot: Snapshot, found: Findings) -> None:
+    for workload in snapshot.workloads or ():
+        subject = f"{workload['kind']} {snapshot.namespace}/{workload['metadata']['name']}"
+        wanted, ready = dig(workload, "spec", "replicas", default=1), dig(workload, "status", "readyReplicas")
+        if wanted and not ready:
+            found.add("component-unavailable", subject, f"None of its {wanted} pods is ready")
+        elif not wanted and is_controller(workload) and workload is snapshot.controller:
+            cause, fix = "It is scaled to zero, so nothing syncs", "Scale it up."
+            found.add("component-unavailable", subject, cause, fix=fix, severity=WARNING)
+    pods = [pod for pod in snapshot.pods if "argocd" in labels_of(pod).get("app.kubernetes.io/name", "")]
+    started = max(filter(None, (parse_time(pod["metadata"]["creationTimestamp"]) for pod in pods)), default=None)
+    if started and snapshot.parameters_changed and snapshot.parameters_changed > started:
+        cause = f"It changed on {snapshot.parameters_changed:%Y-%m-%d at %H:%M} UTC, and no pod has started since"
+        found.add("restart-needed", CONFIG_MAP.ref(PARAMETERS_MAP, snapshot.namespace), cause)

@@ -1,0 +1,112 @@
+"""Argo CD's messages, recognised. Failed syncs use this too, so it imports nothing of the doctor but the catalog."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .catalog.index import CATALOG
+
+
+class Symptom(NamedTuple):
+    """The id of a finding, and whatever the message names."""
+
+    id: str
+    namespace: str = ""
+    kind: str = ""
+    name: str = ""
+    verb: str = ""
+    group: str = ""
+    resource: str = ""
+    # The second Application that claims a resource.
+    other: str = ""
+
+
+_LONGEST_TEXT = 50_000
+_NAME = r"[a-z0-9][-a-z0-9.]{0,252}"
+_DENIAL = (
+    rf'(?:"(?P<name>[^"\s]{{1,253}})" )?is forbidden: user "[^"]{{1,400}}" cannot (?P<verb>[a-z]+) resource '
+    rf'"(?P<resource>{_NAME})" in api group "(?P<group>(?:{_NAME})?)"(?: in the namespace "(?P<namespace>{_NAME})")?'
+)
+_CACHE_FAILURE = re.compile("failed to load initial state of resource|failed to sync cluster", re.IGNORECASE)
+_SOURCE_FAILURE = re.compile(
+    "failed to load target state|failed to list refs|unable to resolve '|: app path does not exist", re.IGNORECASE
+)
+
+
+def _compiled(*rows: tuple[str, str]) -> list[tuple[str, re.Pattern[str]]]:
+    return [(finding_id, re.compile(pattern, re.IGNORECASE)) for finding_id, pattern in rows]
+
+
+# A message can show several of these.
+_IN_CLUSTER = _compiled(
+    ("cluster-resources-not-managed", r'cluster level (?P<kind>\w+) "(?P<name>[^"]*)" can not be managed when in'),
+    ("namespace-not-managed", rf'namespace "(?P<namespace>{_NAME})" for \w+ "[^"]*" is not managed'),
+    ("controller-forbidden", _DENIAL),
+    ("controller-cannot-escalate", "attempting to grant rbac permissions not currently held"),
+    ("project-missing", r"application referencing project \S+ which does not exist"),
+    ("project-source-denied", r"repo \S+ is not permitted in project"),
+    ("project-destination-denied", "do not match any of the allowed destinations in project"),
+    ("project-destination-denied", rf"namespace (?P<namespace>{_NAME}) is not permitted in project"),
+    ("project-resource-denied", r"resource (?P<group>[-\w.]*):(?P<kind>\w+) is not permitted in project"),
+    ("project-namespace-denied", "is not permitted to use project"),
+    ("sync-window-closed", "sync operation blocked by sync window"),
+    ("destination-unknown", r'cluster "[^"]*" not found|there are no clusters with this name'),
+    ("destination-disabled", r'cluster "[^"]*" is disabled'),
+    ("cluster-name-duplicate", "clusters with the same name"),
+    ("cluster-tls-conflict", "root certificates file with the insecure flag"),
+    ("cluster-credentials-refused", "asked for the client to provide credentials|: unauthorized$"),
+    ("application-invalid", r"spec\.source\.\w+ .{0,60}required|can't have both name and server"),
+    ("namespace-missing", rf'namespaces "(?P<namespace>{_NAME})" not found'),
+    ("kind-missing", "crd is installed on the destination cluster|no matches for kind"),
+    ("resource-immutable", "field is immutable|updates to statefulset spec for fields other than"),
+    ("resource-shared", r"is part of applications \S+ and (?P<other>[-\w./]*\w)"),
+    ("resource-repeated", r"appeared \d+ times among application resources"),
+    ("resource-excluded", "is excluded in the settings"),
+    ("resource-orphaned", r"application has \d+ orphaned resources"),
+)
+_UNREACHABLE = re.compile(
+    "(?:live state|cluster info|sync cluster|version for cluster).{0,600}?"
+    "(?:dial tcp|x509:|i/o timeout|deadline exceeded|handshake timeout|getting credentials)",
+    re.IGNORECASE,
+)
+# The first that matches is the cause.
+_IN_SOURCE = _compiled(
+    ("repository-host-key-unknown", "knownhosts: key is unknown|host key verification failed"),
+    ("repository-host-key-changed", "knownhosts: key mismatch"),
+    ("repository-certificate-untrusted", "x509: certificate|ssl certificate problem"),
+    ("repository-credentials-missing", "authentication required|ssh agent requested|401 unauthorized"),
+    ("repository-credentials-refused", "unable to authenticate|authorization failed|authentication failed"),
+    ("revision-missing", "unable to resolve '|couldn't find remote ref|not our ref"),
+    ("path-missing", "app path does not exist"),
+    ("repository-unreachable", "failed to list refs|repository not found"),
+    ("component-unavailable", "code = unavailable"),
+    ("manifests-invalid", ""),
+)
+
+
+def symptoms_in(text: str) -> list[Symptom]:
+    text = text[:_LONGEST_TEXT].replace('\\"', '"')
+    # What follows comes from a repository's own files, so it must never pass for a refusal that asks for rights.
+    source = _SOURCE_FAILURE.search(text)
+    found = list(_cluster_symptoms(text[: source.start()] if source else text))
+    if source:
+        found.append(next(Symptom(name) for name, pattern in _IN_SOURCE if pattern.search(text, source.start())))
+    return list(dict.fromkeys(found))
+
+
+def _cluster_symptoms(text: str) -> Iterator[Symptom]:
+    for finding_id, pattern in _IN_CLUSTER:
+        for match in pattern.finditer(text):
+            is_listing = finding_id == "controller-forbidden" and _CACHE_FAILURE.search(text)
+            yield Symptom("controller-cannot-list" if is_listing else finding_id, **match.groupdict(""))
+    if _UNREACHABLE.search(text):
+        yield Symptom("cluster-unreachable")
+
+
+def fixes_for(text: str) -> str:
+    """What a failed task adds to Argo CD's message. Empty if that is not a known one."""
+    ids = list(dict.fromkeys(symptom.id for symptom in symptoms_in(text)))[:3]
+    fixes = [f"Fix ({finding_id}): {CATALOG[finding_id].fix}" for finding_id in ids]
+    return " ".join([*fixes, "The playbook gitops.argocd.doctor says more."]) if fixes else ""

@@ -1,0 +1,176 @@
+#!/usr/bin/python
+# Copyright: The gitops.argocd authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: diagnosis_info
+short_description: Say why Argo CD fails or will fail, and give the smallest fix
+version_added: 1.0.0
+author: The gitops.argocd authors (!UNKNOWN)
+description:
+  - Explains Argo CD's error messages, and checks each Application against its project, its destination and the
+    controller's real rights. It also finds Secrets, settings and fields that are silently ignored.
+  - It changes nothing in any cluster, and never applies a fix. What the user may not read is listed in
+    RV(skipped_checks).
+  - C(docs/troubleshooting.md) lists every finding.
+extends_documentation_fragment:
+  - gitops.argocd.options
+  - gitops.argocd.options.each
+  - gitops.argocd.options.namespace
+options:
+  applications:
+    description:
+      - Only these Applications, each as C(name) or C(namespace/name). The instance itself is always checked.
+    type: list
+    elements: str
+  selector:
+    description: Only Applications whose labels match, such as C(env=pro,tier in (web,api)). At least one must.
+    type: str
+  ignore:
+    description: The ids of findings to leave out.
+    type: list
+    elements: str
+  contact_clusters:
+    description:
+      - Whether to ask each registered cluster that has Applications what Argo CD may do there, with Argo CD's stored
+        credentials. A credential plugin is never run.
+    type: bool
+    default: true
+  expiring_within:
+    description:
+      - Report tokens and certificates that end within this many seconds.
+      - If omitted, 30 days or the last quarter of the lifetime, whichever is shorter.
+    type: int
+  fail_on:
+    description: Fail if there is a finding of this severity or a worse one.
+    type: str
+    choices: [error, warning, info, never]
+    default: never
+  report:
+    description:
+      - A file to write the diagnosis to, as one self-contained HTML page.
+      - Writing it does not count as a change. Check mode does not write it.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Find out why an Application does not sync
+  gitops.argocd.diagnosis_info:
+    applications: [shop]
+  register: diagnosis
+
+- name: Show the causes and their fixes
+  ansible.builtin.debug:
+    var: diagnosis.summary
+
+- name: Stop a pipeline at any warning, and keep a page
+  gitops.argocd.diagnosis_info:
+    fail_on: warning
+    report: argocd.html
+"""
+
+RETURN = r"""
+findings:
+  description: The findings, worst first.
+  returned: success, and when O(fail_on) fails the task
+  type: list
+  elements: dict
+  contains:
+    id:
+      description: The kind of finding. Ids never change.
+      type: str
+      sample: namespace-not-managed
+    severity:
+      description: V(error), V(warning) or V(info).
+      type: str
+    object:
+      description: What is wrong.
+      type: str
+      sample: AppProject argocd/shop
+    cause:
+      description: Why.
+      type: str
+    fix:
+      description: What to do.
+      type: str
+    applications:
+      description: The Applications that it affects.
+      type: list
+      elements: str
+    message:
+      description: What Argo CD, its operator or OLM says about it.
+      returned: if there is one
+      type: str
+    tasks:
+      description: Tasks that mend it, for a person to read and run.
+      returned: if tasks can mend it
+      type: list
+      elements: dict
+tasks:
+  description: The tasks of all findings, without repeats, and with refreshes and syncs last.
+  returned: with RV(findings)
+  type: list
+  elements: dict
+counts:
+  description: The number of findings of each severity.
+  returned: with RV(findings)
+  type: dict
+  sample: {error: 1, warning: 0, info: 2}
+skipped_checks:
+  description: What could not be checked, each with C(check) and C(reason).
+  returned: with RV(findings)
+  type: list
+  elements: dict
+summary:
+  description: The findings as lines to print, grouped by cause, with at most five objects for each.
+  returned: with RV(findings)
+  type: list
+  elements: str
+namespace:
+  description: The instance's namespace.
+  returned: with RV(findings)
+  type: str
+application_count:
+  description: How many Applications were checked.
+  returned: with RV(findings)
+  type: int
+report:
+  description: The page's absolute path.
+  returned: with O(report)
+  type: str
+"""
+
+from functools import partial
+
+from ..module_utils._argocd.doctor.diagnosis import check_options, diagnose
+from ..module_utils._task.module import Each, Module
+from ..module_utils._task.options import NAMESPACE
+from ..module_utils._task.redaction import Redactor
+from ..module_utils._task.standalone import run_module
+
+MODULE = Module(
+    options={
+        **NAMESPACE,
+        "applications": {"type": "list", "elements": "str"},
+        "selector": {"type": "str"},
+        "ignore": {"type": "list", "elements": "str"},
+        "contact_clusters": {"type": "bool", "default": True},
+        "expiring_within": {"type": "int"},
+        "fail_on": {"type": "str", "choices": ["error", "warning", "info", "never"], "default": "never"},
+        "report": {"type": "str"},
+    },
+    check=check_options,
+    logic=partial(diagnose, Redactor),
+    each=Each.IN_ORDER,
+    name_of=lambda params: params["namespace"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+---
+argument_specs:
+  main:
+    short_description: Say why Argo CD fails or will fail, and how to mend it
+    options:
+      doctor_namespace:
+        description:
+          - The Argo CD instance's namespace. If unset, the module finds it.
+          - Defaults to C(argocd_namespace).
+        type: raw
+      doctor_settings:
+        description:
+          - The options of M(gitops.argocd.diagnosis_info).
+          - Defaults to C(argocd_doctor).
+        type: dict
+      doctor_fail_on:
+        description:
+          - Fail, after printing, if there is a finding of this severity or a worse one.
+          - Defaults to C(fail_on) in C(argocd_doctor).
+        type: str
+        choices: [error, warning, info, never]

@@ -1,0 +1,6 @@
+---
+__doctor_failing:
+  error: [error]
+  warning: [error, warning]
+  info: [error, warning, info]
+  never: []
