@@ -37,7 +37,12 @@ MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "a
 INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "existing": None}
 
 SITE_VARIABLES = ("argocd_connection", "argocd_namespace", "argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS)
-_OTHER_VARIABLES = ("argocd_hosts", "argocd_in_process")
+_OTHER_VARIABLES = (
+    *("argocd_hosts", "argocd_in_process", "argocd_backup", "argocd_restore", "argocd_doctor", "argocd_uninstall"),
+    *("argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
+)
+# Under an operator, these are written to the ArgoCD resource too.
+_SHARE_THE_INSTANCE = ("argocd_extra_config", "argocd_user_rbac", "argocd_accounts")
 
 
 def load_module(name: str) -> Module:
@@ -80,6 +85,8 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         _check_install(_as_map(value), variables, runtime)
     elif name == "argocd_extra_config":
         _check_items("extra_config", [value if "settings" in _as_map(value) else {"settings": value}], runtime)
+    elif name == "argocd_instance":
+        _check_instance(_as_map(value), variables, runtime)
     elif name in MAPS:
         _check_items(MAPS[name], [_as_map(value)], runtime)
     elif name in MAPS_OR_LISTS:
@@ -103,6 +110,13 @@ def _check_install(install: Params, variables: Mapping[str, Any], runtime: Runti
         _check_items(module, [options], runtime)
     elif options:
         raise InvalidInput(f"'method: existing' installs nothing, so '{next(iter(options))}' has no effect. Drop it.")
+
+
+def _check_instance(instance: Params, variables: Mapping[str, Any], runtime: Runtime) -> None:
+    _check_items("instance", [instance], runtime)
+    for other in _SHARE_THE_INSTANCE:
+        if instance.get("strategy") == "replace" and variables.get(other):
+            raise InvalidInput(f"'strategy: replace' would undo {other} on every run. Use 'strategy: apply'.")
 
 
 def _check_items(module_name: str, items: list[Any], runtime: Runtime) -> None:

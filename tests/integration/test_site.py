@@ -142,6 +142,8 @@ def test_an_upstream_install_in_another_namespace(play, blank, shared):
 def test_every_typo_is_reported_before_any_request(play, hub):
     variables = {
         "argocd_install": {"methd": "olm"},
+        "argocd_instance": {"strategy": "replace", "spec": {}},
+        "argocd_extra_config": {"exec.enabled": True},
         "argocd_repositories": [{"url": "https://git.example.com/a.git", "credentials": {"pasword": GIT_PASSWORD}}],
         "argocd_clusters": [
             {"name": "pre", "target": {"context": "pre"}},
@@ -154,6 +156,7 @@ def test_every_typo_is_reported_before_any_request(play, hub):
     assert log.requests == []
     for meant in ("method", "password", "context", "soak"):
         assert f"Did you mean '{meant}'?" in played.output
+    assert "would undo argocd_extra_config" in played.output
     assert "argocd_clusters: Item 2 (pro): Unknown option 'target.contxt'" in played.output
     assert_hidden(played.output, GIT_PASSWORD)
 
