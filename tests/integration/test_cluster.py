@@ -344,3 +344,37 @@ def test_a_namespace_admin_can_register_their_namespace(run, hub, target, namesp
     assert status_with(target, token_of(hub, namespace), "/api/v1/namespaces/tenant/secrets") == 200
     run("cluster", **item, state="absent")
     assert manager_objects(target) == set()
+
+
+def test_many_targets_cost_one_listing_and_the_same_requests_each(run, lab, hub, target, namespace):
+    """The registrations share one cluster, so they also contend for the same objects."""
+    count, address = 16, f"https://127.0.0.1:{lab.free_port()}"
+    each = [{"name": f"edge-{number}", "server": f"{address}/{number}"} for number in range(count)]
+    options = {"namespace": namespace, "target": {"context": "target"}, "each": each}
+    assert len(run("cluster", **options)["changed_names"]) == count
+    with hub.audit() as on_hub, target.audit() as on_target:
+        assert not run("cluster", **options)["changed"]
+    assert [(one.verb, one.resource) for one in on_hub.requests] == [("list", "secrets"), ("get", "namespaces")]
+    assert len(on_target.requests) <= 13 * count
+    run("cluster", **options, state="absent")
+    assert manager_objects(target) == set()
+
+
+@pytest.mark.full
+def test_as_ordinary_modules(play, hub, target, namespace, item):
+    login = {"username": "bot", "password": "{{ git_password }}"}
+    tasks = [
+        {"gitops.argocd.cluster": item},
+        {"gitops.argocd.cluster_info": {"namespace": namespace}},
+        {
+            "gitops.argocd.repository": {
+                "namespace": namespace,
+                "url": "https://git.example.com/x",
+                "credentials": login,
+            }
+        },
+        {"gitops.argocd.trust": {"namespace": namespace, "tls_certs": {"git": hub.ca_pem}}},
+    ]
+    played = play(tasks, "-vvvv", "--diff", variables={"argocd_in_process": False, "git_password": "s3cret-word"})
+    assert (played.count("changed"), "modules/trust.py" in played.output) == (3, True)
+    assert_hidden(played.output, token_of(hub, namespace), target.token, "s3cret-word")

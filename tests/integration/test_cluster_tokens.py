@@ -28,13 +28,13 @@ def claims(token):
 
 
 def token_secrets(target):
-    return [name for kind, _, name in manager_objects(target) if kind == "Secret"]
+    return [name for kind, _namespace, name in manager_objects(target) if kind == "Secret"]
 
 
 def test_rotation_replaces_the_token_and_revokes_the_old_one(run, target, item, token):
     run("cluster", **item)
     seen = [token()]
-    for _ in range(2):
+    for _round in range(2):
         result = run("cluster", **item, rotate="always")
         assert token() not in seen
         seen.append(token())
@@ -143,7 +143,7 @@ def test_cut_off_after_any_write_a_rerun_converges(run, hub, target, namespace, 
 
         to_hub.decide = to_target.decide = decide
         for options, objects in steps:
-            for _ in range(20):
+            for _round in range(20):
                 # A rerun takes up where the last one stopped, so one write a run passes every point.
                 allowed[0] = 1
                 result = run.raw("cluster", **item, **options)

@@ -12,7 +12,7 @@ DATA = Path(__file__).parents[1] / "data"
 ONE, BOTH = (DATA / "one.asc").read_text(), (DATA / "one-and-two.asc").read_text()
 # As gpg lists them.
 ONE_ID, TWO_ID = "1F001DD2A08A1BF9", "601F86CACD12A5DC"
-OLD, NEW, GITHUB = (ssh_key()[1] for _ in range(3))
+OLD, NEW, GITHUB = (ssh_key()[1] for _round in range(3))
 CA = Authority("git").pem
 HOSTS = "argocd-ssh-known-hosts-cm"
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from ..._kube.endpoint import Endpoint
 from ..._kube.errors import Failure, Forbidden
@@ -44,6 +45,11 @@ def _uid(session: Session, ref: Ref) -> str | None:
 
 def cluster_id(session: Session) -> str | None:
     return _uid(session, _KUBE_SYSTEM)
+
+
+def turn_at(hub: Session, target: Session) -> AbstractContextManager[bool]:
+    """Items that lead to one cluster write its shared objects in turn, which is cheaper than their conflicts."""
+    return hub.once((turn_at, cluster_id(target) or target.client.endpoint.server), threading.Lock)
 
 
 def registration_id(hub: Session, namespace: str, server: str) -> str:

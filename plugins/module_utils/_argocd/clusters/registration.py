@@ -22,7 +22,7 @@ from .claims import Claims, claims_of
 from .credentials import stated_auth, stated_trust, trust_of
 from .facts import read_facts
 from .holdings import Holdings, find_holdings
-from .identity import CLUSTER_ID, check_right_cluster, registration_id, visiting
+from .identity import CLUSTER_ID, check_right_cluster, registration_id, turn_at, visiting
 from .plan import Plan
 from .registry import FACTS, in_cluster_enabled
 from .secret import ClusterSecret, Overtaken, secret_ref, stored_token
@@ -86,7 +86,8 @@ def _with_own_token(
     if 0 < lifetime <= (plan.item["renew_before"] or 0):
         hub.warn(f"'renew_before' of '{plan.after.name}' is its token's whole life, so every run issues a new one.")
     holdings = holdings_of(hub, target, plan, account, claims)
-    granted = grant(holdings, account, plan.after.namespaces)
+    with turn_at(hub, target):
+        granted = grant(holdings, account, plan.after.namespaces)
     # A successor that exists already is a rotation that was interrupted, or that another job is making now.
     replacing = (
         tokens.is_due(plan, claims, time.time()) or tokens.successor(holdings, account, stored) in holdings.objects

@@ -13,7 +13,7 @@ from ..kinds import LOCAL_SERVER
 from .account import account_for, cluster_wide_binding
 from .claims import claims_of
 from .holdings import users_of
-from .identity import CLUSTER_ID, is_another_cluster, visiting
+from .identity import CLUSTER_ID, is_another_cluster, turn_at, visiting
 from .plan import Plan
 from .registration import holdings_of
 from .registry import cluster_of
@@ -58,7 +58,8 @@ def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> None:
         if binding and not users_of(binding):
             spare = [account.ref, first_home(account)]
             hub.warn(f"{account.ref} stays on {endpoint}, since another tool has bound it to a role.")
-        holdings.release(spare=spare)
+        with turn_at(hub, target):
+            holdings.release(spare=spare)
 
 
 def _delete_secrets(hub: Session, plan: Plan) -> None:
