@@ -8,6 +8,7 @@ from typing import Any
 
 from .endpoint import Endpoint
 from .errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected
+from .kinds import LEASE
 from .objects import Kind, Object, Ref, dig, stated
 from .refusals import missing_kind
 from .requester import JSON, USER_AGENT, Requester
@@ -116,7 +117,8 @@ class Client:
         """Deletes the object only if it still is as `seen`."""
         guard = {key: seen["metadata"][key] for key in ("uid", "resourceVersion")}
         body = stated(preconditions=guard, propagationPolicy=propagation, dryRun=["All"] if dry_run else None)
-        self.call("DELETE", ref.path, f"delete {ref}", body=body, query={"dryRun": "All" if dry_run else None})
+        query = {"dryRun": "All" if dry_run else None}
+        self.call("DELETE", ref.path, f"delete {ref}", body=body, query=query, is_change=_counts(ref, dry_run))
 
     def close(self) -> None:
         self.requester.close()
@@ -145,7 +147,7 @@ class Client:
         query = {"fieldValidation": "Strict", "fieldManager": USER_AGENT, "dryRun": "All" if dry_run else None}
         try:
             request = {"query": {**query, "force": force}, "body": body, "content_type": content_type}
-            return tidy(self.call(method, path, f"{verb} {ref}", **request), ref.kind)
+            return tidy(self.call(method, path, f"{verb} {ref}", is_change=_counts(ref, dry_run), **request), ref.kind)
         except Rejected as error:
             if not error.unknown_fields:
                 raise
@@ -158,6 +160,11 @@ class Client:
             return self.call("GET", f"/openapi/v3{kind.root}", "read the schema")
         except ApiError:
             return {}
+
+
+def _counts(ref: Ref, dry_run: bool) -> bool:
+    """Taking a lock is no change."""
+    return not dry_run and ref.kind != LEASE
 
 
 def filter_query(selector: str | None, name: str | None) -> Object:

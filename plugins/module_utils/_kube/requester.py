@@ -26,6 +26,7 @@ USER_AGENT = "gitops.argocd"
 JSON = "application/json"
 
 _BUSY = (429, 502, 503, 504)
+_GATEWAY_GAVE_UP = (502, 504)
 # A 500 is as often a broken webhook as a passing fault.
 _MAX_INTERNAL_ERRORS = 5
 
@@ -38,6 +39,7 @@ def backoff(attempt: int, longest: float = 2.0) -> float:
 class Requester:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
+        self._unanswered = runtime.unanswered
         self._credentials = Credentials(endpoint, runtime)
         self._transports: dict[tuple[str, str] | None, Transport] = {}
         self._lock = threading.Lock()
@@ -55,6 +57,7 @@ class Requester:
         content_type: str = JSON,
         accept: str = JSON,
         stream_for: float | None = None,
+        is_change: bool = False,
     ) -> Reply:
         """A successful reply, or an error that says what was attempted."""
         parameters = urlencode({key: value for key, value in (query or {}).items() if value is not None})
@@ -66,15 +69,23 @@ class Requester:
         if body is not None:
             headers.append(("Content-Type", content_type))
             payload = _encode(body, attempt)
-        reply, resent = self._send_patiently(method, url, headers, payload, stream_for)
+        change = f"{attempt} on {self.endpoint}" if is_change else None
+        reply, resent = self._send_patiently(method, url, headers, payload, stream_for, change)
         if reply.status < 300:
+            self._unanswered.discard(change or "")
             return reply
         error = refusal(reply.status, reply.body, attempt, str(self.endpoint))
         error.resent = resent
         raise error
 
     def _send_patiently(
-        self, method: str, url: str, headers: list[tuple[str, str]], payload: bytes | None, stream_for: float | None
+        self,
+        method: str,
+        url: str,
+        headers: list[tuple[str, str]],
+        payload: bytes | None,
+        stream_for: float | None,
+        change: str | None,
     ) -> tuple[Reply, bool]:
         give_up = time.monotonic() + self.endpoint.timeout
         tries, resent, renewed = 0, False, False
@@ -86,12 +97,16 @@ class Requester:
             try:
                 reply = self._send(credential, method, url, headers, payload, stream_for)
             except NoReply as error:
+                if change and error.sent:
+                    self._unanswered.add(change)
                 if not self._worth_retrying(error, tries, started, give_up):
                     raise self._unreachable(error) from None
                 resent = resent or error.sent
                 time.sleep(backoff(tries))
                 continue
             self._reached = True
+            if change and reply.status in _GATEWAY_GAVE_UP:
+                self._unanswered.add(change)
             if reply.status == 401 and not renewed and self._credentials.renew(credential):
                 renewed = True
                 continue

@@ -18,6 +18,8 @@ class Runtime:
     on_progress: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
+    # Changes that were sent and never answered, so that may have been made.
+    unanswered: set[str] = field(default_factory=set)
     # Parsed once a task: each of hundreds of targets may be a context of the same file.
     kubeconfigs: dict[object, Any] = field(default_factory=dict, repr=False)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._kube.batch import summary
-from .._kube.errors import Failure
+from .._kube.errors import Failure, listing
 from .._kube.parallel import attempt_all
 from .._kube.runtime import Runtime
 from .._kube.session import Session
@@ -99,6 +99,10 @@ def _unexpected(error: Exception) -> str:
 
 
 def _finish(result: Result, session: Session, diff: bool) -> Result:
+    if result.get("failed") and session.runtime.unanswered:
+        attempts = listing(sorted(session.runtime.unanswered), 3)
+        session.warn(f"No answer came to the request to {attempts}. It may have been carried out. Run the task again.")
+        result = {**result, "changed": True}
     redactor = Redactor(session.runtime.secrets)
     finished: Result = redactor.value({**result, "changed": bool(session.changes or result.get("changed"))})
     if session.runtime.warnings:

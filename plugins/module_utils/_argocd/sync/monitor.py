@@ -245,7 +245,9 @@ class Monitor:
         request = {"body": {**write.patch, "metadata": metadata}, "content_type": "application/merge-patch+json"}
         try:
             attempt = f"{'refresh' if write.is_refresh else 'operate'} {ref}"
-            return self._read(self._session.client.call("PATCH", ref.path, attempt, **request))
+            return self._read(
+                self._session.client.call("PATCH", ref.path, attempt, is_change=not write.is_refresh, **request)
+            )
         except Failure as failure:
             if _may_pass(failure):
                 outages.append(failure)
