@@ -7,6 +7,8 @@ without limit. So values are built here, straight from the parser's events.
 from __future__ import annotations
 
 import base64
+import io
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -36,6 +38,12 @@ _OCTAL = re.compile(r"[-+]?0[0-7]+")
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_SLIPS = (
+    (r"^ *\t", "it is indented with a tab, where only spaces may be"),
+    (r"^[ -]*\xa0|:\xa0", "it has a no-break space, as text from a web page does, where a plain space must be"),
+    (r"^\s*```", "it is a Markdown code fence"),
+    (r"^\s*//", "it is a comment with '//', where '#' must be"),
+)
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -62,14 +70,25 @@ def load_all(text: str, origin: str) -> Iterator[Document]:
         builder = _Builder(events, origin)
         for event in events:
             if isinstance(event, yaml.NodeEvent) and (value := builder.build(event, 0)) is not None:
-                yield Document(value, origin, event.start_mark.line + 1 if event.start_mark else 1)
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                # Some slips turn a whole map into one long text.
+                if isinstance(value, str) and (slip := _slip(text, line)):
+                    raise InvalidInput(f"{origin}, line {line}: {slip}. Correct that line.")
+                yield Document(value, origin, line)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         # Newer parsers have a limit of their own, and may reach it while they look ahead.
         problem = _TOO_DEEP if "nesting depth" in str(error.problem) else f"invalid YAML: {error.problem}"
+        problem = _slip(text, line) or problem
         raise InvalidInput(f"{origin}, line {line}: {problem}. Correct that line.") from None
     except (yaml.YAMLError, UnicodeError):
         raise InvalidInput(f"{origin} holds control characters, so it is not YAML. Save it as UTF-8 text.") from None
+
+
+def _slip(text: str, line: int) -> str | None:
+    """What pasting did to that line, which a parser's words do not tell."""
+    content = next(itertools.islice(io.StringIO(text, newline=None), line - 1, None), "")
+    return next((f"invalid YAML: {cause}" for pattern, cause in _SLIPS if re.search(pattern, content)), None)
 
 
 def load_one(text: str, origin: str) -> Any:
