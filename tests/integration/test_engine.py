@@ -138,3 +138,23 @@ def test_check_mode_predicts_twice_equals_once_and_foreign_fields_survive(run, h
         assert helm.get("parameters") == (None if options["strategy"] == "replace" else foreign["parameters"])
         if options["strategy"] != "merge":
             assert helm.get("valuesObject") == options.get("helm", {}).get("valuesObject"), options
+
+
+@pytest.mark.parametrize("kind", ["Application", "AppProject"])
+def test_an_object_adopted_just_before_its_deletion_stays(run, hub, proxy, namespace, kind):
+    application = {"project": "default", "source": {"repoURL": REPO, "path": "a"}, "destination": {"name": "b"}}
+    spec = application if kind == "Application" else {}
+    kept, dropped = (
+        {"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+        for name in ("kept", "dropped")
+    )
+    task = {"namespace": namespace, "owner": "first", "exclusive": True}
+    run("apply", **task, definitions=[kept, dropped])
+
+    def adopt(request):
+        if request.method == "DELETE":
+            hub.patch(kind, "dropped", namespace, {"metadata": {"labels": {"gitops.argocd/owner": "second"}}})
+
+    proxy.decide = adopt
+    run.fails("apply", "'second' has just taken", **task, definitions=[kept], **proxy.options)
+    assert hub.get(kind, "dropped", namespace)

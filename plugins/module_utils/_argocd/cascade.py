@@ -7,8 +7,9 @@ from functools import partial
 
 from .._kube.batch import Outcome, read_all, reconcile_all
 from .._kube.errors import Failure
-from .._kube.goals import Edit, Goal
+from .._kube.goals import Edit
 from .._kube.objects import Object, Ref, finalizers_of, is_deleting
+from .._kube.ownership import unless_adopted
 from .._kube.session import Change, Session
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -49,14 +50,13 @@ def delete_applications(
     stored = dict(read_all(session, choices) if known is None else known)
     for ref, cascade in choices.items():
         check_cascade_stated(ref, stored.get(ref), cascade)
-    preparation = reconcile_all(
-        session, [Edit(ref, partial(_with_cascade, cascade)) for ref, cascade in choices.items()], known=stored
-    )
+    edits = [Edit(ref, partial(_with_cascade, cascade)) for ref, cascade in choices.items()]
+    preparation = reconcile_all(session, [unless_adopted(edit, stored.get(edit.ref)) for edit in edits], known=stored)
     if preparation.errors:
         return preparation
     stored.update({ref: change.after for ref, change in preparation.changes.items() if change.after})
-    deletions: list[Goal] = [Edit(ref, partial(_deleted, ref, cascade)) for ref, cascade in choices.items()]
-    outcome = reconcile_all(session, deletions, known=stored)
+    edits = [Edit(ref, partial(_deleted, ref, cascade)) for ref, cascade in choices.items()]
+    outcome = reconcile_all(session, [unless_adopted(edit, stored.get(edit.ref)) for edit in edits], known=stored)
     for ref, change in preparation.changes.items():
         if change.changed and ref in outcome.changes:
             outcome.changes[ref] = Change(ref, change.before, None, changed=True)

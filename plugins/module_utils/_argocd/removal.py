@@ -9,6 +9,7 @@ from .._kube.batch import Outcome, reconcile_all
 from .._kube.errors import Failure, listing
 from .._kube.goals import Goal, absent
 from .._kube.objects import Kind, Object, Ref, dig, is_deleting
+from .._kube.ownership import unless_adopted
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
 from .._kube.waiting import Deadline, wait_until
@@ -38,12 +39,17 @@ class Removal:
     def of_kind(self, kind: Kind) -> list[Ref]:
         return [ref for ref in self.unwanted if ref.kind == kind]
 
+    def _deletion(self, ref: Ref) -> Goal:
+        return unless_adopted(absent(ref), self.stored.get(ref))
+
     def carry_out(self, deadline: Deadline) -> Outcome:
         outcome = Outcome()
         for ref in self.of_kind(APPLICATION_SET):
             propagation = "Orphan" if self.unwanted[ref].cascade is False else "Background"
             try:
-                outcome.changes[ref] = reconcile(self.session, absent(ref), self.stored, propagation=propagation)
+                outcome.changes[ref] = reconcile(
+                    self.session, self._deletion(ref), self.stored, propagation=propagation
+                )
             except Failure as failure:
                 outcome.errors[ref] = failure
         choices = {ref: self.unwanted[ref].cascade for ref in self.of_kind(APPLICATION)}
@@ -56,7 +62,7 @@ class Removal:
             except Failure as failure:
                 outcome.errors[projects[0]] = failure
             else:
-                _add(outcome, reconcile_all(self.session, [absent(ref) for ref in projects], known=self.stored))
+                _add(outcome, reconcile_all(self.session, [self._deletion(ref) for ref in projects], known=self.stored))
         return outcome
 
 

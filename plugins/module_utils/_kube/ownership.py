@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .errors import Failure
-from .goals import Resource
+from .goals import Edit, Goal, Resource
 from .objects import PREFIX, Object, labels_of
 
 OWNER = f"{PREFIX}owner"
@@ -28,3 +28,16 @@ def owned(resource: Resource, owner: str, *, adopt: bool = False) -> Resource:
         wanted["metadata"].setdefault("labels", {})[OWNER] = owner
 
     return replace(resource, adjust=(*resource.adjust, claim))
+
+
+def unless_adopted(goal: Goal, seen: Object | None) -> Edit:
+    """A removal was decided for the object as `seen`, and must not go ahead once another owner has taken it."""
+
+    def guarded(current: Object | None) -> Object | None:
+        if owner_of(current) not in (None, owner_of(seen)):
+            raise Failure(
+                f"The owner '{owner_of(current)}' has just taken {goal.ref}, so it stays. Run the task again."
+            )
+        return goal.wanted(current)
+
+    return Edit(goal.ref, guarded, goal.rules)
