@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -118,8 +119,11 @@ def test_waves_one_by_one_as_ordinary_modules(play, fleet):
 
 
 def descendants(pid):
-    files = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(child) for path in files for child in path.read_text().split()]
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"\nPPid:\t{pid}\n".encode() in status.read_bytes():
+                children.append(int(status.parent.name))
     return [*children, *(grandchild for child in children for grandchild in descendants(child))]
 
 
@@ -134,7 +138,8 @@ def test_a_killed_run_resumes_at_once_with_its_commit(play, fleet):
             wait_until(lambda: fleet.round()["waves"].get("canary", {}).get("clusters"), "the soak")
         finally:
             for pid in [process.pid, *descendants(process.pid)]:
-                os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
     assert fleet.holder()
 
     fleet.commit("2")

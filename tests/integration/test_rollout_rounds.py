@@ -39,6 +39,7 @@ def test_one_wave_at_a_time(run, fleet):
     assert "clusters of the wave 'canary' have changed" in roll(run, rollout, only_wave="production")["msg"]
 
 
+@pytest.mark.full
 def test_a_failed_gate_blocks_later_waves_until_it_passes(run, fleet):
     first = fleet.commit("1")
     rollout = fleet.rollout(canary={"gate": "smoke.yml"})
@@ -144,3 +145,24 @@ def test_killed_anywhere_a_bad_commit_is_reverted(run, hub, fleet):
         assert (fleet.application("a")["spec"], fleet.versions("a"), fleet.history("b")) == (spec, ["good"], [good])
         if not has_died:
             break
+
+
+@pytest.mark.full
+def test_the_documented_rights_are_enough(run, hub, fleet):
+    def rule(group, resource, *verbs):
+        return {"apiGroups": [group], "resources": [resource], "verbs": list(verbs)}
+
+    rules = [
+        rule("", "secrets", "list"),
+        rule("", "configmaps", "get"),
+        rule("argoproj.io", "appprojects", "get"),
+        rule("coordination.k8s.io", "leases", "get", "create", "patch"),
+        rule("argoproj.io", "applications", "get", "list", "watch", "create", "patch"),
+    ]
+    user = {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": hub.token_for(rules, fleet.namespace)}
+    rollout = fleet.rollout(on_failure="revert", **user)
+    fleet.commit("1")
+    result = roll(run, rollout)
+    assert (result["finished"], result["warnings"]) == (True, [])
+    fleet.commit("2", pre="Degraded")
+    assert roll(run, rollout)["reverted"] == ["a-web"]

@@ -41,8 +41,10 @@ def _pid_space() -> str | None:
 def _exists(pid: int) -> bool:
     try:
         os.getpgid(pid)
+        status = Path(f"/proc/{pid}/status").read_bytes()
     except ProcessLookupError:
         return False
     except (OSError, OverflowError):
         return True
-    return True
+    # In a container without an init process, nothing collects the dead.
+    return b"\nState:\tZ" not in status
