@@ -46,7 +46,7 @@ def save(run, file):
     return save
 
 
-@pytest.mark.parametrize("seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 20))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 20))])
 def test_a_restored_backup_equals_the_original(run, hub, namespace, target, save, seed):
     populate(hub, namespace, seed, applications=20)
     with hub.audit() as log:
