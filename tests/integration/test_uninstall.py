@@ -185,3 +185,13 @@ def test_removing_what_is_absent_succeeds(run, pre):
 )
 def test_it_needs_the_confirmation(offline, options, message):
     offline.fails("uninstall", message, **options)
+
+
+def test_a_user_with_rights_in_one_namespace(run, shared_olm, upstream):
+    cluster, namespace = shared_olm.cluster, upstream["namespace"]
+    cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+    token = cluster.token_for([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}], namespace)
+    run.converges(cluster, "upstream_install", **upstream, api_key=token, variant="namespaced", wait=False)
+    result = run("uninstall", context=cluster.name, api_key=token, namespace=namespace, confirm=namespace)
+    assert left_in(cluster, namespace) == []
+    assert "may not list clusterrolebindings" in " ".join(result["warnings"])

@@ -59,6 +59,7 @@ def test_from_a_blank_cluster(run, blank, mirror, tmp_path):
     assert not run(MODULE, **options)["changed"], "an omitted variant must stay namespaced"
 
 
+@pytest.mark.full
 def test_the_real_manifests_in_another_namespace(run, blank, shared):
     pods.start(blank)
     where = {"context": blank.name, "namespace": "gitops"}
