@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..._kube.objects import Object
 from .applications import App
 from .catalog.index import CATALOG
+from .tasks import variables_note
 
 
 @dataclass
@@ -44,14 +45,15 @@ class Findings:
     ) -> None:
         """The catalog fills in what is left out. Half a fix is none, so one withheld task withholds all."""
         entry = CATALOG[finding_id]
+        offered = [task for task in tasks if task] if all(tasks) else []
         finding = Finding(
             id=finding_id,
             severity=severity or entry.severity,
             object=str(subject),
             cause=f"{(cause or entry.title).rstrip('.')}.",
-            fix=fix or entry.fix,
+            fix=(fix or entry.fix) + variables_note(offered),
             applications=list(dict.fromkeys(apps)),
-            tasks=[task for task in tasks if task] if all(tasks) else [],
+            tasks=offered,
             message=message,
         )
         self.all.append(finding)

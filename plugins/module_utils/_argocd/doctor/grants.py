@@ -13,19 +13,11 @@ from ..clusters.registry import Cluster
 from .needs import READ, Need
 from .reviews import Review, uses_controller
 from .snapshot import Snapshot
-from .tasks import entry_of, name_for, task
-
-CONTEXTS = "cluster_contexts"
+from .tasks import CONTEXTS, entry_of, name_for, task
 
 
 def claims_on(snapshot: Snapshot, cluster: Cluster) -> Claims:
     return claims_of(snapshot.config_of(cluster).get("bearerToken")) if cluster.auth == "token" else Claims()
-
-
-def context_note(snapshot: Snapshot, cluster: Cluster) -> str:
-    if snapshot.is_hub(cluster):
-        return ""
-    return f" The tasks need the variable {CONTEXTS}, a map from each cluster's name to an admin's kubeconfig context."
 
 
 def register_again(title: str, snapshot: Snapshot, cluster: Cluster, **options: object) -> Object | None:

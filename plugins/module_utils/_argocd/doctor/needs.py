@@ -38,7 +38,7 @@ class Demand:
 
 
 # Argo CD lists every kind. Hardly any role names these two, so they stand for the rest.
-CLUSTER_PROBE = Need("list", "scheduling.k8s.io", "priorityclasses")
+CLUSTER_PROBE = Need("list", "apiregistration.k8s.io", "apiservices")
 
 
 def probe(namespace: str) -> Need:
@@ -47,7 +47,7 @@ def probe(namespace: str) -> Need:
 
 def lists_every_kind(snapshot: Snapshot) -> bool:
     settings = snapshot.settings
-    is_excluded = any(word in settings.get("resource.exclusions", "") for word in ("PodTemplate", "PriorityClass"))
+    is_excluded = any(word in settings.get("resource.exclusions", "") for word in ("PodTemplate", "APIService"))
     is_narrowed = settings.get("resource.respectRBAC") or settings.get("resource.inclusions") or is_excluded
     return snapshot.config_maps is not None and not is_narrowed
 

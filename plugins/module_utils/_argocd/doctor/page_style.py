@@ -37,14 +37,16 @@ summary { cursor: pointer; color: var(--dim); }
 .badge.info { background: var(--info); }
 .finding { margin-top: .6rem; padding-top: .5rem; border-top: 1px solid var(--line); }
 .finding:target { outline: 2px solid var(--info); outline-offset: 4px; }
-.scroll { overflow-x: auto; }
+.scroll { margin: .6rem 0; overflow-x: auto; }
 table { border-collapse: collapse; }
 th { text-align: left; font-weight: 500; }
 .list th, .list td { padding: .2rem 1.2rem .2rem 0; vertical-align: top; }
 .list td:first-child { white-space: nowrap; }
 .matrix tbody th { min-width: 7rem; max-width: 18rem; padding-right: .9rem; font-size: .88rem; }
-.matrix td { padding: 2px 3px; }
+.matrix td { padding: 3px; }
+.matrix tbody tr:hover { background: var(--paper); }
 .matrix thead th { padding: 0 3px 4px; font-size: .85rem; vertical-align: bottom; }
+.matrix.level td, .matrix.level thead th { padding-right: 1.6rem; }
 .matrix.upright thead span { writing-mode: vertical-rl; rotate: 180deg; max-height: 11rem; overflow: hidden;
   white-space: nowrap; text-overflow: ellipsis; margin-left: 7px; }
 .matrix.rows tr + tr { border-top: 1px solid var(--line); }
@@ -52,7 +54,7 @@ th { text-align: left; font-weight: 500; }
 .named { margin-right: .9rem; font-size: .9rem; }
 .tile { display: inline-flex; gap: 1px; border-radius: 4px; overflow: hidden; vertical-align: middle;
   text-decoration: none; }
-a.tile { outline: 2px solid var(--ink); }
+a.tile { outline: 2px solid var(--ink); outline-offset: -1px; }
 .tile i { width: 17px; height: 20px; font: 700 12px/20px system-ui, sans-serif; text-align: center; color: #fff;
   background: var(--unknown); }
 .tile .Synced, .tile .Healthy { background: var(--good); }

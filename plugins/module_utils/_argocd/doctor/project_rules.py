@@ -34,7 +34,12 @@ class ProjectRules:
         repos = texts_at(spec, "sourceRepos")
         self._urls = {normal_url(entry) for entry in repos}
         self._url_patterns = [entry for entry in repos if _is_pattern(entry)]
-        self._entries: dict[str, list[Object]] = {}
+        # By the cluster that each one names, and under "*" those that could concern any.
+        self._destinations: dict[str, list[Object]] = defaultdict(list)
+        for entry in maps_at(spec, "destinations"):
+            keys = {text_at(entry, "server"), text_at(entry, "name")} - {""}
+            for key in ["*"] if any(map(_is_pattern, keys)) else keys:
+                self._destinations[key].append(entry)
         self._places: dict[tuple[str, str], bool] = {}
 
     def permits_source(self, url: str) -> bool:
@@ -53,11 +58,8 @@ class ProjectRules:
     def _permits(self, cluster: Cluster, namespace: str, more: list[Object]) -> bool:
         if self.spec.get("permitOnlyProjectScopedClusters") and cluster.project != self.ref.name:
             return False
-        if cluster.server not in self._entries:
-            entries = maps_at(self.spec, "destinations")
-            self._entries[cluster.server] = [entry for entry in entries if _may_concern(entry, cluster)]
-        spec = {"destinations": self._entries[cluster.server] + more}
-        return permits_destination(spec, cluster.server, cluster.name, namespace)
+        entries = [entry for key in (cluster.server, cluster.name, "*") for entry in self._destinations.get(key, ())]
+        return permits_destination({"destinations": entries + more}, cluster.server, cluster.name, namespace)
 
     def permits_kind(self, resource: Deployed) -> bool:
         field = f"{_scope(resource)}ResourceWhitelist"
@@ -82,11 +84,6 @@ def _scope(resource: Deployed) -> str:
 
 def _is_pattern(text: str) -> bool:
     return not set(text).isdisjoint("*?[{!\\")
-
-
-def _may_concern(entry: Object, cluster: Cluster) -> bool:
-    server, name = entry.get("server") or "", entry.get("name") or ""
-    return server == cluster.server or name == cluster.name or _is_pattern(server + name)
 
 
 def rules_by_project(snapshot: Snapshot, projects: dict[str, Object]) -> dict[str, ProjectRules]:

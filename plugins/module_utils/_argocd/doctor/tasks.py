@@ -16,6 +16,13 @@ from .applications import App
 _UNSAFE = re.compile(r"\{\{|\{%|\{#|://[^/\s]*:[^/\s]*@|https?://[^/\s]*@")
 _PLAIN_NAME = re.compile(r"[-\w.:/@~ \[\]]+", re.ASCII)
 
+CONTEXTS, CREDENTIALS, HOST_KEYS = "cluster_contexts", "repository_credentials", "ssh_host_keys"
+_MAPS = {
+    CONTEXTS: "each cluster's name to an admin's kubeconfig context",
+    CREDENTIALS: "each URL to its 'credentials'",
+    HOST_KEYS: "each host to its lines of known_hosts",
+}
+
 
 class Variable(str):
     """A template of our own, for a value that only the user has."""
@@ -35,6 +42,13 @@ def task(title: str, module: str, /, **options: Any) -> Object | None:
     whole = {"name": title, f"gitops.argocd.{module}": stated(**options)}
     is_unsafe = any(_UNSAFE.search(text) for text in _texts(whole) if not isinstance(text, Variable))
     return None if is_unsafe else whole
+
+
+def variables_note(tasks: list[Object]) -> str:
+    """What to add to a fix whose tasks need a variable."""
+    templates = [text for text in _texts(tasks) if isinstance(text, Variable)]
+    used = [name for name in _MAPS if any(text.startswith(f"{{{{ {name}[") for text in templates)]
+    return "".join(f" The tasks need the variable {name}, a map from {_MAPS[name]}." for name in used)
 
 
 def _texts(value: Any) -> Iterator[str]:

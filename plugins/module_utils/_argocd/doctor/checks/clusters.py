@@ -16,10 +16,9 @@ from ...clusters.registry import Cluster
 from ...kinds import LOCAL_SERVER
 from ...proxies import check_proxy
 from ..applications import App
-from ..catalog.index import CATALOG
 from ..expiry import certificate_lifetimes, token_lifetime
 from ..findings import Findings
-from ..grants import claims_on, context_note, edit_cluster, register_again
+from ..grants import claims_on, edit_cluster, register_again
 from ..reviews import Reviews, tls_text
 from ..snapshot import Snapshot, cluster_label
 from .lifetimes import check_certificates, check_token
@@ -93,10 +92,8 @@ def _check_credentials(snapshot: Snapshot, found: Findings, cluster: Cluster, re
     renewal: list[Object | None] = []
     if claims.account == MANAGER and not snapshot.is_hub(cluster):
         renewal = [register_again(f"Issue a new token for {cluster.name}", snapshot, cluster, rotate="always")]
-    note = context_note(snapshot, cluster) if renewal else ""
     lifetime = token_lifetime(claims.issued, claims.expires)
-    fix = CATALOG["token-expiring"].fix + note
-    check_token(snapshot, found, subject, "Its token", lifetime, fix=fix, apps=apps, tasks=renewal)
+    check_token(snapshot, found, subject, "Its token", lifetime, apps=apps, tasks=renewal)
     if cluster.server != LOCAL_SERVER:
         check_certificates(snapshot, found, subject, "Its client certificate", tls_text(config, "certData"))
         check_certificates(snapshot, found, subject, "Its CA", tls_text(config, "caData"), are_alternatives=True)
@@ -106,9 +103,8 @@ def _check_credentials(snapshot: Snapshot, found: Findings, cluster: Cluster, re
             found.add("cluster-tls-conflict", subject, apps=apps, tasks=tasks)
     review = reviews.get(cluster.server) if cluster is snapshot.by_server[cluster.server][0] else None
     if review and review.is_refused and not (lifetime and lifetime.end <= snapshot.now):
-        fix = CATALOG["cluster-credentials-refused"].fix + note
         cause = f"{cluster.server} does not accept the stored credentials"
-        found.add("cluster-credentials-refused", subject, cause, fix=fix, apps=apps, tasks=renewal)
+        found.add("cluster-credentials-refused", subject, cause, apps=apps, tasks=renewal)
     for app in apps if review else ():
         found.judged(app, "cluster-credentials-refused")
 

@@ -16,10 +16,9 @@ from ...repositories.known_hosts import knows
 from ...repositories.stored import REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity_of, unreadable_keys
 from ...repositories.urls import is_ssh, normal_url
 from ..applications import App
-from ..catalog.index import CATALOG
 from ..findings import Findings
 from ..snapshot import Snapshot
-from ..tasks import entry_of, operate, task
+from ..tasks import CREDENTIALS, HOST_KEYS, entry_of, operate, task
 from .lifetimes import check_certificates
 
 _LOGINS = (
@@ -33,7 +32,6 @@ _KEYS = (
 _NOT_IN_TEMPLATES = ("project", "insecure", "insecureIgnoreHostKey", "enableLfs", "depth")
 _NOT_IN_VERSION_2 = ("bearerToken", "useAzureWorkloadIdentity", "insecureOCIForceHttp", "depth")
 _SOURCE_NUMBER = re.compile(r"for source (\d{1,3}) of")
-_CREDENTIALS, _HOST_KEYS = "repository_credentials", "ssh_host_keys"
 
 Stored = dict[Identity, list[Object]]
 
@@ -114,15 +112,13 @@ def _check_login(
         finding_id, cause = "repository-credentials-refused", f"It refused the login in {SECRET.ref_of(holder)}"
     else:
         return
-    credentials = entry_of(_CREDENTIALS, url)
+    credentials = entry_of(CREDENTIALS, url)
     options = {"namespace": snapshot.namespace, "url": url, "project": project or None, "credentials": credentials}
     # A template's login may be right for its other repositories, so the login is stored for this one alone.
     store = task(f"Store the login for {url}", "repository", **options) if credentials else None
     is_git = "://" in url or is_ssh(url)
     tasks = [store, *operate("refresh", snapshot.namespace, refused)] if store and is_git else []
-    note = f" The tasks need the variable {_CREDENTIALS}, a map from each URL to its 'credentials'." if tasks else ""
-    fix = CATALOG[finding_id].fix + note
-    found.add(finding_id, f"Repository {url}", cause, fix=fix, apps=refused or apps, tasks=tasks)
+    found.add(finding_id, f"Repository {url}", cause, apps=refused or apps, tasks=tasks)
 
 
 def _was_asked_to_log_in(app: App, url: str) -> bool:
@@ -145,9 +141,7 @@ def _check_host_keys(snapshot: Snapshot, found: Findings, hosts: dict[str, list[
     known = snapshot.data("argocd-ssh-known-hosts-cm").get("ssh_known_hosts", "")
     for host, apps in hosts.items() if snapshot.config_maps is not None else ():
         if not knows(known.lower(), host.lower()) and not knows(known, host):
-            keys = entry_of(_HOST_KEYS, host)
+            keys = entry_of(HOST_KEYS, host)
             tasks = [task(f"Trust {host}", "trust", namespace=snapshot.namespace, ssh_known_hosts=keys)] if keys else []
-            note = f" The tasks need the variable {_HOST_KEYS}, a map from each host to its lines." if tasks else ""
-            fix = CATALOG["repository-host-key-unknown"].fix + note
             cause = "argocd-ssh-known-hosts-cm has no key for it"
-            found.add("repository-host-key-unknown", f"Host {host}", cause, fix=fix, apps=apps, tasks=tasks)
+            found.add("repository-host-key-unknown", f"Host {host}", cause, apps=apps, tasks=tasks)

@@ -6,9 +6,8 @@ from ...._kube.errors import listing
 from ...clusters.registry import Cluster
 from ..applications import App
 from ..catalog.entry import WARNING
-from ..catalog.index import CATALOG
 from ..findings import Findings
-from ..grants import context_note, describe, grant_tasks, reading_needs
+from ..grants import describe, grant_tasks, reading_needs
 from ..needs import CLUSTER_PROBE, Need, has_pattern, lists_every_kind, probe, refused_listings, sync_needs
 from ..reviews import Review, Reviews
 from ..snapshot import Snapshot, cluster_label
@@ -59,7 +58,6 @@ def _check_listing(
         "controller-cannot-list",
         cluster_label(cluster),
         f"Argo CD lists every kind before it compares anything, and may not do so in {where}",
-        fix=CATALOG["controller-cannot-list"].fix + context_note(snapshot, cluster),
         apps=apps,
         tasks=grant_tasks(snapshot, cluster, needs) if is_whole_fix else (),
     )
@@ -78,8 +76,7 @@ def _check_syncing(
         found.add(
             "controller-forbidden",
             cluster_label(cluster),
-            f"Argo CD may not {describe(lacking)}",
-            fix=CATALOG["controller-forbidden"].fix + context_note(snapshot, cluster),
+            f"Argo CD {'may not' if review else 'was refused, and must be able to'} {describe(lacking)}",
             apps=[app for need in lacking for app in demands[need].apps],
             tasks=grant_tasks(snapshot, cluster, lacking),
             severity="" if any(demands[need].is_urgent for need in lacking) else WARNING,

@@ -10,7 +10,7 @@ from ...clusters.account import EXISTING_ACCOUNT, MANAGER
 from ...clusters.registry import Cluster
 from ..applications import App
 from ..findings import Findings
-from ..grants import claims_on, context_note, edit_cluster, grant_tasks, reading_needs, register_again
+from ..grants import claims_on, edit_cluster, grant_tasks, reading_needs, register_again
 from ..needs import CLUSTER_PROBE, cluster_wide_kinds, has_pattern, lists_every_kind, probe, unmanaged_namespaces
 from ..reviews import Review, Reviews
 from ..snapshot import Snapshot, cluster_label
@@ -104,7 +104,7 @@ def _add_namespaces(snapshot: Snapshot, cluster: Cluster, names: list[str], revi
     unreadable = [name for name in names if review is None or probe(name) in review.denied]
     if not unreadable:
         return fix, [edit_cluster(title, snapshot, cluster, namespaces=wanted)]
-    fix += f" Argo CD must be allowed to list every kind there first.{context_note(snapshot, cluster)}"
+    fix += " Argo CD must be allowed to list every kind there first."
     is_own_account = claims_on(snapshot, cluster).account == MANAGER and EXISTING_ACCOUNT not in cluster.annotations
     if is_own_account and not snapshot.is_hub(cluster):
         return fix, [register_again(title, snapshot, cluster, namespaces=wanted)]
@@ -137,4 +137,4 @@ def _allow_cluster_resources(snapshot: Snapshot, cluster: Cluster, review: Revie
     fix += " Argo CD must be allowed to list every cluster-wide kind first."
     if review is None:
         return fix, []
-    return fix + context_note(snapshot, cluster), [*grant_tasks(snapshot, cluster, reading_needs((), review)), switch]
+    return fix, [*grant_tasks(snapshot, cluster, reading_needs((), review)), switch]
