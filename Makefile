@@ -1,12 +1,29 @@
 PYTHON ?= python3
 # More arguments for pytest, such as PYTEST_ARGS="-k cluster".
 PYTEST_ARGS ?=
+# Other releases than the pinned ones, such as ANSIBLE_CORE=2.16 KUBERNETES=28.1. KUBERNETES=newest works too.
+ANSIBLE_CORE ?=
+KUBERNETES ?=
+
+ifeq ($(ANSIBLE_CORE)$(KUBERNETES),)
+VENV := .cache/venv
+PACKAGES := -r tests/requirements.txt
+LINT := lint
+else
+# Each combination has a venv of its own, without the lint tools, which do not run on all of them.
+release = $(if $(filter-out newest,$(2)),"$(1)==$(2).*",$(1))
+VENV := .cache/venv-$(notdir $(PYTHON))-core$(ANSIBLE_CORE)-kubernetes$(KUBERNETES)
+PACKAGES := -r tests/requirements-base.txt $(call release,ansible-core,$(ANSIBLE_CORE)) \
+	$(call release,kubernetes,$(KUBERNETES))
+LINT :=
+endif
 
 CACHE := $(CURDIR)/.cache
-BIN := .cache/venv/bin
+BIN := $(VENV)/bin
+RELEASE_BIN := .cache/venv-release/bin
 LINK := .cache/collections/ansible_collections/gitops/argocd
 
-export PATH := $(CACHE)/venv/bin:$(CACHE)/programs/bin:$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(CACHE)/programs/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CACHE)/collections
 export ANSIBLE_COLLECTIONS_PATH := $(CACHE)/collections
 export ANSIBLE_HOME := $(CACHE)/ansible
@@ -17,7 +34,7 @@ export LAB_CRDS ?= $(abspath $(wildcard ../shared/crds))
 PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize
 REAL_PROGRAMS := redis-server kubernetes-helm
 
-.PHONY: help setup lint test test-full pytest molecule sanity demo bench
+.PHONY: help setup link lint test test-full pytest molecule sanity demo bench dist docs generate release-files
 
 help:
 	@echo "make demo       start three clusters and take them to a synced fleet"
@@ -26,42 +43,53 @@ help:
 	@echo "make lint       ruff, mypy and ansible-lint"
 	@echo "make sanity     ansible-test sanity"
 	@echo "make bench      the benchmarks"
+	@echo "make dist       the tarball, in dist/"
+	@echo "make docs       the reference, in dist/docs/"
+	@echo "make generate   update the schema and the record of the public interface"
+	@echo "make release-files  the same, and the changelog for the version in galaxy.yml"
 	@echo "make setup      only install the tools, into .cache"
 
-setup: .cache/venv/.done .cache/programs/.done $(if $(LAB_ARGOCD),.cache/programs-argocd/.done)
+setup: link $(VENV)/.done .cache/programs/.done $(if $(LAB_ARGOCD),.cache/programs-argocd/.done)
+
+link:
 	@mkdir -p $(dir $(LINK))
 	@test -L $(LINK) || ln -s ../../../.. $(LINK)
 
-.cache/venv/.done: requirements.txt tests/requirements.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .cache/venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+$(VENV)/.done: requirements.txt tests/requirements.txt tests/requirements-base.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check $(PACKAGES)
 	@touch $@
 
-.cache/programs/.done: | .cache/venv/.done
+.cache/venv-release/.done: requirements.txt tests/requirements-release.txt
+	test -x $(RELEASE_BIN)/pip || $(PYTHON) -m venv $(@D)
+	$(RELEASE_BIN)/pip install --quiet --disable-pip-version-check -r tests/requirements-release.txt
+	@touch $@
+
+.cache/programs/.done: | $(VENV)/.done
 	$(BIN)/python tools/fetch_programs.py $(@D) $(PROGRAMS)
 	@touch $@
 
-.cache/programs-argocd/.done: | .cache/venv/.done
+.cache/programs-argocd/.done: | $(VENV)/.done
 	$(BIN)/python tools/fetch_programs.py $(@D) $(REAL_PROGRAMS)
 	@touch $@
 
-.cache/peers/.done: | .cache/venv/.done
+.cache/peers/.done: | $(VENV)/.done
 	$(BIN)/python tools/fetch_collections.py $(@D)
 	@touch $@
 
-lint: setup
+lint: setup .cache/peers/.done
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/ansible-lint
+	ANSIBLE_COLLECTIONS_PATH=$(CACHE)/collections:$(CACHE)/peers $(BIN)/ansible-lint
 
-test: lint pytest molecule
+test: $(LINT) pytest molecule
 
 test-full: MARKS :=
-test-full: test
+test-full: $(if $(LINT),.cache/venv-release/.done) test
 
 MARKS = not full
-pytest: setup
+pytest: setup .cache/peers/.done
 	tools/isolate $(BIN)/pytest -m "$(MARKS)" $(PYTEST_ARGS)
 
 molecule: setup
@@ -75,3 +103,19 @@ demo: setup
 
 bench: setup .cache/peers/.done
 	tools/isolate $(BIN)/python -m bench $(BENCH_ARGS)
+
+dist: $(VENV)/.done
+	$(BIN)/ansible-galaxy collection build --force --output-path dist
+
+generate: link $(VENV)/.done
+	$(BIN)/python -m tools.schema
+	$(BIN)/python -m tools.interface
+
+# These tools call the ansible-doc that they find first.
+docs release-files: export PATH := $(CURDIR)/$(RELEASE_BIN):$(PATH)
+
+docs: link .cache/venv-release/.done
+	$(RELEASE_BIN)/python tools/reference.py dist/docs
+
+release-files: generate .cache/venv-release/.done
+	$(RELEASE_BIN)/antsibull-changelog release --update-existing --reload-plugins --refresh-plugins

@@ -33,7 +33,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         def check(session: Session, params: Params) -> Result:
             if whole_site:
-                check_spelling(in_scope.keys())
+                check_spelling(in_scope)
             check_variables(variables, runtime)
             return {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._kube.batch import summary
@@ -37,9 +37,23 @@ MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "a
 INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "existing": None}
 
 SITE_VARIABLES = ("argocd_connection", "argocd_namespace", "argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS)
-_OTHER_VARIABLES = (
-    *("argocd_hosts", "argocd_in_process", "argocd_backup", "argocd_restore", "argocd_doctor", "argocd_uninstall"),
-    *("argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
+# For the roles that are not part of site.
+OTHER_MAPS = {
+    "argocd_backup": "backup",
+    "argocd_restore": "restore",
+    "argocd_doctor": "diagnosis_info",
+    "argocd_uninstall": "uninstall",
+}
+VARIABLES = (
+    *SITE_VARIABLES,
+    *OTHER_MAPS,
+    *("argocd_hosts", "argocd_in_process", "argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
+)
+# What the roles publish with set_stats. AWX hands these to later workflow nodes as variables.
+PUBLISHED = (
+    "argocd_changed_clusters",
+    *("argocd_rollout_applications", "argocd_rollout_waves", "argocd_rollout_rounds"),
+    *("argocd_finding_counts", "argocd_findings", "argocd_skipped_checks"),
 )
 # Under an operator, these are written to the ArgoCD resource too.
 _SHARE_THE_INSTANCE = ("argocd_extra_config", "argocd_user_rbac", "argocd_accounts")
@@ -63,10 +77,11 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
         raise InvalidInput(summary(problems, limit=10), errors=problems)
 
 
-def check_spelling(defined: Collection[str]) -> None:
+def check_spelling(defined: Mapping[str, Any]) -> None:
     """A misspelt variable would silently skip its role. Names that are not close to one of ours are the user's own."""
-    known = {*SITE_VARIABLES, *_OTHER_VARIABLES}
-    unset = [name.removeprefix("argocd_") for name in sorted(known) if name not in defined]
+    unset = [name.removeprefix("argocd_") for name in sorted(VARIABLES) if name not in defined]
+    # No published value is text, so argocd_rollout_waves=canary is still a typo.
+    known = {*VARIABLES, *(name for name in PUBLISHED if not isinstance(defined.get(name), str))}
     for name in defined:
         if name.startswith("argocd_") and name not in known:
             for match in difflib.get_close_matches(name.removeprefix("argocd_"), unset, n=1, cutoff=0.85):

@@ -1,0 +1,51 @@
+---
+# What all hubs share. A variable in hubs/NAME.yml replaces the one here.
+git_url: https://git.example.com/platform/config.git
+backup_public_key: age1replace-this-with-the-output-of-age-keygen
+# It must outlive the job's container.
+backup_folder: /mnt/backups
+backup_file: "{{ backup_folder }}/{{ inventory_hostname }}-{{ backup_name | basename }}.age"
+
+argocd_namespace: openshift-gitops
+argocd_install: {method: olm, channel: gitops-1.20, cluster_scoped: true}
+argocd_repositories:
+  - url: "{{ git_url }}"
+    credentials: {username: "{{ git_username }}", password: "{{ git_password }}"}
+argocd_projects:
+  - name: platform
+    source_repos: ["{{ git_url }}"]
+    destinations:
+      - {server: "*", namespace: "*"}
+argocd_tenants:
+  application:
+    name: "tenant-${tenant.name}"
+    project: platform
+    repo: "{{ git_url }}"
+    path: "tenants/${tenant.name}"
+    dest_name: in-cluster
+    dest_namespace: "${tenant.name}"
+  tenants:
+    - {name: shop}
+argocd_rollout:
+  name: builds
+  applications:
+    - name: "${cluster.name}-builds"
+      project: platform
+      repo: "{{ git_url }}"
+      path: "builds/overlays/${cluster.labels.env}"
+      # A question that was left empty arrives as empty text.
+      revision: "{{ release | default('v1.4.0', true) }}"
+      dest_namespace: openshift-config
+  waves:
+    - {name: canary, selector: env=pre}
+    - {name: production, selector: env=pro, max_parallel: 10}
+
+argocd_backup:
+  dest: "{{ backup_file }}"
+  recipients: ["{{ backup_public_key }}"]
+argocd_restore:
+  src: "{{ backup_file }}"
+  identity: "{{ backup_key }}"
+argocd_uninstall:
+  confirm: "{{ uninstall_confirm }}"
+  cascade: "{{ uninstall_cascade }}"

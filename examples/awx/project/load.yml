@@ -1,0 +1,12 @@
+---
+- name: Read each hub's variables from the project
+  hosts: "{{ argocd_hosts }}"
+  gather_facts: false
+  tasks:
+    - name: Read what all hubs share
+      ansible.builtin.include_vars:
+        file: fleet.yml
+
+    - name: Read the hub's own
+      ansible.builtin.include_vars:
+        file: hubs/{{ inventory_hostname }}.yml

@@ -1,0 +1,3 @@
+---
+# What differs from production.
+git_url: "{{ lookup('env', 'TEST_GIT_URL') }}"

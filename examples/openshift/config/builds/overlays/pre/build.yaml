@@ -1,0 +1,9 @@
+---
+apiVersion: config.openshift.io/v1
+kind: Build
+metadata:
+  name: cluster
+spec:
+  buildDefaults:
+    resources:
+      limits: {memory: 2Gi}

@@ -1,0 +1,271 @@
+"""examples/awx, without an AWX server: checked against awx.awx's argument specs, and run with ansible-runner."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from dateutil.rrule import rrulestr
+from pyrage import x25519
+
+from lab import Lab, kubeconfig, manifests
+from lab.argocd import ArgoCD
+from lab.fleet import NAMESPACE, Fleet
+from support.awx import EXAMPLE, PEERS, Configuration, Controller, record_configuration, survey_answers
+from support.calls import ROOT
+from support.checks import assert_hidden
+
+# Jinja in a credential must stay text.
+GIT_PASSWORD = "marked-{{ git }}-password"
+INSTANCE = "openshift-gitops"
+
+# In a process of its own, since this one has bound `ansible_collections` to our collection. Each module stops as it
+# hands over its spec, before any request.
+PRINT_SPECS = """
+import importlib, json, sys
+
+class Declared(Exception):
+    pass
+
+def declare(**spec):
+    raise Declared(spec)
+
+specs = {}
+for name in sys.argv[1:]:
+    module = importlib.import_module(f"ansible_collections.awx.awx.plugins.modules.{name}")
+    module.ControllerAPIModule = declare
+    try:
+        module.main()
+    except Declared as declared:
+        specs[name] = declared.args[0]
+print(json.dumps(specs))
+"""
+
+
+@pytest.fixture(scope="module")
+def configuration(tmp_path_factory):
+    if not (PEERS / ".done").exists():
+        pytest.skip("needs awx.awx, which `make pytest` fetches")
+    return Configuration(record_configuration(tmp_path_factory.mktemp("awx")))
+
+
+@pytest.fixture
+def awx(configuration, tmp_path):
+    controller = Controller(configuration, tmp_path)
+    controller.add_credential("Git login for Argo CD", username="bot", password=GIT_PASSWORD)
+    return controller
+
+
+def add_kubeconfig(awx, contexts):
+    entries = [kubeconfig.entry(name, one.server, one.ca_pem, one.token) for name, one in contexts.items()]
+    text = kubeconfig.write(awx.folder / "pasted", entries, current="").read_text()
+    awx.add_credential("Kubeconfig", kubeconfig=text)
+
+
+def test_every_call_fits_the_argument_specs_of_awx(configuration):
+    modules = {module for module, arguments in configuration.calls}
+    specs = json.loads(subprocess.check_output([sys.executable, "-c", PRINT_SPECS, *modules], cwd=PEERS))
+    assert specs.keys() == modules >= {"credential_type", "job_template", "workflow_job_template_node", "schedule"}
+    for module, arguments in configuration.calls:
+        rules = {key: value for key, value in specs[module].items() if key != "supports_check_mode"}
+        assert ArgumentSpecValidator(**rules).validate(arguments).error_messages == [], module
+
+
+def test_every_name_is_defined_before_it_is_used(configuration):
+    references = {
+        "credential_type": "credential_type",
+        "credentials": "credential",
+        "default_environment": "execution_environment",
+        "inventory": "inventory",
+        "project": "project",
+        "success_nodes": "workflow_job_template_node",
+        "unified_job_template": "job_template",
+        "workflow_job_template": "workflow_job_template",
+    }
+    defined = set()
+    for module, arguments in configuration.calls:
+        for key in references.keys() & arguments.keys():
+            names = arguments[key] if isinstance(arguments[key], list) else [arguments[key]]
+            assert {(references[key], name) for name in names} <= defined
+        defined.add((module, arguments.get("name") or arguments["identifier"]))
+
+
+def test_every_playbook_has_a_template_and_a_wrapper(configuration):
+    playbooks = sorted(template["playbook"] for template in configuration.named("job_template").values())
+    assert playbooks == sorted(path.name for path in ROOT.glob("playbooks/*.yml"))
+    for name in playbooks:
+        wrapper = yaml.safe_load((EXAMPLE / "project" / name).read_text())
+        assert wrapper[-1]["ansible.builtin.import_playbook"] == f"gitops.argocd.{name.removesuffix('.yml')}"
+
+
+def test_schedules_and_nodes_answer_their_surveys(configuration):
+    templates = configuration.named("job_template")
+    schedules = list(configuration.named("schedule").values())
+    nodes = list(configuration.workflow())
+    assert [node["identifier"] for node in nodes] == ["wave-canary", "approve-production", "wave-production", "doctor"]
+    assert [templates[one["unified_job_template"]]["playbook"] for one in schedules] == [
+        "backup.yml",
+        "clusters.yml",
+        "doctor.yml",
+    ]
+    for schedule in schedules:
+        assert rrulestr(schedule["rrule"])[1]
+    for launcher in [*schedules, *(node for node in nodes if "approval_node" not in node)]:
+        survey_answers(templates[launcher["unified_job_template"]], launcher.get("extra_data", {}))
+
+
+def test_site_accepts_the_answers_and_artifacts_of_earlier_nodes(configuration, play):
+    surveys = [template["survey_spec"]["spec"] for template in configuration.named("job_template").values()]
+    answers = {question["variable"]: question.get("default", "text") for survey in surveys for question in survey}
+    artifacts = {"argocd_rollout_waves": [{"name": "canary"}], "argocd_changed_clusters": [], "argocd_findings": []}
+    del answers["argocd_rollout_wave"]
+    tasks = [
+        {"gitops.argocd.preflight": None, "vars": {**answers, **artifacts}},
+        {"debug": {"msg": "accepted"}},
+        {"gitops.argocd.preflight": None, "vars": {"argocd_rollout_waves": "canary"}},
+    ]
+    played = play(tasks, fails=True)
+    assert played.count("ok") == 2
+    assert "Did you mean 'argocd_rollout_wave'?" in played.output
+
+
+def test_each_slice_sees_its_own_hub(awx, hub, namespace):
+    """The survey chooses `east`, so the other slice has nothing to do."""
+    add_kubeconfig(awx, {"east": hub})
+    awx.variables |= {"argocd_namespace": namespace}
+    (awx.project / "hubs/east.yml").write_text(
+        yaml.safe_dump(
+            {
+                "argocd_connection": {"context": "east"},
+                "argocd_clusters": [{"name": "local", "server": "https://kubernetes.default.svc"}],
+            }
+        )
+    )
+    east, west = awx.launch("Argo CD clusters", argocd_hosts="east")
+    assert (east.artifacts, east.changed) == ({"argocd_changed_clusters": ["local"]}, {"east": 1})
+    assert (west.artifacts, west.changed) == ({}, {})
+    assert len(hub.list("Secret", namespace, "argocd.argoproj.io/secret-type=cluster")) == 1
+    assert_hidden(awx.output, hub.token)
+
+
+def test_the_bearer_token_and_the_git_login(awx, hub, namespace):
+    awx.hosts = ["token"]
+    awx.add_bearer_token(hub)
+    awx.variables |= {"argocd_namespace": namespace}
+    awx.launch("Argo CD configure")
+    (secret,) = hub.list("Secret", namespace, "argocd.argoproj.io/secret-type=repository")
+    assert hub.secret(secret["metadata"]["name"], namespace)["password"] == GIT_PASSWORD
+    assert_hidden(awx.output, hub.token, GIT_PASSWORD)
+
+
+def with_kubeconfig(awx, fleet):
+    awx.hosts = ["east"]
+    add_kubeconfig(awx, {"east": fleet.hub, **{f"east-{spoke.name}": spoke for spoke in fleet.spokes}})
+    return ["east-pre", "east-pro"]
+
+
+def with_bearer_token(awx, fleet):
+    awx.hosts = ["token"]
+    awx.configuration = Configuration(json.loads(json.dumps(awx.configuration.calls).replace('"east"', '"token"')))
+    awx.add_bearer_token(fleet.hub)
+    for one in fleet.spokes:
+        awx.variables |= {
+            f"{one.name}_host": one.server,
+            f"{one.name}_ca_pem": one.ca_pem,
+            f"vault_{one.name}_token": one.token,
+        }
+    return ["pre", "pro"]
+
+
+def run_workflow(awx, fleet, clusters):
+    """A commit that lands during the approval must not reach production."""
+    commit = fleet.release("v1.5.0")
+    (workflow,) = awx.configuration.named("workflow_job_template").values()
+    answers = survey_answers(workflow, {"release": "main"})
+    artifacts = {}
+    for node in awx.configuration.workflow():
+        if "approval_node" in node:
+            assert [wave["state"] for wave in artifacts["argocd_rollout_waves"]] == ["finished", "pending"]
+            assert list(artifacts["argocd_rollout_rounds"]) == [f"{awx.hosts[0]}/builds"]
+            assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.4.0"
+            fleet.release("v1.6.0")
+            continue
+        (job,) = awx.launch(node["unified_job_template"], {**artifacts, **answers}, **node.get("extra_data", {}))
+        artifacts |= job.artifacts
+    rows = [(row["cluster"], row["commit"], row["health"]) for row in artifacts["argocd_rollout_applications"]]
+    assert rows == [(cluster, commit, "Healthy") for cluster in clusters]
+    assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
+    assert artifacts["argocd_finding_counts"]["error"] == 0
+    return artifacts
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("connect", [with_kubeconfig, with_bearer_token])
+def test_every_playbook(awx, connect, tmp_path):
+    key = x25519.Identity.generate()
+    with Lab() as lab:
+        fleet = Fleet(lab)
+        hub = fleet.hub
+        hub.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
+        fleet.git.commit(manifests("tenants/shop"))
+        fleet.git.require_auth("bot", GIT_PASSWORD)
+        clusters = connect(awx, fleet)
+        awx.variables |= {
+            "git_url": fleet.git.url,
+            "backup_folder": str(tmp_path / "backups"),
+            "backup_public_key": str(key.to_public()),
+        }
+
+        def launch(playbook, *inherited, **answers):
+            (job,) = awx.launch(f"Argo CD {playbook}", *inherited, **answers)
+            return job
+
+        assert launch("site", check=True).changed
+        assert hub.get("Namespace", INSTANCE) is None
+        assert launch("install").changed
+        assert launch("configure").changed
+        assert launch("clusters").artifacts == {"argocd_changed_clusters": clusters}
+        assert launch("applications").changed
+        assert launch("tenants").changed
+        waves = launch("rollout").artifacts["argocd_rollout_waves"]
+        assert [wave["state"] for wave in waves] == ["finished", "finished"]
+        again = launch("site")
+        assert (again.changed, again.artifacts["argocd_changed_clusters"]) == ({}, [])
+
+        artifacts = run_workflow(awx, fleet, clusters)
+        launch("rollout", release="main", argocd_rollout_wave="canary", argocd_rollout_restart="true")
+        stale = launch("rollout", artifacts, release="main", argocd_rollout_wave="production", fails=True)
+        assert "round" in stale.output
+        assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
+
+        launch("backup", backup_name="nightly")
+        hub.delete("Application", "tenant-shop", INSTANCE)
+        launch("restore", argocd_hosts=awx.hosts[0], backup_name="nightly", backup_key=str(key))
+        assert hub.get("Application", "tenant-shop", INSTANCE)
+
+        launch("uninstall", argocd_hosts=awx.hosts[0], uninstall_confirm=INSTANCE)
+        assert hub.list("Application") == []
+        assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)
+        assert_hidden(awx.output, GIT_PASSWORD, str(key), hub.token, *(spoke.token for spoke in fleet.spokes))
+
+
+@pytest.mark.full
+def test_two_hubs_as_slices_and_in_one_rollout(awx):
+    with Lab() as lab:
+        fleet = Fleet(lab, INSTANCE)
+        hubs = {"east": fleet.hub, "west": lab.cluster("west", crds=["argocd"])}
+        ArgoCD(hubs["west"], INSTANCE)
+        add_kubeconfig(awx, {**hubs, **{f"{name}-{spoke.name}": spoke for name in hubs for spoke in fleet.spokes}})
+        awx.variables |= {"git_url": fleet.git.url}
+
+        for name, job in zip(hubs, awx.launch("Argo CD clusters"), strict=True):
+            assert job.changed == {name: 1}
+            assert job.artifacts == {"argocd_changed_clusters": [f"{name}-pre", f"{name}-pro"]}
+            assert len(hubs[name].list("Secret", INSTANCE, "env")) == 2
+
+        awx.launch("Argo CD applications")
+        (job,) = awx.launch("Argo CD rollout", argocd_rollout_wave="canary")
+        assert job.artifacts["argocd_rollout_rounds"].keys() == {"east/builds", "west/builds"}
+        assert {"east-pre", "west-pre"} <= {row["cluster"] for row in job.artifacts["argocd_rollout_applications"]}

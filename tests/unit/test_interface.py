@@ -1,0 +1,64 @@
+"""What was released stays: options, return values, variables, playbooks and plugins."""
+
+import re
+
+import pytest
+import yaml
+from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import PUBLISHED, VARIABLES
+from ansible_collections.gitops.argocd.tools import interface
+
+from support.calls import ROOT
+
+RECORD = interface.RECORD.relative_to(ROOT)
+
+
+@pytest.fixture(scope="module")
+def current():
+    return interface.current()
+
+
+def test_nothing_is_removed_or_changed(current):
+    broken = "\n".join(sorted(interface.recorded() - current))
+    assert not broken, (
+        f"This is no longer true, which breaks users' playbooks:\n{broken}\n"
+        f"Bring it back. If it was never released, or for a new major version, delete those lines from {RECORD}."
+    )
+
+
+def test_additions_are_recorded(current):
+    added = "\n".join(sorted(current - interface.recorded()))
+    assert not added, f"This is new:\n{added}\nTo promise it, run `make generate` and commit {RECORD}."
+
+
+@pytest.mark.parametrize(
+    ("change", "breaks"),
+    [
+        ({"type": "int"}, True),
+        ({"default": "b"}, True),
+        ({"default": None}, True),
+        ({"required": True}, True),
+        ({"choices": ["a"]}, True),
+        ({"aliases": []}, True),
+        ({"choices": ["a", "b", "c"]}, False),
+        ({"aliases": ["old", "older"]}, False),
+    ],
+)
+def test_which_changes_count_as_breaking(change, breaks):
+    def lines(option):
+        return set(interface.option_lines("", {"outer": {"type": "dict", "options": {"inner": option}}}))
+
+    before = {"type": "str", "default": "a", "choices": ["a", "b"], "aliases": ["old"]}
+    assert bool(lines(before) - lines({**before, **change})) == breaks
+
+
+def test_the_tables_hold_what_the_roles_read_and_publish():
+    def published(tasks):
+        for task in tasks:
+            yield from task.get("ansible.builtin.set_stats", {}).get("data", {})
+            yield from published([*task.get("block", []), *task.get("rescue", []), *task.get("always", [])])
+
+    defaults = "".join(path.read_text() for path in ROOT.glob("roles/*/defaults/main.yml"))
+    outside_roles = {"argocd_connection", "argocd_hosts", "argocd_in_process"}
+    assert {*re.findall(r"\^(argocd_\w+)\$", defaults), *outside_roles} == set(VARIABLES)
+    tasks = [task for path in ROOT.glob("roles/*/tasks/*.yml") for task in yaml.safe_load(path.read_text())]
+    assert set(published(tasks)) == set(PUBLISHED)
