@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,6 +32,7 @@ def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
     if depth_of(given) > MAX_DEPTH:
         raise InvalidInput(f"The options are nested deeper than the limit of {MAX_DEPTH} levels.")
     given = _strict(module.argument_spec, given, "")
+    _check_encoding(given)
     connection = validate(CONNECTION, {key: value for key, value in given.items() if key in CONNECTION})
     if not isinstance(connection["kubeconfig"], (str, dict, type(None))):
         raise InvalidInput("'kubeconfig' must be a path or a map.")
@@ -40,6 +42,15 @@ def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
     if "each" not in given:
         return connection, [_item(module, shared)]
     return connection, _items(module, shared, given["each"])
+
+
+def _check_encoding(given: Params) -> None:
+    """Ansible's lookups turn bytes that are not UTF-8 into characters that cannot be sent."""
+    for key, value in given.items():
+        try:
+            json.dumps(value, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError:
+            raise InvalidInput(f"'{key}' holds text that is not UTF-8. Save its source as UTF-8.") from None
 
 
 def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
