@@ -13,7 +13,7 @@ from ...projects.validation import project_problems
 from ...shapes import maps_at, texts_at
 from ...sync.state import State
 from ...sync.windows import closed_window
-from ..applications import App
+from ..applications import App, Deployed
 from ..catalog.entry import WARNING
 from ..expiry import token_lifetime
 from ..findings import Findings
@@ -135,11 +135,12 @@ def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules
 def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
     denied, is_addable = defaultdict(list), True
     for app in apps:
-        listed = {(resource.group, resource.kind) for resource in app.resources}
+        resources = _with_created_namespace(app)
+        listed = {(resource.group, resource.kind) for resource in resources}
         # A hook is not among the resources, and nothing tells its scope.
         if all((symptom.group, symptom.kind) in listed for symptom in app.symptoms("project-resource-denied")):
             found.judged(app, "project-resource-denied")
-        for resource in app.resources:
+        for resource in resources:
             if not rules.permits_kind(resource):
                 field = "namespaceResourceWhitelist" if resource.namespace else "clusterResourceWhitelist"
                 denied[field, resource.group, resource.kind].append(app)
@@ -153,6 +154,13 @@ def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps:
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
         users = [app for group in denied.values() for app in group]
         found.add("project-resource-denied", rules.ref, cause, apps=users, tasks=tasks)
+
+
+def _with_created_namespace(app: App) -> tuple[Deployed, ...]:
+    """CreateNamespace=true needs the project's leave too, though only while the namespace is missing."""
+    if any((symptom.group, symptom.kind) == ("", "Namespace") for symptom in app.symptoms("project-resource-denied")):
+        return (*app.resources, Deployed("", "v1", "Namespace", "", app.dest_namespace, differs=True, to_prune=False))
+    return app.resources
 
 
 def _check_windows(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
