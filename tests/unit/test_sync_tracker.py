@@ -5,9 +5,9 @@ import json
 import tracemalloc
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION, REFRESH
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.plan import Plan
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import REFRESH, is_compared, state_of
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import is_compared, state_of
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.tracker import Tracker
 
 OLD, NEW = "a" * 40, "b" * 40

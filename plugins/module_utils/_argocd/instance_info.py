@@ -14,7 +14,7 @@ from .._operator.flavors import flavor_of, visible_subscription
 from .._operator.kinds import ARGOCD
 from .._operator.trouble import reconcile_error
 from .._operator.workloads import containers_of
-from .kinds import SETTINGS_MAP
+from .kinds import PART_OF_SELECTOR, SETTINGS_MAP
 from .settings_checks import TRACKING_METHOD
 
 _UPSTREAM_NAME = "argocd"
@@ -55,7 +55,7 @@ def _describe(session: Session, holder: Object, settings_map: Object | None, sub
     workloads = [
         item
         for kind in (STATEFUL_SET, DEPLOYMENT)
-        for item in session.client.list(kind, namespace, selector="app.kubernetes.io/part-of=argocd")
+        for item in session.client.list(kind, namespace, selector=PART_OF_SELECTOR)
     ]
     ready = {item["metadata"]["name"]: _is_ready(item) for item in workloads}
     controllers = [item for item in workloads if item["metadata"]["name"].endswith("application-controller")]

@@ -10,16 +10,14 @@ from .._kube.objects import Object, Ref, dig
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, wait_until
 from .._operator.exposure_effects import exposure_pending
-from .._operator.generated_settings import lagging_keys
+from .._operator.generated_settings import expected_rbac, lagging_keys
 from .._operator.trouble import Patience, explained, reconcile_error
 from .._operator.workload_effects import workloads_pending
-from .kinds import SETTINGS_MAP
+from .kinds import RBAC_MAP, SETTINGS_MAP
 from .settings import read_settings
 
 # How long a workload may take to follow a field that cannot be compared. Stating a default updates nothing.
 _UPDATE_SECONDS = 10
-_RBAC_MAP = "argocd-rbac-cm"
-_RBAC_KEYS = {"policy": "policy.csv", "defaultPolicy": "policy.default", "scopes": "scopes"}
 
 
 def wait_for_instance(session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]) -> None:
@@ -54,10 +52,10 @@ def _pending(session: Session, ref: Ref, before: Object, argocd: Object, workloa
 
 
 def _rbac_pending(session: Session, ref: Ref, spec: Object) -> str | None:
-    stated = {key: text for field, key in _RBAC_KEYS.items() if (text := dig(spec, "rbac", field)) is not None}
-    data = dig(session.client.get(CONFIG_MAP.ref(_RBAC_MAP, ref.namespace)), "data", default={}) if stated else {}
+    stated = expected_rbac(spec)
+    data = dig(session.client.get(CONFIG_MAP.ref(RBAC_MAP, ref.namespace)), "data", default={}) if stated else {}
     lagging = [key for key, text in stated.items() if data.get(key, "") != text]
-    return f"the operator to bring {listing(lagging)} to {_RBAC_MAP}" if lagging else None
+    return f"the operator to bring {listing(lagging)} to {RBAC_MAP}" if lagging else None
 
 
 def _status_pending(ref: Ref, argocd: Object) -> str | None:

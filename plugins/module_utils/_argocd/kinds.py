@@ -9,6 +9,19 @@ APPLICATION_SET = Kind("argoproj.io/v1alpha1", "ApplicationSet", "applicationset
 PROJECT = Kind("argoproj.io/v1alpha1", "AppProject", "appprojects")
 
 SETTINGS_MAP = "argocd-cm"
+RBAC_MAP = "argocd-rbac-cm"
+PARAMETERS_MAP = "argocd-cmd-params-cm"
+ARGOCD_SECRET = "argocd-secret"
+# Argo CD does not see a ConfigMap or Secret without this label.
+PART_OF = {"app.kubernetes.io/part-of": "argocd"}
+PART_OF_SELECTOR = "app.kubernetes.io/part-of=argocd"
+
+REFRESH = "argocd.argoproj.io/refresh"
+SET_REFRESH = "argocd.argoproj.io/application-set-refresh"
+# Argo CD removes these annotations once it has acted.
+REQUESTS = (REFRESH, SET_REFRESH, "argocd.argoproj.io/hydrate")
+SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
+
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 LOCAL_SERVER = "https://kubernetes.default.svc"
 LOCAL_NAME = "in-cluster"
@@ -18,11 +31,11 @@ SNAPSHOT = f"{PREFIX}before-rollout"
 # What an instance keeps its settings in, under an operator too.
 SETTINGS_MAPS = (
     SETTINGS_MAP,
-    "argocd-rbac-cm",
+    RBAC_MAP,
     "argocd-ssh-known-hosts-cm",
     "argocd-tls-certs-cm",
-    "argocd-cmd-params-cm",
+    PARAMETERS_MAP,
     "argocd-gpg-keys-cm",
     "argocd-notifications-cm",
 )
-SETTINGS_SECRETS = ("argocd-secret", "argocd-notifications-secret")
+SETTINGS_SECRETS = (ARGOCD_SECRET, "argocd-notifications-secret")

@@ -15,10 +15,7 @@ from .._operator.argocds import find_argocd
 from .._operator.generated_settings import lagging_keys
 from .._operator.kinds import ARGOCD
 from .._operator.trouble import Patience, explained, reconcile_error
-from .kinds import SETTINGS_MAP
-
-# Argo CD does not see a ConfigMap without it.
-_PART_OF = {"app.kubernetes.io/part-of": "argocd"}
+from .kinds import PART_OF, SETTINGS_MAP
 
 
 def read_settings(session: Session, namespace: str) -> dict[str, str]:
@@ -66,7 +63,7 @@ def _write_config_map(session: Session, namespace: str, settings: Mapping[str, s
         if not session.check_mode:
             raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
         session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
-    goal = Resource(ref, {"data": dict(settings)}, labels=_PART_OF)
+    goal = Resource(ref, {"data": dict(settings)}, labels=PART_OF)
     return reconcile(session, goal, {ref: current} if current else {})
 
 

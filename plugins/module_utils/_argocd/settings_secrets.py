@@ -16,11 +16,10 @@ from .._kube.reconcile import reconcile
 from .._kube.secrets import encoded
 from .._kube.session import Session
 from .._kube.text import clean_pem
+from .kinds import PART_OF
 
 SSO_SECRET = "argocd-sso"
 
-# Argo CD does not see a Secret without it.
-_PART_OF = {"app.kubernetes.io/part-of": "argocd"}
 _KEY = re.compile(r"[-._a-zA-Z0-9]{1,253}")
 _SECRET_FIELDS = ("clientSecret", "bindPW")
 
@@ -36,7 +35,7 @@ def check_sso_secrets(given: Mapping[str, Any] | None) -> None:
 def write_sso_secrets(session: Session, namespace: str, given: Mapping[str, str | None] | None) -> None:
     ref = SECRET.ref(SSO_SECRET, namespace)
     if given and (any(given.values()) or session.client.get(ref)):
-        reconcile(session, Resource(ref, {"data": encoded(given)}, labels=_PART_OF))
+        reconcile(session, Resource(ref, {"data": encoded(given)}, labels=PART_OF))
 
 
 def tls_secret_content(item: Mapping[str, str]) -> Object:
@@ -77,4 +76,4 @@ def _resolves(session: Session, namespace: str, reference: str, written: Mapping
         return False
     except Forbidden:
         return True
-    return _PART_OF.items() <= labels_of(secret).items() and key in dig(secret, "data", default={})
+    return PART_OF.items() <= labels_of(secret).items() and key in dig(secret, "data", default={})

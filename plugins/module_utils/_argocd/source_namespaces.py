@@ -12,7 +12,7 @@ from .._kube.kinds import CONFIG_MAP
 from .._kube.objects import Kind, Object, dig
 from .._kube.session import Session
 from .discovery import instance_namespaces
-from .kinds import APPLICATION
+from .kinds import APPLICATION, PARAMETERS_MAP
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ def _patterns(session: Session, kind: Kind, namespace: str, argocd: Object | Non
         section = ("spec",) if kind == APPLICATION else ("spec", "applicationSet")
         return list(dig(argocd, *section, "sourceNamespaces", default=[]))
     key = "application.namespaces" if kind == APPLICATION else "applicationsetcontroller.namespaces"
-    text = dig(session.client.get(CONFIG_MAP.ref("argocd-cmd-params-cm", namespace)), "data", key, default="")
+    text = dig(session.client.get(CONFIG_MAP.ref(PARAMETERS_MAP, namespace)), "data", key, default="")
     return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
 
 

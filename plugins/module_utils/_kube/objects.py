@@ -12,6 +12,8 @@ Object = dict[str, Any]
 
 # Every label and annotation that the collection stores starts with this.
 PREFIX = "gitops.argocd/"
+# kubectl's copy of a whole manifest, secrets included.
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def _segment(text: str) -> str:

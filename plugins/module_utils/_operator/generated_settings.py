@@ -7,7 +7,7 @@ from typing import Any
 
 from .._kube.documents import load_one
 from .._kube.errors import InvalidInput
-from .._kube.objects import Object, dig
+from .._kube.objects import Object, dig, stated
 
 # Fields whose text is copied to a key.
 TEXT_FIELDS = {
@@ -21,6 +21,13 @@ TEXT_FIELDS = {
     "gaTrackingID": "ga.trackingid",
     "helpChatURL": "help.chatUrl",
     "helpChatText": "help.chatText",
+}
+# Each key of argocd-rbac-cm, and its field in spec.rbac.
+RBAC_FIELDS = {
+    "policy.csv": "policy",
+    "policy.default": "defaultPolicy",
+    "scopes": "scopes",
+    "policy.matchMode": "policyMatcherMode",
 }
 TRACKING_METHODS = ("annotation", "label", "annotation+label")
 
@@ -74,6 +81,11 @@ def expected_settings(spec: Object) -> dict[str, Any]:
     if uses_openshift_login(spec):
         settings.pop("dex.config", None)
     return settings
+
+
+def expected_rbac(spec: Object | None) -> dict[str, str]:
+    """The keys of argocd-rbac-cm that the spec sets. The operator leaves the others alone."""
+    return stated(**{key: dig(spec, "rbac", field) for key, field in RBAC_FIELDS.items()})
 
 
 def lagging_keys(before: Object, spec: Object, data: Mapping[str, str]) -> list[str]:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from .._argocd.kinds import SECRET_TYPE, SNAPSHOT
 from .._kube.fields import RECORD
-from .._kube.objects import Object, labels_of
+from .._kube.objects import LAST_APPLIED, Object, labels_of
 from .._kube.secrets import decoded
 from .options import Spec
 
@@ -33,7 +33,6 @@ _SECRET_LINE = re.compile(
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\Z)", re.DOTALL)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(https?://)[^/\s:@]{20,}(?=@)")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 # The keys of Argo CD's cluster and repository Secrets that hold no secret.
 _OPEN_KEYS = frozenset(
@@ -111,7 +110,7 @@ class Redactor:
         if not isinstance(value, str):
             return value
         if key not in self._keys:
-            self._keys[key] = key in (_LAST_APPLIED, SNAPSHOT) or _is_secret_key(key)
+            self._keys[key] = key in (LAST_APPLIED, SNAPSHOT) or _is_secret_key(key)
         # "$name:key" and "{{ name }}" only point to a secret.
         is_pointer = value.startswith("{{") or (value.startswith("$") and value.count("$") == 1)
         return MASK if self._keys[key] and value and not is_pointer else self.text(value)

@@ -20,20 +20,11 @@ from ..._operator.generated_settings import expected_settings
 from ..._operator.kinds import ARGOCD
 from ..._operator.trouble import Patience, explained
 from ..discovery import instance_namespace
-from ..kinds import SETTINGS_MAP
+from ..kinds import ARGOCD_SECRET, SETTINGS_MAP
 from ..settings import read_settings, stored_settings, write_settings
 from ..shapes import maps_at
 from .holders import edit_argocd, require_instance, wait_for_operator
-from .passwords import (
-    ADMIN,
-    ADMIN_PASSWORD,
-    ARGOCD_SECRET,
-    check_password,
-    key_prefix,
-    matches,
-    operator_secret,
-    password_keys,
-)
+from .passwords import ADMIN, ADMIN_PASSWORD, check_password, key_prefix, matches, operator_secret, password_keys
 
 Params = Mapping[str, Any]
 

@@ -15,9 +15,6 @@ from ..._operator.kinds import ARGOCD
 from ..._operator.trouble import Patience, explained, reconcile_error
 from ..kinds import SETTINGS_MAP
 
-# Argo CD does not see a ConfigMap without it.
-PART_OF = {"app.kubernetes.io/part-of": "argocd"}
-
 
 def require_instance(session: Session, namespace: str) -> None:
     """For a namespace without an ArgoCD resource."""

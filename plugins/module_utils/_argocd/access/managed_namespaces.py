@@ -13,6 +13,7 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.kinds import ARGOCD
 from ..._operator.trouble import Patience, explained
+from ..kinds import PART_OF_SELECTOR
 from ..shapes import maps_at
 
 MANAGED_BY = "argocd.argoproj.io/managed-by"
@@ -71,7 +72,7 @@ def wait_managed(session: Session, deadline: Deadline, argocd: Object, account: 
     patience = Patience()
 
     def is_bound(namespace: str) -> bool:
-        bindings = session.client.list(ROLE_BINDING, namespace, selector="app.kubernetes.io/part-of=argocd")
+        bindings = session.client.list(ROLE_BINDING, namespace, selector=PART_OF_SELECTOR)
         subjects = [subject for binding in bindings for subject in maps_at(binding, "subjects")]
         return any((item["name"], item.get("namespace")) == (account.name, account.namespace) for item in subjects)
 

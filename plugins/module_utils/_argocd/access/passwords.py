@@ -13,6 +13,7 @@ from ..._kube.objects import Ref
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
 from ..._operator.argocds import find_argocd
+from ..kinds import ARGOCD_SECRET
 
 try:
     import bcrypt
@@ -23,7 +24,6 @@ except ImportError:
 
 ADMIN = "admin"
 ADMIN_PASSWORD = "admin.password"
-ARGOCD_SECRET = "argocd-secret"
 
 _INITIAL_SECRET = "argocd-initial-admin-secret"
 _COST = 10

@@ -14,22 +14,16 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
+from ..._operator.generated_settings import RBAC_FIELDS, expected_rbac
 from ..discovery import instance_namespace
-from .holders import PART_OF, edit_argocd, require_instance, wait_for_operator
+from ..kinds import PART_OF, RBAC_MAP
+from .holders import edit_argocd, require_instance, wait_for_operator
 from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
 
 Params = Mapping[str, Any]
 Data = Mapping[str, str]
 
-RBAC_MAP = "argocd-rbac-cm"
 _POLICY = "policy.csv"
-# Each key of the ConfigMap, and its field in the ArgoCD resource's spec.rbac.
-_FIELDS = {
-    _POLICY: "policy",
-    "policy.default": "defaultPolicy",
-    "scopes": "scopes",
-    "policy.matchMode": "policyMatcherMode",
-}
 _OPTIONS = ("policy", "admin_groups", "default_policy", "scopes", "match_mode")
 _WORD = re.compile(r"[A-Za-z_]+")
 
@@ -62,7 +56,7 @@ def _wanted(params: Params, stored: Data) -> dict[str, str]:
         # Groups added to a stored policy that does not load would get nothing.
         parse_policy(policy)
     values = (policy, params["default_policy"], _scopes_text(params["scopes"]), params["match_mode"])
-    return stated(**dict(zip(_FIELDS, values, strict=True)))
+    return stated(**dict(zip(RBAC_FIELDS, values, strict=True)))
 
 
 def _scopes_text(scopes: Sequence[str] | None) -> str | None:
@@ -99,17 +93,16 @@ def _write_resource(session: Session, params: Params, argocd: Object, ref: Ref) 
     direct = dig(session.client.get(ref), "data", default={})
 
     def set_fields(spec: Object) -> None:
-        wanted = _wanted(params, {**direct, **_keys_of(spec)})
-        spec["rbac"] = {**(spec.get("rbac") or {}), **{_FIELDS[key]: text for key, text in wanted.items()}}
+        wanted = _wanted(params, {**direct, **expected_rbac(spec)})
+        spec["rbac"] = {**(spec.get("rbac") or {}), **{RBAC_FIELDS[key]: text for key, text in wanted.items()}}
 
     change = edit_argocd(session, argocd, set_fields)
     if params["wait"]:
-        wait_for_operator(session, Deadline(params["wait_timeout"]), change, ref, _keys_of)
-    return {**direct, **_keys_of(dig(change.before, "spec"))}, {**direct, **_keys_of(dig(change.after, "spec"))}
-
-
-def _keys_of(spec: Object | None) -> dict[str, str]:
-    return stated(**{key: dig(spec, "rbac", field) for key, field in _FIELDS.items()})
+        wait_for_operator(session, Deadline(params["wait_timeout"]), change, ref, expected_rbac)
+    return {**direct, **expected_rbac(dig(change.before, "spec"))}, {
+        **direct,
+        **expected_rbac(dig(change.after, "spec")),
+    }
 
 
 def _warn(session: Session, params: Params, before: Data, after: Data) -> None:

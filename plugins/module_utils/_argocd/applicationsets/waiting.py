@@ -17,10 +17,9 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.trouble import Patience, condition
-from ..kinds import APPLICATION_SET
+from ..kinds import APPLICATION_SET, SET_REFRESH
 from ..shapes import maps_at
 
-REFRESH = "argocd.argoproj.io/application-set-refresh"
 _PASSES = 2
 # Trying again does not mend these.
 _LASTING_REASONS = ("RenderTemplateParamsError",)
@@ -76,7 +75,7 @@ class _Wait:
             raise Failure(f"{self._ref} was deleted while the task waited for it. Find out by whom, and run again.")
         self.error = _error_of(applicationset)
         reason = (condition(applicationset, "ErrorOccurred") or {}).get("reason")
-        is_answered = REFRESH not in annotations_of(applicationset)
+        is_answered = SET_REFRESH not in annotations_of(applicationset)
         if not self._requested or (is_answered and self._requested < _PASSES):
             self._requested += 1
             edit(self._session, self._ref, _with_refresh)
@@ -93,5 +92,5 @@ class _Wait:
 def _with_refresh(applicationset: Object | None) -> Object | None:
     # A failed pass leaves the annotation, and only a new value starts another.
     if applicationset:
-        applicationset["metadata"].setdefault("annotations", {})[REFRESH] = secrets.token_hex(4)
+        applicationset["metadata"].setdefault("annotations", {})[SET_REFRESH] = secrets.token_hex(4)
     return applicationset

@@ -11,7 +11,20 @@ from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import Kind, Object, annotations_of, dig, labels_of, stated
 from ..._kube.session import Session
 from ..._operator.kinds import ARGOCD
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAPS, SETTINGS_SECRETS
+from ..kinds import (
+    APPLICATION,
+    APPLICATION_SET,
+    ARGOCD_SECRET,
+    PART_OF,
+    PROJECT,
+    RBAC_MAP,
+    REQUESTS,
+    SECRET_TYPE,
+    SETTINGS_MAP,
+    SETTINGS_MAPS,
+    SETTINGS_SECRETS,
+)
+from ..secret_names import MANAGED_BY
 from ..source_namespaces import list_managed
 from ..upstream.leftovers import INSTALLED
 
@@ -19,10 +32,8 @@ from ..upstream.leftovers import INSTALLED
 NOTIFICATIONS = Kind("argoproj.io/v1alpha1", "NotificationsConfiguration", "notificationsconfigurations")
 KINDS = (ARGOCD, NOTIFICATIONS, CONFIG_MAP, SECRET, PROJECT, APPLICATION, APPLICATION_SET)
 
-_EXPORTED_MAPS = ("argocd-cm", "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
+_EXPORTED_MAPS = (SETTINGS_MAP, RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
 _CERTIFICATES = ("argocd-server-tls", "argocd-repo-server-tls", "argocd-dex-server-tls")
-# Argo CD removes these once it has acted.
-_REQUESTS = tuple(f"argocd.argoproj.io/{name}" for name in ("refresh", "hydrate", "application-set-refresh"))
 _FINISHED = ("Succeeded", "Failed", "Error")
 
 
@@ -71,7 +82,7 @@ def portable(obj: Object, namespace: str | None) -> Object:
         "name": metadata["name"],
         "namespace": None if metadata.get("namespace") == namespace else metadata.get("namespace"),
         "labels": metadata.get("labels"),
-        "annotations": {key: value for key, value in annotations_of(obj).items() if key not in _REQUESTS},
+        "annotations": {key: value for key, value in annotations_of(obj).items() if key not in REQUESTS},
         "finalizers": None if obj["kind"] == ARGOCD.name else metadata.get("finalizers"),
     }
     content = {key: value for key, value in obj.items() if key not in ("operation", "status")}
@@ -97,8 +108,8 @@ def _importable(obj: Object) -> bool:
     if obj["kind"] == CONFIG_MAP.name:
         return name in _EXPORTED_MAPS
     if obj["kind"] == SECRET.name:
-        by_argocd = annotations_of(obj).get("managed-by") == "argocd.argoproj.io"
-        return name == "argocd-secret" or SECRET_TYPE in labels_of(obj) or by_argocd
+        by_argocd = MANAGED_BY.items() <= annotations_of(obj).items()
+        return name == ARGOCD_SECRET or SECRET_TYPE in labels_of(obj) or by_argocd
     return obj["kind"] in (PROJECT.name, APPLICATION.name, APPLICATION_SET.name)
 
 
@@ -124,7 +135,7 @@ def _if_needed(obj: Object, argocd: Object | None) -> Object:
     if argocd and obj["kind"] == SECRET.name and name == admin_secret_name(argocd):
         return obj
     # Settings may refer to any ConfigMap or Secret with this label. An install brings its own ones back.
-    referable = labels.get("app.kubernetes.io/part-of") == "argocd" or name in _CERTIFICATES
+    referable = PART_OF.items() <= labels.items() or name in _CERTIFICATES
     installed = INSTALLED.items() <= labels.items() or name.startswith("argocd-redis")
     issued = any(key.endswith("/originating-service-name") for key in annotations_of(obj))
     generated = issued or dig(obj, "metadata", "ownerReferences") or obj.get("type", "").endswith("account-token")

@@ -14,9 +14,10 @@ from ..._operator.kinds import ARGOCD
 from ..._operator.spec_form import RULES as ARGOCD_RULES
 from ..applicationsets.spec import APPLICATION_SET_RULES
 from ..cascade import FINALIZER
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
+from ..kinds import APPLICATION, APPLICATION_SET, ARGOCD_SECRET, PROJECT
 from ..normalisation import APPLICATION_RULES
 from ..projects.spec import PROJECT_RULES, keep_role_tokens
+from ..upstream.leftovers import INSTALLED
 from .content import Packed
 
 _RULES = {
@@ -28,7 +29,7 @@ _RULES = {
 # Argo CD does not run without these, and fills them in by itself.
 _GENERATED = ("server.secretkey", "admin.password", "admin.passwordMtime", "tls.crt", "tls.key")
 # These say which install an object belongs to.
-_OF_THE_INSTALL = ("app.kubernetes.io/managed-by", "app.kubernetes.io/version", "gitops.argocd/installed-by")
+_OF_THE_INSTALL = ("app.kubernetes.io/managed-by", "app.kubernetes.io/version", *INSTALLED)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Restored:
         return saved if current is None else self._updated(clone(current), saved)
 
     def _data(self, saved: Object, stored: Object) -> Object:
-        generated = _GENERATED if (self.ref.kind, self.ref.name) == (SECRET, "argocd-secret") else ()
+        generated = _GENERATED if (self.ref.kind, self.ref.name) == (SECRET, ARGOCD_SECRET) else ()
         data = {key: value for key, value in stored.items() if key in generated or key in self.dictated}
         return {**data, **{key: value for key, value in saved.items() if key not in self.dictated}}
 

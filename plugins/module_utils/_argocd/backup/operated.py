@@ -10,31 +10,23 @@ from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
-from ..._operator.generated_settings import lagging_keys
+from ..._operator.generated_settings import RBAC_FIELDS, lagging_keys
 from ..._operator.trouble import Patience, explained, reconcile_error
-from ..kinds import SETTINGS_MAP
+from ..kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from ..settings import read_settings, write_settings
 from .content import Packed
 from .goals import Restored
 
-_PARAMETERS_MAP = "argocd-cmd-params-cm"
-_RBAC_MAP = "argocd-rbac-cm"
-_RBAC_FIELDS = {
-    "policy.csv": "policy",
-    "policy.default": "defaultPolicy",
-    "scopes": "scopes",
-    "policy.matchMode": "policyMatcherMode",
-}
 # The operator computes all of their data.
-COMPUTED_MAPS = (SETTINGS_MAP, _PARAMETERS_MAP)
+COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
 
 
 def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, ...]:
     """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
-    if (ref.kind, ref.name) == (SECRET, "argocd-secret"):
+    if (ref.kind, ref.name) == (SECRET, ARGOCD_SECRET):
         return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if spec.get("sso") else ()))
-    if (ref.kind, ref.name) == (CONFIG_MAP, _RBAC_MAP) and not spec_restored:
-        return tuple(_RBAC_FIELDS)
+    if (ref.kind, ref.name) == (CONFIG_MAP, RBAC_MAP) and not spec_restored:
+        return tuple(RBAC_FIELDS)
     return ()
 
 
@@ -50,13 +42,13 @@ def restore_settings(session: Session, ref: Ref, maps: Mapping[str, Object], dea
     """The backup has only ConfigMaps, so their keys go into the fields that the operator reads."""
     namespace = ref.namespace or ""
     spec: Object = {}
-    if _RBAC_MAP in maps:
-        rbac = {"policy.csv": "", "policy.default": "", **dig(maps[_RBAC_MAP], "data", default={})}
-        spec["rbac"] = {field: rbac[key] for key, field in _RBAC_FIELDS.items() if key in rbac}
-    if parameters := dig(maps, _PARAMETERS_MAP, "data"):
+    if RBAC_MAP in maps:
+        rbac = {"policy.csv": "", "policy.default": "", **dig(maps[RBAC_MAP], "data", default={})}
+        spec["rbac"] = {field: rbac[key] for key, field in RBAC_FIELDS.items() if key in rbac}
+    if parameters := dig(maps, PARAMETERS_MAP, "data"):
         spec["cmdParams"] = parameters
         session.warn(
-            f"The operator ignores most keys of {_PARAMETERS_MAP}. They are in spec.cmdParams of {ref}; "
+            f"The operator ignores most keys of {PARAMETERS_MAP}. They are in spec.cmdParams of {ref}; "
             "set those that you need as fields, 'env' or 'extraCommandArgs' with gitops.argocd.instance."
         )
     if spec:
@@ -80,7 +72,7 @@ def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> 
     namespace = change.ref.namespace or ""
     before = dig(change.before, "spec", default={})
     patience = Patience(reconcile_error(change.before) if change.changed else None)
-    needed = [SECRET.ref("argocd-secret", namespace), CONFIG_MAP.ref(_RBAC_MAP, namespace)]
+    needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
     needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
 
     def pending() -> str | None:

@@ -14,7 +14,7 @@ from ..._kube.errors import Forbidden
 from ..._kube.fields import merge
 from ..._kube.kinds import SECRET
 from ..._kube.names import clean_annotations, clean_labels
-from ..._kube.objects import PREFIX, Object, annotations_of, labels_of
+from ..._kube.objects import LAST_APPLIED, PREFIX, Object, annotations_of, labels_of
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
 from ..kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
@@ -31,7 +31,7 @@ FACTS = {
     "apps_domain": f"{PREFIX}apps-domain",
 }
 # Argo CD leaves these out too. The first can hold the credentials.
-_SYSTEM_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "managed-by")
+_SYSTEM_ANNOTATIONS = (LAST_APPLIED, "managed-by")
 
 
 @dataclass(frozen=True)

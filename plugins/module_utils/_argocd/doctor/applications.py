@@ -14,9 +14,9 @@ from typing import NamedTuple
 from ..._kube.errors import InvalidInput
 from ..._kube.objects import Object, Ref, annotations_of, dig, finalizers_of, labels_of
 from ..application_checks import check_complete, sources_of
-from ..kinds import APPLICATION, APPLICATION_SET
+from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
 from ..shapes import maps_at, text_at, texts_at
-from ..sync.state import SKIP_RECONCILE, TRACKING_ID, commits_of, resource_name
+from ..sync.state import TRACKING_ID, commits_of, resource_name
 from .expiry import parse_time
 from .symptoms import Symptom, symptoms_in
 

@@ -6,22 +6,19 @@ from functools import partial
 
 from ..._kube.fields import merge, without_nulls
 from ..._kube.goals import Adjust, Resource
-from ..._kube.objects import Object, Ref, annotations_of, finalizers_of, labels_of
+from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, finalizers_of, labels_of
 from ..._kube.ownership import OWNER
 from ..applicationsets.spec import APPLICATION_SET_RULES
-from ..applicationsets.waiting import REFRESH
 from ..bulk import OWNER_INSTANCE
 from ..cascade import FINALIZER, cascades, set_cascade
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
+from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, REQUESTS
 from ..normalisation import APPLICATION_RULES
 from ..projects.spec import PROJECT_RULES, keep_role_tokens
 from .reading import Manifest
 
 _RULES = {PROJECT: PROJECT_RULES, APPLICATION: APPLICATION_RULES, APPLICATION_SET: APPLICATION_SET_RULES}
 # A manifest copied from a cluster carries these. They describe the original.
-_COPIED = (OWNER, OWNER_INSTANCE, "kubectl.kubernetes.io/last-applied-configuration")
-# Argo CD removes these once it has acted, so each run would write them again.
-_REQUESTS = ("argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate", REFRESH)
+_COPIED = (OWNER, OWNER_INSTANCE, LAST_APPLIED)
 
 
 def goal_of(manifest: Manifest, ref: Ref, strategy: str, cascade: bool | None) -> Resource:
@@ -38,7 +35,7 @@ def goal_of(manifest: Manifest, ref: Ref, strategy: str, cascade: bool | None) -
         ref,
         content,
         labels={key: value for key, value in labels_of(body).items() if key not in _COPIED},
-        annotations={key: value for key, value in annotations_of(body).items() if key not in (*_COPIED, *_REQUESTS)},
+        annotations={key: value for key, value in annotations_of(body).items() if key not in (*_COPIED, *REQUESTS)},
         strategy=strategy,
         rules=rules,
         adjust=tuple(adjust),

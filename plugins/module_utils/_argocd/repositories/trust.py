@@ -15,7 +15,7 @@ from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
 from ..discovery import instance_namespace
-from ..kinds import SETTINGS_MAP
+from ..kinds import PART_OF, SETTINGS_MAP
 from ..pasted import clean_certificates
 from . import gpg, known_hosts
 
@@ -26,8 +26,6 @@ Changes = Callable[[Data], dict[str, str | None]]
 
 _HOSTS_KEY = "ssh_known_hosts"
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
-# Argo CD does not see a ConfigMap without it.
-_PART_OF = {"app.kubernetes.io/part-of": "argocd"}
 
 
 def planned_changes(params: Params) -> dict[str, Changes]:
@@ -116,4 +114,4 @@ def _edited(session: Session, ref: Ref, changes: Changes, current: Object | None
         if not session.check_mode:
             raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
         session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
-    return Resource(ref, {"data": data} if data else {}, labels=_PART_OF).wanted(current)
+    return Resource(ref, {"data": data} if data else {}, labels=PART_OF).wanted(current)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from ..._kube.batch import summary
 from ..._kube.objects import Ref
 from ..doctor.symptoms import fixes_for
+from ..kinds import SKIP_RECONCILE
 from .plan import Outcome
-from .state import SKIP_RECONCILE, State
+from .state import State
 
 
 def failure_message(ref: Ref, state: State | None, cause: str, advice: str) -> str:

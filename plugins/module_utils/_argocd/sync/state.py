@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._kube.objects import PREFIX, Object, Ref, dig, is_deleting, stated
-from ..kinds import APPLICATION, APPLICATION_SET
+from ..kinds import APPLICATION, APPLICATION_SET, REFRESH, SKIP_RECONCILE
 from ..normalisation import normal_application_spec
 
-REFRESH = "argocd.argoproj.io/refresh"
-SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 # Names in an operation's `info`.
 INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"

@@ -12,11 +12,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..._kube.objects import Object, Ref
+from ..kinds import REFRESH
 from . import judging, messages, operations
 from .judging import Expected, Kind, Verdict
 from .operations import Refusal
 from .plan import Outcome, Plan
-from .state import REFRESH, State, commits_of, sources_digest
+from .state import State, commits_of, sources_digest
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
 WindowCheck = Callable[[State, bool], str | None]

@@ -14,10 +14,9 @@ from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..cascade import cascades, set_cascade
-from ..kinds import APPLICATION, APPLICATION_SET
+from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
 from ..source_namespaces import list_managed
 
-_SKIP = "argocd.argoproj.io/skip-reconcile"
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
 
@@ -96,14 +95,14 @@ class Evacuation:
 
 def _paused(application: Object | None) -> Object | None:
     if application:
-        application["metadata"]["annotations"] = {**annotations_of(application), _SKIP: "true"}
+        application["metadata"]["annotations"] = {**annotations_of(application), SKIP_RECONCILE: "true"}
     return application
 
 
 def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
     if application is None or not cascade:
         return without_finalizers(_paused(application))
-    application["metadata"].get("annotations", {}).pop(_SKIP, None)
+    application["metadata"].get("annotations", {}).pop(SKIP_RECONCILE, None)
     set_cascade(application, True)
     return application
 

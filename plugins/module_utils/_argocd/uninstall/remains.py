@@ -13,8 +13,8 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._operator.exports import KEY_LABEL
 from ..access.grants import GRANT, Grant
-from ..kinds import PROJECT, SECRET_TYPE, SETTINGS_MAP, SETTINGS_MAPS, SETTINGS_SECRETS
-from ..upstream.leftovers import OURS, PART_OF_ARGOCD, STATELESS, WORKLOADS, labelled, release_cluster_roles
+from ..kinds import PART_OF_SELECTOR, PROJECT, SECRET_TYPE, SETTINGS_MAP, SETTINGS_MAPS, SETTINGS_SECRETS
+from ..upstream.leftovers import OURS, STATELESS, WORKLOADS, labelled, release_cluster_roles
 from .applications import without_finalizers
 
 # Argo CD creates these without a label.
@@ -30,7 +30,7 @@ def end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
 
 
 def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None:
-    for selector in (OURS, PART_OF_ARGOCD):
+    for selector in (OURS, PART_OF_SELECTOR):
         release_cluster_roles(session, namespace, selector)
     _remove_grants(session, namespace)
     projects = {PROJECT.ref_of(obj): obj for obj in session.client.list(PROJECT, namespace)}
@@ -60,5 +60,5 @@ def _remove_grants(session: Session, namespace: str) -> None:
 
 def _members(session: Session, wanted: Iterable[Kind], namespace: str) -> set[Ref]:
     """By label, so that an install by kubectl goes too."""
-    selectors = (OURS, f"{PART_OF_ARGOCD},!{KEY_LABEL}")
+    selectors = (OURS, f"{PART_OF_SELECTOR},!{KEY_LABEL}")
     return {ref for selector in selectors for ref in labelled(session, wanted, namespace, selector)}

@@ -9,6 +9,7 @@ from ..._kube.errors import InvalidInput
 from ..._kube.kinds import INGRESS, ROUTE
 from ..._kube.names import check_name, clean_annotations, clean_labels
 from ..._kube.objects import Kind, Object, stated
+from ..kinds import PART_OF
 
 SERVER = "argocd-server"
 _KINDS = {"route": ROUTE, "ingress": INGRESS}
@@ -24,7 +25,7 @@ def exposure(params: Mapping[str, Any]) -> list[Object]:
                 check_name(given["host"], f"'{option}.host'")
             obj = _KINDS[option].ref(SERVER).blank()
             labels = stated(**clean_labels(given["labels"], f"{option}.labels"))
-            obj["metadata"]["labels"] = {"app.kubernetes.io/part-of": "argocd", **labels}
+            obj["metadata"]["labels"] = {**PART_OF, **labels}
             obj["metadata"]["annotations"] = stated(**clean_annotations(given["annotations"], f"{option}.annotations"))
             objects.append({**obj, "spec": spec_of(given)})
     return objects

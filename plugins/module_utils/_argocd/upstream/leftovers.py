@@ -14,7 +14,6 @@ from ..._kube.session import Session
 
 INSTALLED = {f"{PREFIX}installed-by": "upstream_install"}
 OURS = f"{PREFIX}installed-by=upstream_install"
-PART_OF_ARGOCD = "app.kubernetes.io/part-of=argocd"
 
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", defaulted=True)
 WORKLOADS = (kinds.DEPLOYMENT, kinds.STATEFUL_SET)

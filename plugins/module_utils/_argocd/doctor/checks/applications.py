@@ -14,8 +14,7 @@ from ...._operator.trouble import condition
 from ...application_checks import check_sync_options
 from ...applicationsets.validation import applicationset_problems
 from ...cascade import FINALIZER, HOOK_FINALIZERS
-from ...kinds import APPLICATION_SET
-from ...sync.state import SKIP_RECONCILE
+from ...kinds import APPLICATION_SET, SKIP_RECONCILE
 from ..applications import App, shortened
 from ..catalog.index import CATALOG
 from ..findings import Findings

@@ -8,8 +8,8 @@ from ...._kube.errors import InvalidInput, suggestion
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Object, dig, labels_of
 from ...._kube.secrets import decoded
-from ...access.passwords import ADMIN_PASSWORD, ARGOCD_SECRET, HAS_BCRYPT, matches, operator_secret
-from ...kinds import SECRET_TYPE
+from ...access.passwords import ADMIN_PASSWORD, HAS_BCRYPT, matches, operator_secret
+from ...kinds import ARGOCD_SECRET, SECRET_TYPE
 from ...repositories.gpg import parse_keys
 from ...repositories.known_hosts import parse_entries
 from ..expiry import certificate_lifetimes, parse_time

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from ...._kube.errors import InvalidInput, listing
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Object, Ref, dig, labels_of
-from ...access.passwords import ARGOCD_SECRET
 from ...access.policy import ineffective_lines
-from ...kinds import PROJECT, SETTINGS_MAP
+from ...kinds import ARGOCD_SECRET, PROJECT, SETTINGS_MAP
 from ...settings_checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
 from ...settings_restart import unread_keys
 from ..applications import last_applied
