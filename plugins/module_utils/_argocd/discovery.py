@@ -13,6 +13,7 @@ from .._operator.kinds import ARGOCD
 from .kinds import SETTINGS_MAP
 
 DEFAULT_NAMESPACE = "argocd"
+_INSTALL_ADVICE = "Install one with the role gitops.argocd.install, or check 'namespace'."
 
 
 def instance_namespaces(session: Session) -> list[str]:
@@ -51,3 +52,9 @@ def instance_namespace(session: Session, params: Mapping[str, Any]) -> str:
             raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check the context.")
         session.warn(f"{problem} yet. This prediction assumes one in the namespace '{DEFAULT_NAMESPACE}'.")
     return DEFAULT_NAMESPACE
+
+
+def require_instance(session: Session, namespace: str, advice: str = _INSTALL_ADVICE) -> None:
+    """For a namespace without an ArgoCD resource. Check mode only warns."""
+    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)) is None:
+        session.lacks(f"The namespace '{namespace}' has no Argo CD instance", advice)

@@ -15,6 +15,7 @@ from .._operator.argocds import find_argocd
 from .._operator.generated_settings import lagging_keys
 from .._operator.kinds import ARGOCD
 from .._operator.trouble import Patience, explained, reconcile_error
+from .discovery import require_instance
 from .kinds import PART_OF, SETTINGS_MAP
 
 
@@ -59,10 +60,7 @@ def _write_config_map(session: Session, namespace: str, settings: Mapping[str, s
     if not settings or (current is None and all(value is None for value in settings.values())):
         return Change(ref, current, current, changed=False)
     if current is None:
-        problem = f"The namespace '{namespace}' has no Argo CD instance"
-        if not session.check_mode:
-            raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
-        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+        require_instance(session, namespace)
     goal = Resource(ref, {"data": dict(settings)}, labels=PART_OF)
     return reconcile(session, goal, {ref: current} if current else {})
 

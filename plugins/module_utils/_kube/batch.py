@@ -9,10 +9,10 @@ from typing import Any
 
 from .client import Trim
 from .difference import differs
-from .errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound, Unauthorized, Unreachable
+from .errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound
 from .goals import Goal
 from .objects import Kind, Object, Ref, is_deleting, without_status
-from .parallel import attempt_all, run_all
+from .parallel import attempt_all, run_all, until_outage
 from .reconcile import reconcile, rehearse, write
 from .session import Change, Session
 
@@ -143,22 +143,14 @@ def _shape(value: Any, data_keys: frozenset[str]) -> Hashable:
 def _write_all(
     session: Session, writes: list[_Write], stored: Mapping[Ref, Object], trim: Trim, outcome: Outcome
 ) -> None:
-    fatal: list[Failure] = []
 
     def carry_out(item: _Write) -> Change:
         if session.check_mode and not item.goal.ref.kind.defaulted:
             return Change(item.goal.ref, item.current, item.wanted, changed=True)
-        if fatal:
-            raise fatal[0]
-        try:
-            change = reconcile(session.branch(), item.goal, stored)
-        except (Unreachable, Unauthorized) as failure:
-            # Each further object would wait for the same answer.
-            fatal.append(failure)
-            raise
+        change = reconcile(session.branch(), item.goal, stored)
         return replace(change, before=change.before and trim(change.before), after=change.after and trim(change.after))
 
-    for item, result in zip(writes, attempt_all(carry_out, writes), strict=True):
+    for item, result in zip(writes, attempt_all(until_outage(carry_out, []), writes), strict=True):
         if isinstance(result, Failure):
             outcome.errors[item.goal.ref] = result
         else:

@@ -94,3 +94,11 @@ def listing(names: Iterable[object], limit: int = 10) -> str:
     texts = [str(name) for name in names]
     shown = ", ".join(texts[:limit])
     return f"{shown} and {len(texts) - limit} more" if len(texts) > limit else shown
+
+
+def deleted_meanwhile(what: object) -> Failure:
+    return Failure(f"{what} was deleted while the task waited for it. Find out by whom, and run again.")
+
+
+def being_deleted(what: object) -> Failure:
+    return Failure(f"{what} is being deleted. Wait until it is gone, then run again.")

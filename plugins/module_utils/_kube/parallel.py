@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures.thread import ThreadPoolExecutor
 from typing import TypeVar
 
-from .errors import Failure
+from .errors import Failure, Unauthorized, Unreachable
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -40,3 +40,18 @@ def run_all(work: Callable[[T], R], items: Sequence[T], workers: int = WORKERS) 
             raise outcome
         results.append(outcome)
     return results
+
+
+def until_outage(work: Callable[[T], R], outages: list[Failure]) -> Callable[[T], R]:
+    """Once the server is down or refuses the login, each further item would only wait for the same answer."""
+
+    def guarded(item: T) -> R:
+        if outages:
+            raise outages[0]
+        try:
+            return work(item)
+        except (Unreachable, Unauthorized) as failure:
+            outages.append(failure)
+            raise
+
+    return guarded

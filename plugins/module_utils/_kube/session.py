@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from .client import Client
 from .connection import Options, target_endpoint, task_endpoint
 from .endpoint import Endpoint
+from .errors import Failure
 from .objects import Object, Ref
 from .runtime import Runtime
 
@@ -87,6 +88,12 @@ class Session:
 
     def warn(self, message: str) -> None:
         self.runtime.warn(message)
+
+    def lacks(self, problem: str, advice: str, step: str = "to install it") -> None:
+        """A prerequisite is missing. Check mode only warns, since an earlier task may bring it."""
+        if not self.check_mode:
+            raise Failure(f"{problem}. {advice}")
+        self.warn(f"{problem} yet. A real run needs an earlier step {step}.")
 
     def progress(self, message: str) -> None:
         """A line for the person who is watching a long wait. Only the fast path can show it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._kube.errors import Failure, listing
+from .._kube.errors import Failure, deleted_meanwhile, listing
 from .._kube.objects import Kind, Object, Ref, dig
 from .._kube.reconcile import edit
 from .._kube.session import Session
@@ -145,7 +145,7 @@ class Installation:
     def pending(self) -> str | None:
         subscription = self._session.client.get(self._ref)
         if subscription is None:
-            raise Failure(f"{self._ref} was deleted while the task waited for it. Find out by whom, and run again.")
+            raise deleted_meanwhile(self._ref)
         standing = read_standing(self._session, subscription)
         self._aim.check_no_downgrade(standing)
         approve(self._session, self._aim, standing)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .._kube.errors import Failure
+from .._kube.errors import Failure, deleted_meanwhile
 from .._kube.objects import Object, Ref, dig
 
 # Both report passing errors, such as a lost race, and retry within seconds.
@@ -41,7 +41,7 @@ def reconcile_error(argocd: Object | None) -> str | None:
 def explained(ref: Ref, argocd: Object | None, pending: str, patience: Patience) -> str:
     """`pending` with the operator's error, if it reports one. Raises once that error is the outcome."""
     if argocd is None:
-        raise Failure(f"{ref} was deleted while the task waited for it. Find out by whom, and run again.")
+        raise deleted_meanwhile(ref)
     error = reconcile_error(argocd)
     if patience.exhausted(error):
         raise Failure(f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again.")

@@ -14,11 +14,10 @@ from ..._kube.objects import Object, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
-from ..discovery import instance_namespace
+from ..discovery import instance_namespace, require_instance
 from ..kinds import SETTINGS_MAP
 from .controller import controller_account
 from .grants import Grant
-from .holders import require_instance
 from .managed_namespaces import label_edits, wait_managed
 from .rules import clean_rules, unknown_names
 
@@ -114,9 +113,7 @@ def _check_exists(session: Session, account: Ref) -> None:
     except Forbidden:
         return
     problem = f"{session.client.endpoint} has no {account}"
-    if not session.check_mode:
-        raise Failure(f"{problem}. Check 'service_account', and that the task's context is that cluster's.")
-    session.warn(f"{problem} yet. A real run needs an earlier step to create it.")
+    session.lacks(problem, "Check 'service_account', and that the task's context is that cluster's.", "to create it")
 
 
 def _stale(session: Session, params: Params, grant: Grant, wanted: set[Ref]) -> list[Ref]:

@@ -6,24 +6,12 @@ from collections.abc import Callable, Mapping
 
 from ..._kube.errors import Failure, listing
 from ..._kube.goals import Edit
-from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.kinds import ARGOCD
 from ..._operator.trouble import Patience, explained, reconcile_error
-from ..kinds import SETTINGS_MAP
-
-
-def require_instance(session: Session, namespace: str) -> None:
-    """For a namespace without an ArgoCD resource."""
-    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
-        return
-    problem = f"The namespace '{namespace}' has no Argo CD instance"
-    if not session.check_mode:
-        raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
-    session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
 
 
 def edit_argocd(session: Session, argocd: Object, change_spec: Callable[[Object], None]) -> Change:

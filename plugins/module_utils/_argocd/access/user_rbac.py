@@ -15,9 +15,9 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import RBAC_FIELDS, expected_rbac
-from ..discovery import instance_namespace
+from ..discovery import instance_namespace, require_instance
 from ..kinds import PART_OF, RBAC_MAP
-from .holders import edit_argocd, require_instance, wait_for_operator
+from .holders import edit_argocd, wait_for_operator
 from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
 
 Params = Mapping[str, Any]

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Sequence
 
 from ..._kube.batch import read_all
-from ..._kube.errors import Failure, listing
+from ..._kube.errors import Failure, deleted_meanwhile, listing
 from ..._kube.objects import Object, Ref, annotations_of, dig, is_deleting
 from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
@@ -72,7 +72,7 @@ class _Wait:
 
     def is_done(self, applicationset: Object | None) -> bool:
         if applicationset is None or is_deleting(applicationset):
-            raise Failure(f"{self._ref} was deleted while the task waited for it. Find out by whom, and run again.")
+            raise deleted_meanwhile(self._ref)
         self.error = _error_of(applicationset)
         reason = (condition(applicationset, "ErrorOccurred") or {}).get("reason")
         is_answered = SET_REFRESH not in annotations_of(applicationset)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..._kube.errors import Failure
+from ..._kube.errors import being_deleted
 from ..._kube.fields import RECORD
 from ..._kube.goals import Rules
 from ..._kube.kinds import CONFIG_MAP, SECRET
@@ -49,7 +49,7 @@ class Restored:
 
     def wanted(self, current: Object | None) -> Object:
         if is_deleting(current):
-            raise Failure(f"{self.ref} is being deleted. Wait until it is gone, then run again.")
+            raise being_deleted(self.ref)
         saved = self.packed.unpacked()
         labels = {key: value for key, value in labels_of(saved).items() if key not in _OF_THE_INSTALL}
         saved["metadata"].update(self.ref.blank()["metadata"], labels=labels)

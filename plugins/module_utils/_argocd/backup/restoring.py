@@ -17,7 +17,7 @@ from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.kinds import ARGOCD
 from ..._operator.prerequisites import ensure_namespace
-from ..discovery import DEFAULT_NAMESPACE, find_namespace
+from ..discovery import DEFAULT_NAMESPACE, find_namespace, require_instance
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAP
 from .content import KINDS, NOTIFICATIONS, Packed, admin_secret_name
 from .encryption import check_protection, decrypt, is_encrypted
@@ -85,10 +85,7 @@ def _target(session: Session, namespace: str, backup: Backup) -> _Target:
         return _Target(namespace, None, None)
     if saved and session.client.serves(ARGOCD):
         return _Target(namespace, saved.unpacked(), saved)
-    problem = f"The namespace '{namespace}' has no Argo CD instance"
-    if not session.check_mode:
-        raise Failure(f"{problem}. Install one with the role gitops.argocd.install first, or check 'namespace'.")
-    session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+    require_instance(session, namespace)
     return _Target(namespace, None, None)
 
 

@@ -12,13 +12,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any
 
 from ..._kube.errors import Failure, InvalidInput
-from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object
 from ..._kube.session import Session
 from ..._kube.text import read_bytes
 from ..._operator.argocds import find_argocd
-from ..discovery import instance_namespace
-from ..kinds import SETTINGS_MAP
+from ..discovery import instance_namespace, require_instance
 from .content import Packed, collect
 from .encryption import check_protection, decrypt, encrypt, recipients_of
 from .layout import render
@@ -42,11 +40,7 @@ def back_up(session: Session, params: Mapping[str, Any]) -> Object:
     path = os.path.realpath(session.runtime.path(params["dest"]))
     if os.path.exists(path) and not os.path.isfile(path):
         raise InvalidInput(f"{path} is not an ordinary file. Set 'dest' to a file, such as backups/argocd.age.")
-    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)) is None:
-        problem = f"The namespace '{namespace}' has no Argo CD instance"
-        if not session.check_mode:
-            raise Failure(f"{problem}, so {path} was left alone. Check 'namespace' and the context.")
-        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+    require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
     objects = collect(session, namespace, find_argocd(session, namespace))
     try:
         changed = _save(session, path, objects, namespace, params)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..._kube.errors import Failure
+from ..._kube.errors import Failure, being_deleted
 from ..._kube.goals import Edit
 from ..._kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SERVICE_ACCOUNT
 from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig, is_deleting, labels_of
@@ -86,11 +86,9 @@ def _existing(holdings: Holdings, account: Account) -> Grant:
     stored = target.client.get(account.ref)
     if stored is None:
         problem = f"{account.ref} does not exist on {target.client.endpoint}"
-        if not target.check_mode:
-            raise Failure(
-                f"{problem}. Create it, check 'system_namespace', or set service_account: '' to use {MANAGER}."
-            )
-        target.warn(f"{problem} yet. A real run needs an earlier step for it.")
+        target.lacks(
+            problem, f"Create it, check 'system_namespace', or set service_account: '' to use {MANAGER}.", "for it"
+        )
     # If this registration made the account earlier, its rights stay with it.
     used = set(holdings.objects) if account.ref in holdings.objects else set()
     return Grant(dig(stored, "metadata", "uid"), {ref for ref in used if ref.kind.name != "Secret"})
@@ -101,7 +99,7 @@ def _share(holdings: Holdings, account: Account, ref: Ref, content: Object) -> C
 
     def joined(current: Object | None) -> Object:
         if is_deleting(current):
-            raise Failure(f"{ref} is being deleted. Wait until it is gone, then run again.")
+            raise being_deleted(ref)
         if current and not users_of(current):
             return current
         return holdings.mark(current or {**ref.blank(), **content}, account.namespace)

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 from ..._kube.batch import reconcile_all
-from ..._kube.errors import Failure, InvalidInput
+from ..._kube.errors import InvalidInput
 from ..._kube.goals import Edit, Resource
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
-from ..discovery import instance_namespace
-from ..kinds import PART_OF, SETTINGS_MAP
+from ..discovery import instance_namespace, require_instance
+from ..kinds import PART_OF
 from ..pasted import clean_certificates
 from . import gpg, known_hosts
 
@@ -109,9 +109,6 @@ def _edited(session: Session, ref: Ref, changes: Changes, current: Object | None
     if current is None and not data:
         return None
     # Created before the instance, the ConfigMap would never get Argo CD's default hosts.
-    if current is None and session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, ref.namespace)) is None:
-        problem = f"The namespace '{ref.namespace}' has no Argo CD instance"
-        if not session.check_mode:
-            raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check 'namespace'.")
-        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+    if current is None:
+        require_instance(session, ref.namespace or "")
     return Resource(ref, {"data": data} if data else {}, labels=PART_OF).wanted(current)

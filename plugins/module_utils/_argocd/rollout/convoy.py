@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from ..._kube.difference import differs
-from ..._kube.errors import Failure, Unauthorized, Unreachable
+from ..._kube.errors import Failure
 from ..._kube.goals import Goal
 from ..._kube.objects import Object, Ref
-from ..._kube.parallel import attempt_all
+from ..._kube.parallel import attempt_all, until_outage
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
@@ -100,19 +100,13 @@ class Convoy(abc.ABC):
         fatal: list[Failure] = []
 
         def write(goal: Goal) -> Change:
-            if fatal:
-                raise fatal[0]
-            try:
-                change = reconcile(self.session.branch(), goal, self.stored)
-            except (Unreachable, Unauthorized) as failure:
-                fatal.append(failure)
-                raise
+            change = reconcile(self.session.branch(), goal, self.stored)
             if change.after:
                 self.stored[goal.ref] = brief(change.after)
             before, after = _shown(change.before), _shown(change.after)
             return Change(goal.ref, before, after, changed=differs(before, after, goal.rules))
 
-        written = attempt_all(write, goals)
+        written = attempt_all(until_outage(write, fatal), goals)
         if fatal:
             # The hub's trouble is no failure of a cluster, and nothing could be reverted now.
             raise fatal[0]

@@ -7,7 +7,7 @@ from functools import partial
 
 from ..._kube import kinds
 from ..._kube.difference import differs
-from ..._kube.errors import Conflict, Failure, Forbidden, InvalidInput, NotFound
+from ..._kube.errors import Conflict, Failure, Forbidden, InvalidInput, NotFound, being_deleted
 from ..._kube.goals import Edit, Rules
 from ..._kube.objects import Kind, Object, Ref, dig, is_deleting, labels_of, without_status
 from ..._kube.parallel import attempt_all, run_all
@@ -66,7 +66,7 @@ def predict(session: Session, manifests: Mapping[Ref, Object], namespace: str) -
 def _predict(session: Session, ref: Ref, manifest: Object, namespace: str) -> Change:
     current = session.client.get(ref)
     if is_deleting(current):
-        raise Failure(f"{ref} is being deleted. Wait until it is gone, then run again.")
+        raise being_deleted(ref)
     if holds_settings(ref):
         wanted = _settings_goal(ref, manifest).wanted(current)
     elif current is None and ref.kind == kinds.CRD and not session.check_mode:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._kube.errors import Failure
+from ..._kube.errors import Failure, deleted_meanwhile
 from ..._kube.kinds import ROUTE
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
@@ -35,7 +35,7 @@ def wait_for_instance(session: Session, deadline: Deadline, refs: list[Ref]) -> 
 
 def _pending(ref: Ref, obj: Object | None) -> str | None:
     if obj is None:
-        raise Failure(f"{ref} was deleted while the task waited for it. Find out by whom, and run again.")
+        raise deleted_meanwhile(ref)
     return _admission(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)
 
 
