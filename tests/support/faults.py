@@ -7,7 +7,7 @@ import ssl
 import struct
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 _HOP_HEADERS = ("connection", "content-length", "transfer-encoding", "host")
@@ -18,10 +18,18 @@ EXPIRED = {"kind": "Status", "status": "Failure", "reason": "Expired", "code": 4
 class Seen:
     method: str
     path: str
+    body: bytes = field(default=b"", repr=False)
+    token: str = field(default="", repr=False)
 
     @property
     def is_write(self):
         return self.method != "GET" and "dryRun" not in self.path and "reviews" not in self.path
+
+    @property
+    def is_change(self):
+        """A write that a task must report, so not a rollout's lock, a token request or a refresh request."""
+        is_refresh = self.method == "PATCH" and b"refresh" in self.body and b"operation" not in self.body
+        return self.is_write and not is_refresh and "/leases" not in self.path and not self.path.endswith("/token")
 
     @property
     def is_watch(self):
@@ -32,21 +40,30 @@ class FaultProxy:
     """`decide(request)` returns None to pass a request on, or a fault:
 
     an HTTP status, "reset" (before the server sees it), "lost" (carried out, but the reply never arrives), "stall",
-    or for a watch "expired".
+    or for a watch "expired". `stored` holds the writes that the server accepted, and `on_stored` hears of each
+    before the client does. With `secure`, the proxy has a certificate from the cluster's CA.
     """
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, secure=False):
         self.cluster = cluster
         self.decide = lambda request: None
         self.seen = []
         self.injected = []
+        self.stored = []
+        self.on_stored = lambda request: None
         self.closing = threading.Event()
         self.tls = ssl.create_default_context(cadata=cluster.ca_pem)
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{'https' if secure else 'http'}://127.0.0.1:{self._server.server_port}"
         self.options = {"host": self.url, "api_key": cluster.token}
+        if secure:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(cluster.folder / "server.crt", cluster.folder / "server.key")
+            listener = self._server.socket
+            self._server.socket = context.wrap_socket(listener, server_side=True, do_handshake_on_connect=False)
+            self.options["ca_cert"] = cluster.ca_pem
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -82,7 +99,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         proxy = self.server.proxy
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        fault = proxy.fault_for(Seen(self.command, self.path))
+        request = Seen(self.command, self.path, body, self.headers.get("Authorization", "").removeprefix("Bearer "))
+        fault = proxy.fault_for(request)
         if isinstance(fault, int):
             status = {"kind": "Status", "status": "Failure", "code": fault, "message": f"injected {fault}"}
             self._reply(fault, [("Retry-After", "1")] if fault == 429 else [], [json.dumps(status).encode()])
@@ -92,16 +110,19 @@ class _Handler(BaseHTTPRequestHandler):
             proxy.closing.wait(120 if fault == "stall" else 0)
             self._reset()
         else:
-            self._forward(proxy, body, lose_reply=fault == "lost")
+            self._forward(proxy, request, lose_reply=fault == "lost")
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 
-    def _forward(self, proxy, body, lose_reply):
+    def _forward(self, proxy, request, lose_reply):
         upstream = http.client.HTTPSConnection("127.0.0.1", proxy.cluster.port, context=proxy.tls, timeout=120)
         try:
             headers = {key: value for key, value in self.headers.items() if key.lower() not in _HOP_HEADERS}
-            upstream.request(self.command, self.path, body, headers)
+            upstream.request(self.command, self.path, request.body, headers)
             reply = upstream.getresponse()
+            if request.is_write and reply.status < 300:
+                proxy.stored.append(request)
+                proxy.on_stored(request)
             if lose_reply:
                 self._reset()
             else:
