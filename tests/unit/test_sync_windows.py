@@ -2,9 +2,10 @@ from datetime import datetime, timedelta
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.schedules import parse_duration, parse_schedule
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.schedules import parse_schedule
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import State
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.windows import closed_window
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.times import parse_duration
 
 STATE = State(APPLICATION.ref("shop", "argocd"), destination={"name": "pro", "namespace": "web"})
 # A Monday.

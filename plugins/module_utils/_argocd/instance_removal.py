@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from fnmatch import fnmatchcase
-
 from .._kube.errors import Failure, Forbidden, listing
 from .._kube.objects import Object, Ref, dig, finalizers_of, is_deleting
 from .._kube.reconcile import remove
@@ -14,6 +11,7 @@ from .._operator.environment import DISABLE_DEFAULT, disables_default_instance, 
 from .._operator.flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of, visible_subscription
 from .._operator.kinds import ARGOCD
 from .kinds import APPLICATION
+from .patterns import matches_namespace
 
 DEFAULT_REF = ARGOCD.ref(DEFAULT_INSTANCE, DEFAULT_INSTANCE)
 
@@ -79,13 +77,8 @@ def _applications_with_finalizers(session: Session, argocd: Object) -> list[Ref]
         found = session.client.list(APPLICATION, home, metadata_only=True)
     held = [item for item in found if any("argocd.argoproj.io" in name for name in finalizers_of(item))]
     refs = map(APPLICATION.ref_of, held)
-    return [ref for ref in refs if any(_matches(pattern, ref.namespace or "") for pattern in (home, *patterns))]
-
-
-def _matches(pattern: str, namespace: str) -> bool:
-    if not (pattern.startswith("/") and pattern.endswith("/")):
-        return fnmatchcase(namespace, pattern)
-    try:
-        return re.search(pattern[1:-1], namespace) is not None
-    except re.error:
-        return True
+    return [
+        ref
+        for ref in refs
+        if any(matches_namespace(pattern, ref.namespace or "", in_doubt=True) for pattern in (home, *patterns))
+    ]

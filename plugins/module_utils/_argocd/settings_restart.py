@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from .._kube.kinds import DEPLOYMENT, STATEFUL_SET
 from .._kube.objects import PREFIX, Object, Ref, dig
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
+from .._kube.times import timestamp
 from .._kube.waiting import Deadline, wait_until
 from .._operator.kinds import ARGOCD
 from .._operator.workloads import rollout_pending
@@ -110,7 +110,7 @@ def _new_stamp(
     is_current = old.startswith(checksum) if old else not values
     if is_current and not any(key in changed for key in keys):
         return None
-    return f"{checksum} {time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}"
+    return f"{checksum} {timestamp()}"
 
 
 def _pending(session: Session, reader: _Reader) -> str | None:

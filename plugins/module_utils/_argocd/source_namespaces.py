@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
-import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,6 +11,7 @@ from .._kube.objects import Kind, Object, dig
 from .._kube.session import Session
 from .discovery import instance_namespaces
 from .kinds import APPLICATION, PARAMETERS_MAP
+from .patterns import matches_namespace
 
 T = TypeVar("T")
 
@@ -49,13 +48,3 @@ def _patterns(session: Session, kind: Kind, namespace: str, argocd: Object | Non
     key = "application.namespaces" if kind == APPLICATION else "applicationsetcontroller.namespaces"
     text = dig(session.client.get(CONFIG_MAP.ref(PARAMETERS_MAP, namespace)), "data", key, default="")
     return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
-
-
-def matches_namespace(pattern: str, namespace: str) -> bool:
-    """A name, a glob, or a regular expression between slashes."""
-    if not (pattern.startswith("/") and pattern.endswith("/")):
-        return fnmatch.fnmatchcase(namespace, pattern)
-    try:
-        return re.search(pattern[1:-1], namespace) is not None
-    except re.error:
-        return False

@@ -46,12 +46,7 @@ def server_url(text: str, what: str) -> str:
     """An API server's address, with the scheme that kubectl would assume and no trailing slash."""
     url = text.strip().rstrip("/")
     url = url if "://" in url else f"https://{url}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or any(character in "?#@" or character.isspace() for character in url):
+    if not is_address(url) or any(character in url for character in "?#@"):
         raise InvalidInput(f"{what} is not an API server's address. Write it like https://api.example.com:6443.")
     return url
 
@@ -110,3 +105,13 @@ def _pem(entry: Object, key: str, where: str) -> str | None:
         except (TypeError, ValueError):
             raise InvalidInput(f"{what} is not base64. Copy it again, whole.") from None
     return clean_pem(read_text(entry[key]), entry[key]) if entry.get(key) else None
+
+
+def is_address(url: str, schemes: tuple[str, ...] = ("http", "https")) -> bool:
+    try:
+        parts = urlsplit(url)
+        # Reading the port checks it.
+        valid = parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return valid and not any(character.isspace() for character in url)

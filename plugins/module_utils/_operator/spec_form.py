@@ -7,11 +7,13 @@ durations are respelt.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from .._kube.goals import Rules
 from .._kube.objects import Object
+from .._kube.times import parse_duration
 
 # Where false, 0, "" or {} is not the same as nothing.
 _MEANINGFUL = re.compile(
@@ -25,8 +27,6 @@ _SCALES = {
     **{unit: Decimal(1000) ** power for power, unit in enumerate(("n", "u", "m", "", *"kMGTPE"), start=-3)},
     **{f"{unit}i": Decimal(1024) ** power for power, unit in enumerate("KMGTPE", start=1)},
 }
-_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 def normal_spec(spec: Object) -> Object:
@@ -60,8 +60,9 @@ def _normal(value: Any, path: str) -> Any:
         return [_normal(item, path) for item in value]
     if name in ("limits", "requests"):
         return quantities(value)
-    if name == "appSync" and isinstance(value, str) and not _DURATION_PART.sub("", value):
-        return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(value))
+    if name == "appSync" and isinstance(value, str):
+        with suppress(ValueError, OverflowError):
+            return parse_duration(value).total_seconds()
     if not isinstance(value, dict) or name in _TEXT_MAPS:
         return value
     form = {}

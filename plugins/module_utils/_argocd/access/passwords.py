@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-from datetime import datetime, timezone
 
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.kinds import SECRET
@@ -12,6 +11,7 @@ from ..._kube.libraries import missing_library
 from ..._kube.objects import Ref
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
+from ..._kube.times import timestamp
 from ..._operator.argocds import find_argocd
 from ..kinds import ARGOCD_SECRET
 
@@ -58,8 +58,7 @@ def matches(password: str, hashed: str | None) -> bool:
 def password_keys(name: str, password: str) -> dict[str, str]:
     """The time ends the account's sessions and tokens, as a change in Argo CD does."""
     hashed = bcrypt.hashpw(password.encode(), bcrypt.gensalt(_COST, b"2a")).decode()
-    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {f"{key_prefix(name)}.password": hashed, f"{key_prefix(name)}.passwordMtime": now}
+    return {f"{key_prefix(name)}.password": hashed, f"{key_prefix(name)}.passwordMtime": timestamp()}
 
 
 def operator_secret(instance: str, namespace: str) -> Ref:

@@ -7,6 +7,7 @@ from ..._kube.objects import Object
 from ..._kube.parallel import attempt_all
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
+from ..._kube.times import timestamp
 from ..discovery import find_namespace
 from .checks import Item
 from .plan import Plan, plan_for, read_hub
@@ -67,7 +68,7 @@ def described(cluster: Cluster) -> Object:
         "shard": cluster.shard,
         "facts": dict(cluster.facts),
         "auth": cluster.auth,
-        "token_expiry": expiry.strftime("%Y-%m-%dT%H:%M:%SZ") if expiry else None,
+        "token_expiry": timestamp(expiry) if expiry else None,
         "secret_name": cluster.secret_name,
     }
 

@@ -13,7 +13,8 @@ from ..._kube.secrets import decoded
 from ..._kube.selectors import label_selector
 from ..clusters.registry import Cluster
 from ..kinds import PROJECT
-from ..projects.permissions import glob_matches, permits_destination, permits_source
+from ..patterns import glob_matches
+from ..projects.permissions import permits_destination, permits_source
 from ..repositories.urls import normal_url
 from ..shapes import maps_at, text_at, texts_at
 from .applications import Deployed

@@ -25,8 +25,8 @@ from ..._operator.kinds import ARGOCD, ARGOCD_EXPORT, CLUSTER_SERVICE_VERSION, O
 from ..._operator.workloads import containers_of, env_of
 from ..clusters.registry import cluster_of, with_in_cluster
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAPS
+from ..patterns import matches_namespace
 from ..shapes import maps_at, texts_at
-from ..source_namespaces import matches_namespace
 from .applications import App, app_of
 from .expiry import parse_time
 from .findings import Findings

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from ..._kube.errors import Forbidden, listing
@@ -11,8 +10,9 @@ from ..._kube.session import Session
 from ..application_checks import sources_of
 from ..clusters.registry import IN_CLUSTER, Cluster, list_clusters
 from ..kinds import APPLICATION
+from ..patterns import matches_namespace
 from ..shapes import text_at, texts_at
-from .permissions import glob_matches, permits_destination, permits_source
+from .permissions import permits_destination, permits_source
 
 
 def applications_near(session: Session, projects: Sequence[Object]) -> dict[Ref, Object]:
@@ -41,17 +41,9 @@ def uses(application: Object, project: Object) -> bool:
         return False
     namespace = application["metadata"]["namespace"]
     patterns = texts_at(project, "spec", "sourceNamespaces")
-    return namespace == project["metadata"]["namespace"] or any(_matches(item, namespace) for item in patterns)
-
-
-def _matches(pattern: str, namespace: str) -> bool:
-    if len(pattern) > 1 and pattern.startswith("/") and pattern.endswith("/"):
-        try:
-            return re.search(pattern[1:-1], namespace) is not None
-        except re.error:
-            # Python cannot read every such expression, and a match is the safe guess.
-            return True
-    return glob_matches(pattern, namespace)
+    return namespace == project["metadata"]["namespace"] or any(
+        matches_namespace(item, namespace, in_doubt=True) for item in patterns
+    )
 
 
 def shut_out(session: Session, before: Object, after: Object) -> list[str]:

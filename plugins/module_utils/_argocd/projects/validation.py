@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 
 from ..._kube.errors import suggestion
 from ..._kube.objects import Object
+from ..._kube.times import parse_duration
 from ..shapes import maps_at, repeated, text_at, texts_at
-from ..sync.schedules import parse_duration, parse_schedule
+from ..sync.schedules import parse_schedule
 
 _ROLE_NAME = re.compile(r"[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?")
 _RESOURCES = ("applications", "applicationsets", "repositories", "clusters", "logs", "exec")

@@ -1,15 +1,12 @@
-"""Cron schedules and Go durations, as sync windows use them. What cannot be read raises ValueError."""
+"""Cron schedules, as sync windows use them. What cannot be read raises ValueError."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
-_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_AMOUNT = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(h|ms|m|s|us|µs|ns)")
 # Every schedule that fires at all does so within this many days.
 _LONGEST_GAP = 8 * 366
 
@@ -50,12 +47,6 @@ def parse_schedule(text: str) -> Schedule:
         _field(weekdays, 0, 6, _WEEKDAYS),
         either_day=not _is_star(days) and not _is_star(weekdays),
     )
-
-
-def parse_duration(text: str) -> timedelta:
-    if not re.fullmatch(rf"\+?(0|(?:{_AMOUNT.pattern})+)", text):
-        raise ValueError(text)
-    return timedelta(seconds=sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text)))
 
 
 def _is_star(field: str) -> bool:

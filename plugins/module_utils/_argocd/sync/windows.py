@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Sequence
 from datetime import datetime, timezone
-from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
 from ..._kube.errors import Failure
 from ..._kube.objects import Object, dig
 from ..._kube.session import Session
+from ..._kube.times import parse_duration
 from ..kinds import PROJECT
-from .schedules import parse_duration, parse_schedule
+from ..patterns import glob_matches
+from .schedules import parse_schedule
 from .state import State
 
 _REMEMBERED_SECONDS = 30
-_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
 
 class Windows:
@@ -68,15 +67,8 @@ def _applies(window: Object, state: State) -> bool:
         "namespaces": [destination.get("namespace") or ""],
     }
     matches = [
-        any(_matches(pattern, text) for pattern in window[key] for text in texts)
+        any(glob_matches(pattern, text) for pattern in window[key] for text in texts)
         for key, texts in subjects.items()
         if window.get(key)
     ]
     return any(matches) and (all(matches) or not window.get("andOperator"))
-
-
-def _matches(pattern: str, text: str) -> bool:
-    if group := _ALTERNATIVES.search(pattern):
-        before, after = pattern[: group.start()], pattern[group.end() :]
-        return any(_matches(before + choice + after, text) for choice in group[1].split(","))
-    return fnmatchcase(text, pattern)

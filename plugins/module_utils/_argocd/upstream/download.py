@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 import time
 from collections.abc import Mapping
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from ..._kube.connection import environment_proxy
-from ..._kube.endpoint import Endpoint
+from ..._kube.endpoint import Endpoint, is_address
 from ..._kube.errors import Failure, InvalidInput
+from ..._kube.login import basic_header
 from ..._kube.requester import USER_AGENT, backoff
 from ..._kube.transport import NoReply, Reply, Transport
 
@@ -23,12 +23,7 @@ def is_url(source: str) -> bool:
 
 
 def check_url(url: str, what: str) -> None:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable() or " " in url:
+    if not is_address(url) or not url.isprintable():
         raise InvalidInput(f"{what} is not a web address. Write it like https://mirror.example.com/argo-cd.")
 
 
@@ -60,8 +55,7 @@ def _get(url: str, env: Mapping[str, str], ca_pem: str | None) -> Reply:
     address = _without_login(parts).geturl()
     headers = [("User-Agent", USER_AGENT)]
     if parts.username:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-        headers.append(("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}"))
+        headers.append(("Authorization", basic_header(unquote(parts.username), unquote(parts.password or ""))))
     transport = Transport(Endpoint(server=shown(url), ca_pem=ca_pem, proxy=environment_proxy(address, env)))
     tries = 0
     try:
