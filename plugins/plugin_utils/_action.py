@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from typing import Any, ClassVar
@@ -33,6 +34,8 @@ class Action(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
+        # The worker inherits Ansible's whole heap. Each collection would walk it, and so copy its pages.
+        gc.freeze()
         secrets: set[str] = set()
         given = plain(self._task.args, secrets)
         if self._can_run_in_process(task_vars or {}):

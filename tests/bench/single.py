@@ -11,7 +11,7 @@ ARGOCD = "argoproj.io/v1beta1/ArgoCD"
 REPEATS = 3
 
 
-def _tasks(cluster):
+def single_tasks(cluster):
     """For each module: its options, and the kind and part of the name of the object that the peer states."""
     source = {"repoURL": data.REPO, "path": "a"}
     template = {
@@ -44,7 +44,7 @@ def _tasks(cluster):
 def measure(meter, hub, rounds):
     cluster = meter.lab.cluster("operated")
     olm.start(cluster, platform="openshift")
-    tasks = _tasks(cluster)
+    tasks = single_tasks(cluster)
     ours = {}
     for module, (options, _kind, _name) in tasks.items():
         scope = {} if module == "subscription_env" else {"namespace": NAMESPACE}

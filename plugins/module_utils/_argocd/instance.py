@@ -62,6 +62,7 @@ def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
             remove_instance(session, argocd, deadline if params["wait"] else None)
         return {"resource": None}
 
+    session.client.remember_reads()
     spec, warnings = clean_spec(params["spec"])
     subscription = visible_subscription(session)
     flavor = flavor_of(subscription) if subscription else platform_flavor(session)

@@ -80,6 +80,7 @@ def ensure_subscription(session: Session, params: Params) -> dict[str, Any]:
         remove_operator(session, deadline, namespace=params["operator_namespace"], flavor=FLAVORS.get(params["flavor"]))
         return {"resource": None}
 
+    session.client.remember_reads()
     request = _request(session, params)
     namespace = request.ref.namespace or ""
     has_olm = request.stored is not None or _check_olm(session)

@@ -29,12 +29,27 @@ class Client:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
         self.requester = Requester(endpoint, runtime)
+        self._remembered: dict[str, bytes] | None = None
+
+    def remember_reads(self) -> None:
+        """Answers a repeated GET from memory until the next write or pause, so that checks need not share objects."""
+        self._remembered = {}
+
+    def forget_reads(self) -> None:
+        self._remembered = None
 
     def call(self, method: str, path: str, attempt: str, **request: Any) -> Object:
         """Any request with a JSON reply. `attempt` completes "Cannot …" in an error."""
-        reply = self.requester.request(method, path, attempt, **request)
+        if method != "GET":
+            self.forget_reads()
+        if (remembered := self._remembered) is None:
+            body = self.requester.request(method, path, attempt, **request).body
+        elif (key := f"{path} {request}") in remembered:
+            body = remembered[key]
+        else:
+            body = remembered[key] = self.requester.request(method, path, attempt, **request).body
         try:
-            return dict(json.loads(reply.body))
+            return dict(json.loads(body))
         except (TypeError, ValueError):
             raise ApiError(
                 f"Cannot {attempt}: {self.endpoint} does not answer like a Kubernetes API server. Check the address."

@@ -64,6 +64,7 @@ def ensure_controller_rbac(session: Session, params: Params) -> Object:
     if params["state"] == "absent":
         _revoke(session, params, grant)
         return {}
+    session.client.remember_reads()
     argocd = None if subject else find_argocd(session, namespace)
     account = _account(session, params, namespace, argocd)
     managed = params["managed_namespaces"]
