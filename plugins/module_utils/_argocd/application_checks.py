@@ -27,9 +27,14 @@ SYNC_OPTIONS = {
 
 
 def sources_of(spec: Any) -> list[Object]:
-    """The sources that Argo CD uses: `sources` hides `source`."""
+    """Of a spec, a comparison, a sync's result or an entry of the history. `sources` hides `source`."""
     sources = dig(spec, "sources") or [dig(spec, "source")]
     return [source for source in sources if isinstance(source, dict)] if isinstance(sources, list) else []
+
+
+def is_automated(sync_policy: Object | None) -> bool:
+    automated = dig(sync_policy, "automated")
+    return automated is not None and dig(automated, "enabled") is not False
 
 
 def check_revisions(spec: Object) -> None:

@@ -91,7 +91,7 @@ def _tracking_method(session: Session, namespace: str, argocd: Object | None, st
         return stated or read_settings(session, namespace).get(TRACKING_METHOD)
     if stored.get(TRACKING_METHOD):
         return stored[TRACKING_METHOD]
-    controllers = upstream_workloads(session, namespace, "application-controller")
+    controllers = upstream_workloads(session, namespace, "application-controller").values()
     images = [container["image"] for workload in controllers for container in containers_of(workload)[:1]]
     # The default changed with Argo CD 3.
     return "label" if any(":v2." in image for image in images) else "annotation"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.kinds import CONFIG_MAP, DEPLOYMENT, STATEFUL_SET
+from .._kube.kinds import CONFIG_MAP
 from .._kube.objects import Object, dig, labels_of
 from .._kube.selectors import parse_selector
 from .._kube.session import Session
@@ -13,7 +13,7 @@ from .._operator.environment import is_cluster_scoped
 from .._operator.flavors import flavor_of, visible_subscription
 from .._operator.kinds import ARGOCD
 from .._operator.trouble import reconcile_error
-from .._operator.workloads import containers_of
+from .._operator.workloads import containers_of, list_workloads
 from .kinds import PART_OF_SELECTOR, SETTINGS_MAP
 from .settings_checks import TRACKING_METHOD
 
@@ -52,11 +52,7 @@ def _name(holder: Object) -> str:
 
 def _describe(session: Session, holder: Object, settings_map: Object | None, subscription: Object | None) -> Object:
     namespace, settings = holder["metadata"]["namespace"], dig(settings_map, "data", default={})
-    workloads = [
-        item
-        for kind in (STATEFUL_SET, DEPLOYMENT)
-        for item in session.client.list(kind, namespace, selector=PART_OF_SELECTOR)
-    ]
+    workloads = list_workloads(session, namespace, PART_OF_SELECTOR).values()
     ready = {item["metadata"]["name"]: _is_ready(item) for item in workloads}
     controllers = [item for item in workloads if item["metadata"]["name"].endswith("application-controller")]
     instance = {

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from .._kube.goals import Resource
-from .._kube.kinds import DEPLOYMENT, STATEFUL_SET
+from .._kube.kinds import STATEFUL_SET
 from .._kube.objects import PREFIX, Object, Ref, dig
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
+from .._kube.text import short_digest
 from .._kube.times import timestamp
 from .._kube.waiting import Deadline, wait_until
 from .._operator.kinds import ARGOCD
-from .._operator.workloads import rollout_pending
+from .._operator.workloads import list_workloads, rollout_pending
 
 # On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
 STAMP = f"{PREFIX}restarted-for"
@@ -53,11 +53,8 @@ def unread_keys(argocd: Object | None) -> dict[str, str]:
     return unread
 
 
-def upstream_workloads(session: Session, namespace: str, component: str) -> list[Object]:
-    selector = f"app.kubernetes.io/name=argocd-{component}"
-    return [
-        obj for kind in (STATEFUL_SET, DEPLOYMENT) for obj in session.client.list(kind, namespace, selector=selector)
-    ]
+def upstream_workloads(session: Session, namespace: str, component: str) -> dict[Ref, Object]:
+    return list_workloads(session, namespace, f"app.kubernetes.io/name=argocd-{component}")
 
 
 def restart_readers(
@@ -96,8 +93,7 @@ def _controller_of(argocd: Object) -> _Reader:
 def _upstream_readers(session: Session, namespace: str) -> list[_Reader]:
     readers = []
     for component, keys in _READERS.items():
-        for workload in upstream_workloads(session, namespace, component):
-            ref = (STATEFUL_SET if workload["kind"] == STATEFUL_SET.name else DEPLOYMENT).ref_of(workload)
+        for ref, workload in upstream_workloads(session, namespace, component).items():
             readers.append(_Reader(ref, keys, workload, ref, _POD_ANNOTATIONS))
     return readers
 
@@ -106,7 +102,7 @@ def _new_stamp(
     old: str | None, keys: Collection[str], settings: Mapping[str, str], changed: Collection[str]
 ) -> str | None:
     values = {key: settings[key] for key in keys if key in settings}
-    checksum = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+    checksum = short_digest(json.dumps(values, sort_keys=True))
     is_current = old.startswith(checksum) if old else not values
     if is_current and not any(key in changed for key in keys):
         return None

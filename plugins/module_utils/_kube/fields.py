@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from .objects import PREFIX, Object, clone, dig
+from .text import compact_json
 
 # A JSON tree of the keys that the last `apply` or `replace` stated. Leaves are {}. It never holds a value.
 RECORD = f"{PREFIX}fields"
@@ -72,4 +73,4 @@ def read_record(obj: Object | None) -> Object:
 
 def write_record(obj: Object, paths: Object) -> None:
     annotations = obj["metadata"].setdefault("annotations", {})
-    annotations[RECORD] = json.dumps(paths, sort_keys=True, separators=(",", ":"))
+    annotations[RECORD] = compact_json(paths)

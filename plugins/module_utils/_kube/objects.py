@@ -122,3 +122,8 @@ def without_status(obj: Object) -> Object:
     """Status is most of an Application's size, and reconciling does not read it."""
     obj.pop("status", None)
     return obj
+
+
+def condition(obj: Object | None, kind: str, status: str = "True") -> Object | None:
+    conditions = dig(obj, "status", "conditions", default=[])
+    return next((item for item in conditions if item.get("type") == kind and item.get("status") == status), None)

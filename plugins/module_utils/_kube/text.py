@@ -1,8 +1,10 @@
-"""Text from files as people save them, and keys as people paste them."""
+"""Text from files as people save them, keys as people paste them, and data as text to store."""
 
 from __future__ import annotations
 
 import codecs
+import hashlib
+import json
 import re
 import textwrap
 
@@ -53,3 +55,13 @@ def clean_pem(text: str, what: str) -> str:
     if not blocks or len(blocks) != text.count("-----BEGIN "):
         raise InvalidInput(f"{what} is not PEM text. Give it whole, from '-----BEGIN' to the '-----END' line.")
     return "".join(blocks)
+
+
+def compact_json(value: object) -> str:
+    """Equal data gives equal text."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def short_digest(text: str) -> str:
+    """These are stored in clusters, so the formula must stay."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

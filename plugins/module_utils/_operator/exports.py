@@ -6,12 +6,11 @@ from functools import partial
 
 from .._kube.errors import Failure
 from .._kube.kinds import CRON_JOB, JOB, SECRET
-from .._kube.objects import PREFIX, Kind, Object, Ref, dig, labels_of
+from .._kube.objects import PREFIX, Kind, Object, Ref, condition, dig, labels_of
 from .._kube.reconcile import edit, remove
 from .._kube.session import Session
 from .._kube.waiting import Deadline, wait_gone, wait_until
 from .kinds import ARGOCD_EXPORT
-from .trouble import condition
 
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", defaulted=True)
 # On a Secret that holds the key of an export's files.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._kube.errors import Failure, deleted_meanwhile, listing
-from .._kube.objects import Kind, Object, Ref, dig
+from .._kube.objects import Kind, Object, Ref, condition, dig
 from .._kube.reconcile import edit
 from .._kube.session import Session
 from .environment_wait import environment_pending
 from .flavors import Flavor, flavor_of, order
 from .kinds import CLUSTER_SERVICE_VERSION, INSTALL_PLAN, SUBSCRIPTION
-from .trouble import Patience, condition
+from .trouble import Patience
 
 _TROUBLE = ("ResolutionFailed", "BundleUnpackFailed", "InstallPlanFailed", "InstallPlanMissing")
 # While a catalog starts, resolution fails for other reasons, and may do so for minutes.

@@ -5,17 +5,12 @@ from __future__ import annotations
 import time
 
 from .._kube.errors import Failure, deleted_meanwhile
-from .._kube.objects import Object, Ref, dig
+from .._kube.objects import Object, Ref, condition
 
 # Both report passing errors, such as a lost race, and retry within seconds.
 NEW_ERROR_SECONDS = 15.0
 # An error from before the change may be what the change mends.
 OLD_ERROR_SECONDS = 90.0
-
-
-def condition(obj: Object | None, kind: str, status: str = "True") -> Object | None:
-    conditions = dig(obj, "status", "conditions", default=[])
-    return next((item for item in conditions if item.get("type") == kind and item.get("status") == status), None)
 
 
 class Patience:

@@ -11,7 +11,7 @@ from .._kube.objects import Kind, Object, Ref, dig
 from .._kube.reconcile import remove
 from .._kube.session import Session
 from .spec_form import normal_spec, quantities
-from .workloads import containers_of, covers, env_of, has_entry, rollout_pending
+from .workloads import containers_of, covers, env_of, has_entry, list_workloads, rollout_pending
 
 # With a longer name, the operator shortens the names of what it creates.
 MAX_NAME = 37
@@ -83,12 +83,7 @@ def components(spec: Object) -> list[Component]:
 
 
 def read_workloads(session: Session, instance: Ref) -> dict[Ref, Object]:
-    selector = f"app.kubernetes.io/managed-by={instance.name}"
-    return {
-        kind.ref_of(obj): obj
-        for kind in (DEPLOYMENT, STATEFUL_SET)
-        for obj in session.client.list(kind, instance.namespace, selector=selector)
-    }
+    return list_workloads(session, instance.namespace, f"app.kubernetes.io/managed-by={instance.name}")
 
 
 def workloads_pending(

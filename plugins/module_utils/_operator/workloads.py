@@ -5,8 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from .._kube.errors import Failure
-from .._kube.objects import Object, Ref, dig
-from .trouble import condition
+from .._kube.kinds import DEPLOYMENT, STATEFUL_SET
+from .._kube.objects import Object, Ref, condition, dig
+from .._kube.session import Session
+
+WORKLOADS = (STATEFUL_SET, DEPLOYMENT)
+
+
+def list_workloads(session: Session, namespace: str | None, selector: str) -> dict[Ref, Object]:
+    return {
+        kind.ref_of(obj): obj for kind in WORKLOADS for obj in session.client.list(kind, namespace, selector=selector)
+    }
 
 
 def containers_of(workload: Object | None) -> list[Object]:

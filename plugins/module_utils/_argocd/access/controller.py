@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ..._kube.errors import Forbidden
-from ..._kube.kinds import DEPLOYMENT, SERVICE_ACCOUNT, STATEFUL_SET
+from ..._kube.kinds import SERVICE_ACCOUNT
 from ..._kube.objects import Ref, dig
 from ..._kube.session import Session
 from ..._operator.argocds import find_argocd
+from ..._operator.workloads import list_workloads
 
 _DEFAULT_NAME = "argocd-application-controller"
 _SELECTOR = "app.kubernetes.io/component=application-controller"
@@ -18,14 +21,11 @@ def controller_account(session: Session, namespace: str) -> Ref:
 
 
 def _name_in_workload(session: Session, namespace: str) -> str | None:
-    try:
-        for kind in (STATEFUL_SET, DEPLOYMENT):
-            for workload in session.client.list(kind, namespace, selector=_SELECTOR):
-                # Never the namespace's default account, which every other pod there gets too.
-                if name := dig(workload, "spec", "template", "spec", "serviceAccountName"):
-                    return str(name)
-    except Forbidden:
-        return None
+    with suppress(Forbidden):
+        for workload in list_workloads(session, namespace, _SELECTOR).values():
+            # Never the namespace's default account, which every other pod there gets too.
+            if name := dig(workload, "spec", "template", "spec", "serviceAccountName"):
+                return str(name)
     return None
 
 

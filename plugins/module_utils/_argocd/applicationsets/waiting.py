@@ -12,11 +12,11 @@ from collections.abc import Sequence
 
 from ..._kube.batch import read_all
 from ..._kube.errors import Failure, deleted_meanwhile, listing
-from ..._kube.objects import Object, Ref, annotations_of, dig, is_deleting
+from ..._kube.objects import Object, Ref, annotations_of, condition, dig, is_deleting
 from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
-from ..._operator.trouble import Patience, condition
+from ..._operator.trouble import Patience
 from ..kinds import APPLICATION_SET, SET_REFRESH
 from ..shapes import maps_at
 

@@ -16,7 +16,7 @@ from ..applicationsets.spec import APPLICATION_SET_RULES
 from ..cascade import FINALIZER
 from ..kinds import APPLICATION, APPLICATION_SET, ARGOCD_SECRET, PROJECT
 from ..normalisation import APPLICATION_RULES
-from ..projects.spec import PROJECT_RULES, keep_role_tokens
+from ..projects.spec import PROJECT_RULES, keep_role_tokens, token_id
 from ..upstream.leftovers import INSTALLED
 from .content import Packed
 
@@ -86,9 +86,7 @@ def _add_tokens(project: Object, saved: Object) -> None:
     """Argo CD checks a role's tokens against the status. Those issued since the backup stay valid too."""
     for role, entry in dig(saved, "status", "jwtTokensByRole", default={}).items():
         stored = dig(project, "status", "jwtTokensByRole", role, "items", default=[])
-        issued = [token.get("id") or token.get("iat") for token in stored]
-        missing = [
-            token for token in dig(entry, "items", default=[]) if (token.get("id") or token.get("iat")) not in issued
-        ]
+        issued = [token_id(token) for token in stored]
+        missing = [token for token in dig(entry, "items", default=[]) if token_id(token) not in issued]
         if missing:
             project.setdefault("status", {}).setdefault("jwtTokensByRole", {})[role] = {"items": [*stored, *missing]}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,6 +11,7 @@ from ..._kube.errors import Failure, Forbidden
 from ..._kube.kinds import CONFIG_MAP, INFRASTRUCTURE, NAMESPACE
 from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig
 from ..._kube.session import Session
+from ..._kube.text import short_digest
 from ..kinds import LOCAL_SERVER, SETTINGS_MAP
 from .plan import Plan
 
@@ -55,7 +55,7 @@ def turn_at(hub: Session, target: Session) -> AbstractContextManager[bool]:
 def registration_id(hub: Session, namespace: str, server: str) -> str:
     """Tells this registration from those of other hubs. It is known before anything is written."""
     text = "\n".join([cluster_id(hub) or hub.client.endpoint.server, namespace, server])
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return short_digest(text)
 
 
 def is_another_cluster(plan: Plan, target: Session) -> bool:

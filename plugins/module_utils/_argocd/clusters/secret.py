@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from ..._kube.kinds import SECRET
 from ..._kube.names import clean_annotations, clean_labels
 from ..._kube.objects import Object, Ref, labels_of, same
 from ..._kube.secrets import decoded, encoded
+from ..._kube.text import compact_json
 from ..kinds import SECRET_TYPE
 from ..proxies import check_proxy
 from ..secret_names import MANAGED_BY, cluster_secret_name, fnv32
@@ -71,7 +71,7 @@ class ClusterSecret:
             raise Overtaken(self.ref)
         data = self._data(current)
         if not current or cluster_of(current).hidden or not same(_essence(config), _essence(stored_config(current))):
-            data["config"] = json.dumps(config, sort_keys=True, separators=(",", ":"))
+            data["config"] = compact_json(config)
         labels = {**clean_labels(item["labels"]), SECRET_TYPE: "cluster"}
         annotations = {**({} if current else MANAGED_BY), **self.annotations, **clean_annotations(item["annotations"])}
         return Resource(self.ref, {"data": encoded(data)}, labels, annotations).wanted(current)

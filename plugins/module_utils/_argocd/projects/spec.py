@@ -41,12 +41,12 @@ def keep_role_tokens(current: Object | None, wanted: Object) -> None:
     issued = {role.get("name"): maps_at(role, "jwtTokens") for role in maps_at(current, "spec", "roles")}
     for role in maps_at(wanted, "spec", "roles"):
         if tokens := issued.get(text_at(role, "name")):
-            known = [_token_id(token) for token in tokens]
-            added = [token for token in maps_at(role, "jwtTokens") if _token_id(token) not in known]
+            known = [token_id(token) for token in tokens]
+            added = [token for token in maps_at(role, "jwtTokens") if token_id(token) not in known]
             role["jwtTokens"] = [*clone(tokens), *added]
 
 
-def _token_id(token: Object) -> str:
+def token_id(token: Object) -> str:
     return str(token.get("id") or token.get("iat"))
 
 

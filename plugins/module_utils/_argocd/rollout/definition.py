@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..._kube.errors import InvalidInput, suggestion
 from ..._kube.names import check_namespace
-from ..._kube.objects import Object, clone, dig
+from ..._kube.objects import Object, clone, dig, stated
 from ..._kube.selectors import parse_selector
+from ..._kube.text import compact_json, short_digest
 from ..application_spec import desired_application
 from ..kinds import LOCAL_NAME
 from ..placeholders import any_cluster, fill, placeholders_in
@@ -59,7 +58,7 @@ class Rollout:
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
+    return short_digest(compact_json(value))
 
 
 def rollout_of(params: Params) -> Rollout:
@@ -73,7 +72,7 @@ def rollout_of(params: Params) -> Rollout:
         if any(wave.name == own["name"] for wave in waves):
             raise InvalidInput(f"Two waves are called '{own['name']}'. Rename one.")
         _check_numbers(own, f"{where}.")
-        waves.append(_wave({**params, **_given(own)}, own["name"]))
+        waves.append(_wave({**params, **stated(**own)}, own["name"]))
     if not waves:
         raise InvalidInput("'waves' is empty. Add a wave with 'name', and 'selector' or 'clusters'.")
     rollout = _rollout(params["name"], params, waves, order=[wave.name for wave in waves])
@@ -94,10 +93,6 @@ def single_wave_of(params: Params) -> Rollout:
 def wave_name(params: Params) -> str:
     clusters = sorted(params["clusters"] or [""])
     return str(params["name"] or params["selector"] or clusters[0] + (f"+{digest(clusters)}" if clusters[1:] else ""))
-
-
-def _given(params: Params) -> Object:
-    return {key: value for key, value in params.items() if value is not None}
 
 
 def _check_numbers(params: Params, where: str) -> None:
@@ -128,7 +123,7 @@ def _rollout(name: str, params: Params, waves: list[Wave], order: list[str]) -> 
             "with a letter or digit at each end."
         ) from None
     # Without the omitted options, so that a release that adds one does not change the digest.
-    templates = [_given(template) for template in params["applications"]]
+    templates = [stated(**template) for template in params["applications"]]
     if not templates:
         raise InvalidInput("'applications' is empty. Add the Application that each cluster should get.")
     for position, template in enumerate(templates):

@@ -14,6 +14,7 @@ from ..._kube.kinds import LEASE
 from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
+from ..._kube.text import compact_json
 from .process import has_ended, this_process
 
 ROUND = f"{PREFIX}round"
@@ -119,9 +120,9 @@ class Lock:
             lease["spec"].update(renewTime=now, leaseDurationSeconds=seconds or self._timeout)
             lease["metadata"].setdefault("labels", {})[ROLLOUT] = self._rollout
             annotations = lease["metadata"].setdefault("annotations", {})
-            annotations[HOLDER] = _compact(this_process())
+            annotations[HOLDER] = compact_json(this_process())
             if state is not None:
-                annotations[ROUND] = _compact(state)
+                annotations[ROUND] = compact_json(state)
             return lease
 
         with self._writing:
@@ -161,10 +162,6 @@ def annotated(lease: Object | None, key: str) -> Object:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _compact(value: Object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def _holder(lease: Object) -> str | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import multiprocessing
 import os
 import socket
 from pathlib import Path
 
 from ..._kube.objects import Object
+from ..._kube.text import short_digest
 
 
 def this_process() -> Object:
@@ -35,7 +35,7 @@ def _pid_space() -> str | None:
         identity = f"{socket.gethostname()} {boot} {os.readlink('/proc/self/ns/pid')}"
     except OSError:
         return None
-    return hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return short_digest(identity)
 
 
 def _exists(pid: int) -> bool:

@@ -9,7 +9,7 @@ from ..._kube.batch import Outcome, read_all, reconcile_all
 from ..._kube.errors import Failure, listing
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
-from ..application_checks import sources_of
+from ..application_checks import is_automated, sources_of
 from .layout import Target, refs_of
 from .stored import brief, source_keys
 
@@ -45,7 +45,7 @@ def rehearse(session: Session, targets: list[Target], stored: dict[Ref, Object])
 
 
 def _bypasses_waves(spec: Object) -> bool:
-    automated = dig(spec, "syncPolicy", "automated")
-    is_automated = automated is not None and automated.get("enabled") is not False
     revisions = [source.get("targetRevision") or "HEAD" for source in sources_of(spec)]
-    return is_automated and not all(_FIXED_REVISION.fullmatch(revision) for revision in revisions)
+    return is_automated(spec.get("syncPolicy")) and not all(
+        _FIXED_REVISION.fullmatch(revision) for revision in revisions
+    )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..._kube.objects import PREFIX, Object, Ref, dig, is_deleting, stated
+from ..._kube.text import short_digest
+from ..application_checks import is_automated, sources_of
 from ..kinds import APPLICATION, APPLICATION_SET, REFRESH, SKIP_RECONCILE
 from ..normalisation import normal_application_spec
 
@@ -96,8 +97,7 @@ class State:
 
     @property
     def auto_sync(self) -> bool:
-        automated = dig(self.policy, "automated")
-        return automated is not None and automated.get("enabled") is not False
+        return is_automated(self.policy)
 
     def error(self, *kinds: str) -> str | None:
         return "; ".join(f"{kind}: {text}" for kind, text in self.errors if kind in kinds) or None
@@ -158,11 +158,11 @@ def operation_of(app: Object) -> Operation | None:
     request, result = progress.get("operation") or {}, progress.get("syncResult") or {}
     info = {item.get("name"): item.get("value", "") for item in request.get("info") or ()}
     resources = result.get("resources") or ()
-    is_automated = dig(request, "initiatedBy", "automated")
+    by_itself = dig(request, "initiatedBy", "automated")
     return Operation(
         phase=progress.get("phase", ""),
         message=_short(progress.get("message", "")),
-        initiator="auto-sync" if is_automated else dig(request, "initiatedBy", "username") or "an unnamed user",
+        initiator="auto-sync" if by_itself else dig(request, "initiatedBy", "username") or "an unnamed user",
         started_at=progress.get("startedAt", ""),
         commits=commits_of(result) or commits_of(request.get("sync")),
         sources_digest=sources_digest(result),
@@ -174,11 +174,6 @@ def operation_of(app: Object) -> Operation | None:
         spec_digest=info.get(INFO_SPEC, ""),
         action=info.get(INFO_ACTION, ""),
     )
-
-
-def sources_of(holder: Object) -> list[Object]:
-    """Of a spec, a comparison, a sync's result or an entry of the history."""
-    return list(holder.get("sources") or ([holder["source"]] if holder.get("source") else []))
 
 
 def commits_of(holder: Object | None) -> Commits:
@@ -217,7 +212,7 @@ def _essence(value: Any) -> Any:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(_essence(value), sort_keys=True).encode()).hexdigest()[:16]
+    return short_digest(json.dumps(_essence(value), sort_keys=True))
 
 
 def _errors(status: Object) -> tuple[tuple[str, str], ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -17,6 +16,7 @@ from ..._kube.objects import PREFIX, Object, Ref, annotations_of, is_deleting
 from ..._kube.ownership import owner_of
 from ..._kube.secrets import encoded
 from ..._kube.session import Session
+from ..._kube.text import short_digest
 from ..application_checks import sources_of
 from ..cascade import has_delete_hooks
 from ..kinds import APPLICATION, SECRET_TYPE
@@ -36,8 +36,8 @@ class Login:
     users: list[Ref]
 
     def ref(self, namespace: str) -> Ref:
-        digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
-        return SECRET.ref(f"repo-tenant-{digest[:16]}", namespace)
+        digest = short_digest(json.dumps(self.identity))
+        return SECRET.ref(f"repo-tenant-{digest}", namespace)
 
 
 def login_of(tenant: str, credentials: Mapping[str, Any], application: Resource) -> Login:

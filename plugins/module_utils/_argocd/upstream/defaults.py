@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import PREFIX, Object, Ref, annotations_of, clone, dig, labels_of
 from ..._kube.secrets import encoded
+from ..._kube.text import short_digest
 from ..kinds import SETTINGS_MAPS, SETTINGS_SECRETS
 
 # A JSON map from each key that the manifests brought to a digest of its value.
@@ -54,4 +54,4 @@ def _recorded(obj: Object | None) -> Object:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(str(value).encode()).hexdigest()[:16]
+    return short_digest(str(value))

@@ -14,12 +14,13 @@ from ..._kube.waiting import Deadline
 from ..._operator.flavors import is_openshift
 from ..._operator.kinds import ARGOCD
 from ..._operator.prerequisites import ensure_namespace
+from ..._operator.workloads import WORKLOADS
 from ..discovery import DEFAULT_NAMESPACE, find_namespace
 from ..kinds import APPLICATION, PROJECT
 from .applying import addressed, apply_all, predict
 from .defaults import holds_settings
 from .exposure import SERVER, exposure, switched_off
-from .leftovers import OURS, STATELESS, WORKLOADS, binds, labelled, release_cluster_roles
+from .leftovers import OURS, STATELESS, binds, labelled, release_cluster_roles
 from .readiness import wait_for_crds, wait_for_instance
 from .sources import CONTROLLER, REDIS_HA, check_sources, load_manifests, release_urls, variant_name
 from .tailoring import check_images, follow_namespace, leave_users_to_openshift, override_images

@@ -11,12 +11,12 @@ from ..._kube.objects import PREFIX, Kind, Object, Ref, dig, labels_of
 from ..._kube.parallel import run_all
 from ..._kube.reconcile import edit, remove
 from ..._kube.session import Session
+from ..._operator.workloads import WORKLOADS
 
 INSTALLED = {f"{PREFIX}installed-by": "upstream_install"}
 OURS = f"{PREFIX}installed-by=upstream_install"
 
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", defaulted=True)
-WORKLOADS = (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
 # Applying the manifests again brings these back as they were.
 STATELESS = (
     *WORKLOADS,

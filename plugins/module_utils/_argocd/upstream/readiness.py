@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from ..._kube.errors import Failure, deleted_meanwhile
 from ..._kube.kinds import ROUTE
-from ..._kube.objects import Object, Ref, dig
+from ..._kube.objects import Object, Ref, condition, dig
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
-from ..._operator.trouble import condition
-from ..._operator.workloads import rollout_pending
-from .leftovers import WORKLOADS
+from ..._operator.workloads import WORKLOADS, rollout_pending
 
 
 def wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> None:

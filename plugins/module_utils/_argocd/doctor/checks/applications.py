@@ -9,8 +9,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from ...._kube.errors import InvalidInput, listing
-from ...._kube.objects import dig
-from ...._operator.trouble import condition
+from ...._kube.objects import condition, dig
 from ...application_checks import check_sync_options
 from ...applicationsets.validation import applicationset_problems
 from ...cascade import FINALIZER, HOOK_FINALIZERS
