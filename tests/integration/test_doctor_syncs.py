@@ -26,6 +26,16 @@ def shop(hub, argocd, git):
     return shop
 
 
+@pytest.fixture
+def target(target):
+    """The lab does not empty this cluster, and Argo CD would count leftovers as the next Application's."""
+    yield target
+    for kind in ("ConfigMap", "Deployment"):
+        for obj in target.api.list(kind):
+            if obj["metadata"]["name"] == "shop":
+                target.api.delete(kind, "shop", obj["metadata"]["namespace"])
+
+
 def cluster_role():
     return {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": f"shop-{secrets.token_hex(4)}"}}
 
@@ -82,6 +92,19 @@ def test_forbidden_gets_only_what_it_lacks(live, shop, pre):
     assert not may(pre, "default", account, "create", "", "secrets", target)
     assert not may(pre, "default", account, "delete", "apps", "deployments", target)
     assert not may(pre, "default", account, "create", "apps", "deployments", "default")
+
+
+def test_a_grant_creates_the_namespace_that_it_needs(live, shop, pre):
+    target = f"new-{secrets.token_hex(4)}"
+    configmaps = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create", "patch"]}
+    account_on(live, pre, (READING, None), (configmaps, None))
+    shop.create(destination={"name": "pre", "namespace": target})
+    assert sync(live).get("failed")
+
+    live.mend(only(live.diagnose(ignore=IGNORED), "controller-forbidden")["tasks"])
+
+    recovers(live)
+    assert pre.get("Deployment", "shop", target)
 
 
 def test_cannot_list(live, shop, pre):
@@ -175,6 +198,14 @@ def test_repository_without_credentials(live, shop, git):
     shop.create()
     cure(live, "repository-credentials-missing")
     recovers(live)
+
+
+def test_a_sync_suspects_a_wrong_password(live, shop, git):
+    git.require_auth("bot", "correct-horse")
+    live.run("repository", **live.options, url=git.url, credentials={"username": "bot", "password": "battery-staple"})
+    shop.create()
+    assert "the password may be wrong" in sync(live)["msg"]
+    assert only(live.diagnose(), "repository-credentials-refused")["applications"] == ["shop"]
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,19 @@ def grant_tasks(snapshot: Snapshot, cluster: Cluster, needs: Iterable[Need]) -> 
         grant = {"rules": json.loads(text), "namespaces": namespaces if is_namespaced else None}
         where = f"in {listing(namespaces, 3)}" if is_namespaced else "cluster-wide"
         title = f"Grant Argo CD what it lacks on {cluster.name or cluster.server}, {where}"
-        tasks.append(task(title, "controller_rbac", **grantee, name=name_for(grant), **grant) if grantee else None)
+        options = {"name": name_for(grant), **grant}
+        if is_namespaced and _lacks_namespace(snapshot, cluster, namespaces):
+            # A Role cannot wait for the sync that would create its namespace.
+            options["create_namespaces"] = True
+        tasks.append(task(title, "controller_rbac", **grantee, **options) if grantee else None)
     return tasks
+
+
+def _lacks_namespace(snapshot: Snapshot, cluster: Cluster, namespaces: list[str]) -> bool:
+    if snapshot.is_hub(cluster) and snapshot.namespaces is not None:
+        return any(name not in snapshot.namespaces for name in namespaces)
+    symptoms = (symptom for app in snapshot.applications_on(cluster) for symptom in app.symptoms("namespace-missing"))
+    return any(symptom.namespace in namespaces for symptom in symptoms)
 
 
 def _grantee(snapshot: Snapshot, cluster: Cluster) -> Object | None:

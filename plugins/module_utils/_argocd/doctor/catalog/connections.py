@@ -59,8 +59,8 @@ ENTRIES = {
     "repository-credentials-missing": Entry(
         ERROR,
         "A repository wants a login, and no stored credentials match it",
-        "Store them with gitops.argocd.repository. If they are stored, check their URL and project. A trailing slash"
-        " counts.",
+        "Store them with gitops.argocd.repository. If they are stored, the password may be wrong, or their URL or "
+        "project may differ. A trailing slash counts.",
     ),
     "repository-credentials-refused": Entry(
         ERROR,
