@@ -51,6 +51,11 @@ def test_the_plan_names_each_waves_clusters(run, hub, fleet):
     assert result["unassigned"] == ["spare"]
 
 
+def test_a_hub_without_clusters_is_named(run, hub, namespace):
+    message = f"No cluster is registered in {namespace} on {hub.server} (context hub)"
+    run.fails("rollout_plan", message, context=hub.name, namespace=namespace, **ROLLOUT)
+
+
 def test_faults_of_later_waves_are_found_first(run, hub, fleet):
     def fails(message, template=None, **production):
         run.fails("rollout_plan", message, **fleet.rollout(template, production=production))

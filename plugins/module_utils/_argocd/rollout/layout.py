@@ -52,6 +52,12 @@ class Layout:
         if session.check_mode and planned:
             clusters = with_planned(session, clusters, planned)
         self._registered = clusters
+        if not self._selectable and any(wave.selector for wave in rollout.waves):
+            # No selector can match, and a wrong context is the likely reason.
+            raise Failure(
+                f"No cluster is registered in {namespace} on {session.client.endpoint}, so the waves' selectors "
+                "match nothing. Check the context and the namespace, or register and label a cluster."
+            )
         self.chosen = {wave.name: self._choose(wave) for wave in rollout.waves}
         self._check_apart()
         self._targets: dict[str, list[Target]] = {}
