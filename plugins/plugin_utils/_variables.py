@@ -79,6 +79,9 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
 
 def check_spelling(defined: Mapping[str, Any]) -> None:
     """A misspelt variable would silently skip its role. Names that are not close to one of ours are the user's own."""
+    # Where Ansible puts the text of an -e that is neither key=value nor @file.
+    if "_raw_params" in defined:
+        raise InvalidInput("An -e option sets no variable. Put @ before a file's name, as in -e @fleet.yml.")
     unset = [name.removeprefix("argocd_") for name in sorted(VARIABLES) if name not in defined]
     # No published value is text, so argocd_rollout_waves=canary is still a typo.
     known = {*VARIABLES, *(name for name in PUBLISHED if not isinstance(defined.get(name), str))}
