@@ -12,15 +12,13 @@ from sys import intern
 from typing import NamedTuple
 
 from ..._kube.errors import InvalidInput
-from ..._kube.objects import Object, Ref, annotations_of, dig, finalizers_of, labels_of
+from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, dig, finalizers_of, labels_of
 from ..application_checks import check_complete, sources_of
 from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
 from ..shapes import maps_at, text_at, texts_at
 from ..sync.state import TRACKING_ID, commits_of, resource_name
 from .expiry import parse_time
 from .symptoms import Symptom, symptoms_in
-
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 _LONGEST_MESSAGE = 1200
 _MOST_REPORTS = 20

@@ -51,7 +51,8 @@ def _check_status(snapshot: Snapshot, found: Findings, argocd: Object) -> None:
         cause, fix = str(problem).partition(". ")[::2]
         found.add("instance-not-reconciled", ref, cause, fix=fix, message=error)
         return
-    if error:
+    # The operator reports each race that it loses, and retries at once.
+    if error and "the object has been modified" not in error:
         found.add("instance-not-reconciled", ref, message=error)
     elif snapshot.config_maps is not None and not snapshot.settings and not argocd.get("status"):
         found.add("instance-not-reconciled", ref, "No operator has taken it up", fix="Check that the operator runs.")
