@@ -1,3 +1,4 @@
+import hashlib
 import os
 import stat
 
@@ -140,3 +141,24 @@ def test_applications_in_other_namespaces(run, hub, namespace, task, dest):
 )
 def test_bad_options(offline, dest, options, message):
     assert_hidden(offline.fails("backup", message, dest=str(dest), **options), str(KEY))
+
+
+def test_a_namespace_pattern_that_only_argocd_can_read(run, hub, namespace, dest):
+    team = f"{namespace}-team"
+    hub.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": team}})
+    hub.create(application("own", team, status={"controllerNamespace": namespace}))
+    hub.create(application("unclaimed", team))
+    parameters = {"application.namespaces": rf"/^{namespace}-\p{{L}}+$/"}
+    hub.patch("ConfigMap", "argocd-cmd-params-cm", namespace, {"data": parameters})
+    assert run("backup", namespace=namespace, dest=str(dest), plaintext=True)["counts"].get("applications") == 1
+    assert '"own"' in dest.read_text()
+
+
+def test_the_admin_secret_of_an_instance_with_a_long_name(patient, dest):
+    cluster, namespace, name = patient.hub, patient.namespace, "an-instance-whose-name-the-operator-shortens"
+    metadata = {"name": name, "namespace": namespace}
+    cluster.create({"apiVersion": "argoproj.io/v1beta1", "kind": "ArgoCD", "metadata": metadata, "spec": {}})
+    shortened = f"{name[:29]}-{hashlib.sha1(name.encode()).hexdigest()[:7]}-cluster"
+    cluster.create(secret(shortened, namespace, {}, **{"admin.password": "value"}))
+    patient.run("backup", context=cluster.name, namespace=namespace, dest=str(dest), plaintext=True)
+    assert f'"{shortened}"' in dest.read_text()

@@ -113,6 +113,41 @@ def test_only_its_own_applications_in_other_namespaces(run, hub, namespace):
     assert left_in(hub, team, ["Application"]) == ["Application/foreign"]
 
 
+def test_a_namespace_that_another_instance_serves_is_no_instance(run, hub, namespace):
+    team = f"{namespace}-team"
+    hub.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": team}})
+    hub.create(application("shop", team, status={"controllerNamespace": namespace}))
+    with hub.audit() as log:
+        run.fails("uninstall", f"the instance in '{namespace}'", namespace=team, confirm=team, cascade=False)
+    assert log.writes == []
+
+
+def test_the_locks_of_rollouts_go(run, hub, namespace):
+    for name, labels in (("gitops-argocd-rollout-builds", {"gitops.argocd/rollout": "builds"}), ("unrelated", {})):
+        metadata = {"name": name, "namespace": namespace, "labels": labels}
+        hub.create({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata})
+    run.converges(hub, "uninstall", namespace=namespace, confirm=namespace)
+    assert left_in(hub, namespace, ["Lease"]) == ["Lease/unrelated"]
+
+
+def test_an_instance_whose_operator_is_gone(run, operated):
+    cluster, namespace = operated.cluster, operated.namespace
+    cluster.create(application("shop", namespace))
+    run("subscription", context=cluster.name, state="absent")
+    wait_until(lambda: not cluster.list("Deployment", selector="olm.owner"), "the operator's end")
+    task = {**operated.options, "wait_timeout": 5}
+
+    run.fails("uninstall", "no Argo CD operator", "gitops.argocd.subscription", **task, confirm=namespace)
+    run.fails("instance", "no Argo CD operator", **task, state="absent")
+    assert "no Argo CD operator" in run("uninstall", **task, confirm=namespace, check=True)["warnings"][0]
+    assert left_in(cluster, namespace, ["Application"]) == ["Application/shop"]
+    assert "deletionTimestamp" not in operated.resource()["metadata"]
+
+    cluster.patch("ArgoCD", operated.name, namespace, {"metadata": {"finalizers": None}})
+    run("uninstall", **operated.options, confirm=namespace)
+    assert left_in(cluster, namespace, ["Application", "ArgoCD"]) == []
+
+
 def test_an_upstream_install(run, shared_olm, upstream):
     cluster, first, second = shared_olm.cluster, upstream["namespace"], f"{upstream['namespace']}-b"
     for name in (first, second):

@@ -11,6 +11,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._task.redaction impo
         ("a -----BEGIN EC PRIVATE KEY-----\ns3cret\n-----END EC PRIVATE KEY----- b", "a ******** b"),
         ({"name": "DB_PASSWORD", "value": "s3cret"}, {"name": "DB_PASSWORD", "value": "********"}),
         ({"kind": "Secret", "data": {"url": "czNjcmV0"}}, {"kind": "Secret", "stringData": {"url": "********"}}),
+        ({"password": 20260131, "token": False}, {"password": "********", "token": False}),
         ("given-secret, Z2l2ZW4tc2VjcmV0", "********, ********"),
         ("the pre-builds of pre", "the pre-builds of ********"),
     ],

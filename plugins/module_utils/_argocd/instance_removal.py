@@ -10,6 +10,7 @@ from .._kube.waiting import Deadline, wait_gone
 from .._operator.environment import DISABLE_DEFAULT, disables_default_instance, entries_of, keeps_default_instance
 from .._operator.flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of, visible_subscription
 from .._operator.kinds import ARGOCD
+from .._operator.prerequisites import check_operator_can_delete
 from .kinds import APPLICATION
 from .patterns import matches_namespace
 
@@ -18,6 +19,8 @@ DEFAULT_REF = ARGOCD.ref(DEFAULT_INSTANCE, DEFAULT_INSTANCE)
 
 def remove_instance(session: Session, argocd: Object, deadline: Deadline | None) -> None:
     ref = ARGOCD.ref_of(argocd)
+    if deadline or not is_deleting(argocd):
+        check_operator_can_delete(session, argocd)
     if not is_deleting(argocd):
         if ref == DEFAULT_REF and keeps_default_instance(_subscription_by_now(session)):
             raise Failure(

@@ -27,8 +27,10 @@ def list_managed(
         def kept(obj: Object) -> Object:
             home = obj["metadata"]["namespace"]
             # A wide pattern also matches what another instance handles.
-            foreign = home in instances or dig(obj, "status", "controllerNamespace", default=namespace) != namespace
-            ours = home == namespace or (not foreign and any(matches_namespace(one, home) for one in patterns))
+            controller = dig(obj, "status", "controllerNamespace")
+            foreign = home in instances or controller not in (None, namespace)
+            served = any(matches_namespace(one, home, in_doubt=controller == namespace) for one in patterns)
+            ours = home == namespace or (served and not foreign)
             return {"kept": keep(obj)} if ours else {}
 
         return [item["kept"] for item in session.client.list(kind, None if patterns else namespace, trim=kept) if item]

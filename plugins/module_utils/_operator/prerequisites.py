@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from .._kube.errors import Failure, Forbidden, listing
 from .._kube.goals import Resource
-from .._kube.kinds import NAMESPACE
-from .._kube.objects import Object, Ref, dig, is_deleting
+from .._kube.kinds import DEPLOYMENT, NAMESPACE
+from .._kube.objects import Object, Ref, dig, finalizers_of, is_deleting, labels_of
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
 from .flavors import FLAVORS, find_subscription
-from .kinds import CLUSTER_SERVICE_VERSION, OPERATOR_GROUP
+from .kinds import ARGOCD, CLUSTER_SERVICE_VERSION, OPERATOR_GROUP, SUBSCRIPTION
+
+_FINALIZER = "argoproj.io/finalizer"
+_OPERATOR_NAMES = ("argocd-operator", "gitops-operator")
 
 
 def operator_csvs(session: Session, namespace: str | None = None) -> list[Ref]:
@@ -30,6 +33,31 @@ def check_no_leftover(session: Session, namespace: str) -> None:
             f"{listing(leftovers)} is left from a Subscription that was deleted, and OLM cannot install beside it. "
             "Delete it, which 'state: absent' does and which leaves Argo CD running, and run again."
         )
+
+
+def check_operator_can_delete(session: Session, argocd: Object) -> None:
+    """Only an operator clears the resource's finalizer, so without one its deletion would never end."""
+    if _FINALIZER in finalizers_of(argocd) and _has_no_operator(session):
+        session.lacks(
+            f"{ARGOCD.ref_of(argocd)} is held by {_FINALIZER}, and the cluster has no Argo CD operator",
+            "Nothing was removed. Install it again with gitops.argocd.subscription, or take that finalizer off, "
+            "which leaves the instance's cluster-wide roles behind.",
+        )
+
+
+def _has_no_operator(session: Session) -> bool:
+    """False in doubt. One that was installed without OLM is known by its Deployment's name or labels."""
+    packages = [flavor.package for flavor in FLAVORS.values()]
+    try:
+        if operator_csvs(session) or any(
+            item["spec"]["name"] in packages for item in session.client.list(SUBSCRIPTION)
+        ):
+            return False
+        deployments = session.client.list(DEPLOYMENT, metadata_only=True)
+    except Forbidden:
+        return False
+    marks = [mark for item in deployments for mark in (item["metadata"]["name"], *labels_of(item).values())]
+    return not any(name in mark for mark in marks for name in _OPERATOR_NAMES)
 
 
 def needs_operator_group(session: Session, namespace: str) -> bool:

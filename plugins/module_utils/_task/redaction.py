@@ -108,6 +108,9 @@ class Redactor:
         if isinstance(value, (list, tuple)):
             return [self.value(item) for item in value]
         if not isinstance(value, str):
+            # YAML reads an unquoted password of digits as a number.
+            if isinstance(value, (int, float)) and not isinstance(value, bool) and _is_secret_key(key):
+                return MASK
             return value
         if key not in self._keys:
             self._keys[key] = key in (LAST_APPLIED, SNAPSHOT) or _is_secret_key(key)

@@ -11,6 +11,7 @@ from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import Kind, Object, annotations_of, dig, labels_of, stated
 from ..._kube.session import Session
 from ..._operator.kinds import ARGOCD
+from ..access.passwords import operator_secret
 from ..kinds import (
     APPLICATION,
     APPLICATION_SET,
@@ -143,7 +144,7 @@ def _if_needed(obj: Object, argocd: Object | None) -> Object:
 
 
 def admin_secret_name(argocd: Object) -> str:
-    return f"{argocd['metadata']['name']}-cluster"
+    return operator_secret(argocd["metadata"]["name"], "").name
 
 
 def _notifications(session: Session, namespace: str) -> list[Object]:

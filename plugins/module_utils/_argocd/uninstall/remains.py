@@ -15,6 +15,7 @@ from ..._operator.exports import KEY_LABEL
 from ..._operator.workloads import WORKLOADS
 from ..access.grants import GRANT, Grant
 from ..kinds import PART_OF_SELECTOR, PROJECT, SECRET_TYPE, SETTINGS_MAP, SETTINGS_MAPS, SETTINGS_SECRETS
+from ..rollout.lock import ROLLOUT
 from ..upstream.leftovers import OURS, STATELESS, labelled, release_cluster_roles
 from .applications import without_finalizers
 
@@ -41,6 +42,7 @@ def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None
     others = [kind for kind in STATELESS if kind not in WORKLOADS]
     refs = _members(session, (*others, kinds.ROUTE, kinds.INGRESS, kinds.CONFIG_MAP, kinds.SECRET), namespace)
     refs |= {*projects, *labelled(session, [kinds.SECRET], namespace, SECRET_TYPE)}
+    refs |= set(labelled(session, [kinds.LEASE], namespace, ROLLOUT))
     refs |= {kinds.SECRET.ref(name, namespace) for name in (*SETTINGS_SECRETS, *_GENERATED_SECRETS)}
     refs |= {kinds.CONFIG_MAP.ref(name, namespace) for name in SETTINGS_MAPS}
     # While this one exists, a second run finds the instance.

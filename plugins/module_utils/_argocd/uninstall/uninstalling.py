@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..._kube.errors import Forbidden, InvalidInput, listing
+from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
+from ..._kube.kinds import CONFIG_MAP
 from ..._kube.names import check_namespace
-from ..._kube.objects import Object
+from ..._kube.objects import Object, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
@@ -16,9 +17,10 @@ from ..._operator.environment import DISABLE_DEFAULT, cluster_config_namespaces,
 from ..._operator.exports import remove_export
 from ..._operator.flavors import DEFAULT_INSTANCE, visible_subscription
 from ..._operator.kinds import ARGOCD, ARGOCD_EXPORT
-from ..._operator.prerequisites import operator_csvs
+from ..._operator.prerequisites import check_operator_can_delete, operator_csvs
 from ..._operator.removal import remove_operator
 from ..discovery import find_namespace
+from ..kinds import APPLICATION, SETTINGS_MAP
 from ..subscription_env import ensure_subscription_env
 from .applications import Evacuation
 from .remains import end_pods, remove_remains
@@ -37,6 +39,10 @@ def uninstall(session: Session, params: Mapping[str, Any]) -> Object:
     deadline = Deadline(params["wait_timeout"])
     instances = session.client.list(ARGOCD, namespace)
     subscription = visible_subscription(session)
+    for argocd in instances:
+        check_operator_can_delete(session, argocd)
+    if not instances:
+        _check_not_anothers(session, namespace)
 
     evacuation = Evacuation(session, namespace, next(iter(instances), None), params["cascade"], deadline)
     evacuation.run()
@@ -67,6 +73,22 @@ def _check_confirmed(namespace: str, params: Mapping[str, Any]) -> None:
         raise InvalidInput(
             f"'confirm' is '{params['confirm']}', but the instance's namespace is '{namespace}'. "
             "Nothing was removed. Check 'namespace' and the context."
+        )
+
+
+def _check_not_anothers(session: Session, namespace: str) -> None:
+    """A namespace that only holds Applications for an instance elsewhere must not be emptied in its place."""
+    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
+        return
+
+    def controller(application: Object) -> Object:
+        return {"home": dig(application, "status", "controllerNamespace", default=namespace)}
+
+    homes = {item["home"] for item in session.client.list(APPLICATION, namespace, trim=controller)}
+    if others := sorted(homes - {namespace}):
+        raise Failure(
+            f"The namespace '{namespace}' has no Argo CD instance. Its Applications belong to the instance in "
+            f"'{others[0]}', so nothing was removed. Check 'namespace', or delete them with gitops.argocd.application."
         )
 
 
