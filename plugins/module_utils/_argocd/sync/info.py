@@ -9,7 +9,7 @@ from ..._kube.objects import Object, dig, labels_of
 from ..._kube.session import Session
 from ..discovery import find_namespace
 from ..kinds import APPLICATION
-from .state import Operation, commits_of, state_of
+from .state import Operation, commits_of, state_of, without_secret_data
 
 
 def describe_applications(session: Session, params: Mapping[str, Any]) -> Object:
@@ -36,7 +36,9 @@ def summary_of(app: Object) -> Object:
         "reconciled_at": dig(app, "status", "reconciledAt"),
         "revision": state.commits[0] if state.commits else None,
         "revisions": list(state.commits),
-        "conditions": [{"type": item.get("type"), "message": item.get("message")} for item in conditions],
+        "conditions": [
+            {"type": item.get("type"), "message": without_secret_data(item.get("message", ""))} for item in conditions
+        ],
         "operation": state.operation and _operation_summary(state.operation),
         "history": [
             {"id": entry.get("id", 0), "revisions": list(commits_of(entry)), "deployed_at": entry.get("deployedAt")}

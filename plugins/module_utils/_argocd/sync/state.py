@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ Commits = tuple[str, ...]
 
 _MAX_LINES = 10
 _MAX_TEXT = 1000
+_SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
 _HEALTH_ORDER = ("Healthy", "Suspended", "Progressing", "Missing", "Degraded", "Unknown")
 
 
@@ -202,6 +204,16 @@ def resource_name(item: Object) -> str:
     return f"{item.get('kind')} {place}{item.get('name')}"
 
 
+def without_secret_data(message: str) -> str:
+    """kubectl may quote a Secret's data, between the start of its message and the reason."""
+    quoted = _SECRET_PATCH.search(message)
+    if not quoted:
+        return message
+    rest = message[quoted.end() :]
+    reason = rest.rpartition('": ')[2] if 'for: "' in rest else ""
+    return f"{message[: quoted.start()]} … {reason}"
+
+
 def _essence(value: Any) -> Any:
     """Argo CD copies a spec into the status through typed merge patches, which lose nulls and empty values."""
     if isinstance(value, list):
@@ -255,7 +267,7 @@ def _live_health(status: Object, resources: list[Object]) -> str | None:
 
 def _short(text: str) -> str:
     """Tools put the cause at the end of a long message."""
-    text = " ".join(text.split())
+    text = " ".join(without_secret_data(text).split())
     return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
 
 
