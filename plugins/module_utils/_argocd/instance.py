@@ -9,6 +9,7 @@ from .._kube.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPr
 from .._kube.goals import Resource
 from .._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from .._kube.names import check_name
+from .._kube.namespaces import ensure_namespace
 from .._kube.objects import Object, Ref, dig
 from .._kube.reconcile import needs_write, reconcile, write
 from .._kube.session import Change, Session
@@ -20,15 +21,14 @@ from .._operator.environment import (
     is_cluster_scoped,
     keeps_default_instance,
 )
-from .._operator.flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of, platform_flavor, visible_subscription
+from .._operator.flavors import DEFAULT_INSTANCE, DEFAULT_REF, RED_HAT, flavor_of, platform_flavor, visible_subscription
 from .._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
 from .._operator.kinds import ARGOCD
-from .._operator.prerequisites import ensure_namespace
 from .._operator.spec_form import RULES
 from .._operator.workload_effects import MAX_NAME, read_workloads
 from .discovery import find_namespace
 from .instance_checks import check_whole, clean_spec
-from .instance_removal import DEFAULT_REF, remove_instance
+from .instance_removal import remove_instance
 from .instance_wait import wait_for_instance
 from .kinds import SETTINGS_MAP
 from .settings import read_settings

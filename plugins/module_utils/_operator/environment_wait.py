@@ -7,7 +7,7 @@ from .._kube.kinds import CLUSTER_ROLE, DEPLOYMENT
 from .._kube.objects import Object, dig
 from .._kube.session import Session
 from .environment import disables_default_instance, entries_of, is_cluster_scoped
-from .flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of
+from .flavors import DEFAULT_REF, RED_HAT, flavor_of
 from .kinds import ARGOCD
 from .workloads import env_of, has_entry, rollout_pending
 
@@ -42,7 +42,7 @@ def _instances_pending(session: Session, before: Object | None, subscription: Ob
         return None
     for argocd in session.client.list(ARGOCD):
         ref = ARGOCD.ref_of(argocd)
-        is_default = flavor_of(subscription) == RED_HAT and ref == ARGOCD.ref(DEFAULT_INSTANCE, DEFAULT_INSTANCE)
+        is_default = flavor_of(subscription) == RED_HAT and ref == DEFAULT_REF
         if is_default and disables_default_instance(subscription):
             return f"the operator to delete {ref}"
         namespace = argocd["metadata"]["namespace"]

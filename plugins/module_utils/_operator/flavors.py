@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from .._kube.errors import Failure, Forbidden, listing
 from .._kube.objects import Object, dig
 from .._kube.session import Session
-from .kinds import SUBSCRIPTION
+from .kinds import ARGOCD, SUBSCRIPTION
 
 # The name and the namespace of the instance that Red Hat's operator creates by itself.
 DEFAULT_INSTANCE = "openshift-gitops"
+DEFAULT_REF = ARGOCD.ref(DEFAULT_INSTANCE, DEFAULT_INSTANCE)
 MARKETPLACE = "openshift-marketplace"
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from .._kube.errors import Failure, Forbidden, listing
 from .._kube.goals import Resource
-from .._kube.kinds import DEPLOYMENT, NAMESPACE
+from .._kube.kinds import DEPLOYMENT
+from .._kube.namespaces import ensure_namespace
 from .._kube.objects import Object, Ref, dig, finalizers_of, is_deleting, labels_of
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
@@ -75,16 +76,6 @@ def needs_operator_group(session: Session, namespace: str) -> bool:
             "Remove its targetNamespaces and selector, or choose another 'operator_namespace'."
         )
     return not groups
-
-
-def ensure_namespace(session: Session, name: str) -> None:
-    ref = NAMESPACE.ref(name)
-    try:
-        current = session.client.get(ref)
-    except Forbidden:
-        # A user with rights in only this namespace need not be allowed to read it.
-        return
-    reconcile(session, Resource(ref), {ref: current} if current else {})
 
 
 def create_operator_group(session: Session, namespace: str) -> None:

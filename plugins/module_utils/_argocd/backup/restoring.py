@@ -9,6 +9,7 @@ from typing import Any
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.namespaces import ensure_namespace
 from ..._kube.objects import Object, Ref, dig, labels_of, without_status
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
@@ -16,7 +17,6 @@ from ..._kube.text import read_bytes
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.kinds import ARGOCD
-from ..._operator.prerequisites import ensure_namespace
 from ..discovery import DEFAULT_NAMESPACE, find_namespace, require_instance
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAP
 from .content import KINDS, NOTIFICATIONS, Packed, admin_secret_name

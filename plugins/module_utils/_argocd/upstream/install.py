@@ -7,13 +7,13 @@ from typing import Any
 
 from ..._kube import kinds
 from ..._kube.errors import Failure, Forbidden, listing
+from ..._kube.namespaces import ensure_namespace
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._operator.flavors import is_openshift
 from ..._operator.kinds import ARGOCD
-from ..._operator.prerequisites import ensure_namespace
 from ..._operator.workloads import WORKLOADS
 from ..discovery import DEFAULT_NAMESPACE, find_namespace
 from ..kinds import APPLICATION, PROJECT
