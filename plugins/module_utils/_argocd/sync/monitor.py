@@ -227,9 +227,10 @@ class Monitor:
             elif isinstance(reply, NotFound):
                 tracker.vanish()
             elif isinstance(reply, Conflict):
-                # The watch brings the newer version.
+                # The watch brings the newer version. A conflict in admission, such as over a quota, has none.
                 if reply.resent:
                     tracker.may_have_written(write)
+                self._wake(tracker.ref, time.monotonic() + _PAUSE)
             elif _may_pass(reply):
                 tracker.may_have_written(write)
                 self._wake(tracker.ref, time.monotonic() + _PAUSE)
