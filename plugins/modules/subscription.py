@@ -136,7 +136,7 @@ default_namespace:
   type: str
 """
 
-from ..module_utils._argocd.subscription import check_subscription, ensure_subscription
+from ..module_utils._argocd.subscriptions.ensure import check_subscription, ensure_subscription
 from ..module_utils._operator.flavors import FLAVORS
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT

@@ -1,8 +1,8 @@
 import random
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.instance_checks import clean_spec
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.settings_checks import clean_settings, doubts
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.config.checks import clean_settings, doubts
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.instances.checks import clean_spec
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.documents import load_one
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure
 from ansible_collections.gitops.argocd.plugins.module_utils._operator.environment import (

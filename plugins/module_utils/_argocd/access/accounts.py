@@ -19,9 +19,9 @@ from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import expected_settings
 from ..._operator.kinds import ARGOCD
 from ..._operator.trouble import Patience, explained
+from ..config.settings import read_settings, stored_settings, write_settings
 from ..discovery import instance_namespace, require_instance
 from ..kinds import ARGOCD_SECRET, SETTINGS_MAP
-from ..settings import read_settings, stored_settings, write_settings
 from ..shapes import maps_at
 from .holders import edit_argocd, wait_for_operator
 from .passwords import ADMIN, ADMIN_PASSWORD, check_password, key_prefix, matches, operator_secret, password_keys

@@ -12,8 +12,8 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.generated_settings import RBAC_FIELDS, lagging_keys
 from ..._operator.trouble import Patience, explained, reconcile_error
+from ..config.settings import read_settings, write_settings
 from ..kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
-from ..settings import read_settings, write_settings
 from .content import Packed
 from .goals import Restored
 

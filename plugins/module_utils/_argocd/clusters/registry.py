@@ -17,8 +17,8 @@ from ..._kube.names import clean_annotations, clean_labels
 from ..._kube.objects import LAST_APPLIED, PREFIX, Object, annotations_of, labels_of
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
+from ..config.settings import read_settings
 from ..kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
-from ..settings import read_settings
 from .claims import claims_of
 from .config import auth_of, parse_config
 

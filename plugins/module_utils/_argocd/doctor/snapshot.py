@@ -13,8 +13,8 @@ from ..._kube.secrets import decoded
 from ..._operator.workloads import containers_of
 from ..clusters.config import parse_config
 from ..clusters.registry import Cluster
+from ..config.checks import TRACKING_METHOD
 from ..kinds import LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
-from ..settings_checks import TRACKING_METHOD
 from .applications import App
 
 PARAMETERS_MAP = "argocd-cmd-params-cm"

@@ -21,7 +21,7 @@ from ..._operator.prerequisites import check_operator_can_delete, operator_csvs
 from ..._operator.removal import remove_operator
 from ..discovery import find_namespace
 from ..kinds import APPLICATION, SETTINGS_MAP
-from ..subscription_env import ensure_subscription_env
+from ..subscriptions.env import ensure_subscription_env
 from .applications import Evacuation
 from .remains import end_pods, remove_remains
 

@@ -13,7 +13,7 @@ from ...._operator.retired_fields import drop_retired
 from ...._operator.trouble import reconcile_error
 from ...._operator.workload_effects import MAX_NAME
 from ...access.managed_namespaces import MANAGED_BY
-from ...instance_checks import check_whole, clean_spec
+from ...instances.checks import check_whole, clean_spec
 from ...shapes import text_at, texts_at
 from ..applications import shortened
 from ..findings import Findings

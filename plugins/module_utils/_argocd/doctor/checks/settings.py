@@ -9,9 +9,9 @@ from ...._kube.errors import InvalidInput, listing
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Object, Ref, dig, labels_of
 from ...access.policy import ineffective_lines
+from ...config.checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
+from ...config.restart import unread_keys
 from ...kinds import ARGOCD_SECRET, PROJECT, SETTINGS_MAP
-from ...settings_checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
-from ...settings_restart import unread_keys
 from ..applications import last_applied
 from ..catalog.entry import WARNING
 from ..expiry import parse_time

@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from ...._kube.errors import listing
 from ...._kube.kinds import CONFIG_MAP
+from ...config.checks import LABEL_KEY, TRACKING_METHOD
 from ...kinds import SETTINGS_MAP
-from ...settings_checks import LABEL_KEY, TRACKING_METHOD
 from ..applications import App
 from ..findings import Findings
 from ..snapshot import Snapshot

@@ -7,23 +7,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._kube.errors import Failure, Forbidden, InvalidInput, listing
-from .._kube.goals import Resource
-from .._kube.names import check_name, check_namespace
-from .._kube.objects import Object, Ref, dig, stated
-from .._kube.reconcile import reconcile
-from .._kube.session import Session
-from .._kube.waiting import Deadline, wait_until
-from .._operator.catalog import Channel, ensure_mirror, read_offer
-from .._operator.environment import CLUSTER_CONFIG, EnvEdit, cluster_config_namespaces
-from .._operator.flavors import FLAVORS, Flavor, find_subscription, flavor_of, is_openshift, order, platform_flavor
-from .._operator.installation import Aim, Installation, Standing, approve, read_standing
-from .._operator.kinds import CATALOG_SOURCE, SUBSCRIPTION
-from .._operator.prerequisites import check_no_leftover, create_operator_group, needs_operator_group
-from .._operator.removal import remove_operator
-from .discovery import find_namespace, instance_namespaces
-from .instance_removal import check_default_instance_spared
-from .subscription_env import check_env_options, warn_of_side_effects, warn_of_trouble
+from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
+from ..._kube.goals import Resource
+from ..._kube.names import check_name, check_namespace
+from ..._kube.objects import Object, Ref, dig, stated
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.catalog import Channel, ensure_mirror, read_offer
+from ..._operator.environment import CLUSTER_CONFIG, EnvEdit, cluster_config_namespaces
+from ..._operator.flavors import FLAVORS, Flavor, find_subscription, flavor_of, is_openshift, order, platform_flavor
+from ..._operator.installation import Aim, Installation, Standing, approve, read_standing
+from ..._operator.kinds import CATALOG_SOURCE, SUBSCRIPTION
+from ..._operator.prerequisites import check_no_leftover, create_operator_group, needs_operator_group
+from ..._operator.removal import remove_operator
+from ..discovery import find_namespace, instance_namespaces
+from ..instances.removal import check_default_instance_spared
+from .env import check_env_options, warn_of_side_effects, warn_of_trouble
 
 Params = Mapping[str, Any]
 

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._kube.errors import InvalidInput, suggestion
-from .._kube.names import as_text
-from .._operator.generated_settings import TEXT_FIELDS, TRACKING_METHODS
-from .settings_yaml import CUSTOMIZATION_SHAPES, SHAPES, as_yaml, check_yaml, shape_of
+from ..._kube.errors import InvalidInput, suggestion
+from ..._kube.names import as_text
+from ..._operator.generated_settings import TEXT_FIELDS, TRACKING_METHODS
+from .yaml_keys import CUSTOMIZATION_SHAPES, SHAPES, as_yaml, check_yaml, shape_of
 
 TRACKING_METHOD = "application.resourceTrackingMethod"
 LABEL_KEY = "application.instanceLabelKey"

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._kube.errors import Failure, listing
-from .._kube.goals import Resource
-from .._kube.kinds import CONFIG_MAP
-from .._kube.objects import Object, dig
-from .._kube.reconcile import reconcile
-from .._kube.session import Change, Session
-from .._kube.waiting import Deadline, wait_until
-from .._operator.argocds import find_argocd
-from .._operator.generated_settings import lagging_keys
-from .._operator.kinds import ARGOCD
-from .._operator.trouble import Patience, explained, reconcile_error
-from .discovery import require_instance
-from .kinds import PART_OF, SETTINGS_MAP
+from ..._kube.errors import Failure, listing
+from ..._kube.goals import Resource
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, dig
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.argocds import find_argocd
+from ..._operator.generated_settings import lagging_keys
+from ..._operator.kinds import ARGOCD
+from ..._operator.trouble import Patience, explained, reconcile_error
+from ..discovery import require_instance
+from ..kinds import PART_OF, SETTINGS_MAP
 
 
 def read_settings(session: Session, namespace: str) -> dict[str, str]:

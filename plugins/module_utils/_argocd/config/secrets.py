@@ -6,17 +6,17 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.documents import load_one
-from .._kube.errors import Forbidden, InvalidInput
-from .._kube.goals import Resource
-from .._kube.kinds import SECRET
-from .._kube.names import check_name
-from .._kube.objects import Object, dig, labels_of
-from .._kube.reconcile import reconcile
-from .._kube.secrets import encoded
-from .._kube.session import Session
-from .._kube.text import clean_pem
-from .kinds import PART_OF
+from ..._kube.documents import load_one
+from ..._kube.errors import Forbidden, InvalidInput
+from ..._kube.goals import Resource
+from ..._kube.kinds import SECRET
+from ..._kube.names import check_name
+from ..._kube.objects import Object, dig, labels_of
+from ..._kube.reconcile import reconcile
+from ..._kube.secrets import encoded
+from ..._kube.session import Session
+from ..._kube.text import clean_pem
+from ..kinds import PART_OF
 
 SSO_SECRET = "argocd-sso"
 

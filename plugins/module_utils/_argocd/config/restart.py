@@ -7,16 +7,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from .._kube.goals import Resource
-from .._kube.kinds import STATEFUL_SET
-from .._kube.objects import PREFIX, Object, Ref, dig
-from .._kube.reconcile import reconcile
-from .._kube.session import Session
-from .._kube.text import short_digest
-from .._kube.times import timestamp
-from .._kube.waiting import Deadline, wait_until
-from .._operator.kinds import ARGOCD
-from .._operator.workloads import list_workloads, rollout_pending
+from ..._kube.goals import Resource
+from ..._kube.kinds import STATEFUL_SET
+from ..._kube.objects import PREFIX, Object, Ref, dig
+from ..._kube.reconcile import reconcile
+from ..._kube.session import Session
+from ..._kube.text import short_digest
+from ..._kube.times import timestamp
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.kinds import ARGOCD
+from ..._operator.workloads import list_workloads, rollout_pending
 
 # On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
 STAMP = f"{PREFIX}restarted-for"

@@ -5,35 +5,42 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
-from .._kube.goals import Resource
-from .._kube.kinds import CONFIG_MAP, ROUTE, SECRET
-from .._kube.names import check_name
-from .._kube.namespaces import ensure_namespace
-from .._kube.objects import Object, Ref, dig
-from .._kube.reconcile import needs_write, reconcile, write
-from .._kube.session import Change, Session
-from .._kube.waiting import Deadline, wait_until
-from .._operator.argocds import find_argocd
-from .._operator.environment import (
+from ..._kube.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
+from ..._kube.goals import Resource
+from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
+from ..._kube.names import check_name
+from ..._kube.namespaces import ensure_namespace
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.reconcile import needs_write, reconcile, write
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.argocds import find_argocd
+from ..._operator.environment import (
     DISABLE_DEFAULT,
     disables_default_instance,
     is_cluster_scoped,
     keeps_default_instance,
 )
-from .._operator.flavors import DEFAULT_INSTANCE, DEFAULT_REF, RED_HAT, flavor_of, platform_flavor, visible_subscription
-from .._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
-from .._operator.kinds import ARGOCD
-from .._operator.spec_form import RULES
-from .._operator.workload_effects import MAX_NAME, read_workloads
-from .discovery import find_namespace
-from .instance_checks import check_whole, clean_spec
-from .instance_removal import remove_instance
-from .instance_wait import wait_for_instance
-from .kinds import SETTINGS_MAP
-from .settings import read_settings
-from .settings_checks import LABEL_KEY, TRACKING_METHOD, moot_label_key
-from .settings_secrets import check_sso_secrets, tls_secret_content, warn_of_client_secrets, write_sso_secrets
+from ..._operator.flavors import (
+    DEFAULT_INSTANCE,
+    DEFAULT_REF,
+    RED_HAT,
+    flavor_of,
+    platform_flavor,
+    visible_subscription,
+)
+from ..._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
+from ..._operator.kinds import ARGOCD
+from ..._operator.spec_form import RULES
+from ..._operator.workload_effects import MAX_NAME, read_workloads
+from ..config.checks import LABEL_KEY, TRACKING_METHOD, moot_label_key
+from ..config.secrets import check_sso_secrets, tls_secret_content, warn_of_client_secrets, write_sso_secrets
+from ..config.settings import read_settings
+from ..discovery import find_namespace
+from ..kinds import SETTINGS_MAP
+from .checks import check_whole, clean_spec
+from .removal import remove_instance
+from .waiting import wait_for_instance
 
 Params = Mapping[str, Any]
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._kube.errors import listing
-from .._kube.kinds import CONFIG_MAP
-from .._kube.objects import Object, Ref, dig
-from .._kube.session import Change, Session
-from .._kube.waiting import Deadline, wait_until
-from .._operator.exposure_effects import exposure_pending
-from .._operator.generated_settings import expected_rbac, lagging_keys
-from .._operator.trouble import Patience, explained, reconcile_error
-from .._operator.workload_effects import workloads_pending
-from .kinds import RBAC_MAP, SETTINGS_MAP
-from .settings import read_settings
+from ..._kube.errors import listing
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.exposure_effects import exposure_pending
+from ..._operator.generated_settings import expected_rbac, lagging_keys
+from ..._operator.trouble import Patience, explained, reconcile_error
+from ..._operator.workload_effects import workloads_pending
+from ..config.settings import read_settings
+from ..kinds import RBAC_MAP, SETTINGS_MAP
 
 # How long a workload may take to follow a field that cannot be compared. Stating a default updates nothing.
 _UPDATE_SECONDS = 10

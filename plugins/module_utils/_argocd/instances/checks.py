@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._kube.errors import InvalidInput, listing
-from .._kube.objects import Object, clone, dig
-from .._operator.generated_settings import TEXT_FIELDS, field_settings, uses_openshift_login
-from .._operator.retired_fields import drop_retired
-from .settings_checks import check_setting_key, clean_setting, clean_settings, doubts
+from ..._kube.errors import InvalidInput, listing
+from ..._kube.objects import Object, clone, dig
+from ..._operator.generated_settings import TEXT_FIELDS, field_settings, uses_openshift_login
+from ..._operator.retired_fields import drop_retired
+from ..config.checks import check_setting_key, clean_setting, clean_settings, doubts
 
 _IMAGE_SECTIONS = ((), ("repo",), ("redis",), ("applicationSet",), ("notifications",), ("sso", "dex"))
 _MAPS = ("server", "controller", "repo", "sso", "rbac", "extraConfig", "cmdParams", "resourceIgnoreDifferences")

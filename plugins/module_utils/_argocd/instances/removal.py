@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from .._kube.errors import Failure, Forbidden, listing
-from .._kube.objects import Object, Ref, dig, finalizers_of, is_deleting
-from .._kube.reconcile import remove
-from .._kube.session import Session
-from .._kube.waiting import Deadline, wait_gone
-from .._operator.environment import DISABLE_DEFAULT, disables_default_instance, entries_of, keeps_default_instance
-from .._operator.flavors import DEFAULT_INSTANCE, DEFAULT_REF, RED_HAT, flavor_of, visible_subscription
-from .._operator.kinds import ARGOCD
-from .._operator.prerequisites import check_operator_can_delete
-from .kinds import APPLICATION
-from .patterns import matches_namespace
+from ..._kube.errors import Failure, Forbidden, listing
+from ..._kube.objects import Object, Ref, dig, finalizers_of, is_deleting
+from ..._kube.reconcile import remove
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline, wait_gone
+from ..._operator.environment import DISABLE_DEFAULT, disables_default_instance, entries_of, keeps_default_instance
+from ..._operator.flavors import DEFAULT_INSTANCE, DEFAULT_REF, RED_HAT, flavor_of, visible_subscription
+from ..._operator.kinds import ARGOCD
+from ..._operator.prerequisites import check_operator_can_delete
+from ..kinds import APPLICATION
+from ..patterns import matches_namespace
 
 
 def remove_instance(session: Session, argocd: Object, deadline: Deadline | None) -> None:

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.errors import Failure, InvalidInput, listing
-from .._kube.names import check_name
-from .._kube.objects import Object, dig
-from .._kube.session import Session
-from .._kube.waiting import Deadline
-from .._operator.argocds import find_argocd
-from .._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
-from .._operator.kinds import ARGOCD
-from .._operator.workloads import containers_of
-from .discovery import instance_namespace
+from ..._kube.errors import Failure, InvalidInput, listing
+from ..._kube.names import check_name
+from ..._kube.objects import Object, dig
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline
+from ..._operator.argocds import find_argocd
+from ..._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
+from ..._operator.kinds import ARGOCD
+from ..._operator.workloads import containers_of
+from ..discovery import instance_namespace
+from .checks import LABEL_KEY, TRACKING_METHOD, clean_settings, doubts, moot_label_key
+from .restart import RESTART_KEYS, restart_readers, unread_keys, upstream_workloads
+from .secrets import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 from .settings import read_settings, stored_settings, write_settings
-from .settings_checks import LABEL_KEY, TRACKING_METHOD, clean_settings, doubts, moot_label_key
-from .settings_restart import RESTART_KEYS, restart_readers, unread_keys, upstream_workloads
-from .settings_secrets import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 
 Settings = Mapping[str, str | None]
 

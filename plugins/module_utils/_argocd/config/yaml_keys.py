@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._kube.documents import load_one
-from .._kube.errors import InvalidInput, suggestion
-from .._kube.objects import same
+from ..._kube.documents import load_one
+from ..._kube.errors import InvalidInput, suggestion
+from ..._kube.objects import same
 
 try:
     import yaml

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.errors import Failure, Forbidden, listing
-from .._kube.names import check_namespace
-from .._kube.objects import Object
-from .._kube.reconcile import edit
-from .._kube.session import Change, Session
-from .._kube.waiting import Deadline, wait_until
-from .._operator.environment import (
+from ..._kube.errors import Failure, Forbidden, listing
+from ..._kube.names import check_namespace
+from ..._kube.objects import Object
+from ..._kube.reconcile import edit
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._operator.environment import (
     CLUSTER_CONFIG,
     PROXY_VARIABLES,
     EnvEdit,
@@ -21,10 +21,10 @@ from .._operator.environment import (
     is_cluster_scoped,
     keeps_default_instance,
 )
-from .._operator.flavors import DEFAULT_INSTANCE, find_subscription, is_openshift
-from .._operator.installation import Aim, Installation, reported_trouble
-from .._operator.kinds import SUBSCRIPTION
-from .instance_removal import check_default_instance_spared
+from ..._operator.flavors import DEFAULT_INSTANCE, find_subscription, is_openshift
+from ..._operator.installation import Aim, Installation, reported_trouble
+from ..._operator.kinds import SUBSCRIPTION
+from ..instances.removal import check_default_instance_spared
 
 
 def check_env_options(params: Mapping[str, Any]) -> EnvEdit:

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._kube.kinds import CONFIG_MAP
-from .._kube.objects import Object, dig, labels_of
-from .._kube.selectors import parse_selector
-from .._kube.session import Session
-from .._operator.environment import is_cluster_scoped
-from .._operator.flavors import flavor_of, visible_subscription
-from .._operator.kinds import ARGOCD
-from .._operator.trouble import reconcile_error
-from .._operator.workloads import containers_of, list_workloads
-from .kinds import PART_OF_SELECTOR, SETTINGS_MAP
-from .settings_checks import TRACKING_METHOD
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, dig, labels_of
+from ..._kube.selectors import parse_selector
+from ..._kube.session import Session
+from ..._operator.environment import is_cluster_scoped
+from ..._operator.flavors import flavor_of, visible_subscription
+from ..._operator.kinds import ARGOCD
+from ..._operator.trouble import reconcile_error
+from ..._operator.workloads import containers_of, list_workloads
+from ..config.checks import TRACKING_METHOD
+from ..kinds import PART_OF_SELECTOR, SETTINGS_MAP
 
 _UPSTREAM_NAME = "argocd"
 
