@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,13 +15,12 @@ from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, dig, fin
 from ..application_checks import check_complete, sources_of
 from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
 from ..shapes import maps_at, text_at, texts_at
-from ..sync.state import TRACKING_ID, commits_of, resource_name
+from ..sync.state import TRACKING_ID, commits_of, resource_name, without_secret_data
 from .expiry import parse_time
 from .symptoms import Symptom, symptoms_in
 
 _LONGEST_MESSAGE = 1200
 _MOST_REPORTS = 20
-_SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
 # What a message of each type means if it is not a known one.
 _FALLBACKS = {"InvalidSpecError": "application-invalid", "SyncError": "sync-failed", "DeletionError": "deletion-stuck"}
 
@@ -219,10 +217,8 @@ def _report(message: str, fallback: str, from_sync: bool) -> Report:
 
 
 def shortened(message: str) -> str:
-    """Whole words from both ends, since half a secret could not be masked. kubectl may quote a Secret's data."""
-    if quoted := _SECRET_PATCH.search(message):
-        reason = message[quoted.end() :].rpartition('": ')[2] if 'for: "' in message[quoted.end() :] else ""
-        message = f"{message[: quoted.start()]} … {reason}"
+    """Whole words from both ends, since half a secret could not be masked."""
+    message = without_secret_data(message)
     if len(message) <= _LONGEST_MESSAGE:
         return message.strip()
     half = _LONGEST_MESSAGE // 2

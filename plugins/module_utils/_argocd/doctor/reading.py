@@ -24,15 +24,14 @@ from ..._operator.flavors import FLAVORS
 from ..._operator.kinds import ARGOCD, ARGOCD_EXPORT, CLUSTER_SERVICE_VERSION, OPERATOR_GROUP, SUBSCRIPTION
 from ..._operator.workloads import containers_of, env_of
 from ..clusters.registry import cluster_of, with_in_cluster
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAPS
+from ..kinds import APPLICATION, APPLICATION_SET, PARAMETERS_MAP, PART_OF_SELECTOR, PROJECT, SECRET_TYPE, SETTINGS_MAPS
 from ..patterns import matches_namespace
 from ..shapes import maps_at, texts_at
 from .applications import App, app_of
 from .expiry import parse_time
 from .findings import Findings
-from .snapshot import PARAMETERS_MAP, Snapshot
+from .snapshot import Snapshot
 
-_PART_OF = "app.kubernetes.io/part-of=argocd"
 _NAMESPACES_FLAG = "--application-namespaces"
 
 
@@ -86,7 +85,9 @@ def _read_instance(reader: _Reader, snapshot: Snapshot) -> None:
     snapshot.argocds = [obj for obj in argocds or () if _home(obj) == namespace]
     snapshot.instance_homes = {namespace, *map(_home, argocds or ())}
     snapshot.operated_homes = set(map(_home, argocds)) if is_complete else None
-    lists = [reader.list("Workloads", kind, namespace, selector=_PART_OF) for kind in (STATEFUL_SET, DEPLOYMENT)]
+    lists = [
+        reader.list("Workloads", kind, namespace, selector=PART_OF_SELECTOR) for kind in (STATEFUL_SET, DEPLOYMENT)
+    ]
     snapshot.workloads = None if lists[0] is None else [obj for objects in lists for obj in objects or ()]
     namespaces = reader.list("Namespaces", NAMESPACE, None, metadata_only=True, trim=_only_labels)
     if namespaces is not None:

@@ -17,8 +17,6 @@ from ..config.checks import TRACKING_METHOD
 from ..kinds import LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
 from .applications import App
 
-PARAMETERS_MAP = "argocd-cmd-params-cm"
-
 _VERSION_TAG = re.compile(r":v?([23])\.\d+\.\d+")
 
 

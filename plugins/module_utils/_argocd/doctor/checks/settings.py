@@ -11,17 +11,16 @@ from ...._kube.objects import Object, Ref, dig, labels_of
 from ...access.policy import ineffective_lines
 from ...config.checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
 from ...config.restart import unread_keys
-from ...kinds import ARGOCD_SECRET, PROJECT, SETTINGS_MAP
+from ...kinds import ARGOCD_SECRET, PARAMETERS_MAP, PROJECT, RBAC_MAP, SETTINGS_MAP
 from ..applications import last_applied
 from ..catalog.entry import WARNING
 from ..expiry import parse_time
 from ..findings import Findings
-from ..snapshot import PARAMETERS_MAP, Snapshot, is_controller
+from ..snapshot import Snapshot, is_controller
 
 _PART_OF = "app.kubernetes.io/part-of"
-_RBAC_MAP = "argocd-rbac-cm"
 # The others are mounted, or read by a controller that needs no label.
-_LABELLED = (SETTINGS_MAP, _RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm", "argocd-gpg-keys-cm")
+_LABELLED = (SETTINGS_MAP, RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm", "argocd-gpg-keys-cm")
 _REFERENCE = re.compile(r"""(?:clientID|clientSecret|bindPW)["']?:\s*["']?\$([-\w.]+)(?::([-\w.]+))?""")
 _GONE_IN_3 = {
     "repositories": "Move each one to gitops.argocd.repository.",
@@ -107,8 +106,8 @@ def _check_next_version(snapshot: Snapshot, found: Findings, ref: Ref) -> None:
 
 
 def _check_policy(snapshot: Snapshot, found: Findings) -> None:
-    ref = CONFIG_MAP.ref(_RBAC_MAP, snapshot.namespace)
-    for key, text in snapshot.data(_RBAC_MAP).items():
+    ref = CONFIG_MAP.ref(RBAC_MAP, snapshot.namespace)
+    for key, text in snapshot.data(RBAC_MAP).items():
         if key.startswith("policy.") and key.endswith(".csv"):
             try:
                 for advice in ineffective_lines(text):
