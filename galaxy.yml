@@ -21,6 +21,7 @@ build_ignore:
   - .yamllint
   - "*.tar.gz"
   - Makefile
+  - changelogs/.plugin-cache.yaml
   - dist
   - extensions/molecule
   - pyproject.toml

@@ -1,4 +1,4 @@
-"""Run `ansible-test sanity` on a copy of the collection, since it does not follow links. Arguments are passed on."""
+"""Run `ansible-test sanity` on a copy of what the tarball ships, since it does not follow links. Arguments are passed on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from fnmatch import fnmatch
 from pathlib import Path
+
+import yaml
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / ".cache" / "sanity"
@@ -28,8 +31,10 @@ def copy_collection() -> Path:
     target = WORK / "ansible_collections" / "gitops" / "argocd"
     shutil.rmtree(target, ignore_errors=True)
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    unshipped = yaml.safe_load((ROOT / "galaxy.yml").read_text())["build_ignore"]
     for name in subprocess.check_output(command, cwd=ROOT, text=True).split("\0"):
-        if (ROOT / name).is_file():
+        shipped = not any(fnmatch(name, pattern) or name.startswith(f"{pattern}/") for pattern in unshipped)
+        if (shipped or name == "tests/config.yml") and (ROOT / name).is_file():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, target / name, follow_symlinks=False)
     # Without a repository of its own, the copy would be ignored as a part of .cache.

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Manage projects, Applications and ApplicationSets
+    version_added: 1.0.0
     options:
       applications_namespace:
         description:

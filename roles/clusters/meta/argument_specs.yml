@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Register clusters with Argo CD
+    version_added: 1.0.0
     options:
       clusters_namespace:
         description:

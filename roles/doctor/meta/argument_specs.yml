@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Say why Argo CD fails or will fail, and how to mend it
+    version_added: 1.0.0
     options:
       doctor_namespace:
         description:

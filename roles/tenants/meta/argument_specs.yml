@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Give each enabled tenant an Application
+    version_added: 1.0.0
     options:
       tenants_namespace:
         description:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Uninstall Argo CD
+    version_added: 1.0.0
     options:
       uninstall_namespace:
         description:
