@@ -5,10 +5,7 @@
   module_defaults:
     group/gitops.argocd.all: "{{ argocd_connection if q('varnames', '^argocd_connection$') else {} }}"
   pre_tasks:
-    # Doing nothing would pass for a release.
-    - name: Require argocd_rollout
-      ansible.builtin.fail:
-        msg: Set argocd_rollout, for example with -e @fleet.yml.
-      when: not q('varnames', '^argocd_rollout$')
+    - name: Check the command line
+      ansible.builtin.import_tasks: tasks/require_at_sign.yml
   roles:
     - gitops.argocd.rollout

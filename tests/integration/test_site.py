@@ -174,7 +174,7 @@ def test_a_mistake_never_turns_a_role_into_a_no_op(play, playbook, variables, ex
     assert expected in play.playbook(f"gitops.argocd.{playbook}", variables=variables, fails=True).output
 
 
-@pytest.mark.parametrize("playbook", ["site", "rollout"])
+@pytest.mark.parametrize("playbook", ["site", "rollout", "doctor"])
 def test_a_file_without_its_at_sign_is_no_success(play, playbook):
     assert "-e @fleet.yml" in play.playbook(f"gitops.argocd.{playbook}", "-e", "fleet.yml", fails=True).output
 
