@@ -110,5 +110,9 @@ def as_target(manifest: Json, namespace: str, owner: str) -> tuple[Ref, Json]:
     metadata["annotations"] = {**(metadata.get("annotations") or {}), TRACKING: tracking}
     for key, text in manifest.pop("stringData", {}).items():
         manifest.setdefault("data", {})[key] = base64.b64encode(str(text).encode()).decode()
+    if ref.kind == "Secret":
+        # kustomize wraps long base64, which the API server returns on one line.
+        for key, text in (manifest.get("data") or {}).items():
+            manifest["data"][key] = "".join(text.split())
     manifest.pop("status", None)
     return ref, manifest
