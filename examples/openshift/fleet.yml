@@ -21,31 +21,40 @@ argocd_rollout:
     - {name: canary, selector: env=pre, soak: 60}
     - {name: production, selector: env=pro, max_parallel: 10}
   applications:
-    - &common
-      name: "${cluster.name}-identity"
-      path: identity
+    - name: "${cluster.name}-identity"
       repo: "{{ config_repo }}"
+      path: identity
       revision: main
       dest_namespace: openshift-config
-    - <<: *common
-      name: "${cluster.name}-builds"
+    - name: "${cluster.name}-builds"
+      repo: "{{ config_repo }}"
       path: "builds/overlays/${cluster.labels.env}"
-    - <<: *common
-      name: "${cluster.name}-registries"
+      revision: main
+      dest_namespace: openshift-config
+    - name: "${cluster.name}-registries"
+      repo: "{{ config_repo }}"
       path: registries
-    - <<: *common
-      name: "${cluster.name}-console"
+      revision: main
+      dest_namespace: openshift-config
+    - name: "${cluster.name}-console"
+      repo: "{{ config_repo }}"
       path: console
-    - <<: *common
-      name: "${cluster.name}-scheduler"
+      revision: main
+      dest_namespace: openshift-config
+    - name: "${cluster.name}-scheduler"
+      repo: "{{ config_repo }}"
       path: scheduler
-    - <<: *common
-      name: "${cluster.name}-grafana-operator"
+      revision: main
+      dest_namespace: openshift-config
+    - name: "${cluster.name}-grafana-operator"
+      repo: "{{ config_repo }}"
       path: grafana-operator
+      revision: main
       dest_namespace: grafana-operator
-    - <<: *common
-      name: "${cluster.name}-machinesets"
+    - name: "${cluster.name}-machinesets"
+      repo: "{{ config_repo }}"
       path: machinesets
+      revision: main
       dest_namespace: openshift-machine-api
       kustomize:
         namePrefix: "${cluster.infra_id}-"
