@@ -1,0 +1,196 @@
+"""Runs each page's and each plugin's examples in order, with ansible-playbook, on a lab of their own."""
+
+import json
+from contextlib import ExitStack
+
+import pytest
+
+from lab import Lab, manifests
+from lab.instance import create_instance
+from lab.operator.objects import new, owner_reference
+from lab.programs import real_program
+from lab.watching import follow, key_of
+from support.manifests import Mirror
+from support.snippets import all_snippets
+from support.stage import NAMESPACE, PEERS, Stage, Theatre
+
+pytestmark = pytest.mark.full
+
+# Pages, or sections of one, that other tests run.
+RUN_ELSEWHERE = {
+    "docs/instance.md",
+    "docs/operator.md",
+    "docs/rights.md",
+    "docs/backup.md#Recovery procedure",
+}
+READ_ONLY = {
+    *("admin_password", "application_info", "backup", "cluster_info", "clusters", "diagnosis_info", "instance_info"),
+    *("preflight", "rollout_plan", "rollout_step"),
+}
+CLUSTERS = [{"name": name, "target": {"context": name}, "labels": {"env": name}} for name in ("pre", "pro")]
+
+
+def snippets_by_source():
+    found = {}
+    for snippet in all_snippets():
+        if not RUN_ELSEWHERE & {snippet.source, f"{snippet.source}#{snippet.heading}"}:
+            found.setdefault(snippet.source, []).append(snippet)
+    return found
+
+
+def application(name, repo, path, **spec):
+    source, destination = {"repoURL": repo, "path": path}, {"name": "in-cluster", "namespace": "default"}
+    spec = {"project": "default", "source": source, "destination": destination, **spec}
+    return new("argoproj.io/v1alpha1/Application", name, NAMESPACE, spec=spec)
+
+
+def red_hat_instance(stage):
+    stage.own_openshift()
+    stage.run("subscription", channel="gitops-1.20")
+    stage.run("instance")
+
+
+def community_instance(stage):
+    stage.own_openshift()
+    stage.run("subscription", flavor="community")
+    stage.run("instance")
+    api = stage.hub.api
+
+    def schedule(event, export):
+        """The stand-in for the operator handles no exports."""
+        if event == "ADDED":
+            namespace, name = key_of(export)
+            pod = {"restartPolicy": "Never", "containers": [{"name": "export", "image": "export"}]}
+            spec = {"schedule": export["spec"]["schedule"], "jobTemplate": {"spec": {"template": {"spec": pod}}}}
+            owners = {"ownerReferences": [owner_reference(export)]}
+            api.create(new("batch/v1/CronJob", name, namespace, spec=spec, metadata=owners))
+
+    if not real_program("LAB_OPERATOR"):
+        follow(stage.hub, api.path("ArgoCDExport"), schedule)
+
+
+def routes(stage):
+    stage.own_hub("openshift")
+
+
+def registered_clusters(stage):
+    stage.run("cluster", each=CLUSTERS)
+
+
+def clusters_to_register(stage):
+    stage.variables["argocd_clusters"] = CLUSTERS
+
+
+def a_third_cluster(stage):
+    stage.clusters["shop"] = stage.theatre.lab.cluster("shop")
+    for name in ("shop", "payments"):
+        stage.clusters["shop"].api.create(new("v1/Namespace", name))
+
+
+def a_synced_shop(stage):
+    shop = {"name": "shop", "repo": stage.git.url, "path": "shop", "labels": {"team": "shop", "env": "pro"}}
+    stage.run("application", **shop, dest_name="in-cluster", dest_namespace="default")
+    stage.run("application_sync", name="shop")
+
+
+def a_new_commit_and_a_root(stage):
+    child = application("child", stage.git.url, "children")
+    files = {"apps/child.json": json.dumps(child), **manifests("children", name="child")}
+    stage.variables["pushed_commit"] = stage.git.commit({**files, **manifests("shop", version="2")})
+    stage.hub.create(application("root", stage.git.url, "apps"))
+
+
+def manifest_files(stage):
+    project = new("argoproj.io/v1alpha1/AppProject", "shop", spec={"sourceRepos": ["*"]})
+    files = {
+        "apps/shop.yaml": application("shop", stage.git.url, "shop"),
+        "apps/more/monitoring.yaml": application("monitoring", stage.git.url, "monitoring"),
+        "projects/shop.yaml": project,
+    }
+    stage.write({name: json.dumps(content) for name, content in files.items()})
+
+
+def a_backup_folder(stage):
+    (stage.folder / "backups").mkdir()
+
+
+def backups_of_a_lost_application(stage):
+    stage.clusters["hub"] = stage.theatre.lab.cluster("own", ["argocd"])
+    create_instance(stage.hub, NAMESPACE)
+    stage.hub.create(application("shop", stage.git.url, "shop"))
+    stage.run("backup", dest=f"{stage.folder}/backups/argocd.age", recipients=stage.variables["backup_public_keys"])
+    stage.run("backup", dest=f"{stage.folder}/backups/export.yaml", plaintext=True)
+    stage.hub.delete("Application", "shop", NAMESPACE)
+
+
+def kubernetes_core(stage):
+    if not (PEERS / "ansible_collections/kubernetes/core").is_dir():
+        pytest.skip("needs kubernetes.core: make .cache/peers/.done")
+
+
+# What a page or plugin takes for granted, beyond a running instance.
+SCENES = {
+    "README.md": [Stage.own_openshift],
+    "docs/access.md": [red_hat_instance],
+    "docs/backup.md": [community_instance],
+    "docs/connections.md": [clusters_to_register],
+    "docs/getting-started-kubernetes.md": [Stage.own_hub],
+    "docs/getting-started-openshift.md": [Stage.own_openshift],
+    "docs/many-applications.md": [registered_clusters],
+    "docs/migrating.md": [kubernetes_core],
+    "docs/rollouts.md": [registered_clusters],
+    "docs/uninstall.md": [red_hat_instance],
+    "docs/upstream.md": [Stage.own_hub],
+    "admin_password": [red_hat_instance],
+    "application_info": [a_synced_shop],
+    "application_sync": [a_synced_shop, a_new_commit_and_a_root],
+    "applicationset": [registered_clusters],
+    "apply": [manifest_files],
+    "backup": [a_backup_folder],
+    "cluster": [a_third_cluster],
+    "cluster_info": [registered_clusters],
+    "clusters": [registered_clusters],
+    "controller_rbac": [red_hat_instance, registered_clusters],
+    "diagnosis_info": [a_synced_shop],
+    "export_job": [community_instance],
+    "extra_config": [red_hat_instance],
+    "instance": [red_hat_instance],
+    "restore": [a_backup_folder, backups_of_a_lost_application],
+    "rollout_plan": [registered_clusters],
+    "rollout_step": [registered_clusters],
+    "rollout_wave": [registered_clusters],
+    "subscription": [Stage.own_openshift],
+    "subscription_env": [red_hat_instance],
+    "uninstall": [red_hat_instance],
+    "upstream_install": [routes],
+}
+SOURCES = snippets_by_source()
+
+
+def short(source):
+    """A plugin goes by its name."""
+    return source.rpartition("/")[2].removesuffix(".py") if source.endswith(".py") else source
+
+
+@pytest.fixture(scope="module")
+def theatre():
+    with Lab() as lab, Mirror() as mirror:
+        yield Theatre(lab, mirror)
+
+
+@pytest.fixture
+def stage(theatre, tmp_path):
+    yield Stage(theatre, tmp_path)
+    theatre.reset()
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=short)
+def test_the_examples_run(source, stage):
+    for prepare in SCENES.get(short(source), []):
+        prepare(stage)
+    with ExitStack() as stack:
+        logs = [stack.enter_context(cluster.audit()) for cluster in stage.clusters.values()]
+        for snippet in SOURCES[source]:
+            assert stage.perform(snippet) > 0, f"{snippet} did nothing"
+    writes = [write for log in logs for write in log.writes]
+    assert bool(writes) != (short(source) in READ_ONLY), writes
