@@ -1,4 +1,4 @@
-"""Run `ansible-test sanity` on a copy of what the tarball ships, since it does not follow links. Arguments are passed on."""
+"""Run `ansible-test sanity` on a copy of what the tarball ships. Arguments are passed on."""
 
 from __future__ import annotations
 
