@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # More arguments for pytest, such as PYTEST_ARGS="-k cluster".
 PYTEST_ARGS ?=
+# Each has a lab of its own. Tests mostly wait, so three suit even two cores.
+WORKERS ?= 3
 # Other releases than the pinned ones, such as ANSIBLE_CORE=2.16 KUBERNETES=28.1. KUBERNETES=newest works too.
 ANSIBLE_CORE ?=
 KUBERNETES ?=
@@ -90,7 +92,7 @@ test-full: $(if $(LINT),.cache/venv-release/.done) test
 
 MARKS = not full
 pytest: setup .cache/peers/.done
-	tools/isolate $(BIN)/pytest -m "$(MARKS)" $(PYTEST_ARGS)
+	tools/isolate $(BIN)/pytest -m "$(MARKS)" -n $(WORKERS) --dist loadfile $(PYTEST_ARGS)
 
 molecule: setup
 	tools/isolate $(BIN)/python -m lab run -- molecule test --all
