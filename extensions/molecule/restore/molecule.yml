@@ -1,0 +1,6 @@
+---
+scenario:
+  name: restore
+ansible:
+  playbooks:
+    prepare: prepare.yml
