@@ -41,6 +41,7 @@ options:
 EXAMPLES = r"""
 - name: Restore a backup
   gitops.argocd.restore:
+    namespace: openshift-gitops
     src: backups/argocd.age
     identity: "{{ vault_backup_key }}"
 

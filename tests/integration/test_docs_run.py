@@ -121,6 +121,7 @@ def backups_of_a_lost_application(stage):
     stage.run("backup", dest=f"{stage.folder}/backups/argocd.age", recipients=stage.variables["backup_public_keys"])
     stage.run("backup", dest=f"{stage.folder}/backups/export.yaml", plaintext=True)
     stage.hub.delete("Application", "shop", NAMESPACE)
+    create_instance(stage.hub, "gitops")
 
 
 def kubernetes_core(stage):
