@@ -153,7 +153,7 @@ def test_each_slice_sees_its_own_hub(awx, hub, namespace):
 def test_the_bearer_token_and_the_git_login(awx, hub, namespace):
     awx.hosts = ["token"]
     awx.add_bearer_token(hub)
-    awx.variables |= {"argocd_namespace": namespace}
+    awx.variables |= {"argocd_namespace": namespace, "argocd_controller_rbac": []}
     awx.launch("Argo CD configure")
     (secret,) = hub.list("Secret", namespace, "argocd.argoproj.io/secret-type=repository")
     assert hub.secret(secret["metadata"]["name"], namespace)["password"] == GIT_PASSWORD
@@ -208,7 +208,6 @@ def test_every_playbook(awx, connect, tmp_path):
     with Lab() as lab:
         fleet = Fleet(lab)
         hub = fleet.hub
-        hub.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})
         fleet.git.commit(manifests("tenants/shop"))
         fleet.git.require_auth("bot", GIT_PASSWORD)
         clusters = connect(awx, fleet)

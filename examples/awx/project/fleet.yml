@@ -8,6 +8,7 @@ backup_file: "{{ backup_folder }}/{{ inventory_hostname }}-{{ backup_name | base
 
 argocd_namespace: openshift-gitops
 argocd_install: {method: olm, channel: gitops-1.20, cluster_scoped: true}
+argocd_controller_rbac: {managed_namespaces: [shop], create_namespaces: true}
 argocd_repositories:
   - url: "{{ git_url }}"
     credentials: {username: "{{ git_username }}", password: "{{ git_password }}"}
