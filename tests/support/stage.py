@@ -79,6 +79,7 @@ class Stage:
     def own_openshift(self):
         self.own_hub()
         olm.start(self.hub, platform="openshift")
+        self.hub.api.create(new("v1/Namespace", "openshift-config"))
 
     def write(self, files):
         for name, text in files.items():
