@@ -1,6 +1,6 @@
 ---
 - name: Read each hub's variables from the project
-  hosts: "{{ argocd_hosts }}"
+  hosts: "{{ argocd_hosts | default('localhost') }}"
   gather_facts: false
   tasks:
     - name: Read what all hubs share

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from .errors import Failure, listing
 from .fields import RECORD, drop_omitted, merge, paths_of, read_record, without_nulls, write_record
@@ -13,7 +13,7 @@ from .objects import Object, Ref, clone, dig, finalizers_of, is_deleting
 STRATEGIES = ("apply", "merge", "replace")
 
 # Receives the stored object (None if absent) and the merged one. It edits the second in place, or raises.
-Adjust = Callable[[Object | None, Object], None]
+Adjust: TypeAlias = "Callable[[Object | None, Object], None]"
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class Transport:
         for name, value in headers:
             fields.add(name, _header_text(name, value))
         with _translated():
-            raw = self._pool.urlopen(
+            raw = self._pool.request_encode_url(
                 method,
                 url,
                 headers=fields,

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Back up Argo CD
+    description: The playbook C(gitops.argocd.backup) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       backup_namespace:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Configure an Argo CD instance
+    description: The playbook C(gitops.argocd.configure) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       configure_namespace:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Restore Argo CD from a backup
+    description: The playbook C(gitops.argocd.restore) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       restore_namespace:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Roll Applications out to clusters in waves
+    description: The playbook C(gitops.argocd.rollout) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       rollout_namespace:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Give each enabled tenant an Application
+    description: The playbook C(gitops.argocd.tenants) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       tenants_namespace:

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Uninstall Argo CD
+    description: The playbook C(gitops.argocd.uninstall) runs this role with C(argocd_connection).
     version_added: 1.0.0
     options:
       uninstall_namespace:

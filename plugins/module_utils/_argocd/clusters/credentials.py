@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..._kube.endpoint import Endpoint
 from ..._kube.errors import InvalidInput, listing
@@ -14,7 +14,7 @@ from ..._kube.objects import Object, clone, dig, stated
 from ..pasted import clean_certificates, clean_private_key, clean_token
 from .config import TLS
 
-Credentials = Mapping[str, Any] | None
+Credentials: TypeAlias = "Mapping[str, Any] | None"
 
 _NO_AUTH: Object = {
     **dict.fromkeys(("username", "password", "bearerToken", "awsAuthConfig", "execProviderConfig")),

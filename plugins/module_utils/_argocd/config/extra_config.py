@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.names import check_name
@@ -20,7 +20,7 @@ from .restart import RESTART_KEYS, restart_readers, unread_keys, upstream_worklo
 from .secrets import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 from .settings import read_settings, stored_settings, write_settings
 
-Settings = Mapping[str, str | None]
+Settings: TypeAlias = "Mapping[str, str | None]"
 
 
 def check_extra_config(params: Mapping[str, Any]) -> Settings:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..._kube.documents import load_one
 from ..._kube.errors import InvalidInput, suggestion
@@ -45,7 +45,7 @@ CUSTOMIZATION_SHAPES: dict[str, Any] = {
     "actions": {"discovery.lua": str, "definitions": [_OPEN], **_OPEN},
 }
 
-_Path = tuple[str | int, ...]
+_Path: TypeAlias = "tuple[str | int, ...]"
 
 
 def shape_of(key: str) -> Any:

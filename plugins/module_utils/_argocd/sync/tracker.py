@@ -10,6 +10,7 @@ import enum
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from ..._kube.objects import Object, Ref
 from ..kinds import REFRESH
@@ -20,7 +21,7 @@ from .plan import Outcome, Plan
 from .state import State, commits_of, sources_digest
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
-WindowCheck = Callable[[State, bool], str | None]
+WindowCheck: TypeAlias = "Callable[[State, bool], str | None]"
 
 
 class Stage(enum.Enum):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 from ..._kube.batch import reconcile_all
 from ..._kube.errors import Failure, listing
@@ -20,7 +21,7 @@ from ..source_namespaces import list_managed
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
 
-_Step = Callable[[Object | None], Object | None]
+_Step: TypeAlias = "Callable[[Object | None], Object | None]"
 
 
 def without_finalizers(obj: Object | None) -> Object | None:
