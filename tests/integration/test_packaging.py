@@ -71,9 +71,11 @@ def test_the_changelog_has_this_version_and_every_plugin():
 
 @pytest.mark.full
 def test_galaxy_importer_accepts_it(tarball, release_tools, tmp_path):
-    output = call(release_tools / "python", "-m", "galaxy_importer.main", tarball, cwd=tmp_path)
+    # The importer gives ansible-lint a fixed time, too short for a busy machine. `make lint` runs the same profile.
+    environment = {**os.environ, "GALAXY_IMPORTER_RUN_ANSIBLE_LINT": "false"}
+    output = call(release_tools / "python", "-m", "galaxy_importer.main", tarball, cwd=tmp_path, env=environment)
     assert "Importer processing completed successfully" in output
-    assert "ERROR" not in output
+    assert [line for line in output.splitlines() if "ERROR" in line] == []
 
 
 @pytest.mark.full
