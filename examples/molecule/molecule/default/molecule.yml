@@ -15,6 +15,6 @@ ansible:
     args:
       ansible_playbook:
         - --extra-vars=@${MOLECULE_PROJECT_DIRECTORY}/fleet.yml
-        - --extra-vars=@${MOLECULE_SCENARIO_DIRECTORY}/overrides.yml
+        - --extra-vars=@${MOLECULE_SCENARIO_DIRECTORY}/vars/overrides.yml
 scenario:
   test_sequence: [converge, idempotence, verify]
