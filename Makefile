@@ -31,6 +31,8 @@ export ANSIBLE_COLLECTIONS_PATH := $(CACHE)/collections
 export ANSIBLE_HOME := $(CACHE)/ansible
 export PIP_CACHE_DIR := $(CACHE)/pip
 export XDG_CACHE_HOME := $(CACHE)/xdg
+# Or each playbook in the tests would compile the whole collection again.
+unexport PYTHONDONTWRITEBYTECODE
 export LAB_CRDS ?= $(abspath $(wildcard ../shared/crds))
 
 PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize
