@@ -23,7 +23,7 @@ def main():
 
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     if arguments.publish:
-        report.publish([work for part in PARTS for work in results[part]], results["setting"])
+        report.publish([work for part in PARTS for work in results.get(part, ())], results["setting"])
         return
     for part in arguments.parts or PARTS:
         with Lab() as lab:

@@ -5,6 +5,8 @@ import json
 
 import pyrage
 
+from lab.instance import create_instance
+
 from . import data
 from .controller import instant_controller
 from .meter import OURS
@@ -17,7 +19,14 @@ JOBS = ("apply", "apply, unchanged", "backup", "diagnosis_info", "tenant_applica
 
 def measure(meter, hub, rounds):
     work = Work("Ten times the fleet")
-    small, large = (dict(_run(meter, hub, count)) for count in SIZES)
+    small, large = samples = ({}, {})
+    for count, found in zip(SIZES, samples, strict=True):
+        for job, sample in _run(meter, hub, count):
+            found[job] = sample
+            print(
+                f"{job}, {count}: {sample.seconds:.1f} s, {sample.requests} requests, {sample.peak_mb:.0f} MB",
+                flush=True,
+            )
     for job in JOBS:
         work.add(f"{job}: 1,000", small[job])
         work.add(f"{job}: 10,000", large[job])
@@ -26,29 +35,35 @@ def measure(meter, hub, rounds):
 
 
 def _run(meter, hub, count):
-    with data.instance(hub) as namespace:
+    """Nothing is deleted in between, which takes too long. So the larger size meets a fuller server."""
 
-        def task(module, changed, **options):
-            return meter.play({f"{OURS}.{module}": {"namespace": namespace, **options}}, changed=changed)
-
+    def instance(name):
+        namespace = f"{name}-{count}"
+        create_instance(hub, namespace)
         data.in_parallel(lambda number: hub.api.create(_cluster(hub, namespace, number)), range(count // PER_CLUSTER))
-        src = data.write_manifests(meter.folder / "applications.yaml", count, namespace)
-        yield "apply", task("apply", True, src=src)
-        data.add_status(hub, namespace)
-        yield "apply, unchanged", task("apply", False, src=src)
-        recipient = str(pyrage.x25519.Identity.generate().to_public())
-        yield "backup", task("backup", True, dest=str(meter.folder / f"{namespace}.age"), recipients=[recipient])
-        yield "diagnosis_info", task("diagnosis_info", False)
-        data.empty(hub, namespace)
+        return namespace
 
-        template = {"name": "${tenant.name}", "repo": data.REPO, "path": "${tenant.name}", "dest_name": "in-cluster"}
-        tenants = [{"name": f"tenant-{number}"} for number in range(count)]
-        yield "tenant_applications", task("tenant_applications", True, application=template, tenants=tenants)
-        data.empty(hub, namespace)
+    def task(module, changed, **options):
+        return meter.play({f"{OURS}.{module}": {"namespace": namespace, **options}}, changed=changed)
 
-        with instant_controller(hub, namespace):
-            yield "rollout", _rollout(meter, namespace)
-        assert len(data.names_in(hub, namespace)) == count
+    namespace = instance("apply")
+    src = data.write_manifests(meter.folder / "applications.yaml", count, namespace)
+    yield "apply", task("apply", True, src=src)
+    data.add_status(hub, namespace)
+    yield "apply, unchanged", task("apply", False, src=src)
+    recipient = str(pyrage.x25519.Identity.generate().to_public())
+    yield "backup", task("backup", True, dest=str(meter.folder / f"{namespace}.age"), recipients=[recipient])
+    yield "diagnosis_info", task("diagnosis_info", False)
+
+    namespace = instance("tenants")
+    template = {"name": "${tenant.name}", "repo": data.REPO, "path": "${tenant.name}", "dest_name": "in-cluster"}
+    tenants = [{"name": f"tenant-{number}"} for number in range(count)]
+    yield "tenant_applications", task("tenant_applications", True, application=template, tenants=tenants)
+
+    namespace = instance("rollout")
+    with instant_controller(hub, namespace):
+        yield "rollout", _rollout(meter, namespace)
+    assert len(data.names_in(hub, namespace)) == count
 
 
 def _rollout(meter, namespace):

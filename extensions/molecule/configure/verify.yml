@@ -8,7 +8,8 @@
         kubectl get configmap argocd-cm argocd-rbac-cm -n openshift-gitops -o jsonpath={..data}
       register: found
       changed_when: false
-      failed_when: "['statusbadge.enabled', 'accounts.ci', 'g, platform, role:admin'] | reject('in', found.stdout) | list != []"
+      failed_when: >-
+        ['statusbadge.enabled', 'accounts.ci', 'g, platform, role:admin'] | reject('in', found.stdout) | list != []
 
     - name: Read the repositories
       ansible.builtin.command: >-

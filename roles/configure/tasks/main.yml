@@ -20,7 +20,8 @@
   gitops.argocd.extra_config:
     namespace: "{{ configure_namespace or omit }}"
     each:
-      - "{{ configure_extra_config if 'settings' in configure_extra_config else dict(settings=configure_extra_config) }}"
+      - >-
+        {{ configure_extra_config if 'settings' in configure_extra_config else dict(settings=configure_extra_config) }}
   when: configure_extra_config | length > 0
 
 - name: Grant the controller its rights

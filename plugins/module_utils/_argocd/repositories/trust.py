@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..._kube.batch import reconcile_all
 from ..._kube.errors import InvalidInput
@@ -22,7 +22,7 @@ from . import gpg, known_hosts
 Params = Mapping[str, Any]
 Data = Mapping[str, str]
 # From a ConfigMap's data to the keys that change. Null removes one.
-Changes: TypeAlias = "Callable[[Data], dict[str, str | None]]"
+Changes = Callable[[Data], dict[str, str | None]]  # pylint: disable=unsupported-binary-operation
 
 _HOSTS_KEY = "ssh_known_hosts"
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)

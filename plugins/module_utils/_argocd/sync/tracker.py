@@ -10,7 +10,6 @@ import enum
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from ..._kube.objects import Object, Ref
 from ..kinds import REFRESH
@@ -21,7 +20,7 @@ from .plan import Outcome, Plan
 from .state import State, commits_of, sources_digest
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
-WindowCheck: TypeAlias = "Callable[[State, bool], str | None]"
+WindowCheck = Callable[[State, bool], str | None]  # pylint: disable=unsupported-binary-operation
 
 
 class Stage(enum.Enum):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 from ..._kube.batch import reconcile_all
 from ..._kube.errors import Failure, listing
@@ -21,7 +20,7 @@ from ..source_namespaces import list_managed
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
 
-_Step: TypeAlias = "Callable[[Object | None], Object | None]"
+_Step = Callable[[Object | None], Object | None]  # pylint: disable=unsupported-binary-operation
 
 
 def without_finalizers(obj: Object | None) -> Object | None:

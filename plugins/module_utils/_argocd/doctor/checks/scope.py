@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
 from ...._kube.errors import listing
 from ...._kube.objects import Object, dig
 from ...._operator.environment import CLUSTER_CONFIG, cluster_config_namespaces
@@ -18,7 +16,7 @@ from ..reviews import Review, Reviews
 from ..snapshot import Snapshot, cluster_label
 from ..tasks import name_for, task
 
-Tasks: TypeAlias = "list[Object | None]"
+Tasks = list[Object | None]  # pylint: disable=unsupported-binary-operation
 
 
 def check_scope(snapshot: Snapshot, found: Findings, reviews: Reviews) -> None:
