@@ -96,7 +96,9 @@ MARKS = not full
 pytest: setup .cache/peers/.done
 	tools/isolate $(BIN)/pytest -m "$(MARKS)" -n $(WORKERS) --dist loadfile $(PYTEST_ARGS)
 
+# molecule remembers that a scenario is prepared, but each run has a new lab.
 molecule: setup
+	rm -rf $(ANSIBLE_HOME)/tmp/molecule.*
 	tools/isolate $(BIN)/python -m lab run -- molecule test --all
 
 sanity: setup
