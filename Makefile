@@ -98,7 +98,7 @@ pytest: setup .cache/peers/.done
 
 # molecule remembers that a scenario is prepared, but each run has a new lab.
 molecule: setup
-	rm -rf $(ANSIBLE_HOME)/tmp/molecule.*
+	rm -rf .cache/ansible/tmp/molecule.*
 	tools/isolate $(BIN)/python -m lab run -- molecule test --all
 
 sanity: setup
