@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .._kube.errors import Failure, deleted_meanwhile
-from .._kube.objects import Object, Ref, condition
+from .._kube.objects import Object, condition
 
 # Both report passing errors, such as a lost race, and retry within seconds.
 NEW_ERROR_SECONDS = 15.0
@@ -31,13 +30,3 @@ class Patience:
 def reconcile_error(argocd: Object | None) -> str | None:
     found = condition(argocd, "Reconciled", "False") or condition(argocd, "UnsupportedConfiguration")
     return str(found.get("message") or found.get("reason")).rstrip(".") if found else None
-
-
-def explained(ref: Ref, argocd: Object | None, pending: str, patience: Patience) -> str:
-    """`pending` with the operator's error, if it reports one. Raises once that error is the outcome."""
-    if argocd is None:
-        raise deleted_meanwhile(ref)
-    error = reconcile_error(argocd)
-    if patience.exhausted(error):
-        raise Failure(f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again.")
-    return f"{pending}. The operator reports: {error}" if error else pending

@@ -14,16 +14,16 @@ from ..._kube.objects import Object, dig
 from ..._kube.reconcile import edit, reconcile
 from ..._kube.secrets import decoded, encoded
 from ..._kube.session import Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import expected_settings
 from ..._operator.kinds import ARGOCD
-from ..._operator.trouble import Patience, explained
+from ..._operator.waiting import as_found, wait_for_operator
 from ..config.settings import read_settings, stored_settings, write_settings
 from ..discovery import instance_namespace, require_instance
 from ..kinds import ARGOCD_SECRET, SETTINGS_MAP
 from ..shapes import maps_at
-from .holders import edit_argocd, wait_for_operator
+from .holders import edit_argocd, wait_for_keys
 from .passwords import ADMIN, ADMIN_PASSWORD, check_password, key_prefix, matches, operator_secret, password_keys
 
 Params = Mapping[str, Any]
@@ -128,7 +128,7 @@ def _switch_admin(session: Session, params: Params, argocd: Object, deadline: De
 
     change = edit_argocd(session, argocd, switch)
     if params["wait"]:
-        wait_for_operator(session, deadline, change, CONFIG_MAP.ref(SETTINGS_MAP, change.ref.namespace), expected)
+        wait_for_keys(session, deadline, change, CONFIG_MAP.ref(SETTINGS_MAP, change.ref.namespace), expected)
 
 
 def _set_operators_copy(session: Session, instance: str, namespace: str, password: str) -> bool:
@@ -158,16 +158,12 @@ def _set_password(session: Session, namespace: str, params: Params, argocd: Obje
 
 
 def _wait_for_secret(session: Session, argocd: Object, deadline: Deadline) -> None:
-    owner = ARGOCD.ref_of(argocd)
-    ref = SECRET.ref(ARGOCD_SECRET, owner.namespace)
-    patience = Patience()
+    ref = SECRET.ref(ARGOCD_SECRET, argocd["metadata"]["namespace"])
 
-    def pending() -> str | None:
-        if session.client.get(ref):
-            return None
-        return explained(owner, session.client.get(owner), f"the operator to create {ref}", patience)
+    def pending(current: Object) -> str | None:
+        return None if session.client.get(ref) else f"the operator to create {ref}"
 
-    wait_until(session, deadline, pending)
+    wait_for_operator(session, deadline, as_found(argocd), pending)
 
 
 def _remove(session: Session, namespace: str, params: Params, deadline: Deadline) -> None:

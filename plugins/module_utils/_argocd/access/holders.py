@@ -9,9 +9,9 @@ from ..._kube.goals import Edit
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._operator.kinds import ARGOCD
-from ..._operator.trouble import Patience, explained, reconcile_error
+from ..._operator.waiting import wait_for_operator
 
 
 def edit_argocd(session: Session, argocd: Object, change_spec: Callable[[Object], None]) -> Change:
@@ -27,20 +27,15 @@ def edit_argocd(session: Session, argocd: Object, change_spec: Callable[[Object]
     return reconcile(session, Edit(ref, changed), {ref: argocd})
 
 
-def wait_for_operator(
+def wait_for_keys(
     session: Session, deadline: Deadline, change: Change, target: Ref, expected: Callable[[Object], Mapping[str, str]]
 ) -> None:
-    """Until the ConfigMap `target` has the keys that `expected` gives for the spec, which others may change too."""
-    patience = Patience(reconcile_error(change.before) if change.changed else None)
+    """Until the ConfigMap `target` has the keys that `expected` gives for the spec."""
 
-    def pending() -> str | None:
-        argocd = session.client.get(change.ref)
+    def pending(argocd: Object) -> str | None:
         data = dig(session.client.get(target), "data", default={})
         keys = expected(dig(argocd, "spec", default={}))
         lagging = [key for key, value in keys.items() if data.get(key, "") != value]
-        if argocd and not lagging:
-            return None
-        reason = f"the operator to bring {listing(lagging)} from {change.ref} to {target.name}"
-        return explained(change.ref, argocd, reason, patience)
+        return f"the operator to bring {listing(lagging)} from {change.ref} to {target.name}" if lagging else None
 
-    wait_until(session, deadline, pending)
+    wait_for_operator(session, deadline, change, pending)

@@ -10,9 +10,9 @@ from ..._kube.goals import Edit
 from ..._kube.kinds import NAMESPACE, ROLE_BINDING
 from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig, labels_of
 from ..._kube.session import Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._operator.kinds import ARGOCD
-from ..._operator.trouble import Patience, explained
+from ..._operator.waiting import as_found, wait_for_operator
 from ..kinds import PART_OF_SELECTOR
 from ..shapes import maps_at
 
@@ -69,18 +69,14 @@ def wait_managed(session: Session, deadline: Deadline, argocd: Object, account: 
     """Until the operator has bound the controller in each."""
     ref = ARGOCD.ref_of(argocd)
     left = list(namespaces)
-    patience = Patience()
 
     def is_bound(namespace: str) -> bool:
         bindings = session.client.list(ROLE_BINDING, namespace, selector=PART_OF_SELECTOR)
         subjects = [subject for binding in bindings for subject in maps_at(binding, "subjects")]
         return any((item["name"], item.get("namespace")) == (account.name, account.namespace) for item in subjects)
 
-    def pending() -> str | None:
+    def pending(current: Object) -> str | None:
         left[:] = [namespace for namespace in left if not is_bound(namespace)]
-        if not left:
-            return None
-        reason = f"the operator to give the controller of {ref} its role in {listing(left)}"
-        return explained(ref, session.client.get(ref), reason, patience)
+        return f"the operator to give the controller of {ref} its role in {listing(left)}" if left else None
 
-    wait_until(session, deadline, pending)
+    wait_for_operator(session, deadline, as_found(argocd), pending)

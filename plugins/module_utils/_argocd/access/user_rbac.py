@@ -17,7 +17,7 @@ from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import RBAC_FIELDS, expected_rbac
 from ..discovery import instance_namespace, require_instance
 from ..kinds import PART_OF, RBAC_MAP
-from .holders import edit_argocd, wait_for_operator
+from .holders import edit_argocd, wait_for_keys
 from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
 
 Params = Mapping[str, Any]
@@ -98,11 +98,9 @@ def _write_resource(session: Session, params: Params, argocd: Object, ref: Ref) 
 
     change = edit_argocd(session, argocd, set_fields)
     if params["wait"]:
-        wait_for_operator(session, Deadline(params["wait_timeout"]), change, ref, expected_rbac)
-    return {**direct, **expected_rbac(dig(change.before, "spec"))}, {
-        **direct,
-        **expected_rbac(dig(change.after, "spec")),
-    }
+        wait_for_keys(session, Deadline(params["wait_timeout"]), change, ref, expected_rbac)
+    before, after = (expected_rbac(dig(side, "spec")) for side in (change.before, change.after))
+    return {**direct, **before}, {**direct, **after}
 
 
 def _warn(session: Session, params: Params, before: Data, after: Data) -> None:

@@ -9,10 +9,10 @@ from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import Object, Ref, dig, labels_of
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline, wait_until
-from ..._operator.generated_settings import RBAC_FIELDS, lagging_keys
-from ..._operator.trouble import Patience, explained, reconcile_error
-from ..config.settings import read_settings, write_settings
+from ..._kube.waiting import Deadline
+from ..._operator.generated_settings import RBAC_FIELDS
+from ..._operator.waiting import wait_for_operator
+from ..config.settings import lagging_settings, read_settings, write_settings
 from ..kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from .content import Packed
 from .goals import Restored
@@ -70,18 +70,11 @@ def _from_operator(settings: Object | None) -> bool:
 
 def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
     namespace = change.ref.namespace or ""
-    before = dig(change.before, "spec", default={})
-    patience = Patience(reconcile_error(change.before) if change.changed else None)
     needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
     needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
 
-    def pending() -> str | None:
-        argocd = session.client.get(change.ref)
-        lagging = lagging_keys(before, dig(argocd, "spec", default={}), read_settings(session, namespace))
-        if argocd and not lagging and all(session.client.get(ref) for ref in needed):
-            return None
-        return explained(
-            change.ref, argocd, f"the operator to bring the settings of {change.ref} into effect", patience
-        )
+    def pending(argocd: Object) -> str | None:
+        is_done = not lagging_settings(session, change, argocd) and all(session.client.get(ref) for ref in needed)
+        return None if is_done else f"the operator to bring the settings of {change.ref} into effect"
 
-    wait_until(session, deadline, pending)
+    wait_for_operator(session, deadline, change, pending)

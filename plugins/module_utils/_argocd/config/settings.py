@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ..._kube.errors import Failure, listing
 from ..._kube.goals import Resource
@@ -10,11 +10,11 @@ from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object, dig
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import lagging_keys
 from ..._operator.kinds import ARGOCD
-from ..._operator.trouble import Patience, explained, reconcile_error
+from ..._operator.waiting import wait_for_operator
 from ..discovery import require_instance
 from ..kinds import PART_OF, SETTINGS_MAP
 
@@ -50,7 +50,7 @@ def write_settings(
     content = {"spec": {"extraConfig": dict(settings)}} if settings else {}
     change = reconcile(session, Resource(ref, content, adjust=(still_there,)), {ref: argocd})
     if deadline and settings:
-        _wait_for_operator(session, change, namespace, settings, deadline)
+        _wait_for_keys(session, deadline, change, settings)
     return change
 
 
@@ -65,20 +65,15 @@ def _write_config_map(session: Session, namespace: str, settings: Mapping[str, s
     return reconcile(session, goal, {ref: current} if current else {})
 
 
-def _wait_for_operator(
-    session: Session, change: Change, namespace: str, settings: Mapping[str, str | None], deadline: Deadline
-) -> None:
-    before = dig(change.before, "spec", default={})
-    patience = Patience(reconcile_error(change.before) if change.changed else None)
+def _wait_for_keys(session: Session, deadline: Deadline, change: Change, keys: Collection[str]) -> None:
+    def pending(argocd: Object) -> str | None:
+        ours = [key for key in lagging_settings(session, change, argocd) if key in keys]
+        return f"the operator to bring {listing(ours)} from {change.ref} to {SETTINGS_MAP}" if ours else None
 
-    def pending() -> str | None:
-        # The spec is read anew, since another writer may have set the same key meanwhile.
-        argocd = session.client.get(change.ref)
-        lagging = lagging_keys(before, dig(argocd, "spec", default={}), read_settings(session, namespace))
-        ours = [key for key in lagging if key in settings]
-        if argocd and not ours:
-            return None
-        reason = f"the operator to bring {listing(ours)} from {change.ref} to {SETTINGS_MAP}"
-        return explained(change.ref, argocd, reason, patience)
+    wait_for_operator(session, deadline, change, pending)
 
-    wait_until(session, deadline, pending)
+
+def lagging_settings(session: Session, change: Change, argocd: Object) -> list[str]:
+    """The keys of argocd-cm that do not show the resource's spec yet."""
+    in_effect = read_settings(session, change.ref.namespace or "")
+    return lagging_keys(dig(change.before, "spec", default={}), dig(argocd, "spec", default={}), in_effect)

@@ -8,10 +8,11 @@ from ..._kube.errors import listing
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._operator.exposure_effects import exposure_pending
 from ..._operator.generated_settings import expected_rbac, lagging_keys
-from ..._operator.trouble import Patience, explained, reconcile_error
+from ..._operator.trouble import reconcile_error
+from ..._operator.waiting import wait_for_operator
 from ..._operator.workload_effects import workloads_pending
 from ..config.settings import read_settings
 from ..kinds import RBAC_MAP, SETTINGS_MAP
@@ -23,16 +24,12 @@ _UPDATE_SECONDS = 10
 def wait_for_instance(session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]) -> None:
     """`workloads` are the instance's from before the change."""
     grace = Deadline(_UPDATE_SECONDS)
-    ref, before = change.ref, dig(change.before, "spec", default={})
-    patience = Patience(reconcile_error(change.before) if change.changed else None)
+    before = dig(change.before, "spec", default={})
 
-    def pending() -> str | None:
-        # The spec is read anew each time, since other writers may change it meanwhile.
-        argocd = session.client.get(ref)
-        reason = _pending(session, ref, before, argocd, {} if grace.passed else workloads) if argocd else str(ref)
-        return explained(ref, argocd, reason, patience) if reason else None
+    def pending(argocd: Object) -> str | None:
+        return _pending(session, change.ref, before, argocd, {} if grace.passed else workloads)
 
-    wait_until(session, deadline, pending)
+    wait_for_operator(session, deadline, change, pending)
 
 
 def _pending(session: Session, ref: Ref, before: Object, argocd: Object, workloads: Mapping[Ref, Object]) -> str | None:

@@ -1,0 +1,43 @@
+"""Waiting until the operator has acted on an ArgoCD resource, and failing early with its error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._kube.errors import Failure, deleted_meanwhile
+from .._kube.objects import Object
+from .._kube.session import Change, Session
+from .._kube.waiting import Deadline, wait_until
+from .kinds import ARGOCD
+from .trouble import Patience, reconcile_error
+
+
+def as_found(argocd: Object) -> Change:
+    """For a wait that follows no write to the resource."""
+    return Change(ARGOCD.ref_of(argocd), argocd, argocd, changed=False)
+
+
+def wait_for_operator(
+    session: Session, deadline: Deadline, change: Change, pending: Callable[[Object], str | None]
+) -> None:
+    """`pending` gets the resource as it is now, since others may change it meanwhile, and says what is missing."""
+    ref = change.ref
+    patience = Patience(reconcile_error(change.before) if change.changed else None)
+    # The task has only just read or written it.
+    argocd = change.after
+
+    def explained() -> str | None:
+        nonlocal argocd
+        current, argocd = argocd or session.client.get(ref), None
+        if current is None:
+            raise deleted_meanwhile(ref)
+        if (reason := pending(current)) is None:
+            return None
+        error = reconcile_error(current)
+        if patience.exhausted(error):
+            raise Failure(
+                f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again."
+            )
+        return f"{reason}. The operator reports: {error}" if error else reason
+
+    wait_until(session, deadline, explained)
