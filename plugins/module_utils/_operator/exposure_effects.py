@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._kube.errors import Failure
 from .._kube.kinds import INGRESS, ROUTE
 from .._kube.objects import Kind, Object, Ref, annotations_of, dig, labels_of
 from .._kube.reconcile import remove
+from .._kube.routes import admission_pending
 from .._kube.session import Session
 from .workload_effects import MAX_NAME
 from .workloads import covers
@@ -49,16 +49,7 @@ def _route_pending(session: Session, ref: Ref, route: Object, server: Object) ->
     shown = shown and covers(labels_of(route), fields.get("labels") or {})
     if not (shown and covers(dig(route, "spec", "tls"), tls)) or server.get("host") not in (None, "", host):
         return f"the operator to update {ref}"
-    entries = [entry for entry in dig(route, "status", "ingress", default=[]) if entry.get("host") == host]
-    verdicts = [item for entry in entries for item in entry.get("conditions") or [] if item.get("type") == "Admitted"]
-    if any(item["status"] == "True" for item in verdicts):
-        return None
-    # The other reasons concern the certificate, and may be about the one before this change.
-    for item in verdicts:
-        if item["status"] == "False" and item.get("reason") == "HostAlreadyClaimed":
-            raise Failure(f"The router refuses {ref}: {item.get('message', '').rstrip('.')}. Choose another host.")
-    refusal = f". It says: {verdicts[0].get('message')}" if verdicts else ""
-    return f"a router to admit {ref}{refusal}"
+    return admission_pending(ref, route)
 
 
 def _ingress_shows(ingress: Object, fields: Object, host: str | None) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from ..._kube.errors import Failure, deleted_meanwhile
+from ..._kube.errors import deleted_meanwhile
 from ..._kube.kinds import ROUTE
-from ..._kube.objects import Object, Ref, condition, dig
+from ..._kube.objects import Object, Ref, condition
+from ..._kube.routes import admission_pending
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.workloads import WORKLOADS, rollout_pending
@@ -34,17 +35,4 @@ def wait_for_instance(session: Session, deadline: Deadline, refs: list[Ref]) -> 
 def _pending(ref: Ref, obj: Object | None) -> str | None:
     if obj is None:
         raise deleted_meanwhile(ref)
-    return _admission(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)
-
-
-def _admission(ref: Ref, route: Object) -> str | None:
-    routers = [
-        item for item in dig(route, "status", "ingress", default=[]) if item.get("host") == route["spec"].get("host")
-    ]
-    if any(condition({"status": router}, "Admitted") for router in routers):
-        return None
-    refusals = [condition({"status": router}, "Admitted", "False") for router in routers]
-    if refusals and all(refusals):
-        cause = str(dig(refusals[0], "message") or dig(refusals[0], "reason")).rstrip(".")
-        raise Failure(f"The router refused {ref}: {cause}. Set another 'route.host'.")
-    return f"a router to admit {ref}"
+    return admission_pending(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)
