@@ -118,10 +118,10 @@ def _instance_name(session: Session, namespace: str) -> str:
         raise Failure("Red Hat's operator runs no exports. Use gitops.argocd.backup, from a scheduled job.")
     argocd = find_argocd(session, namespace)
     if argocd is None or not session.client.serves(ARGOCD_EXPORT):
-        problem = f"The namespace '{namespace}' has no instance of the community operator"
-        if not session.check_mode:
-            raise Failure(f"{problem}, which alone runs exports. Use gitops.argocd.backup.")
-        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+        session.lacks(
+            f"The namespace '{namespace}' has no instance of the community operator",
+            "Only that one runs exports. Use gitops.argocd.backup.",
+        )
     elif is_openshift(session):
         session.warn(
             "Export pods run as user 999, which OpenShift refuses unless their account has the SCC nonroot-v2."

@@ -63,10 +63,8 @@ def needs_write(session: Session, goal: Goal, current: Object | None, wanted: Ob
         return True
     try:
         return differs(current, write(session.client, goal.ref, current, wanted, dry_run=True), goal.rules)
-    except Forbidden:
-        return True
-    except (Conflict, NotFound):
-        # The write is guarded by the same stale version, so it starts the next round.
+    except (Forbidden, Conflict, NotFound):
+        # The write meets the same refusal, and then reports it or starts the next round.
         return True
 
 

@@ -144,10 +144,10 @@ def _request(session: Session, params: Params) -> _Request:
 def _check_olm(session: Session) -> bool:
     if session.client.serves(SUBSCRIPTION):
         return True
-    problem = f"{session.client.endpoint} has no Operator Lifecycle Manager"
-    if not session.check_mode:
-        raise Failure(f"{problem}. Install OLM, or use 'method: upstream' or gitops.argocd.upstream_install.")
-    session.warn(f"{problem}. A real run needs an earlier step to install it.")
+    session.lacks(
+        f"{session.client.endpoint} has no Operator Lifecycle Manager",
+        "Install OLM, or use 'method: upstream' or gitops.argocd.upstream_install.",
+    )
     return False
 
 

@@ -86,9 +86,9 @@ def warn_of_trouble(session: Session, subscription: Object) -> None:
 def _without_subscription(session: Session, changes: EnvEdit, namespace: str | None) -> dict[str, Any]:
     adds = any(changes.entries.values()) or bool(changes.add_namespaces)
     place = f"The namespace '{namespace}'" if namespace else str(session.client.endpoint)
-    problem = f"{place} has no Subscription of an Argo CD operator"
-    if adds and not session.check_mode:
-        raise Failure(f"{problem}. Install one with gitops.argocd.subscription; an upstream install has no operator.")
     if adds:
-        session.warn(f"{problem} yet. A real run needs an earlier step to install it.")
+        session.lacks(
+            f"{place} has no Subscription of an Argo CD operator",
+            "Install one with gitops.argocd.subscription; an upstream install has no operator.",
+        )
     return {"changed": adds, "resource": None, "cluster_config_namespaces": list(changes.add_namespaces)}
