@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._kube.documents import HAS_YAML
 from ..module_utils._kube.runtime import Runtime
-from ..module_utils._kube.transport import HAS_KUBERNETES
+from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
 from ..module_utils._task.redaction import Redactor
@@ -24,6 +24,8 @@ from ._plain import plain
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 # Before 2.19, a result is evaluated as a template unless it is marked.
 _RESULTS_NEED_MARKING = tuple(int(part) for part in ansible_version.split(".")[:2]) < (2, 19)
+
+warm_up()
 
 
 class Action(ActionBase):  # type: ignore[misc]

@@ -2,6 +2,7 @@ import base64
 import ssl
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.upstream import download
 
 from lab import pki
 from lab.operator import pods
@@ -216,6 +217,12 @@ def test_downloads(run, upstream, mirror):
     assert_hidden(result, "mirror-password", "query-secret")
     run.fails(MODULE, "the connection broke", **options, src=f"{mirror.url}/cut")
     run.fails(MODULE, "/v9.9.9/manifests/install.yaml", "404", **{**upstream, "version": "v9.9.9"})
+
+
+def test_a_download_has_a_limit(run, upstream, mirror, monkeypatch):
+    monkeypatch.setattr(download, "MAX_FILE_BYTES", 2**20)
+    mirror.files["/huge"] = "#" * (2**20 + 1)
+    run.fails(MODULE, "larger than the limit of 1 MiB", **{**upstream, "version": None}, src=f"{mirror.url}/huge")
 
 
 def test_a_mirror_with_its_own_ca(run, upstream, tmp_path):

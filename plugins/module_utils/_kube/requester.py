@@ -91,7 +91,8 @@ class Requester:
         tries, resent, renewed = 0, False, False
         while True:
             tries += 1
-            time.sleep(max(0.0, self._quiet_until - time.monotonic()))
+            if (rest := self._quiet_until - time.monotonic()) > 0:
+                time.sleep(rest)
             credential = self._credentials.current()
             started = time.monotonic()
             try:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import codecs
 import hashlib
+import io
 import json
 import re
 import textwrap
+from collections.abc import Iterable
+from functools import partial
 
 from .errors import InvalidInput
 
 MAX_FILE_BYTES = 128 * 1024 * 1024
+CHUNK_BYTES = 64 * 1024
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
@@ -19,19 +23,29 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
 def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(path, "rb") as file:
-            data = file.read(limit + 1)
+            data = read_up_to(iter(partial(file.read, CHUNK_BYTES), b""), limit)
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
-    if len(data) > limit:
+    if data is None:
         raise InvalidInput(f"{path} is larger than the limit of {limit // 2**20} MiB. Split it.")
     return data
+
+
+def read_up_to(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    """None as soon as there is more than `limit`. One read of that size would reserve all of it."""
+    data = io.BytesIO()
+    for chunk in chunks:
+        data.write(chunk)
+        if data.tell() > limit:
+            return None
+    return data.getvalue()
 
 
 def decode(data: bytes, origin: str) -> str:
     """UTF-8, or UTF-16 with a byte-order mark, as kubectl reads files."""
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return data.decode("utf-16") if is_utf16 else data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"{origin}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None

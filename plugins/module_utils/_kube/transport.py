@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import copy
+import functools
 import socket
-import ssl
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +16,8 @@ from .endpoint import Endpoint
 from .errors import InvalidInput
 from .libraries import missing_library
 from .objects import Object
+from .text import CHUNK_BYTES
+from .tls import tls_context, warm_up_tls
 
 try:
     import urllib3
@@ -50,13 +51,16 @@ class Reply:
     body: bytes
     raw: Any = None
 
-    def lines(self) -> Iterator[bytes]:
-        """The lines of a streamed reply, as they arrive."""
-        pending = b""
+    def chunks(self) -> Iterator[bytes]:
+        """A streamed reply, as it arrives."""
         with _translated():
-            for chunk in self.raw.stream(1 << 16):
-                *complete, pending = (pending + chunk).split(b"\n")
-                yield from complete
+            yield from self.raw.stream(CHUNK_BYTES)
+
+    def lines(self) -> Iterator[bytes]:
+        pending = b""
+        for chunk in self.chunks():
+            *complete, pending = (pending + chunk).split(b"\n")
+            yield from complete
 
     def interrupt(self) -> None:
         """End a streamed reply that another thread is reading."""
@@ -68,24 +72,23 @@ class Transport:
     def __init__(self, endpoint: Endpoint, certificate: tuple[str, str] | None = None) -> None:
         if not HAS_KUBERNETES:
             raise missing_library("kubernetes", "to reach the cluster")
-        settings: Any = Configuration()
-        settings.host = endpoint.server
+        settings = copy.copy(_default_settings())
         settings.verify_ssl = endpoint.verify
         settings.tls_server_name = endpoint.server_name
         settings.connection_pool_maxsize = MAX_CONNECTIONS
-        settings.proxy, settings.no_proxy = endpoint.proxy, ""
-        proxy = urlsplit(endpoint.proxy or "")
-        if proxy.username and proxy.scheme.startswith("http"):
-            pair = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-            settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=pair)
+        if endpoint.proxy:
+            settings.host = endpoint.server
+        settings.proxy, settings.no_proxy, settings.proxy_headers = endpoint.proxy, "", _proxy_login(endpoint.proxy)
         try:
             self._pool: Any = RESTClientObject(settings).pool_manager
         except ImportError:
             raise missing_library("PySocks", "for a SOCKS proxy") from None
         except (urllib3.exceptions.HTTPError, ValueError):
             raise InvalidInput(f"The proxy for {endpoint} is not usable. Write it like http://proxy:3128.") from None
-        # One context for all connections, built in memory: the library wants keys in files that outlive a kill.
-        self._pool.connection_pool_kw.update(ssl_context=_tls_context(endpoint, certificate), ca_certs=None)
+        # urllib3 1 cannot let OpenSSL match an IP address, and matches names itself when OpenSSL does not.
+        match_names = not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
+        context = tls_context(endpoint, certificate, match_names=match_names)
+        self._pool.connection_pool_kw.update(ssl_context=context, ca_certs=None)
         if not endpoint.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
@@ -117,6 +120,25 @@ class Transport:
 
     def close(self) -> None:
         self._pool.clear()
+
+
+def warm_up() -> None:
+    """Does before Ansible forks what each task would otherwise do anew. It sends nothing."""
+    if HAS_KUBERNETES:
+        _default_settings()
+        warm_up_tls()
+
+
+@functools.cache
+def _default_settings() -> Any:
+    return Configuration()
+
+
+def _proxy_login(url: str | None) -> dict[str, str] | None:
+    proxy = urlsplit(url or "")
+    if not (proxy.username and proxy.scheme.startswith("http")):
+        return None
+    return urllib3.make_headers(proxy_basic_auth=f"{unquote(proxy.username)}:{unquote(proxy.password or '')}")
 
 
 def _header_text(name: str, value: str) -> str:
@@ -153,39 +175,6 @@ def _translated() -> Iterator[None]:
 def _reason(error: Any) -> str:
     cause = getattr(error, "__cause__", None) or getattr(error, "__context__", None) or error
     return str(getattr(cause, "strerror", None) or cause).lower()
-
-
-def _tls_context(endpoint: Endpoint, certificate: tuple[str, str] | None) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # urllib3 1 cannot let OpenSSL match an IP address, and matches names itself when this is off.
-    context.check_hostname = endpoint.verify and not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
-    try:
-        if not endpoint.verify:
-            context.verify_mode = ssl.CERT_NONE
-        elif endpoint.ca_pem:
-            # As in Go, a listed intermediate is trusted without its root.
-            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-            context.load_verify_locations(cadata=endpoint.ca_pem)
-        else:
-            context.load_default_certs()
-    except ssl.SSLError:
-        raise InvalidInput(f"The CA for {endpoint} is not a certificate. Check 'ca_cert' or the kubeconfig.") from None
-    if certificate:
-        try:
-            with _nameless_file("\n".join(certificate)) as path:
-                context.load_cert_chain(path, password=b"")
-        except ssl.SSLError:
-            raise InvalidInput(f"The client certificate for {endpoint} is damaged or does not match its key.") from None
-    return context
-
-
-@contextlib.contextmanager
-def _nameless_file(text: str) -> Iterator[str]:
-    """OpenSSL reads keys only from a path. This one has no directory entry, so a kill leaves nothing behind."""
-    with tempfile.TemporaryFile() as file:
-        file.write(text.encode())
-        file.seek(0)
-        yield f"{'/proc/self/fd' if os.path.isdir('/proc/self/fd') else '/dev/fd'}/{file.fileno()}"
 
 
 def run_exec_plugin(plugin: Object, env: Mapping[str, str]) -> Object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from ..._kube.connection import environment_proxy
@@ -11,6 +12,7 @@ from ..._kube.endpoint import Endpoint, is_address
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.login import basic_header
 from ..._kube.requester import USER_AGENT, backoff
+from ..._kube.text import MAX_FILE_BYTES, read_up_to
 from ..._kube.transport import NoReply, Reply, Transport
 
 _TIMEOUT = 30
@@ -62,7 +64,9 @@ def _get(url: str, env: Mapping[str, str], ca_pem: str | None) -> Reply:
         while True:
             tries += 1
             try:
-                reply = transport.send("GET", address, headers, timeout=_TIMEOUT)
+                reply = transport.send("GET", address, headers, timeout=_TIMEOUT, stream=True)
+                if reply.status == 200:
+                    return replace(reply, body=_whole(reply, url))
                 if tries == _TRIES or (reply.status < 500 and reply.status != 429):
                     return reply
             except NoReply as error:
@@ -71,6 +75,14 @@ def _get(url: str, env: Mapping[str, str], ca_pem: str | None) -> Reply:
             time.sleep(backoff(tries + 1))
     finally:
         transport.close()
+
+
+def _whole(reply: Reply, url: str) -> bytes:
+    body = read_up_to(reply.chunks(), MAX_FILE_BYTES)
+    if body is None:
+        reply.interrupt()
+        raise Failure(f"{shown(url)} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB. Check the address.")
+    return body
 
 
 def _unreachable(url: str, error: NoReply) -> Failure:
