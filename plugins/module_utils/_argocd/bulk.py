@@ -96,16 +96,21 @@ def report(outcome: Outcome) -> dict[str, Any]:
     return result
 
 
-def _marked(resource: Resource, namespace: str, policy: Policy) -> Resource:
-    def mark(current: Object | None, wanted: Object) -> None:
-        if resource.ref.kind == APPLICATION:
-            set_cascade(wanted, policy.cascade)
-        if policy.owner:
-            wanted["metadata"].setdefault("labels", {})[OWNER_INSTANCE] = namespace
+def owned_in(resource: Resource, namespace: str, owner: str, *, adopt: bool) -> Resource:
+    """Marked as the owner's, of the instance in `namespace`."""
 
-    # The policy's cascade comes first, so that a resource's own choice wins.
-    marked = replace(resource, adjust=(mark, *resource.adjust))
-    return owned(marked, policy.owner, adopt=policy.adopt) if policy.owner else marked
+    def mark(current: Object | None, wanted: Object) -> None:
+        wanted["metadata"].setdefault("labels", {})[OWNER_INSTANCE] = namespace
+
+    return owned(replace(resource, adjust=(*resource.adjust, mark)), owner, adopt=adopt)
+
+
+def _marked(resource: Resource, namespace: str, policy: Policy) -> Resource:
+    if resource.ref.kind == APPLICATION:
+        # The policy's cascade comes first, so that a resource's own choice wins.
+        adjust = (lambda current, wanted: set_cascade(wanted, policy.cascade), *resource.adjust)
+        resource = replace(resource, adjust=adjust)
+    return owned_in(resource, namespace, policy.owner, adopt=policy.adopt) if policy.owner else resource
 
 
 def _check_distinct(refs: list[Ref]) -> None:

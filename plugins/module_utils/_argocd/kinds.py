@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._kube.objects import PREFIX, Kind
+from .._kube.objects import PREFIX, Kind, Object, annotations_of
 
 APPLICATION = Kind("argoproj.io/v1alpha1", "Application", "applications")
 APPLICATION_SET = Kind("argoproj.io/v1alpha1", "ApplicationSet", "applicationsets")
@@ -39,3 +39,7 @@ SETTINGS_MAPS = (
     "argocd-notifications-cm",
 )
 SETTINGS_SECRETS = (ARGOCD_SECRET, "argocd-notifications-secret")
+
+
+def is_paused(application: Object) -> bool:
+    return annotations_of(application).get(SKIP_RECONCILE, "").lower() in ("true", "t", "1")

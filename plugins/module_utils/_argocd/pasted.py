@@ -12,6 +12,7 @@ from .._kube.text import clean_pem
 # Byte-order marks, zero-width characters and soft hyphens, which editors and web pages add.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u2060\u00ad"))
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----\n(.*?)-----END \1-----\n", re.DOTALL)
+_DER_SEQUENCE = 0x30
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 
 
@@ -68,11 +69,26 @@ def _damaged(what: str) -> InvalidInput:
 
 def _is_whole_der(data: bytes) -> bool:
     """A lost line leaves valid base64, but not the length that the first bytes announce."""
-    if len(data) < 2 or data[0] != 0x30:
+    try:
+        return [tag for tag, content in der_elements(data)] == [_DER_SEQUENCE]
+    except ValueError:
         return False
-    digits = data[1] - 0x80 if data[1] > 0x80 else 0
-    length = int.from_bytes(data[2 : 2 + digits], "big") if digits else data[1]
-    return len(data) == 2 + digits + length
+
+
+def der_elements(der: bytes) -> list[tuple[int, bytes]]:
+    """The tag and the content of each DER element in a row. Raises ValueError if one is cut."""
+    elements = []
+    while der:
+        if len(der) < 2:
+            raise ValueError("cut short")
+        digits = der[1] - 0x80 if der[1] > 0x80 else 0
+        start = 2 + digits
+        end = start + (int.from_bytes(der[2:start], "big") if digits else der[1])
+        if end > len(der):
+            raise ValueError("cut short")
+        elements.append((der[0], der[start:end]))
+        der = der[end:]
+    return elements
 
 
 def ssh_field(data: bytes) -> tuple[bytes, bytes]:

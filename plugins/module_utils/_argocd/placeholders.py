@@ -32,7 +32,7 @@ def cluster_subject(cluster: Cluster) -> Subject:
     known = {"name": cluster.name, "server": cluster.server, **facts, **cluster.facts}
     known.update({f"labels.{key}": value for key, value in cluster.labels.items()})
     known.update({f"annotations.{key}": value for key, value in cluster.annotations.items()})
-    return Subject("cluster", cluster.name or cluster.server, {f"cluster.{key}": known[key] for key in known})
+    return Subject("cluster", cluster.title, {f"cluster.{key}": known[key] for key in known})
 
 
 def any_cluster(template: Any) -> Subject:

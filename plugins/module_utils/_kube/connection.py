@@ -55,12 +55,24 @@ def task_endpoint(options: Options, runtime: Runtime) -> Endpoint:
 def target_endpoint(target: Options, task: Options, runtime: Runtime) -> Endpoint:
     """Another cluster. Of the task's connection it inherits only the kubeconfig in which to find a bare context."""
     given = _given(target)
-    if not any(given.get(key) for key in ("context", "host", "kubeconfig", "in_cluster")):
-        raise InvalidInput("'target' names no cluster. Give it a 'context', a 'kubeconfig' or a 'host'.")
+    check_target(target)
     inherited = stated(request_timeout=task.get("request_timeout"))
     if "context" in given:
         inherited.update(stated(kubeconfig=task.get("kubeconfig") or runtime.env.get("K8S_AUTH_KUBECONFIG") or None))
     return _resolve({**inherited, **given}, runtime)
+
+
+def check_connection(options: Options, where: str = "") -> None:
+    if not isinstance(options.get("kubeconfig"), (str, dict, type(None))):
+        raise InvalidInput(f"'{where}kubeconfig' must be a path or a map.")
+    if options.get("request_timeout") is not None and options["request_timeout"] < 1:
+        raise InvalidInput(f"'{where}request_timeout' must be at least 1 second.")
+
+
+def check_target(target: Options) -> None:
+    if not any(target.get(key) for key in ("context", "host", "kubeconfig", "in_cluster")):
+        raise InvalidInput("'target' names no cluster. Give it a 'context', a 'kubeconfig' or a 'host'.")
+    check_connection(target, "target.")
 
 
 def _given(options: Options) -> dict[str, Any]:

@@ -61,6 +61,10 @@ class Ref:
     def path(self) -> str:
         return f"{self.kind.path(self.namespace)}/{_segment(self.name)}"
 
+    def name_from(self, namespace: str) -> str:
+        """As Argo CD writes it: with its namespace, unless it is in this one."""
+        return self.name if self.namespace == namespace else f"{self.namespace}/{self.name}"
+
     def blank(self) -> Object:
         """A new object with this address and nothing else."""
         metadata = stated(name=self.name, namespace=self.namespace)

@@ -25,7 +25,7 @@ from .transport import NoReply, Reply, Transport
 USER_AGENT = "gitops.argocd"
 JSON = "application/json"
 
-_BUSY = (429, 502, 503, 504)
+BUSY = (429, 502, 503, 504)
 _GATEWAY_GAVE_UP = (502, 504)
 # A 500 is as often a broken webhook as a passing fault.
 _MAX_INTERNAL_ERRORS = 5
@@ -111,7 +111,7 @@ class Requester:
             if reply.status == 401 and not renewed and self._credentials.renew(credential):
                 renewed = True
                 continue
-            passing = reply.status in _BUSY or (reply.status == 500 and tries < _MAX_INTERNAL_ERRORS)
+            passing = reply.status in BUSY or (reply.status == 500 and tries < _MAX_INTERNAL_ERRORS)
             pause = max(_retry_after(reply), backoff(tries))
             if not passing or time.monotonic() + pause > give_up:
                 return reply, resent

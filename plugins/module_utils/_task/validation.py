@@ -9,6 +9,7 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .._kube.batch import summary
+from .._kube.connection import check_connection
 from .._kube.documents import MAX_DEPTH, depth_of
 from .._kube.errors import InvalidInput, suggestion
 from .._kube.names import check_namespace
@@ -34,10 +35,7 @@ def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
     given = _strict(module.argument_spec, given, "")
     _check_encoding(given)
     connection = validate(CONNECTION, {key: value for key, value in given.items() if key in CONNECTION})
-    if not isinstance(connection["kubeconfig"], (str, dict, type(None))):
-        raise InvalidInput("'kubeconfig' must be a path or a map.")
-    if connection["request_timeout"] is not None and connection["request_timeout"] < 1:
-        raise InvalidInput("'request_timeout' must be at least 1 second.")
+    check_connection(connection)
     shared = {key: value for key, value in given.items() if key not in CONNECTION and key not in EACH}
     if "each" not in given:
         return connection, [_item(module, shared)]

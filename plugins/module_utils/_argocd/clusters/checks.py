@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..._kube.connection import check_target
 from ..._kube.endpoint import server_url
 from ..._kube.errors import InvalidInput
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
@@ -35,7 +36,7 @@ def check_cluster(item: Item) -> None:
         raise InvalidInput("Nothing names a cluster. Give 'name', with 'target' or 'server' to register it.")
     server = None if item["server"] is None else server_url(item["server"], "'server'")
     if target is not None:
-        _check_target(target)
+        check_target(target)
     if name == LOCAL_NAME and server != LOCAL_SERVER and (server or target):
         raise InvalidInput(f"The name '{LOCAL_NAME}' belongs to {LOCAL_SERVER}. Choose another, or set that 'server'.")
     _check_scope(item)
@@ -44,15 +45,6 @@ def check_cluster(item: Item) -> None:
     stated_trust(item["credentials"])
     if item["cluster_proxy"]:
         check_proxy(item["cluster_proxy"], "'cluster_proxy'")
-
-
-def _check_target(target: Item) -> None:
-    if not any(target[key] for key in ("context", "host", "kubeconfig", "in_cluster")):
-        raise InvalidInput("'target' names no cluster. Give it a 'context', a 'kubeconfig' or a 'host'.")
-    if not isinstance(target["kubeconfig"], (str, dict, type(None))):
-        raise InvalidInput("'target.kubeconfig' must be a path or a map.")
-    if target["request_timeout"] is not None and target["request_timeout"] < 1:
-        raise InvalidInput("'target.request_timeout' must be at least 1 second.")
 
 
 def _check_scope(item: Item) -> None:

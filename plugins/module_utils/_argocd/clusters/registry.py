@@ -59,6 +59,11 @@ class Cluster:
     # Only an item of the module `cluster` so far, so its facts may still come.
     planned: bool = False
 
+    @property
+    def title(self) -> str:
+        """A registration need not have a name."""
+        return self.name or self.server
+
 
 IN_CLUSTER = Cluster(LOCAL_NAME, LOCAL_SERVER)
 

@@ -87,9 +87,7 @@ def check_unused(session: Session, namespace: str, before: Cluster, after: Clust
     generated = [application for one in deleting for application in _generated_for(usage, one, before)]
     if not affected and not generated:
         return
-    names = sorted(
-        {one.name if one.namespace == namespace else f"{one.namespace}/{one.name}" for one in affected + generated}
-    )
+    names = sorted({APPLICATION.ref(one.name, one.namespace).name_from(namespace) for one in affected + generated})
     action = "Removing" if after is None else f"Changing {listing(_changed_parameters(before, after))} of"
     effect = "Their destination would be gone or another"
     if generated:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..._kube.errors import InvalidInput
 from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, dig, finalizers_of, labels_of
 from ..application_checks import check_complete, sources_of
-from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
+from ..kinds import APPLICATION, APPLICATION_SET, is_paused
 from ..shapes import maps_at, text_at, texts_at
 from ..sync.state import TRACKING_ID, commits_of, resource_name, without_secret_data
 from .expiry import parse_time
@@ -117,7 +117,7 @@ def _read_metadata(app: App, obj: Object) -> None:
     app.finalizers = tuple(finalizers_of(obj))
     app.created = parse_time(metadata.get("creationTimestamp"))
     app.deleted = parse_time(metadata.get("deletionTimestamp"))
-    app.paused = annotations.get(SKIP_RECONCILE, "").lower() in ("true", "t", "1")
+    app.paused = is_paused(obj)
     if parent := annotations.get(TRACKING_ID, "").partition(":")[0]:
         app.manager = f"the source of the Application {parent}"
     for owner in maps_at(metadata, "ownerReferences"):

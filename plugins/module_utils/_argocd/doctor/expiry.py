@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
+from ..pasted import der_elements
+
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[-+]\d\d:\d\d)")
 _USUAL_NOTICE = timedelta(days=30)
@@ -56,25 +58,11 @@ def certificate_lifetimes(pem: str) -> list[Lifetime]:
 
 
 def _validity(der: bytes) -> Lifetime:
-    signed = _elements(_elements(der)[0][1])[0][1]
+    signed = der_elements(der_elements(der)[0][1])[0][1]
     # The serial number, the algorithm and the issuer come first.
-    fields = [content for tag, content in _elements(signed) if tag != _EXPLICIT_VERSION]
-    start, end = (_time(tag, content.decode()) for tag, content in _elements(fields[3]))
+    fields = [content for tag, content in der_elements(signed) if tag != _EXPLICIT_VERSION]
+    start, end = (_time(tag, content.decode()) for tag, content in der_elements(fields[3]))
     return Lifetime(start, end)
-
-
-def _elements(der: bytes) -> list[tuple[int, bytes]]:
-    """The tag and the content of each DER element in a row."""
-    elements = []
-    while der:
-        digits = der[1] - 0x80 if der[1] > 0x80 else 0
-        start = 2 + digits
-        end = start + (int.from_bytes(der[2:start], "big") if digits else der[1])
-        if end > len(der):
-            raise ValueError("cut short")
-        elements.append((der[0], der[start:end]))
-        der = der[end:]
-    return elements
 
 
 def _time(tag: int, text: str) -> datetime:

@@ -52,7 +52,7 @@ def grant_tasks(snapshot: Snapshot, cluster: Cluster, needs: Iterable[Need]) -> 
     for (text, is_namespaced), namespaces in places.items():
         grant = {"rules": json.loads(text), "namespaces": namespaces if is_namespaced else None}
         where = f"in {listing(namespaces, 3)}" if is_namespaced else "cluster-wide"
-        title = f"Grant Argo CD what it lacks on {cluster.name or cluster.server}, {where}"
+        title = f"Grant Argo CD what it lacks on {cluster.title}, {where}"
         options = {"name": name_for(grant), **grant}
         if is_namespaced and _lacks_namespace(snapshot, cluster, namespaces):
             # A Role cannot wait for the sync that would create its namespace.

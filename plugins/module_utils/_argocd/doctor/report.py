@@ -8,7 +8,6 @@ from itertools import groupby
 
 from ..._kube.errors import listing
 from ..._kube.objects import Object, stated
-from .applications import App
 from .catalog.entry import SEVERITIES
 from .catalog.index import CATALOG
 from .findings import Finding, Findings
@@ -42,14 +41,10 @@ def _described(snapshot: Snapshot, finding: Finding) -> Object:
         object=finding.object,
         cause=finding.cause,
         fix=finding.fix,
-        applications=sorted(_name(snapshot, app) for app in finding.applications),
+        applications=sorted(app.ref.name_from(snapshot.namespace) for app in finding.applications),
         message=finding.message or None,
         tasks=finding.tasks or None,
     )
-
-
-def _name(snapshot: Snapshot, app: App) -> str:
-    return app.ref.name if app.ref.namespace == snapshot.namespace else f"{app.ref.namespace}/{app.ref.name}"
 
 
 def cells_of(snapshot: Snapshot) -> list[list[str]]:
@@ -57,8 +52,8 @@ def cells_of(snapshot: Snapshot) -> list[list[str]]:
     cells = []
     for app in snapshot.applications:
         cluster = snapshot.destination(app)
-        place = (cluster.name or cluster.server) if cluster else app.cluster_name or app.server or "no destination"
-        cells.append([place, _name(snapshot, app), app.sync, app.health])
+        place = cluster.title if cluster else app.cluster_name or app.server or "no destination"
+        cells.append([place, app.ref.name_from(snapshot.namespace), app.sync, app.health])
     return sorted(cells)
 
 

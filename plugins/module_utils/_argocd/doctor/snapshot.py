@@ -148,4 +148,4 @@ def is_controller(workload: Object) -> bool:
 
 
 def cluster_label(cluster: Cluster) -> str:
-    return f"Cluster {cluster.name or cluster.server}"
+    return f"Cluster {cluster.title}"

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..._kube.batch import summary
 from ..._kube.errors import Failure, InvalidInput, listing, nearest
 from ..._kube.goals import Resource
 from ..._kube.objects import Object, Ref
-from ..._kube.ownership import owned
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..application_spec import desired_application
-from ..bulk import OWNER_INSTANCE
+from ..bulk import owned_in
 from ..clusters.registry import IN_CLUSTER, Cluster, list_clusters, with_planned
 from ..placeholders import cluster_subject, fill
 from .definition import Rollout, Wave, digest, states_destination
@@ -65,7 +64,7 @@ class Layout:
     @property
     def unassigned(self) -> list[str]:
         taken = {cluster.server for clusters in self.chosen.values() for cluster in clusters}
-        return [_name(cluster) for cluster in self._selectable if cluster.server not in taken]
+        return [cluster.title for cluster in self._selectable if cluster.server not in taken]
 
     def targets(self, wave: Wave) -> list[Target]:
         if wave.name not in self._targets:
@@ -101,24 +100,24 @@ class Layout:
         for cluster in self._registered:
             if name in (cluster.name, cluster.server):
                 return cluster
-        match = nearest(name, [_name(cluster) for cluster in self._registered])
+        match = nearest(name, [cluster.title for cluster in self._registered])
         hint = f"Did you mean '{match}'?" if match else "Register it, or take it out of the wave."
         raise Failure(f"The wave '{wave.name}' names the cluster '{name}', which is not registered. {hint}")
 
     def _check_apart(self) -> None:
-        names = Counter(_name(cluster) for cluster in self._registered)
+        names = Counter(cluster.title for cluster in self._registered)
         servers = Counter(cluster.server for cluster in self._registered)
         homes: dict[str, str] = {}
         for wave, clusters in self.chosen.items():
             for cluster in clusters:
-                if names[_name(cluster)] > 1 or servers[cluster.server] > 1:
+                if names[cluster.title] > 1 or servers[cluster.server] > 1:
                     raise Failure(
-                        f"The cluster '{_name(cluster)}' shares its name or its server with another registration, "
+                        f"The cluster '{cluster.title}' shares its name or its server with another registration, "
                         "so Argo CD cannot tell them apart. Remove or rename one."
                     )
                 if homes.setdefault(cluster.server, wave) != wave:
                     raise Failure(
-                        f"The cluster '{_name(cluster)}' is in the waves '{homes[cluster.server]}' and '{wave}'. "
+                        f"The cluster '{cluster.title}' is in the waves '{homes[cluster.server]}' and '{wave}'. "
                         "Narrow one of them, so that each cluster is in one wave."
                     )
 
@@ -128,7 +127,7 @@ class Layout:
             try:
                 targets.append(self._target(cluster))
             except InvalidInput as error:
-                problems.append(f"Cluster '{_name(cluster)}' of the wave '{wave.name}': {error}")
+                problems.append(f"Cluster '{cluster.title}' of the wave '{wave.name}': {error}")
         if problems:
             raise InvalidInput(summary(problems), errors=problems)
         _check_distinct(targets)
@@ -142,18 +141,10 @@ class Layout:
             for template in self.rollout.templates
         ]
         applications = [self._claimed(desired_application(params, self.namespace)) for params in filled]
-        return Target(_name(cluster), applications, digest([cluster.server, filled]))
+        return Target(cluster.title, applications, digest([cluster.server, filled]))
 
     def _claimed(self, application: Resource) -> Resource:
-        def mark(current: Object | None, wanted: Object) -> None:
-            wanted["metadata"].setdefault("labels", {})[OWNER_INSTANCE] = self.namespace
-
-        marked = replace(application, adjust=(*application.adjust, mark))
-        return owned(marked, self.rollout.name, adopt=self.rollout.adopt)
-
-
-def _name(cluster: Cluster) -> str:
-    return cluster.name or cluster.server
+        return owned_in(application, self.namespace, self.rollout.name, adopt=self.rollout.adopt)
 
 
 def _check_distinct(targets: list[Target]) -> None:

@@ -32,6 +32,7 @@ from functools import partial
 from ..._kube.errors import ApiError, Conflict, Failure, NotFound, Unreachable
 from ..._kube.objects import Object, Ref
 from ..._kube.parallel import attempt_all
+from ..._kube.requester import BUSY
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from .plan import Outcome, Plan
@@ -264,9 +265,7 @@ class Monitor:
 
 
 def _may_pass(failure: Failure) -> bool:
-    return isinstance(failure, Unreachable) or (
-        isinstance(failure, ApiError) and failure.status in (429, 502, 503, 504)
-    )
+    return isinstance(failure, Unreachable) or (isinstance(failure, ApiError) and failure.status in BUSY)
 
 
 def _change(write: Write) -> Change:

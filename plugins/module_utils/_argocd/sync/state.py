@@ -11,7 +11,7 @@ from typing import Any
 from ..._kube.objects import PREFIX, Object, Ref, dig, is_deleting, stated
 from ..._kube.text import short_digest
 from ..application_checks import is_automated, sources_of
-from ..kinds import APPLICATION, APPLICATION_SET, REFRESH, SKIP_RECONCILE
+from ..kinds import APPLICATION, APPLICATION_SET, REFRESH, is_paused
 from ..normalisation import normal_application_spec
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
@@ -123,7 +123,7 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
         version=int(metadata.get("resourceVersion", 0)),
         deleting=is_deleting(app),
         refreshing=REFRESH in annotations,
-        ignored=annotations.get(SKIP_RECONCILE, "").lower() in ("true", "t", "1"),
+        ignored=is_paused(app),
         project=spec.get("project") or "default",
         destination=spec.get("destination"),
         policy=spec.get("syncPolicy"),

@@ -66,7 +66,7 @@ class Evacuation:
 
     def _check_consent(self, applications: dict[Ref, Object]) -> None:
         at_risk = [ref for ref, obj in applications.items() if cascades(obj)]
-        names = [ref.name if ref.namespace == self.namespace else f"{ref.namespace}/{ref.name}" for ref in at_risk]
+        names = [ref.name_from(self.namespace) for ref in at_risk]
         if names and self.cascade is None:
             raise Failure(
                 f"These Applications have the resources finalizer, so deleting them would delete what they deployed: "

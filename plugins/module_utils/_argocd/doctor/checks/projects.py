@@ -120,7 +120,7 @@ def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules
             if rules.permits_destination(cluster, namespace):
                 continue
             if (cluster.server, namespace) not in denied:
-                labels.append(f"the namespace '{namespace}' on {cluster.name or cluster.server}")
+                labels.append(f"the namespace '{namespace}' on {cluster.title}")
                 is_addable = is_addable and rules.could_permit_destination(cluster, namespace)
             denied[cluster.server, namespace].append(app)
     if denied:
