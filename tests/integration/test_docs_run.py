@@ -77,6 +77,11 @@ def registered_clusters(stage):
     stage.run("cluster", each=CLUSTERS)
 
 
+def a_wave_at_its_gate(stage):
+    stage.variables["argocd_wave"] = {"name": "canary", "clusters": ["pre"]}
+    stage.theatre.mirror.files["/shop/pre"] = "ok"
+
+
 def clusters_to_register(stage):
     stage.variables["argocd_clusters"] = CLUSTERS
 
@@ -139,7 +144,7 @@ SCENES = {
     "docs/getting-started-openshift.md": [Stage.own_openshift],
     "docs/many-applications.md": [registered_clusters],
     "docs/migrating.md": [kubernetes_core],
-    "docs/rollouts.md": [registered_clusters],
+    "docs/rollouts.md": [registered_clusters, a_wave_at_its_gate],
     "docs/uninstall.md": [red_hat_instance],
     "docs/upstream.md": [Stage.own_hub],
     "admin_password": [red_hat_instance],

@@ -130,6 +130,7 @@ class Stage:
         replacements = {
             GIT_HOST: f"http://127.0.0.1:{theatre.lab.git.server_port}",
             "https://charts.example.com": theatre.mirror.url,
+            "https://status.example.com": theatre.mirror.url,
             "https://gke.example.com": f"https://{theatre.closed_address}",
             "https://eks.example.com": f"https://{theatre.closed_address}",
             "soak: 60": "soak: 1",
