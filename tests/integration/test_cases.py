@@ -99,10 +99,11 @@ def test_a_leftover_csv_is_refused_long_before_the_timeout(community, operate):
 @pytest.mark.parametrize(
     ("before", "stated", "expected"),
     [
+        ({"ca_cert": AUTHORITY.pem}, {"validate_certs": False}, {"insecure": True}),
         ({}, {"ca_cert": AUTHORITY.pem, "validate_certs": False}, {"insecure": True}),
         ({"validate_certs": False}, {"ca_cert": AUTHORITY.pem}, {"insecure": False, "caData": b64(AUTHORITY.pem)}),
     ],
-    ids=["both-stated", "stored-insecure"],
+    ids=["stored-ca", "both-stated", "stored-insecure"],
 )
 def test_credentials_never_pair_a_ca_with_insecure(run, hub, namespace, registration, before, stated, expected):
     run("cluster", **registration, credentials={"bearer_token": "made-up-token", **before})

@@ -19,13 +19,14 @@ from ..kinds import LOCAL_SERVER
 from . import proof, tokens
 from .account import EXISTING_ACCOUNT, Account, account_for, cluster_wide_binding, grant
 from .claims import Claims, claims_of
+from .config import TLS
 from .credentials import stated_auth, stated_trust, trust_of
 from .facts import read_facts
 from .holdings import Holdings, find_holdings
 from .identity import CLUSTER_ID, check_right_cluster, registration_id, turn_at, visiting
 from .plan import Plan
 from .registry import FACTS, in_cluster_enabled
-from .secret import ClusterSecret, Overtaken, secret_ref, stored_token
+from .secret import ClusterSecret, Overtaken, secret_ref, stored_config, stored_token
 from .usage import check_unused
 
 _ATTEMPTS = 12
@@ -144,7 +145,7 @@ def _check_hub_accepts(hub: Session, plan: Plan) -> None:
 
 def _store(hub: Session, plan: Plan, auth: Object, trust: Object, annotations: dict[str, str | None]) -> Change:
     trust = {**trust, **stated_trust(plan.item["credentials"])}
-    if trust.get("insecure") and trust.get("caData"):
+    if trust.get("insecure") and trust.get("caData", dig(stored_config(plan.secret), TLS, "caData")):
         hub.warn(
             f"Argo CD will not verify the certificate of {plan.server}. Its CA is not stored, "
             "since Argo CD refuses a CA beside 'insecure'."
