@@ -10,15 +10,15 @@ UNCHANGED = {
     "subscription": 10,
     "subscription_env": 8,
     "instance": 8,
-    "extra_config": 4,
-    "user_rbac": 4,
+    "extra_config": 3,
+    "user_rbac": 3,
     "application": 1,
     "project": 1,
     "applicationset": 1,
     "repository": 1,
     "cluster": 1,
     "trust": 1,
-    "controller_rbac": 9,
+    "controller_rbac": 6,
     "account": 4,
 }
 

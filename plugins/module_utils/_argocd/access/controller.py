@@ -9,7 +9,7 @@ from ..._kube.kinds import SERVICE_ACCOUNT
 from ..._kube.objects import Ref, dig
 from ..._kube.session import Session
 from ..._operator.argocds import find_argocd
-from ..._operator.workloads import list_workloads
+from ..._operator.workloads import WORKLOADS
 
 _DEFAULT_NAME = "argocd-application-controller"
 _SELECTOR = "app.kubernetes.io/component=application-controller"
@@ -22,7 +22,8 @@ def controller_account(session: Session, namespace: str) -> Ref:
 
 def _name_in_workload(session: Session, namespace: str) -> str | None:
     with suppress(Forbidden):
-        for workload in list_workloads(session, namespace, _SELECTOR).values():
+        # Lazily, since it is nearly always a StatefulSet.
+        for workload in (obj for kind in WORKLOADS for obj in session.client.list(kind, namespace, selector=_SELECTOR)):
             # Never the namespace's default account, which every other pod there gets too.
             if name := dig(workload, "spec", "template", "spec", "serviceAccountName"):
                 return str(name)

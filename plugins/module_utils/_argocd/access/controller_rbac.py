@@ -74,14 +74,17 @@ def ensure_controller_rbac(session: Session, params: Params) -> Object:
     bindings = grant.rule_bindings(account) if rules else []
     bindings += grant.admin_bindings(account) if params["cluster_admin"] else []
     labels = [] if managed is None else label_edits(session, namespace, grant.name, managed, ())
-    stale = _stale(session, params, grant, {goal.ref for goal in (*roles, *bindings)})
+    wanted = [goal.ref for goal in (*roles, *bindings)]
+    stored = _stated_parts(session, params, grant)
+    stale = [absent(ref) for ref in stored if ref not in wanted]
     missing = _missing_namespaces(session, params)
 
     # A managed namespace is created with its label.
     new = [Resource(NAMESPACE.ref(name)) for name in missing if name not in (managed or ())]
     reconcile_all(session, [*new, *labels]).raise_errors()
     # New rights come before old ones go, so a running sync never lacks one that it keeps.
-    outcome = reconcile_all(session, roles, bindings, [absent(ref) for ref in stale])
+    known = {**stored, **read_all(session, [ref for ref in wanted if ref not in stored])}
+    outcome = reconcile_all(session, roles, bindings, stale, known=known)
     outcome.raise_errors()
     if any(outcome.changes[role.ref].changed for role in roles):
         for warning in unknown_names(session, rules):
@@ -117,11 +120,11 @@ def _check_exists(session: Session, account: Ref) -> None:
     session.lacks(problem, "Check 'service_account', and that the task's context is that cluster's.", "to create it")
 
 
-def _stale(session: Session, params: Params, grant: Grant, wanted: set[Ref]) -> list[Ref]:
+def _stated_parts(session: Session, params: Params, grant: Grant) -> dict[Ref, Object]:
     """An option that the task omits keeps its objects."""
     parts = {grant.rules_name: params["rules"], grant.admin_name: params["cluster_admin"]}
     stated = [name for name, value in parts.items() if value is not None]
-    return [ref for ref in grant.stored(session) if ref.name in stated and ref not in wanted] if stated else []
+    return {ref: obj for ref, obj in grant.stored(session).items() if ref.name in stated} if stated else {}
 
 
 def _missing_namespaces(session: Session, params: Params) -> list[str]:

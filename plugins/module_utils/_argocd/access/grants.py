@@ -55,19 +55,19 @@ class Grant:
             return [cluster_kind.ref(name)]
         return [namespaced_kind.ref(name, namespace) for namespace in dict.fromkeys(self.namespaces)]
 
-    def stored(self, session: Session) -> list[Ref]:
+    def stored(self, session: Session) -> dict[Ref, Object]:
         """This grant's objects, wherever the user may list them. Bindings come first."""
-        return [
-            kind.ref_of(obj)
+        return {
+            kind.ref_of(obj): obj
             for kind in (CLUSTER_ROLE_BINDING, ROLE_BINDING, CLUSTER_ROLE, ROLE)
             for obj in self._listed(session, kind)
             if obj["metadata"]["name"] in (self.rules_name, self.admin_name)
-        ]
+        }
 
     def _listed(self, session: Session, kind: Kind) -> list[Object]:
         selector = f"{GRANT}={self.name}"
         try:
-            return session.client.list(kind, selector=selector, metadata_only=True)
+            return session.client.list(kind, selector=selector)
         except Forbidden:
             if self.namespaces is None:
                 raise
