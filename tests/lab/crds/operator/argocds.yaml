@@ -45,6 +45,7 @@ spec:
                 import: *open
                 initialRepositories: *text
                 initialSSHKnownHosts: *open
+                installationID: *text
                 kustomizeBuildOptions: *text
                 localUsers: *list
                 monitoring: *switch
