@@ -109,6 +109,8 @@ def test_names_that_grant_nothing_draw_a_warning(run, namespace):
         ({"rules": [rule("pods", verbs=["pach"])]}, "Did you mean 'patch'?"),
         ({"rules": [rule("Deployment", "apps")]}, "plurals in lower case"),
         ({"rules": [rule("deployments", "apps/v1")]}, 'Write "apps"'),
+        ({"rules": [rule("deployments", "..")]}, "matches nothing"),
+        ({"rules": [rule("deployments", "*.example.com")]}, "matches nothing"),
         ({"rules": [{"resources": ["pods"], "verbs": ["get"]}]}, "needs 'apiGroups'"),
         ({"rules": [{"api_groups": [""]}]}, "Did you mean 'apiGroups'?"),
         ({"cluster_admin": True, "namespaces": []}, "is empty"),

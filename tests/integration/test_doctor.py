@@ -93,7 +93,7 @@ def test_requests_grow_with_permissions_not_applications(patient):
         assert log.writes == []
         first_pages = [request for request in log.requests if "continue=" not in request.uri]
         counts.append((len(first_pages) - len(reviews_in(log)), len(reviews_in(log))))
-    assert counts[0] == counts[1] == (14, 18)
+    assert counts[0] == counts[1] == (13, 18)
     assert len(only(result, "controller-forbidden")["applications"]) == 40
 
 

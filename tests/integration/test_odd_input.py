@@ -5,6 +5,8 @@ import random
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.objects import Kind
 
 from support.calls import Runner
 from support.catalog import CATALOG, MARK, REPO, application_spec, manifest
@@ -126,6 +128,12 @@ def test_text_never_adds_an_entry_to_a_list_or_a_line_to_a_policy(offline, modul
     refused = offline.fails(module, **options(text))["msg"]
     assert refused != offline.fails(module, **options("login" if module == "account" else "a"))["msg"]
     assert "/nonexistent" not in refused
+
+
+@pytest.mark.parametrize(("api_version", "plural"), [("../v1", "a"), ("a/b/v1", "a"), ("a/..", "a"), ("v1", "a/../b")])
+def test_a_kind_from_a_manifest_never_alters_a_path(api_version, plural):
+    with pytest.raises(InvalidInput, match="cannot be a Kubernetes name"):
+        Kind(api_version, "Any", plural).path("default")
 
 
 def test_bytes_that_are_not_text(offline):

@@ -16,8 +16,12 @@ _KEY = re.compile(rf"({_NAME.pattern}/)?{_WORD}")
 _LABEL_VALUE = re.compile(f"({_WORD})?")
 
 
+def is_name(text: str) -> bool:
+    return len(text) <= 253 and bool(_NAME.fullmatch(text))
+
+
 def check_name(name: str, what: str = "name") -> str:
-    if len(name) > 253 or not _NAME.fullmatch(name):
+    if not is_name(name):
         raise InvalidInput(
             f"{what} {name!r} is not a Kubernetes name. Use at most 253 lower-case letters, digits, '-' and '.', "
             "with a letter or digit at each end."

@@ -38,11 +38,13 @@ class Kind:
 
     @property
     def root(self) -> str:
-        return f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        # Manifests bring kinds of their own, so these are users' text too.
+        version = _segment(self.api_version.rpartition("/")[2])
+        return f"/apis/{_segment(self.group)}/{version}" if self.group else f"/api/{version}"
 
     def path(self, namespace: str | None = None) -> str:
         scope = f"/namespaces/{_segment(namespace)}" if self.namespaced and namespace is not None else ""
-        return f"{self.root}{scope}/{self.plural}"
+        return f"{self.root}{scope}/{_segment(self.plural)}"
 
     def ref(self, name: str, namespace: str | None = None) -> Ref:
         return Ref(self, name, namespace if self.namespaced else None)

@@ -6,9 +6,9 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
-from urllib.parse import quote
 
 from ..._kube.errors import ApiError, InvalidInput, NotFound, nearest
+from ..._kube.names import is_name
 from ..._kube.objects import Object, dig
 from ..._kube.session import Session
 
@@ -44,6 +44,8 @@ def _problem(rule: Object, is_namespaced: bool) -> str | None:
         if "/" in group or group in ("v1", "core"):
             name = group.partition("/")[0] if "/" in group else ""
             return f"has the API group '{group}', which matches nothing. Write \"{name}\"."
+        if group not in ("", "*") and not is_name(group):
+            return f"has the API group {group!r}, which matches nothing. Give one name in lower case, or '*' alone."
     for resource in rule["resources"]:
         if resource != resource.lower() or "," in resource:
             return f"has the resource '{resource}'. Give a list of plurals in lower case, such as [deployments]."
@@ -78,7 +80,7 @@ def _plurals(session: Session, group: str) -> set[str]:
     versions = ["v1"]
     if group:
         try:
-            found = session.client.call("GET", f"/apis/{quote(group, safe='')}", f"look up {group}")
+            found = session.client.call("GET", f"/apis/{group}", f"look up {group}")
         except NotFound:
             return set()
         versions = [dig(version, "groupVersion") for version in found.get("versions") or ()]

@@ -13,6 +13,7 @@ from ..._kube.objects import Kind, Object, Ref, dig, is_deleting, labels_of, wit
 from ..._kube.parallel import attempt_all, run_all
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
+from ..shapes import text_at
 from .defaults import holds_settings, with_defaults
 from .leftovers import INSTALLED, NETWORK_POLICY, other_instances_subjects
 
@@ -43,7 +44,7 @@ def addressed(session: Session, objects: list[Object], namespace: str) -> dict[R
 def _brought_kinds(objects: list[Object]) -> dict[tuple[str, str], Kind]:
     found = {}
     for spec in (dig(obj, "spec", default={}) for obj in objects if obj["kind"] == kinds.CRD.name):
-        name, plural = dig(spec, "names", "kind"), dig(spec, "names", "plural")
+        name, plural = dig(spec, "names", "kind"), text_at(spec, "names", "plural")
         for version in spec.get("versions") or ():
             api_version = f"{spec.get('group')}/{version.get('name')}"
             found[api_version, name] = Kind(api_version, name, plural, spec.get("scope") == "Namespaced")
