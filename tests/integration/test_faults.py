@@ -135,6 +135,13 @@ def test_a_fault_on_every_request(trial, fault):
     assert trial.proxy.injected or (fault == 409 and not trial.writes)
 
 
+@pytest.mark.parametrize("trial", ["project", "application_sync"], indirect=True)
+def test_half_a_reply(trial):
+    trial.proxy.decide = first_of_each_sort("cut")
+    trial.assert_right(trial.run())
+    assert trial.proxy.injected
+
+
 @matrix([429, "stall"], sample=1)
 def test_a_slow_fault(trial, fault):
     trial.proxy.decide = first_of_each_sort(fault)
@@ -199,7 +206,7 @@ def test_a_fault_that_lasts(trial, fault, request):
 def test_the_server_restarts(trial, fault):
     """It is killed between the first change and the reply. A call that only reads meets it at its last request."""
     if not trial.writes:
-        trial.run()
+        trial.run({"check": True})
     reads = 2 * len(trial.proxy.seen)
     restart = threading.Thread(target=trial.cluster.restart)
 

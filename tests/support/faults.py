@@ -40,8 +40,9 @@ class FaultProxy:
     """`decide(request)` returns None to pass a request on, or a fault:
 
     an HTTP status, "reset" (before the server sees it), "lost" (carried out, but the reply never arrives), "stall",
-    or for a watch "expired". `stored` holds the writes that the server accepted, and `on_stored` hears of each
-    before the client does. With `secure`, the proxy has a certificate from the cluster's CA.
+    "cut" (half a reply, sent as if whole), or for a watch "expired". `stored` holds the writes that the server
+    accepted, and `on_stored` hears of each before the client does. With `secure`, the proxy has a certificate from
+    the cluster's CA.
     """
 
     def __init__(self, cluster, secure=False):
@@ -110,11 +111,11 @@ class _Handler(BaseHTTPRequestHandler):
             proxy.closing.wait(120 if fault == "stall" else 0)
             self._reset()
         else:
-            self._forward(proxy, request, lose_reply=fault == "lost")
+            self._forward(proxy, request, fault)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 
-    def _forward(self, proxy, request, lose_reply):
+    def _forward(self, proxy, request, fault):
         upstream = http.client.HTTPSConnection("127.0.0.1", proxy.cluster.port, context=proxy.tls, timeout=120)
         try:
             headers = {key: value for key, value in self.headers.items() if key.lower() not in _HOP_HEADERS}
@@ -123,11 +124,12 @@ class _Handler(BaseHTTPRequestHandler):
             if request.is_write and reply.status < 300:
                 proxy.stored.append(request)
                 proxy.on_stored(request)
-            if lose_reply:
+            if fault == "lost":
                 self._reset()
             else:
                 kept = [(key, value) for key, value in reply.getheaders() if key.lower() not in _HOP_HEADERS]
-                self._reply(reply.status, kept, iter(lambda: reply.read1(65536), b""))
+                chunks = [reply.read(20)] if fault == "cut" else iter(lambda: reply.read1(65536), b"")
+                self._reply(reply.status, kept, chunks)
         finally:
             upstream.close()
 

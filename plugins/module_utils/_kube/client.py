@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
 from .endpoint import Endpoint
 from .errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected
 from .kinds import LEASE
-from .objects import Kind, Object, Ref, dig, stated
+from .objects import Kind, Object, Ref, clone, dig, stated
 from .refusals import missing_kind
 from .requester import JSON, USER_AGENT, Requester
 from .runtime import Runtime
@@ -29,7 +28,7 @@ class Client:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
         self.requester = Requester(endpoint, runtime)
-        self._remembered: dict[str, bytes] | None = None
+        self._remembered: dict[str, Object] | None = None
 
     def remember_reads(self) -> None:
         """Answers a repeated GET from memory until the next write or pause, so that checks need not share objects."""
@@ -43,17 +42,18 @@ class Client:
         if method != "GET":
             self.forget_reads()
         if (remembered := self._remembered) is None:
-            body = self.requester.request(method, path, attempt, **request).body
-        elif (key := f"{path} {request}") in remembered:
-            body = remembered[key]
-        else:
-            body = remembered[key] = self.requester.request(method, path, attempt, **request).body
-        try:
-            return dict(json.loads(body))
-        except (TypeError, ValueError):
+            return self._fetch(method, path, attempt, request)
+        if (key := f"{path} {request}") not in remembered:
+            remembered[key] = self._fetch(method, path, attempt, request)
+        return dict(clone(remembered[key]))
+
+    def _fetch(self, method: str, path: str, attempt: str, request: Object) -> Object:
+        data = self.requester.request(method, path, attempt, **request).data
+        if not isinstance(data, dict):
             raise ApiError(
                 f"Cannot {attempt}: {self.endpoint} does not answer like a Kubernetes API server. Check the address."
-            ) from None
+            )
+        return data
 
     def served(self, api_version: str) -> list[Kind]:
         """The kinds of one group version. Empty if the server does not have it."""

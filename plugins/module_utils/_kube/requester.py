@@ -150,7 +150,8 @@ class Requester:
         if credential.authorization:
             headers = [*headers, ("Authorization", credential.authorization)]
         timeout = stream_for or self.endpoint.timeout
-        return transport.send(method, url, headers, body=payload, timeout=timeout, stream=stream_for is not None)
+        reply = transport.send(method, url, headers, body=payload, timeout=timeout, stream=stream_for is not None)
+        return reply.parsed() if reply.status < 300 and stream_for is None else reply
 
     def close(self) -> None:
         if token := self._credentials.login_token:

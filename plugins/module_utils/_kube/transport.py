@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import json
 import socket
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -50,6 +51,17 @@ class Reply:
     headers: Mapping[str, str]
     body: bytes
     raw: Any = None
+    # The body as data, once `parsed` has found it to be JSON.
+    data: Any = None
+
+    def parsed(self) -> Reply:
+        """A proxy may pass on half a reply as if it were whole, when the server behind it dies."""
+        try:
+            return replace(self, data=json.loads(self.body))
+        except ValueError:
+            if self.headers.get("Content-Type", "").startswith("application/json"):
+                raise NoReply("its reply was cut short", sent=True) from None
+            return self
 
     def chunks(self) -> Iterator[bytes]:
         """A streamed reply, as it arrives."""
