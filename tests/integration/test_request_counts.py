@@ -18,7 +18,7 @@ UNCHANGED = {
     "repository": 1,
     "cluster": 1,
     "trust": 1,
-    "controller_rbac": 6,
+    "controller_rbac": 7,
     "account": 4,
 }
 
