@@ -109,10 +109,14 @@ findings:
       type: list
       elements: dict
 tasks:
-  description: The tasks of all findings, without repeats, and with refreshes and syncs last.
+  description: The tasks of all errors and warnings, without repeats, and with refreshes and syncs last.
   returned: with RV(findings)
   type: list
   elements: dict
+healthy_count:
+  description: How many of them are Synced and Healthy. One that is on its way is no finding.
+  returned: with RV(findings)
+  type: int
 counts:
   description: The number of findings of each severity.
   returned: with RV(findings)

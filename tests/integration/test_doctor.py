@@ -81,6 +81,24 @@ def test_choosing_ignoring_and_failing(patient):
     patient.run.fails("diagnosis_info", "No Application matches", **patient.options, selector="env=por")
 
 
+def test_a_namespace_that_the_project_may_not_create(patient):
+    patient.project(destinations=[{"server": LOCAL, "namespace": "*"}])
+    patient.app(project="shop", to="not-yet", syncPolicy={"syncOptions": ["CreateNamespace=true"]})
+    patient.mend(only(patient.diagnose(), "project-resource-denied")["tasks"])
+    allowed = patient.hub.get("AppProject", "shop", patient.namespace)["spec"]["clusterResourceWhitelist"]
+    assert allowed == [{"group": "", "kind": "Namespace"}]
+
+
+def test_a_projects_fix_asks_for_a_refresh(patient):
+    patient.project(destinations=[{"server": LOCAL, "namespace": "other"}])
+    patient.app(project="shop", status=conditions("refused", "InvalidSpecError"))
+    result = patient.diagnose(ignore=["application-invalid"])
+    assert "1 Application (0 Synced and Healthy)" in result["summary"][0]
+    patient.mend(only(result, "project-destination-denied")["tasks"])
+    stored = patient.hub.get("Application", "shop", patient.namespace)
+    assert stored["metadata"]["annotations"] == {"argocd.argoproj.io/refresh": "normal"}
+
+
 def test_requests_grow_with_permissions_not_applications(patient):
     patient.controller([READING])
     status = {"resources": [resource("Deployment", "default"), resource("ConfigMap", "kube-public")]}

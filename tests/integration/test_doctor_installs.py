@@ -44,7 +44,10 @@ def test_namespaced_mode_under_an_operator(under_operator):
     patient.mend(finding["tasks"])
     assert_healthy(patient, but=["status-outdated"])
 
-    patient.mend(only(patient.diagnose(), "operator-unpinned")["tasks"])
+    result = patient.diagnose()
+    (pin,) = only(result, "operator-unpinned")["tasks"]
+    assert pin not in result["tasks"], "pinning is a choice, not a repair"
+    patient.mend([pin])
     patient.clears("operator-unpinned")
 
 

@@ -10,7 +10,7 @@
   ansible.builtin.debug:
     msg: "{{ __doctor_result.each[0].summary }}"
 
-- name: Show the tasks that mend them, to read and then to paste into a play
+- name: Show the tasks that mend them. Read them, run them, and keep the change in your own variables
   ansible.builtin.debug:
     msg: "{{ __doctor_result.each[0].tasks }}"
   when: __doctor_result.each[0].tasks | length > 0

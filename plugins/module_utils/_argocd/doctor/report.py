@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ..._kube.errors import listing
 from ..._kube.objects import Object, stated
-from .catalog.entry import SEVERITIES
+from .catalog.entry import INFO, SEVERITIES
 from .catalog.index import CATALOG
 from .findings import Finding, Findings
 from .snapshot import Snapshot
@@ -23,10 +23,13 @@ _OPERATION = "gitops.argocd.application_sync"
 def result_of(snapshot: Snapshot, found: Findings, *, ignore: Collection[str]) -> Object:
     kept = [finding for finding in found.all if finding.id not in ignore]
     kept.sort(key=lambda one: (SEVERITIES.index(one.severity), _RANKS[one.id], one.object, one.cause))
-    tasks = {json.dumps(task, sort_keys=True): task for finding in kept for task in finding.tasks}
+    # What a note offers is a choice, not a repair.
+    repairs = [task for finding in kept if finding.severity != INFO for task in finding.tasks]
+    tasks = {json.dumps(task, sort_keys=True): task for task in repairs}
     return {
         "namespace": snapshot.namespace,
         "application_count": len(snapshot.applications),
+        "healthy_count": sum((app.sync, app.health) == ("Synced", "Healthy") for app in snapshot.applications),
         "counts": {severity: sum(one.severity == severity for one in kept) for severity in SEVERITIES},
         "findings": [_described(snapshot, finding) for finding in kept],
         "tasks": sorted(tasks.values(), key=lambda task: _OPERATION in task),
@@ -67,6 +70,8 @@ def headline(result: Object) -> str:
     if result["skipped_checks"]:
         parts.append(counted(len(result["skipped_checks"]), "skipped check"))
     applications = counted(result["application_count"], "Application")
+    if result["application_count"]:
+        applications += f" ({result['healthy_count']:,} Synced and Healthy)"
     return f"Argo CD in {result['namespace']}, {applications}: {', '.join(parts)}."
 
 

@@ -72,7 +72,7 @@ def edit_application(title: str, namespace: str, app: App, **options: Any) -> Ob
     return task(title, "application", **place, name=app.ref.name, strategy="merge", **options)
 
 
-def operate(action: str, namespace: str, apps: Iterable[App]) -> list[Object | None]:
+def operate(action: str, namespace: str, apps: Iterable[App], **options: Any) -> list[Object | None]:
     names: dict[str | None, list[str]] = defaultdict(list)
     for app in dict.fromkeys(apps):
         names[app.ref.namespace].append(app.ref.name)
@@ -81,10 +81,10 @@ def operate(action: str, namespace: str, apps: Iterable[App]) -> list[Object | N
         place = {"namespace": namespace, "app_namespace": _elsewhere(namespace, home)}
         if len(group) == 1:
             title = f"{action.capitalize()} {group[0]}"
-            tasks.append(task(title, "application_sync", **place, name=group[0], action=action))
+            tasks.append(task(title, "application_sync", **place, name=group[0], action=action, **options))
         else:
             title = f"{action.capitalize()} {len(group)} Applications"
-            looped = task(title, "application_sync", **place, name=variable("item"), action=action)
+            looped = task(title, "application_sync", **place, name=variable("item"), action=action, **options)
             tasks.append(looped and {**looped, "loop": group})
     return tasks
 

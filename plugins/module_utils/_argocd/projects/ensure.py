@@ -41,5 +41,5 @@ def _check_still_permitted(session: Session, goal: Resource, current: Object) ->
     if lost := shut_out(session, current, goal.wanted(current)):
         raise Failure(
             f"{goal.ref} would no longer permit these Applications, which would stop syncing: {listing(lost)}. "
-            "Change them first, or set 'allow_in_use: true'."
+            "Add what they need to the project's options, change them first, or set 'allow_in_use: true'."
         )

@@ -19,7 +19,7 @@ from ..expiry import token_lifetime
 from ..findings import Findings
 from ..project_rules import ProjectRules, rules_by_project
 from ..snapshot import Snapshot
-from ..tasks import task
+from ..tasks import operate, task
 from .lifetimes import check_token
 
 _SPECIAL = "*?[]{}!\\"
@@ -72,14 +72,19 @@ def _check_itself(snapshot: Snapshot, found: Findings, project: Object, users: l
             check_token(snapshot, found, ref, f"The last token of the role {role.get('name')}", last, fix=fix)
 
 
-def _addition(snapshot: Snapshot, project: Object, additions: Object, names: list[str]) -> list[Object | None]:
+def _addition(
+    snapshot: Snapshot, project: Object, additions: Object, names: list[str], users: list[App]
+) -> list[Object | None]:
     """The lists with their new entries. None is offered for a name that would act as a pattern."""
     ref, spec = PROJECT.ref_of(project), project["spec"]
     if any(character in name for name in names for character in _SPECIAL) or project_problems(ref.name, spec):
         return []
     lists = {field: [*(spec.get(field) or ()), *entries] for field, entries in additions.items()}
     title = f"Add to {' and '.join(lists)} of the project {ref.name}"
-    return [task(title, "project", namespace=snapshot.namespace, name=ref.name, strategy="merge", spec=lists)]
+    addition = task(title, "project", namespace=snapshot.namespace, name=ref.name, strategy="merge", spec=lists)
+    # Argo CD would keep the refusal until its next comparison, minutes later.
+    refused = [app for app in users if app.reports]
+    return [addition, *operate("refresh", snapshot.namespace, refused, wait=False)]
 
 
 def _check_homes(snapshot: Snapshot, found: Findings, project: Object, apps: list[App]) -> None:
@@ -89,7 +94,7 @@ def _check_homes(snapshot: Snapshot, found: Findings, project: Object, apps: lis
         if not uses({"metadata": {"namespace": app.ref.namespace}, "spec": {"project": app.project}}, project):
             denied.append(app)
     if homes := sorted({app.ref.namespace or "" for app in denied}):
-        tasks = _addition(snapshot, project, {"sourceNamespaces": homes}, homes)
+        tasks = _addition(snapshot, project, {"sourceNamespaces": homes}, homes, denied)
         cause = f"It does not accept Applications from {listing(homes)}"
         found.add("project-namespace-denied", PROJECT.ref_of(project), cause, apps=denied, tasks=tasks)
 
@@ -102,10 +107,10 @@ def _check_sources(snapshot: Snapshot, found: Findings, rules: ProjectRules, app
         # A veto is someone's decision, and outranks any entry.
         vetoes = [entry for entry in texts_at(rules.spec, "sourceRepos") if entry.startswith("!")]
         addable = [url for url in urls if permits_source({"sourceRepos": [*vetoes, "*"]}, url)]
-        tasks = _addition(snapshot, rules.project, {"sourceRepos": urls}, urls) if addable == urls else []
-        cause = f"It {'does not permit' if addable == urls else 'excludes'} {listing(urls, 5)}"
         denied = set(urls)
         users = [app for app in apps if denied.intersection(app.urls)]
+        tasks = _addition(snapshot, rules.project, {"sourceRepos": urls}, urls, users) if addable == urls else []
+        cause = f"It {'does not permit' if addable == urls else 'excludes'} {listing(urls, 5)}"
         found.add("project-source-denied", rules.ref, cause, apps=users, tasks=tasks)
 
 
@@ -126,16 +131,16 @@ def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules
     if denied:
         entries = [{"server": server, "namespace": namespace} for server, namespace in denied]
         names = [name for place in denied for name in place]
-        tasks = _addition(snapshot, rules.project, {"destinations": entries}, names) if is_addable else []
-        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
         users = [app for group in denied.values() for app in group]
+        tasks = _addition(snapshot, rules.project, {"destinations": entries}, names, users) if is_addable else []
+        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
         found.add("project-destination-denied", rules.ref, cause, apps=users, tasks=tasks)
 
 
 def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
     denied, is_addable = defaultdict(list), True
     for app in apps:
-        resources = _with_created_namespace(app)
+        resources = _with_created_namespace(snapshot, app)
         listed = {(resource.group, resource.kind) for resource in resources}
         # A hook is not among the resources, and nothing tells its scope.
         if all((symptom.group, symptom.kind) in listed for symptom in app.symptoms("project-resource-denied")):
@@ -150,17 +155,26 @@ def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps:
         for field, group, kind in sorted(denied):
             additions[field].append({"group": group, "kind": kind})
         kinds = [f"{kind}.{group}".rstrip(".") for field, group, kind in sorted(denied)]
-        tasks = _addition(snapshot, rules.project, additions, kinds) if is_addable else []
-        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
         users = [app for group in denied.values() for app in group]
+        tasks = _addition(snapshot, rules.project, additions, kinds, users) if is_addable else []
+        cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
         found.add("project-resource-denied", rules.ref, cause, apps=users, tasks=tasks)
 
 
-def _with_created_namespace(app: App) -> tuple[Deployed, ...]:
+def _with_created_namespace(snapshot: Snapshot, app: App) -> tuple[Deployed, ...]:
     """CreateNamespace=true needs the project's leave too, though only while the namespace is missing."""
-    if any((symptom.group, symptom.kind) == ("", "Namespace") for symptom in app.symptoms("project-resource-denied")):
+    refused = {(symptom.group, symptom.kind) for symptom in app.symptoms("project-resource-denied")}
+    if ("", "Namespace") in refused or _will_create_namespace(snapshot, app):
         return (*app.resources, Deployed("", "v1", "Namespace", "", app.dest_namespace, differs=True, to_prune=False))
     return app.resources
+
+
+def _will_create_namespace(snapshot: Snapshot, app: App) -> bool:
+    """Only the hub's namespaces are known."""
+    if "CreateNamespace=true" not in app.sync_options or not app.dest_namespace or snapshot.namespaces is None:
+        return False
+    cluster = snapshot.destination(app)
+    return cluster is not None and snapshot.is_hub(cluster) and app.dest_namespace not in snapshot.namespaces
 
 
 def _check_windows(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
