@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from support.fleet import LEASE, Fleet, Relay
@@ -5,9 +7,8 @@ from support.fleet import LEASE, Fleet, Relay
 
 @pytest.fixture
 def relay():
-    relay = Relay()
-    yield relay
-    relay.stop()
+    with closing(Relay()) as relay:
+        yield relay
 
 
 @pytest.fixture

@@ -28,8 +28,9 @@ def main():
     for part in arguments.parts or PARTS:
         with Lab() as lab:
             hub = lab.cluster("hub", crds=["argocd"])
+            results["setting"] = report.setting(hub)
             works = importlib.import_module(f"bench.{part}").measure(Meter(lab), hub, arguments.rounds)
-            results.update({part: [work.summary() for work in works], "setting": report.setting(hub)})
+            results[part] = [work.summary() for work in works]
         RESULTS.write_text(json.dumps(results, indent=1))
         print(report.markdown(results[part]), flush=True)
     print(results["setting"])

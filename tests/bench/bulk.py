@@ -12,6 +12,8 @@ from .results import Target, Work, rotated
 
 COUNT = 1000
 LOOPED = 20
+# These two take seconds, which a busy moment can double, so each round has several of each.
+QUICK = (OURS, "floor") * 2
 LOOP = f"{PEER}, loop (from {LOOPED})"
 PEER_FORMS = (f"{PEER}, src", f"{PEER}, one list", LOOP)
 
@@ -36,24 +38,27 @@ def measure(meter, hub, rounds):
         "Create 1,000 items of argocd_applications through the role",
         [Target("faster than the loop", (LOOP,), OURS, at_least=50)],
     )
-    with data.instance(hub) as namespace:
-        contenders = _contenders(meter, hub, namespace)
-        for number in range(rounds):
-            for name, run in rotated(contenders.items(), number):
-                create.add(name, run(True))
-                assert len(data.names_in(hub, namespace)) == (LOOPED if name == LOOP else COUNT), name
-                data.empty(hub, namespace)
-            role.add(LOOP, create.samples[LOOP][-1])
-            role.add(OURS, _role(meter, namespace))
+    namespace = data.instance(hub)
+    contenders = _contenders(meter, hub, namespace)
+    # The server's first thousand writes are its slowest.
+    contenders["floor"](True)
+    data.empty(hub, namespace)
+    for number in range(rounds):
+        for name in (*rotated(contenders, number), *QUICK):
+            create.add(name, contenders[name](True))
+            assert len(data.names_in(hub, namespace)) == (LOOPED if name == LOOP else COUNT), name
             data.empty(hub, namespace)
+        role.add(LOOP, create.samples[LOOP][-1])
+        role.add(OURS, _role(meter, namespace))
+        data.empty(hub, namespace)
 
-        # Each tool leaves its own annotation, after which none has anything to change.
-        contenders[OURS](True)
-        contenders["kubectl"](True)
-        data.add_status(hub, namespace)
-        for number in range(rounds):
-            for name, run in rotated(contenders.items(), number):
-                unchanged.add(name, run(False))
+    # Each tool leaves its own annotation, after which none has anything to change.
+    contenders[OURS](True)
+    contenders["kubectl"](True)
+    data.add_status(hub, namespace)
+    for number in range(rounds):
+        for name in (*rotated(contenders, number), *QUICK):
+            unchanged.add(name, contenders[name](False))
     return [create, unchanged, role]
 
 

@@ -2,7 +2,6 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import yaml
 
@@ -38,7 +37,7 @@ def options(number):
     }
 
 
-def manifest(number, namespace):
+def manifest(number, namespace, cluster="in-cluster"):
     return {
         "apiVersion": "argoproj.io/v1alpha1",
         "kind": "Application",
@@ -46,13 +45,14 @@ def manifest(number, namespace):
         "spec": {
             "project": "default",
             "source": {"repoURL": REPO, "path": f"apps/{number}", "targetRevision": "main"},
-            "destination": {"name": "in-cluster", "namespace": f"team-{number}"},
+            "destination": {"name": cluster, "namespace": f"team-{number}"},
         },
     }
 
 
-def write_manifests(path, count, namespace):
-    path.write_text(yaml.dump_all([manifest(number, namespace) for number in range(count)], Dumper=yaml.CSafeDumper))
+def write_manifests(path, count, namespace, clusters=("in-cluster",)):
+    manifests = [manifest(number, namespace, clusters[number % len(clusters)]) for number in range(count)]
+    path.write_text(yaml.dump_all(manifests, Dumper=yaml.CSafeDumper))
     return str(path)
 
 
@@ -74,12 +74,10 @@ def add_status(hub, namespace):
 
 
 def empty(hub, namespace):
-    in_parallel(lambda name: hub.api.delete("Application", name, namespace), names_in(hub, namespace))
+    hub.api.request("DELETE", hub.api.path("Application", None, namespace))
 
 
-@contextmanager
 def instance(hub):
     namespace = f"bench-{secrets.token_hex(4)}"
     create_instance(hub, namespace)
-    yield namespace
-    empty(hub, namespace)
+    return namespace

@@ -20,14 +20,14 @@ def measure(meter, hub, rounds):
     contenders = [(OURS, _ours, COUNT), (STEPS, _peer, LOOPED)]
     for number in range(rounds):
         for name, tasks_for, count in rotated(contenders, number):
-            with data.instance(hub) as namespace:
-                names = [f"{namespace}-{index}" for index in range(count)]
-                for one in names:
-                    target.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}})
-                for work in (first, again):
-                    tasks = tasks_for(target, namespace, names)
-                    work.add(name, meter.play(*tasks, changed=work is first).times(COUNT / count))
-                assert len(hub.api.list("Secret", namespace, "argocd.argoproj.io/secret-type=cluster")) == count
+            namespace = data.instance(hub)
+            names = [f"{namespace}-{index}" for index in range(count)]
+            for one in names:
+                target.api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}})
+            for work in (first, again):
+                tasks = tasks_for(target, namespace, names)
+                work.add(name, meter.play(*tasks, changed=work is first).times(COUNT / count))
+            assert len(hub.api.list("Secret", namespace, "argocd.argoproj.io/secret-type=cluster")) == count
     return [first, again]
 
 

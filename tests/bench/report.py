@@ -51,6 +51,9 @@ def _section(work):
         lines.append("| " + " | ".join(map(str, cells)) + " |")
     if work["targets"]:
         lines += ["", *(_verdict(target) for target in work["targets"])]
+    if limit := work["most_mb"]:
+        peak = max(row["peak_mb"] for row in work["contenders"].values())
+        lines.append(f"- {peak} MB at most (target: under {limit}{'' if peak < limit else ', **missed**'}).")
     return "\n".join(lines) + "\n"
 
 

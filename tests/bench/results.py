@@ -20,6 +20,7 @@ class Work:
     title: str
     targets: list[Target] = field(default_factory=list)
     samples: dict[str, list] = field(default_factory=dict)
+    most_mb: int | None = None
 
     def add(self, contender, sample):
         self.samples.setdefault(contender, []).append(sample)
@@ -30,7 +31,7 @@ class Work:
         for target in self.targets:
             ratio = min(contenders[name]["median"] for name in target.slower) / contenders[target.faster]["median"]
             targets.append({**asdict(target), "ratio": round(ratio, 2)})
-        return {"title": self.title, "contenders": contenders, "targets": targets}
+        return {"title": self.title, "contenders": contenders, "targets": targets, "most_mb": self.most_mb}
 
 
 def _summary(samples):

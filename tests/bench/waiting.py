@@ -16,12 +16,12 @@ COUNT = 1000
 
 def measure(meter, hub, rounds):
     work = Work("Wait for 1,000 Applications")
-    with data.instance(hub) as namespace:
-        data.in_parallel(lambda number: hub.api.create(_application(number, namespace)), range(COUNT))
-        for _round in range(rounds):
-            whole, last_healthy, watches = _wait(meter, hub, namespace)
-            work.add("the whole task", whole)
-            work.add("after the last one; watches", replace(whole, seconds=whole.end - last_healthy, requests=watches))
+    namespace = data.instance(hub)
+    data.in_parallel(lambda number: hub.api.create(_application(number, namespace)), range(COUNT))
+    for _round in range(rounds):
+        whole, last_healthy, watches = _wait(meter, hub, namespace)
+        work.add("the whole task", whole)
+        work.add("after the last one; watches", replace(whole, seconds=whole.end - last_healthy, requests=watches))
     return [work]
 
 

@@ -29,13 +29,13 @@ class Relay:
         self._servers.append(asyncio.run_coroutine_threadsafe(starting, self._loop).result())
         return f"https://127.0.0.1:{self._servers[-1].sockets[0].getsockname()[1]}"
 
-    def stop(self):
-        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
+    def close(self):
+        asyncio.run_coroutine_threadsafe(self._end_all(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
-    async def _close(self):
+    async def _end_all(self):
         for server in self._servers:
             server.close()
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
