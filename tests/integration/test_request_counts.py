@@ -9,7 +9,7 @@ from bench.single import NAMESPACE, single_tasks
 UNCHANGED = {
     "subscription": 10,
     "subscription_env": 8,
-    "instance": 8,
+    "instance": 7,
     "extra_config": 3,
     "user_rbac": 3,
     "application": 1,

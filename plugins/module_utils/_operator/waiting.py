@@ -19,21 +19,21 @@ def as_found(argocd: Object) -> Change:
 
 def wait_for_operator(
     session: Session, deadline: Deadline, change: Change, pending: Callable[[Object], str | None]
-) -> None:
-    """`pending` gets the resource as it is now, since others may change it meanwhile, and says what is missing."""
+) -> Object | None:
+    """Returns the resource as last seen. `pending` gets each version, as others may edit it, and says what lags."""
     ref = change.ref
     patience = Patience(reconcile_error(change.before) if change.changed else None)
-    # The task has only just read or written it.
-    argocd = change.after
+    argocd, is_fresh = change.after, True
 
     def explained() -> str | None:
-        nonlocal argocd
-        current, argocd = argocd or session.client.get(ref), None
-        if current is None:
+        nonlocal argocd, is_fresh
+        # In the first round, the task has only just read or written it.
+        argocd, is_fresh = argocd if is_fresh else session.client.get(ref), False
+        if argocd is None:
             raise deleted_meanwhile(ref)
-        if (reason := pending(current)) is None:
+        if (reason := pending(argocd)) is None:
             return None
-        error = reconcile_error(current)
+        error = reconcile_error(argocd)
         if patience.exhausted(error):
             raise Failure(
                 f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again."
@@ -41,3 +41,4 @@ def wait_for_operator(
         return f"{reason}. The operator reports: {error}" if error else reason
 
     wait_until(session, deadline, explained)
+    return argocd

@@ -86,13 +86,11 @@ def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
         _validate(session, goal)
         _write_prerequisites(session, namespace, params)
     workloads = read_workloads(session, ref) if params["wait"] and spec and not session.check_mode else {}
-    change = reconcile(session, goal)
-    if params["wait"]:
-        wait_for_instance(session, change, deadline, workloads)
+    change = reconcile(session, goal, {ref: argocd} if argocd else None)
+    resource = wait_for_instance(session, change, deadline, workloads) if params["wait"] else change.after
     settings = read_settings(session, namespace)
     _warn_of_moot_fields(session, change, spec, settings)
     url = _url(change.after or {}, settings)
-    resource = change.after if session.check_mode else session.client.get(ref)
     return {"resource": resource, "name": ref.name, "namespace": namespace, **url}
 
 

@@ -21,15 +21,17 @@ from ..kinds import RBAC_MAP, SETTINGS_MAP
 _UPDATE_SECONDS = 10
 
 
-def wait_for_instance(session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]) -> None:
-    """`workloads` are the instance's from before the change."""
+def wait_for_instance(
+    session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]
+) -> Object | None:
+    """Returns the resource as last seen. `workloads` are the instance's from before the change."""
     grace = Deadline(_UPDATE_SECONDS)
     before = dig(change.before, "spec", default={})
 
     def pending(argocd: Object) -> str | None:
         return _pending(session, change.ref, before, argocd, {} if grace.passed else workloads)
 
-    wait_for_operator(session, deadline, change, pending)
+    return wait_for_operator(session, deadline, change, pending)
 
 
 def _pending(session: Session, ref: Ref, before: Object, argocd: Object, workloads: Mapping[Ref, Object]) -> str | None:
