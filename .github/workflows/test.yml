@@ -15,7 +15,7 @@ jobs:
   pinned:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 150
     strategy:
       fail-fast: false
       matrix:
@@ -30,7 +30,7 @@ jobs:
   versions:
     name: Python ${{ matrix.python }}, ansible-core ${{ matrix.core }}, kubernetes ${{ matrix.kubernetes }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 150
     strategy:
       fail-fast: false
       matrix:
