@@ -127,6 +127,8 @@ class Transport:
                 retries=False,
                 redirect=False,
                 preload_content=not stream,
+                # urllib3 1 would take a cut stream for a whole one.
+                enforce_content_length=True,
             )
             return Reply(raw.status, raw.headers, b"" if stream and raw.status == 200 else raw.data, raw)
 
