@@ -1,6 +1,7 @@
 """Writes, lists and watches when the server or other writers get in the way."""
 
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,6 +79,22 @@ def test_a_list_starts_again_when_its_token_expires(hub, proxy, client, namespac
     names = [obj["metadata"]["name"] for obj in client.list(CONFIG_MAP, namespace)]
     assert names == [obj["metadata"]["name"] for obj in hub.list("ConfigMap", namespace)]
     assert proxy.injected == [410]
+
+
+def test_a_short_look_at_a_quiet_watch_returns(client, namespace):
+    def look(watch):
+        for timeout in (0, 1e-6, 5e-6) * 1000:
+            # The look that follows an update is the one that could block.
+            watch._updates.put({})
+            seen.extend(watch.changes(0) + watch.changes(timeout))
+
+    seen = []
+    with Watch(client, CONFIG_MAP, namespace, selector="nothing-has-this") as watch:
+        looking = threading.Thread(target=look, args=(watch,), daemon=True)
+        looking.start()
+        looking.join(20)
+        assert not looking.is_alive()
+    assert seen == []
 
 
 @pytest.mark.parametrize("fault", ["expired", "reset", 410, 503])

@@ -37,7 +37,8 @@ class Watch:
         self._selector = selector
         self._name = name
         self._trim = trim
-        self._updates: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        # Not SimpleQueue: before Python 3.13, its `get` can block for good once a short timeout has passed.
+        self._updates: queue.Queue[Any] = queue.Queue()
         self._stopped = threading.Event()
         self._reply: Reply | None = None
         self._version = ""
