@@ -3,9 +3,7 @@
 import json
 import select
 import socket
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
@@ -18,6 +16,7 @@ from support.checks import assert_hidden
 from support.clusters import registered, secrets_of, status_with, token_of
 from support.definitions import REPO, definition, generated, set_spec
 from support.doctor import b64, only
+from support.servers import tunnel_to
 
 # Nothing is ever sent there.
 SERVER = "https://api.pro.example.com:6443"
@@ -41,28 +40,6 @@ def spec(hub, namespace):
 @pytest.fixture
 def registration(namespace):
     return {"namespace": namespace, "name": "pro", "server": SERVER}
-
-
-@pytest.fixture
-def tunnel(target):
-    """A proxy that leads to `target`, whatever address it is asked for. `asked` holds those addresses."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_CONNECT(self):
-            self.server.asked.append(self.path)
-            with socket.create_connection(("127.0.0.1", target.port)) as far:
-                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                peers = {self.connection: far, far: self.connection}
-                while ready := select.select(list(peers), [], [], 30)[0]:
-                    if not (data := ready[0].recv(65536)):
-                        return
-                    peers[ready[0]].sendall(data)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked = []
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def kubeconfig_of(cluster, user, **route):
@@ -112,15 +89,15 @@ def test_credentials_never_pair_a_ca_with_insecure(run, hub, namespace, registra
     assert ("CA is not stored" in str(result.get("warnings"))) == expected["insecure"]
 
 
-def test_a_proxy_that_the_task_went_through_is_not_stored(run, hub, target, namespace, tunnel):
-    kubeconfig = kubeconfig_of(
-        target, {"token": target.token}, **{"proxy-url": f"http://127.0.0.1:{tunnel.server_port}"}
-    )
-    with socket.create_server(("127.0.0.1", 0)) as unused:
+def test_a_proxy_that_the_task_went_through_is_not_stored(run, hub, target, namespace):
+    asked = set()
+    tunnel = tunnel_to(target, lambda request: asked.add(request.path))
+    with tunnel as address, socket.create_server(("127.0.0.1", 0)) as unused:
+        kubeconfig = kubeconfig_of(target, {"token": target.token}, **{"proxy-url": f"http://{address}"})
         server = f"https://127.0.0.1:{unused.getsockname()[1]}"
         run("cluster", namespace=namespace, name="pre", server=server, target={"kubeconfig": kubeconfig})
         assert select.select([unused], [], [], 0)[0] == [], "the task called Argo CD's address"
-    assert set(tunnel.asked) == {target.server.removeprefix("https://")}
+    assert asked == {target.server.removeprefix("https://")}
     stored = registered(hub, namespace)
     assert (stored["server"], set(stored["config"])) == (server, {"bearerToken", "tlsClientConfig"})
     assert status_with(target, token_of(hub, namespace), "/api/v1/secrets") == 200

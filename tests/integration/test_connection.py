@@ -3,12 +3,8 @@
 import base64
 import json
 import os
-import select
-import socket
 import subprocess
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import yaml
@@ -18,6 +14,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._kube.session import
 
 from lab.programs import program
 from support.checks import assert_hidden
+from support.servers import serving, tunnel_to
 
 WHO = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 ABSENT = {"name": "none", "namespace": "default", "state": "absent"}
@@ -84,17 +81,6 @@ def prints(token):
     return f"""printf '{{{head}, "status": {{"token": "%s"}}}}' "{token}" """
 
 
-@contextmanager
-def serving(handler):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    try:
-        yield f"127.0.0.1:{server.server_port}"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
 def test_the_first_current_context_wins_and_empty_files_are_skipped(hub, pre, tmp_path):
     (tmp_path / "empty").write_text("")
     unset = save(tmp_path / "unset", {**config(hub, name="other"), "current-context": ""})
@@ -153,20 +139,8 @@ def test_files_as_windows_and_other_tools_write_them(hub, tmp_path, form):
 
 def test_a_contexts_proxy_keeps_its_password_and_ignores_no_proxy(hub, tmp_path, monkeypatch):
     agents = []
-
-    class Tunnel(BaseHTTPRequestHandler):
-        def do_CONNECT(self):
-            agents.append(self.headers["Proxy-Authorization"])
-            with socket.create_connection(("127.0.0.1", hub.port)) as upstream:
-                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                peers = {self.connection: upstream, upstream: self.connection}
-                while ready := select.select(list(peers), [], [], 10)[0]:
-                    if not (data := ready[0].recv(65536)):
-                        return
-                    peers[ready[0]].sendall(data)
-
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with serving(Tunnel) as address:
+    with tunnel_to(hub, lambda request: agents.append(request.headers["Proxy-Authorization"])) as address:
         path = save(tmp_path / "config", config(hub, **{"proxy-url": f"http://bob:p%40ss@{address}"}))
         agreed(path, NO_PROXY="127.0.0.1")
         agents.clear()
