@@ -113,10 +113,6 @@ tasks:
   returned: with RV(findings)
   type: list
   elements: dict
-healthy_count:
-  description: How many of them are Synced and Healthy. One that is on its way is no finding.
-  returned: with RV(findings)
-  type: int
 counts:
   description: The number of findings of each severity.
   returned: with RV(findings)
@@ -138,6 +134,10 @@ namespace:
   type: str
 application_count:
   description: How many Applications were checked.
+  returned: with RV(findings)
+  type: int
+healthy_count:
+  description: How many of the checked Applications are Synced and Healthy. One that is on its way is no finding.
   returned: with RV(findings)
   type: int
 report:
