@@ -79,7 +79,7 @@ def test_check_mode_neither_writes_nor_waits(run, hub, shop, action):
 def test_green_status_is_not_believed_while_the_controller_is_silent(run, fails, shop):
     shop.create()
     shop.patch({"status": green(shop)})
-    silent = "application controller, which has not answered"
+    silent = "application controller to answer"
     assert not fails("gave up after 1 s", silent, "Check that the controller", name="shop", wait_timeout=1)["changed"]
     assert shop.stored().get("operation") is None
     run.fails("application", silent, **shop.options(), wait=True, wait_timeout=0)

@@ -24,7 +24,10 @@ class Patience:
         if error != self._error:
             self._error, self._since = error, time.monotonic()
         limit = OLD_ERROR_SECONDS if error == self._old_error else NEW_ERROR_SECONDS
-        return error is not None and time.monotonic() - self._since >= limit
+        return self.has_lasted(limit)
+
+    def has_lasted(self, seconds: float) -> bool:
+        return self._error is not None and time.monotonic() - self._since >= seconds
 
 
 def reconcile_error(argocd: Object | None) -> str | None:

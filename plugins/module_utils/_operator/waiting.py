@@ -11,6 +11,9 @@ from .._kube.waiting import Deadline, wait_until
 from .kinds import ARGOCD
 from .trouble import Patience, reconcile_error
 
+# A healthy installation has errors this brief. They stay out of progress lines, but not out of a timeout's message.
+_PASSING_SECONDS = 5.0
+
 
 def as_found(argocd: Object) -> Change:
     """For a wait that follows no write to the resource."""
@@ -38,7 +41,8 @@ def wait_for_operator(
             raise Failure(
                 f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again."
             )
-        return f"{reason}. The operator reports: {error}" if error else reason
+        is_worth_telling = patience.has_lasted(_PASSING_SECONDS) or deadline.remaining < _PASSING_SECONDS
+        return f"{reason}. The operator reports: {error}" if error and is_worth_telling else reason
 
     wait_until(session, deadline, explained)
     return argocd

@@ -27,14 +27,14 @@ def failures_message(failed: Sequence[Outcome], total: int) -> str:
 def awaited_refresh(state: State) -> str:
     if state.ignored:
         return f"Argo CD's controller, which ignores it because of the annotation {SKIP_RECONCILE}"
-    return "Argo CD's application controller, which has not answered a refresh request"
+    return "Argo CD's application controller to answer a refresh request"
 
 
 def awaited_operation(state: State, *, is_own: bool) -> str:
     operation = state.operation
     whose = "its sync" if is_own or operation is None else f"the operation that {operation.initiator} started"
     if operation is None or not operation.phase:
-        return f"Argo CD's application controller, which has not taken up {whose}"
+        return f"Argo CD's application controller to take up {whose}"
     return f"{whose}, which is {operation.phase}" + (f": {operation.message}" if operation.message else "")
 
 
