@@ -69,6 +69,16 @@ updated:
   description: How many objects were changed.
   returned: success, without O(each)
   type: int
+created_objects:
+  description: The kind, namespace and name of each object that was created.
+  returned: success, without O(each)
+  type: list
+  elements: str
+updated_objects:
+  description: The kind, namespace and name of each object that was changed.
+  returned: success, without O(each)
+  type: list
+  elements: str
 """
 
 from ..module_utils._argocd.backup.restoring import check_restore, restore

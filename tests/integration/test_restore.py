@@ -73,6 +73,8 @@ def test_later_changes_are_undone_and_later_objects_stay(run, hub, namespace, sa
     hub.create(application("later", namespace))
     result = run.converges(hub, "restore", **backup, namespace=namespace)
     assert (result["created"], result["updated"]) == (2, 2)
+    assert result["created_objects"] == [f"Secret {namespace}/repo", f"Application {namespace}/app-2"]
+    assert result["updated_objects"] == [f"ConfigMap {namespace}/argocd-cm", f"Application {namespace}/app-0"]
     restored = contents(hub, namespace)
     assert restored.pop(("Application", "later"))
     assert restored == original

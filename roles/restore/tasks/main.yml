@@ -6,10 +6,12 @@
   when: restore_options | length > 0
   register: __restore_result
 
-- name: Show what the backup held, and how much was written
+- name: Show what the backup held, how much was written, and up to 50 of the objects
   ansible.builtin.debug:
     msg:
       counts: "{{ __restore_result.each[0].counts }}"
       created: "{{ __restore_result.each[0].created }}"
+      created_objects: "{{ __restore_result.each[0].created_objects[:50] }}"
       updated: "{{ __restore_result.each[0].updated }}"
+      updated_objects: "{{ __restore_result.each[0].updated_objects[:50] }}"
   when: restore_options | length > 0

@@ -56,9 +56,12 @@ def restore(session: Session, params: Mapping[str, Any]) -> Object:
         rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
         _write(rehearsal, target, backup, goals, stored, deadline)
     _write(session, target, backup, goals, stored, deadline)
-    actions = [change.action for change, cluster in session.changes if change.ref.kind in KINDS]
-    written = {"created": actions.count("created"), "updated": actions.count("updated")}
-    return {"namespace": namespace, "counts": counts(backup.objects), **written}
+    result: Object = {"namespace": namespace, "counts": counts(backup.objects)}
+    changes = [change for change, cluster in session.changes if change.ref.kind in KINDS]
+    for action in ("created", "updated"):
+        objects = [str(change.ref) for change in changes if change.action == action]
+        result.update({action: len(objects), f"{action}_objects": objects})
+    return result
 
 
 def _read(session: Session, params: Mapping[str, Any]) -> Backup:
