@@ -331,6 +331,16 @@ def test_the_playbook(patient, play, tmp_path):
     assert ids_in(patient.diagnose()) == {"application-error"}
 
 
+@pytest.mark.full
+def test_the_findings_keep_their_lines_in_yaml(patient, play):
+    patient.project(destinations=[{"server": LOCAL, "namespace": "other"}])
+    patient.app(project="shop", status=conditions("{{ 6 * 7 }} went " + "very " * 30 + "wrong", "UnknownError"))
+    variables = {"argocd_connection": {"context": patient.hub.name}, "argocd_namespace": patient.namespace}
+    environment = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml"}
+    output = play.playbook("gitops.argocd.doctor", variables=variables, environment=environment).output
+    assert {line.strip() for line in patient.diagnose()["summary"]} <= {line.strip() for line in output.splitlines()}
+
+
 def test_the_playbook_refuses_a_misspelt_key(play):
     played = play.playbook("gitops.argocd.doctor", variables={"argocd_doctor": {"reprot": "page.html"}}, fails=True)
     assert "Unknown option 'reprot'. Did you mean 'report'?" in played.output

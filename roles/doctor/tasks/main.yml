@@ -8,7 +8,7 @@
 
 - name: Show the findings, worst first
   ansible.builtin.debug:
-    msg: "{{ __doctor_result.each[0].summary }}"
+    msg: "{{ __doctor_as_text if __doctor_format == 'yaml' else __doctor_result.each[0].summary }}"
 
 - name: Show the tasks that mend them. Read them, run them, and keep the change in your own variables
   ansible.builtin.debug:
