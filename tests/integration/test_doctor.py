@@ -81,12 +81,22 @@ def test_choosing_ignoring_and_failing(patient):
     patient.run.fails("diagnosis_info", "No Application matches", **patient.options, selector="env=por")
 
 
-def test_a_namespace_that_the_project_may_not_create(patient):
+@pytest.mark.parametrize("version", ["v3.5.1", "v2.14.21"])
+def test_a_namespace_that_the_project_may_not_create(patient, version):
+    patient.controller(version=version)
     patient.project(destinations=[{"server": LOCAL, "namespace": "*"}])
     patient.app(project="shop", to="not-yet", syncPolicy={"syncOptions": ["CreateNamespace=true"]})
-    patient.mend(only(patient.diagnose(), "project-resource-denied")["tasks"])
+    crd = patient.hub.get("CustomResourceDefinition", "appprojects.argoproj.io")
+    fields = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+    by_name = version == "v3.5.1" and "name" in fields["clusterResourceWhitelist"]["items"]["properties"]
+
+    finding = only(patient.diagnose(), "project-resource-denied")
+    patient.mend(finding["tasks"])
+
     allowed = patient.hub.get("AppProject", "shop", patient.namespace)["spec"]["clusterResourceWhitelist"]
-    assert allowed == [{"group": "", "kind": "Namespace"}]
+    assert allowed == [{"group": "", "kind": "Namespace", **({"name": "not-yet"} if by_name else {})}]
+    assert ("delete every namespace" in finding["fix"]) != by_name
+    assert "project-resource-denied" not in ids_in(patient.diagnose())
 
 
 def test_a_projects_fix_asks_for_a_refresh(patient):

@@ -166,11 +166,12 @@ class Client:
         except Rejected as error:
             if not error.unknown_fields:
                 raise
-            explained = Rejected(explain_unknown_fields(ref, error.unknown_fields, self._openapi(ref.kind)))
+            explained = Rejected(explain_unknown_fields(ref, error.unknown_fields, self.openapi(ref.kind)))
             explained.status, explained.unknown_fields = error.status, error.unknown_fields
             raise explained from None
 
-    def _openapi(self, kind: Kind) -> Object:
+    def openapi(self, kind: Kind) -> Object:
+        """Large. Empty if the server does not give it."""
         try:
             return self.call("GET", f"/openapi/v3{kind.root}", "read the schema")
         except ApiError:

@@ -1,20 +1,29 @@
-"""The nearest valid name for a misspelt field, from the server's own OpenAPI schema."""
+"""Which fields a kind has, from the server's own OpenAPI schema."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from .errors import suggestion
 from .objects import Kind, Object, Ref, dig
 
 
-def explain_unknown_fields(ref: Ref, paths: tuple[str, ...], openapi: Object) -> str:
+def fields_at(kind: Kind, path: Sequence[str], openapi: Object) -> Object:
+    """Empty where the schema does not tell."""
     schemas = dig(openapi, "components", "schemas", default={})
-    root = _schema_of(ref.kind, schemas)
+    schema = _schema_of(kind, schemas)
+    for key in path:
+        schema = _followed(dig(schema, "properties", key, default={}), schemas)
+    return dict(schema.get("properties", {}))
+
+
+def explain_unknown_fields(ref: Ref, paths: tuple[str, ...], openapi: Object) -> str:
+    """With the nearest valid name for each."""
     sentences = []
     for path in paths[:5]:
         *parents, name = re.sub(r"\[[^\]]*\]", "", path).split(".")
-        hint = suggestion(name, _fields_at(root, parents, schemas)) or "Check its spelling and its place."
+        hint = suggestion(name, fields_at(ref.kind, parents, openapi)) or "Check its spelling and its place."
         sentences.append(f"{ref} has no field '{path}' on this cluster. {hint}")
     return " ".join(sentences)
 
@@ -23,12 +32,6 @@ def _schema_of(kind: Kind, schemas: Object) -> Object:
     wanted = {"group": kind.group, "version": kind.api_version.rpartition("/")[2], "kind": kind.name}
     matches = (schema for schema in schemas.values() if wanted in schema.get("x-kubernetes-group-version-kind", ()))
     return next(matches, {})
-
-
-def _fields_at(schema: Object, path: list[str], schemas: Object) -> Object:
-    for key in path:
-        schema = _followed(dig(schema, "properties", key, default={}), schemas)
-    return dict(schema.get("properties", {}))
 
 
 def _followed(schema: Object, schemas: Object) -> Object:

@@ -166,6 +166,7 @@ def _without_spec(obj: Object) -> Object:
 
 
 def _read_projects(reader: _Reader, snapshot: Snapshot) -> None:
+    snapshot.read_project_schema = lambda: reader.client.openapi(PROJECT)
     projects = reader.widely("Projects", PROJECT)[0]
     if projects is not None:
         snapshot.projects = _by_name([obj for obj in projects if _home(obj) == snapshot.namespace])

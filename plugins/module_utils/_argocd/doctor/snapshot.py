@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 from ..._kube.objects import Object, dig, labels_of
+from ..._kube.schema import fields_at
 from ..._kube.secrets import decoded
 from ..._operator.workloads import containers_of
 from ..clusters.config import parse_config
 from ..clusters.registry import Cluster
 from ..config.checks import TRACKING_METHOD
-from ..kinds import LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
+from ..kinds import LOCAL_SERVER, PROJECT, SECRET_TYPE, SETTINGS_MAP
 from .applications import App
 
 _VERSION_TAG = re.compile(r":v?([23])\.\d+\.\d+")
@@ -55,6 +57,8 @@ class Snapshot:
     csvs: list[Object] | None = None
     operator_groups: list[Object] | None = None
     labelled_roles: list[Object] = field(default_factory=list)
+    # Read only when a fix depends on it.
+    read_project_schema: Callable[[], Object] = dict
 
     def data(self, config_map: str) -> dict[str, str]:
         return dict(dig(self.config_maps, config_map, "data", default={}))
@@ -85,6 +89,12 @@ class Snapshot:
     def tracks_by_label(self) -> bool:
         method = self.settings.get(TRACKING_METHOD)
         return method == "label" if method else self.major_version == 2
+
+    @cached_property
+    def permits_by_name(self) -> bool:
+        """Whether a project can permit one cluster-wide object, and not only its whole kind."""
+        path = ("spec", "clusterResourceWhitelist")
+        return self.major_version != 2 and "name" in fields_at(PROJECT, path, self.read_project_schema())
 
     def secrets_of_type(self, *types: str) -> list[Object]:
         return [secret for secret in (self.secrets or {}).values() if labels_of(secret).get(SECRET_TYPE) in types]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import filterfalse
 
 from ...._kube.errors import listing
-from ...._kube.objects import Object, dig, is_deleting
+from ...._kube.objects import Object, dig, is_deleting, stated
 from ...kinds import PROJECT
 from ...projects.permissions import permits_source
 from ...projects.users import uses
@@ -15,6 +16,7 @@ from ...sync.state import State
 from ...sync.windows import closed_window
 from ..applications import App, Deployed
 from ..catalog.entry import WARNING
+from ..catalog.index import CATALOG
 from ..expiry import token_lifetime
 from ..findings import Findings
 from ..project_rules import ProjectRules, rules_by_project
@@ -23,6 +25,11 @@ from ..tasks import operate, task
 from .lifetimes import check_token
 
 _SPECIAL = "*?[]{}!\\"
+_NAMESPACE = ("", "Namespace")
+_EVERY_NAMESPACE = (
+    "This Argo CD cannot permit one Namespace alone: with the kind, the project may change or delete every namespace. "
+    "If that is too much, create the namespace yourself and keep it out of the Application."
+)
 
 
 def check_projects(snapshot: Snapshot, found: Findings) -> None:
@@ -138,43 +145,47 @@ def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules
 
 
 def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
-    denied, is_addable = defaultdict(list), True
+    denied: dict[tuple[str, str, str, str], list[App]] = defaultdict(list)
+    is_addable, fix = True, ""
     for app in apps:
         resources = _with_created_namespace(snapshot, app)
         listed = {(resource.group, resource.kind) for resource in resources}
         # A hook is not among the resources, and nothing tells its scope.
         if all((symptom.group, symptom.kind) in listed for symptom in app.symptoms("project-resource-denied")):
             found.judged(app, "project-resource-denied")
-        for resource in resources:
-            if not rules.permits_kind(resource):
-                field = "namespaceResourceWhitelist" if resource.namespace else "clusterResourceWhitelist"
-                denied[field, resource.group, resource.kind].append(app)
-                is_addable = is_addable and not rules.forbids_kind(resource)
+        for resource in filterfalse(rules.permits_kind, resources):
+            field = "namespaceResourceWhitelist" if resource.namespace else "clusterResourceWhitelist"
+            is_namespace = (resource.group, resource.kind) == _NAMESPACE
+            name = resource.name if is_namespace and snapshot.permits_by_name else ""
+            if is_namespace and not name:
+                fix = f"{CATALOG['project-resource-denied'].fix} {_EVERY_NAMESPACE}"
+            denied[field, resource.group, resource.kind, name].append(app)
+            is_addable = is_addable and not rules.forbids_kind(resource)
     if denied:
-        additions = defaultdict(list)
-        for field, group, kind in sorted(denied):
-            additions[field].append({"group": group, "kind": kind})
-        kinds = [f"{kind}.{group}".rstrip(".") for field, group, kind in sorted(denied)]
+        additions, kinds = defaultdict(list), []
+        for field, group, kind, name in sorted(denied):
+            additions[field].append(stated(group=group, kind=kind, name=name or None))
+            kinds.append(f"{kind}.{group}" if group else f"{kind} {name}".rstrip())
         users = [app for group in denied.values() for app in group]
         tasks = _addition(snapshot, rules.project, additions, kinds, users) if is_addable else []
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
-        found.add("project-resource-denied", rules.ref, cause, apps=users, tasks=tasks)
+        found.add("project-resource-denied", rules.ref, cause, fix=fix, apps=users, tasks=tasks)
 
 
 def _with_created_namespace(snapshot: Snapshot, app: App) -> tuple[Deployed, ...]:
     """CreateNamespace=true needs the project's leave too, though only while the namespace is missing."""
+    if "CreateNamespace=true" not in app.sync_options or not app.dest_namespace:
+        return app.resources
     refused = {(symptom.group, symptom.kind) for symptom in app.symptoms("project-resource-denied")}
-    if ("", "Namespace") in refused or _will_create_namespace(snapshot, app):
+    if _NAMESPACE in refused or _lacks_its_namespace(snapshot, app):
         return (*app.resources, Deployed("", "v1", "Namespace", "", app.dest_namespace, differs=True, to_prune=False))
     return app.resources
 
 
-def _will_create_namespace(snapshot: Snapshot, app: App) -> bool:
+def _lacks_its_namespace(snapshot: Snapshot, app: App) -> bool:
     """Only the hub's namespaces are known."""
-    if "CreateNamespace=true" not in app.sync_options or not app.dest_namespace or snapshot.namespaces is None:
-        return False
-    cluster = snapshot.destination(app)
-    return cluster is not None and snapshot.is_hub(cluster) and app.dest_namespace not in snapshot.namespaces
+    cluster, known = snapshot.destination(app), snapshot.namespaces
+    return cluster is not None and snapshot.is_hub(cluster) and known is not None and app.dest_namespace not in known
 
 
 def _check_windows(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
