@@ -99,6 +99,17 @@ def test_a_namespace_that_the_project_may_not_create(patient, version):
     assert "project-resource-denied" not in ids_in(patient.diagnose())
 
 
+@pytest.mark.parametrize("cluster", [{"name": "in-cluster"}, {"server": LOCAL}], ids=["name", "server"])
+def test_a_projects_fix_is_written_as_users_write_it(patient, cluster):
+    had, wanted = {"server": LOCAL, "namespace": "other"}, {**cluster, "namespace": "default"}
+    patient.project(destinations=[had])
+    patient.app(project="shop", destination=wanted)
+    (fix,) = only(patient.diagnose(), "project-destination-denied")["tasks"]
+    assert fix["gitops.argocd.project"]["destinations"] == [had, wanted]
+    patient.mend([fix])
+    assert "project-destination-denied" not in ids_in(patient.diagnose())
+
+
 def test_a_projects_fix_asks_for_a_refresh(patient):
     patient.project(destinations=[{"server": LOCAL, "namespace": "other"}])
     patient.app(project="shop", status=conditions("refused", "InvalidSpecError"))

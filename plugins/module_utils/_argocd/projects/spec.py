@@ -17,7 +17,7 @@ from .validation import project_problems, respaced
 
 Params = Mapping[str, Any]
 
-_SHORT_OPTIONS = {"description": "description", "source_repos": "sourceRepos", "destinations": "destinations"}
+SHORT_OPTIONS = {"description": "description", "source_repos": "sourceRepos", "destinations": "destinations"}
 
 
 def normal_project_spec(spec: Object) -> Object:
@@ -53,7 +53,7 @@ def token_id(token: Object) -> str:
 def desired_project(params: Params, namespace: str) -> Resource:
     ref = PROJECT.ref(check_name(params["name"]), namespace)
     spec: Object = clone(params["spec"] or {})
-    for option, key in _SHORT_OPTIONS.items():
+    for option, key in SHORT_OPTIONS.items():
         value = params[option]
         if option == "destinations" and value:
             value = [_destination(item) for item in value]

@@ -9,6 +9,7 @@ from ...._kube.errors import listing
 from ...._kube.objects import Object, dig, is_deleting, stated
 from ...kinds import PROJECT
 from ...projects.permissions import permits_source
+from ...projects.spec import SHORT_OPTIONS
 from ...projects.users import uses
 from ...projects.validation import project_problems
 from ...shapes import maps_at, texts_at
@@ -88,7 +89,10 @@ def _addition(
         return []
     lists = {field: [*(spec.get(field) or ()), *entries] for field, entries in additions.items()}
     title = f"Add to {' and '.join(lists)} of the project {ref.name}"
-    addition = task(title, "project", namespace=snapshot.namespace, name=ref.name, strategy="merge", spec=lists)
+    # As users write them, so that the fix can be copied to their variables.
+    options = {option: lists.pop(field) for option, field in SHORT_OPTIONS.items() if field in lists}
+    place = {"namespace": snapshot.namespace, "name": ref.name}
+    addition = task(title, "project", **place, strategy="merge", **options, spec=lists or None)
     # Argo CD would keep the refusal until its next comparison, minutes later.
     refused = [app for app in users if app.reports]
     return [addition, *operate("refresh", snapshot.namespace, refused, wait=False)]
@@ -136,12 +140,19 @@ def _check_destinations(snapshot: Snapshot, found: Findings, rules: ProjectRules
                 is_addable = is_addable and rules.could_permit_destination(cluster, namespace)
             denied[cluster.server, namespace].append(app)
     if denied:
-        entries = [{"server": server, "namespace": namespace} for server, namespace in denied]
-        names = [name for place in denied for name in place]
+        entries = [_destination(server, namespace, group) for (server, namespace), group in denied.items()]
+        names = [name for entry in entries for name in entry.values()]
         users = [app for group in denied.values() for app in group]
         tasks = _addition(snapshot, rules.project, {"destinations": entries}, names, users) if is_addable else []
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
         found.add("project-destination-denied", rules.ref, cause, apps=users, tasks=tasks)
+
+
+def _destination(server: str, namespace: str, apps: list[App]) -> Object:
+    """By the cluster's name, where its Applications go by that."""
+    name = apps[0].cluster_name
+    is_named = name and all(app.cluster_name == name for app in apps) and set(name).isdisjoint(_SPECIAL)
+    return {**({"name": name} if is_named else {"server": server}), "namespace": namespace}
 
 
 def _check_kinds(snapshot: Snapshot, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
