@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from .._kube.errors import InvalidInput
 from .._kube.goals import Resource
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from .._kube.objects import Object, Ref, clone, dig, same
+from .._kube.objects import Object, Params, Ref, clone, dig, same
 from .application_checks import check_complete, check_revisions, check_sync_options
 from .cascade import set_cascade
 from .kinds import APPLICATION
 from .normalisation import APPLICATION_RULES
-
-Params = Mapping[str, Any]
 
 _SHORT_OPTIONS = {
     "project": ("project",),

@@ -10,7 +10,7 @@ from .._kube.batch import Outcome, read_all, reconcile_all, summary
 from .._kube.errors import Failure, Forbidden, InvalidInput, listing
 from .._kube.goals import Resource
 from .._kube.names import check_label_value
-from .._kube.objects import PREFIX, Kind, Object, Ref, is_deleting, labels_of
+from .._kube.objects import PREFIX, Kind, Object, Params, Ref, is_deleting, labels_of
 from .._kube.ownership import OWNER, owned, owner_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
@@ -35,7 +35,7 @@ class Policy:
     allow_in_use: bool = False
 
 
-def policy_of(params: Mapping[str, Any]) -> Policy:
+def policy_of(params: Params) -> Policy:
     """Pure, so a module's `check` calls it too."""
     policy = Policy(**{key: params[key] for key in Policy.__dataclass_fields__ if params.get(key) is not None})
     if policy.owner is not None and not check_label_value(policy.owner, "owner"):

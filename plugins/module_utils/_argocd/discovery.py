@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from .._kube.errors import Failure, Forbidden, listing
 from .._kube.kinds import CONFIG_MAP
 from .._kube.names import check_namespace
+from .._kube.objects import Params
 from .._kube.session import Session
 from .._operator.kinds import ARGOCD
 from .kinds import SETTINGS_MAP
@@ -42,7 +40,7 @@ def find_namespace(session: Session, stated: str | None) -> str | None:
     return found[0] if found else None
 
 
-def instance_namespace(session: Session, params: Mapping[str, Any]) -> str:
+def instance_namespace(session: Session, params: Params) -> str:
     """As `find_namespace`, but only a removal or check mode gets by without an instance."""
     if namespace := find_namespace(session, params.get("namespace")):
         return namespace

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from .._kube.errors import Failure, InvalidInput, listing
 from .._kube.goals import Resource
 from .._kube.kinds import JOB
 from .._kube.names import check_name
-from .._kube.objects import Object, Ref, dig, stated
+from .._kube.objects import Object, Params, Ref, dig, stated
 from .._kube.reconcile import edit, reconcile, rehearse
 from .._kube.secrets import decoded, encoded
 from .._kube.session import Change, Session
@@ -45,8 +43,6 @@ SECRET_KEYS = {
 _MACROS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 # Kubernetes' limit for a CronJob.
 _MAX_NAME = 52
-
-Params = Mapping[str, Any]
 
 
 def check_export(params: Params) -> None:

@@ -14,6 +14,12 @@ _NAMESPACE = re.compile(_DNS_LABEL)
 _NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")
 _KEY = re.compile(rf"({_NAME.pattern}/)?{_WORD}")
 _LABEL_VALUE = re.compile(f"({_WORD})?")
+_DATA_KEY = re.compile(r"[-._a-zA-Z0-9]{1,253}")
+
+
+def is_data_key(text: str) -> bool:
+    """Of a ConfigMap or a Secret."""
+    return bool(_DATA_KEY.fullmatch(text))
 
 
 def is_name(text: str) -> bool:

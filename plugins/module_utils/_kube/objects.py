@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +10,8 @@ from urllib.parse import quote
 from .errors import InvalidInput
 
 Object = dict[str, Any]
+# A task's options, or one item's, after validation.
+Params = Mapping[str, Any]
 
 # Every label and annotation that the collection stores starts with this.
 PREFIX = "gitops.argocd/"

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._kube.errors import Failure, InvalidInput
 from .._kube.names import as_text, check_namespace
-from .._kube.objects import Object, dig
+from .._kube.objects import Object, Params, dig
 from .flavors import DEFAULT_INSTANCE, RED_HAT, flavor_of
 from .kinds import SUBSCRIPTION
 
@@ -56,7 +56,7 @@ class EnvEdit:
             _set(subscription, CLUSTER_CONFIG, None if is_default else _plain(CLUSTER_CONFIG, ",".join(wanted)))
 
 
-def env_edit(params: Mapping[str, Any], *, remove: bool = False) -> EnvEdit:
+def env_edit(params: Params, *, remove: bool = False) -> EnvEdit:
     """From the options `env` and `cluster_config_namespaces`."""
     entries = {name: _entry(name, None if remove else value) for name, value in (params["env"] or {}).items()}
     namespaces = params["cluster_config_namespaces"] or []

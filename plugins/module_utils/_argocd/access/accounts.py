@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.goals import Resource
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.names import check_name
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Object, Params, dig
 from ..._kube.reconcile import edit, reconcile
 from ..._kube.secrets import decoded, encoded
 from ..._kube.session import Session
@@ -25,8 +24,6 @@ from ..kinds import ARGOCD_SECRET, SETTINGS_MAP
 from ..shapes import maps_at
 from .holders import edit_argocd, wait_for_keys
 from .passwords import ADMIN, ADMIN_PASSWORD, check_password, key_prefix, matches, operator_secret, password_keys
-
-Params = Mapping[str, Any]
 
 # A dot would name another key, and Argo CD refuses longer names at login.
 _NAME = re.compile(r"[A-Za-z0-9][-_A-Za-z0-9]{0,31}")

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
 from ..._kube.goals import Goal, Resource, absent
 from ..._kube.kinds import CONFIG_MAP, NAMESPACE, SERVICE_ACCOUNT
 from ..._kube.names import check_label_value, check_name, check_namespace
-from ..._kube.objects import Object, Ref
+from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
@@ -20,8 +17,6 @@ from .controller import controller_account
 from .grants import Grant
 from .managed_namespaces import label_edits, wait_managed
 from .rules import clean_rules, unknown_names
-
-Params = Mapping[str, Any]
 
 
 def grant_name(params: Params) -> str:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from ..._kube.errors import InvalidInput, listing, suggestion
 from ..._kube.kinds import CONFIG_MAP
-from ..._kube.objects import Object, Ref, dig, stated
+from ..._kube.objects import Object, Params, Ref, dig, stated
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
@@ -20,7 +19,6 @@ from ..kinds import PART_OF, RBAC_MAP
 from .holders import edit_argocd, wait_for_keys
 from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
 
-Params = Mapping[str, Any]
 Data = Mapping[str, str]
 
 _POLICY = "policy.csv"

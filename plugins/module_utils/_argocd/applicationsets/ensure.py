@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..._kube.batch import read_all, reconcile_all
-from ..._kube.objects import Object, without_status
+from ..._kube.objects import Object, Params, without_status
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..discovery import instance_namespace
 from ..removal import Consent, plan_removal, wait_applications_gone
-from .spec import Params, applicationset_ref, desired_applicationset
+from .spec import applicationset_ref, desired_applicationset
 from .waiting import wait_generated, with_set_conditions
 
 

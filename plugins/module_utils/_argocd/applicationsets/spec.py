@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from ..._kube.batch import summary
 from ..._kube.errors import InvalidInput
 from ..._kube.goals import Resource, Rules
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from ..._kube.objects import Object, Ref, clone, dig
+from ..._kube.objects import Object, Params, Ref, clone, dig
 from ..application_checks import check_revisions
 from ..kinds import APPLICATION_SET
 from ..normalisation import DATA_KEYS, without_zero_values
 from .validation import applicationset_problems
-
-Params = Mapping[str, Any]
 
 _TEMPLATE = ("spec", "template", "spec")
 APPLICATION_SET_RULES = Rules(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import IO, Any
 
 from ..._kube.errors import InvalidInput
 from ..._kube.libraries import missing_library
+from ..._kube.objects import Params
 from ..._kube.runtime import Runtime
 from ..._kube.text import clean_pem, read_text
 from ..pasted import visible
@@ -23,7 +24,7 @@ _MAGIC = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE")
 _PRIVATE = "AGE-SECRET-KEY-"
 
 
-def check_protection(params: Mapping[str, Any], key_option: str) -> None:
+def check_protection(params: Params, key_option: str) -> None:
     chosen = [name for name in ("passphrase", key_option) if params[name] is not None]
     if len(chosen) + params["plaintext"] != 1:
         raise InvalidInput(
@@ -54,14 +55,14 @@ def recipients_of(texts: list[str]) -> list[Any]:
     return recipients
 
 
-def encrypt(chunks: Iterable[bytes], file: IO[bytes], params: Mapping[str, Any]) -> None:
+def encrypt(chunks: Iterable[bytes], file: IO[bytes], params: Params) -> None:
     if params["recipients"]:
         pyrage.encrypt_io(_Stream(chunks), file, recipients_of(params["recipients"]))
     else:
         file.write(pyrage.passphrase.encrypt(b"".join(chunks), params["passphrase"]))
 
 
-def decrypt(data: bytes, origin: str, params: Mapping[str, Any], runtime: Runtime) -> bytes:
+def decrypt(data: bytes, origin: str, params: Params, runtime: Runtime) -> bytes:
     option = "identity" if params["passphrase"] is None else "passphrase"
     try:
         if option == "passphrase":

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Ref, dig, labels_of, without_status
+from ..._kube.objects import Object, Params, Ref, dig, labels_of, without_status
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
 from ..._kube.text import read_bytes
@@ -39,11 +38,11 @@ class _Target:
     saved_argocd: Packed | None
 
 
-def check_restore(params: Mapping[str, Any]) -> None:
+def check_restore(params: Params) -> None:
     check_protection(params, "identity")
 
 
-def restore(session: Session, params: Mapping[str, Any]) -> Object:
+def restore(session: Session, params: Params) -> Object:
     backup = _read(session, params)
     namespace = find_namespace(session, params["namespace"]) or backup.namespace or DEFAULT_NAMESPACE
     target = _target(session, namespace, backup)
@@ -64,7 +63,7 @@ def restore(session: Session, params: Mapping[str, Any]) -> Object:
     return result
 
 
-def _read(session: Session, params: Mapping[str, Any]) -> Backup:
+def _read(session: Session, params: Params) -> Backup:
     path = session.runtime.path(params["src"])
     data = read_bytes(path, MAX_BYTES)
     if params["plaintext"] and is_encrypted(data):

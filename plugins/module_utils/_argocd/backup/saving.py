@@ -8,11 +8,11 @@ import os
 import stat
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 from ..._kube.errors import Failure, InvalidInput
-from ..._kube.objects import Object
+from ..._kube.objects import Object, Params
 from ..._kube.session import Session
 from ..._kube.text import read_bytes
 from ..._operator.argocds import find_argocd
@@ -28,14 +28,14 @@ _MODE = 0o600
 _NOTE = "user.gitops.argocd.digest"
 
 
-def check_backup(params: Mapping[str, Any]) -> None:
+def check_backup(params: Params) -> None:
     check_protection(params, "recipients")
     recipients_of(params["recipients"] or [])
     if not os.path.basename(params["dest"]):
         raise InvalidInput("'dest' must name a file, such as backups/argocd.age.")
 
 
-def back_up(session: Session, params: Mapping[str, Any]) -> Object:
+def back_up(session: Session, params: Params) -> Object:
     namespace = instance_namespace(session, params)
     path = os.path.realpath(session.runtime.path(params["dest"]))
     if os.path.exists(path) and not os.path.isfile(path):
@@ -56,7 +56,7 @@ def counts(objects: Iterable[Packed]) -> dict[str, int]:
     return dict(Counter(item.kind.plural for item in objects))
 
 
-def _save(session: Session, path: str, objects: list[Packed], namespace: str, params: Mapping[str, Any]) -> bool:
+def _save(session: Session, path: str, objects: list[Packed], namespace: str, params: Params) -> bool:
     digest = _digest(render(objects, namespace))
     if _holds(session, path, digest, params):
         exposed = stat.S_IMODE(os.stat(path).st_mode) & 0o077 != 0
@@ -76,7 +76,7 @@ def _save(session: Session, path: str, objects: list[Packed], namespace: str, pa
     return True
 
 
-def _holds(session: Session, path: str, digest: bytes, params: Mapping[str, Any]) -> bool:
+def _holds(session: Session, path: str, digest: bytes, params: Params) -> bool:
     try:
         if params["plaintext"]:
             return _file_digest(path) == digest
@@ -87,7 +87,7 @@ def _holds(session: Session, path: str, digest: bytes, params: Mapping[str, Any]
         return False
 
 
-def _note(path: str, digest: bytes, params: Mapping[str, Any]) -> bytes:
+def _note(path: str, digest: bytes, params: Params) -> bytes:
     """It covers the file's own bytes too, so that a damaged file is written again."""
     return _digest([digest, _file_digest(path), "\n".join(sorted(params["recipients"])).encode()])
 

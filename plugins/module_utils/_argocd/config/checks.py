@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._kube.errors import InvalidInput, suggestion
-from ..._kube.names import as_text
+from ..._kube.names import as_text, is_data_key
 from ..._operator.generated_settings import TEXT_FIELDS, TRACKING_METHODS
 from .yaml_keys import CUSTOMIZATION_SHAPES, SHAPES, as_yaml, check_yaml, shape_of
 
 TRACKING_METHOD = "application.resourceTrackingMethod"
 LABEL_KEY = "application.instanceLabelKey"
 
-_KEY = re.compile(r"[-._a-zA-Z0-9]{1,253}")
 _DURATION = re.compile(r"0|(\d+(\.\d+)?(ns|us|ms|s|m|h|d))+")
 _ACCOUNT = re.compile(r"accounts\.[^.]+")
 _OTHER_FLAG = re.compile(r"accounts\.[^.]+\.enabled|resource\.customizations\.useOpenLibs\..+")
@@ -84,7 +83,7 @@ def clean_setting(key: str, value: Any, what: str) -> str:
 
 
 def check_setting_key(key: str, what: str) -> None:
-    if not _KEY.fullmatch(key):
+    if not is_data_key(key):
         raise InvalidInput(
             f"{what} cannot be a key of argocd-cm. Use letters, digits, '-', '_' and '.'; "
             "wildcards work only inside the setting 'resource.customizations'."

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.names import check_name
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Object, Params, dig
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
@@ -23,7 +23,7 @@ from .settings import read_settings, stored_settings, write_settings
 Settings: TypeAlias = "Mapping[str, str | None]"
 
 
-def check_extra_config(params: Mapping[str, Any]) -> Settings:
+def check_extra_config(params: Params) -> Settings:
     if params["instance"] is not None:
         check_name(params["instance"], "instance")
     if params["state"] == "absent":
@@ -35,7 +35,7 @@ def check_extra_config(params: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def ensure_extra_config(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
+def ensure_extra_config(session: Session, params: Params) -> dict[str, Any]:
     settings = check_extra_config(params)
     namespace = instance_namespace(session, params)
     deadline = Deadline(params["wait_timeout"]) if params["wait"] else None

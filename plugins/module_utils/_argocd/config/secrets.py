@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..._kube.documents import load_one
 from ..._kube.errors import Forbidden, InvalidInput
 from ..._kube.goals import Resource
 from ..._kube.kinds import SECRET
-from ..._kube.names import check_name
+from ..._kube.names import check_name, is_data_key
 from ..._kube.objects import Object, dig, labels_of
 from ..._kube.reconcile import reconcile
 from ..._kube.secrets import encoded
@@ -20,13 +19,12 @@ from ..kinds import PART_OF
 
 SSO_SECRET = "argocd-sso"
 
-_KEY = re.compile(r"[-._a-zA-Z0-9]{1,253}")
 _SECRET_FIELDS = ("clientSecret", "bindPW")
 
 
 def check_sso_secrets(given: Mapping[str, Any] | None) -> None:
     for key, value in (given or {}).items():
-        if not _KEY.fullmatch(key):
+        if not is_data_key(key):
             raise InvalidInput("A key of 'sso_secrets' may hold only letters, digits, '-', '_' and '.'.")
         if value == "" or not isinstance(value, (str, type(None))):
             raise InvalidInput(f"sso_secrets.{key} must be text that is not empty. Quote it, or check its variable.")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from ..._kube.errors import Failure, InvalidInput, suggestion
-from ..._kube.objects import Object
+from ..._kube.objects import Object, Params
 from ..._kube.secrets import decoded
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
@@ -32,8 +32,6 @@ from .reading import read_snapshot
 from .report import cells_of, result_of, summary_of
 from .reviews import Reviews, review_all
 from .snapshot import Snapshot
-
-Params = Mapping[str, Any]
 
 _SECRET_KEYS = ("password", "bearerToken", "azureServicePrincipalClientSecret")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..._kube.kinds import (
     SECRET,
     STATEFUL_SET,
 )
-from ..._kube.objects import Kind, Object, dig, labels_of
+from ..._kube.objects import Kind, Object, Params, dig, labels_of
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..._operator.flavors import FLAVORS
@@ -58,7 +57,7 @@ class _Reader:
         return self.list(check, kind, self.namespace, **filters), False
 
 
-def read_snapshot(session: Session, namespace: str, params: Mapping[str, Any], found: Findings) -> Snapshot:
+def read_snapshot(session: Session, namespace: str, params: Params, found: Findings) -> Snapshot:
     reader = _Reader(session, namespace, found)
     now = datetime.now(timezone.utc)
     snapshot = Snapshot(namespace, session.client.endpoint.server, now, params["expiring_within"])
@@ -181,7 +180,7 @@ def _without_resources(applicationset: Object) -> Object:
     return {**applicationset, "status": {"conditions": dig(applicationset, "status", "conditions")}}
 
 
-def _read_applications(reader: _Reader, snapshot: Snapshot, params: Mapping[str, Any]) -> None:
+def _read_applications(reader: _Reader, snapshot: Snapshot, params: Params) -> None:
     def kept(obj: Object) -> Object:
         home, controller = _home(obj), dig(obj, "status", "controllerNamespace", default=snapshot.namespace)
         is_foreign = home in snapshot.instance_homes or controller != snapshot.namespace
@@ -214,7 +213,7 @@ def _watched_namespaces(snapshot: Snapshot) -> list[str]:
     return [snapshot.namespace, *(pattern.strip() for text in texts for pattern in text.split(",") if pattern.strip())]
 
 
-def _chosen(apps: list[App], params: Mapping[str, Any]) -> list[App]:
+def _chosen(apps: list[App], params: Params) -> list[App]:
     if params["applications"] is not None:
         names = dict.fromkeys(params["applications"])
         known = {name for app in apps for name in _names(app)}

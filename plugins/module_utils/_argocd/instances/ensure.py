@@ -10,7 +10,7 @@ from ..._kube.goals import Resource
 from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from ..._kube.names import check_name
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Ref, dig
+from ..._kube.objects import Object, Params, Ref, dig
 from ..._kube.reconcile import needs_write, reconcile, write
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
@@ -41,8 +41,6 @@ from ..kinds import SETTINGS_MAP
 from .checks import check_whole, clean_spec
 from .removal import remove_instance
 from .waiting import wait_for_instance
-
-Params = Mapping[str, Any]
 
 _DEFAULT_NAME = "argocd"
 

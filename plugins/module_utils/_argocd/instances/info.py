@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..._kube.kinds import CONFIG_MAP
-from ..._kube.objects import Object, dig, labels_of
+from ..._kube.objects import Object, Params, dig, labels_of
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..._operator.environment import is_cluster_scoped
@@ -20,12 +19,12 @@ from ..kinds import PART_OF_SELECTOR, SETTINGS_MAP
 _UPSTREAM_NAME = "argocd"
 
 
-def check_instance_info(params: Mapping[str, Any]) -> None:
+def check_instance_info(params: Params) -> None:
     if params["selector"] is not None:
         parse_selector(params["selector"])
 
 
-def list_instances(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
+def list_instances(session: Session, params: Params) -> dict[str, Any]:
     """Without a namespace, every instance of the cluster."""
     namespace = params["namespace"] or session.env.get("ARGOCD_NAMESPACE") or None
     argocds = session.client.list(ARGOCD, namespace)

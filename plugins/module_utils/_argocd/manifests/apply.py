@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..._kube.batch import Outcome, summary
 from ..._kube.errors import Failure, InvalidInput, listing
-from ..._kube.objects import Object, Ref
+from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..applicationsets.waiting import wait_generated
@@ -20,8 +19,6 @@ from .files import find_files
 from .goals import goal_of
 from .objections import objections
 from .reading import KINDS, Manifest, from_definitions, from_files
-
-Params = Mapping[str, Any]
 
 _MAX_WARNINGS = 20
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.errors import Failure, listing
 from ..._kube.goals import Resource
-from ..._kube.objects import Object, Ref
+from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..discovery import instance_namespace
 from ..kinds import PROJECT
 from ..removal import Consent, plan_removal
-from .spec import Params, desired_project
+from .spec import desired_project
 from .users import shut_out
 
 

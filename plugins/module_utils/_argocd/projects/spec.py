@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..._kube.batch import summary
 from ..._kube.errors import InvalidInput
 from ..._kube.goals import Resource, Rules
 from ..._kube.names import check_name, clean_annotations, clean_labels
-from ..._kube.objects import Object, clone, same, stated
+from ..._kube.objects import Object, Params, clone, same, stated
 from ..kinds import PROJECT
 from ..normalisation import without_zero_values
 from ..shapes import maps_at, text_at
 from .validation import project_problems, respaced
-
-Params = Mapping[str, Any]
 
 SHORT_OPTIONS = {"description": "description", "source_repos": "sourceRepos", "destinations": "destinations"}
 

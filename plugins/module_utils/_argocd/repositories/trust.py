@@ -12,14 +12,13 @@ from ..._kube.batch import reconcile_all
 from ..._kube.errors import InvalidInput
 from ..._kube.goals import Edit, Resource
 from ..._kube.kinds import CONFIG_MAP
-from ..._kube.objects import Object, Ref, dig
+from ..._kube.objects import Object, Params, Ref, dig
 from ..._kube.session import Session
 from ..discovery import instance_namespace, require_instance
 from ..kinds import PART_OF
 from ..pasted import clean_certificates
 from . import gpg, known_hosts
 
-Params = Mapping[str, Any]
 Data = Mapping[str, str]
 # From a ConfigMap's data to the keys that change. Null removes one.
 Changes = Callable[[Data], dict[str, str | None]]  # pylint: disable=unsupported-binary-operation

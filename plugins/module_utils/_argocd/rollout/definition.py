@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..._kube.errors import InvalidInput, suggestion
 from ..._kube.names import check_namespace
-from ..._kube.objects import Object, clone, dig, stated
+from ..._kube.objects import Object, Params, clone, dig, stated
 from ..._kube.selectors import parse_selector
 from ..._kube.text import compact_json, short_digest
 from ..application_spec import desired_application
 from ..kinds import LOCAL_NAME
 from ..placeholders import any_cluster, fill, placeholders_in
-
-Params = Mapping[str, Any]
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..._kube.errors import listing
-from ..._kube.objects import Object, stated
+from ..._kube.objects import Object, Params, stated
 from ..._kube.session import Session
 from ..clusters.registry import FACTS
 from ..discovery import instance_namespace
 from ..placeholders import placeholders_in
-from .definition import Params, Wave, rollout_of
+from .definition import Wave, rollout_of
 from .layout import Layout, refs_of
 from .rehearsal import read_applications, rehearse
 from .report import table

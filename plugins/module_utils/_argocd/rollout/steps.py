@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..._kube.errors import Failure, InvalidInput
-from ..._kube.objects import Object
+from ..._kube.objects import Object, Params
 from ..._kube.session import Session
 from ..discovery import instance_namespace
-from .definition import Params, Rollout, Wave, rollout_of, single_wave_of
+from .definition import Rollout, Wave, rollout_of, single_wave_of
 from .layout import Layout
 from .lock import Lock, is_held
 from .opening import catch_up, check_follows, check_round, lead

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
 from ..._kube.goals import Resource
 from ..._kube.names import check_name, check_namespace
-from ..._kube.objects import Object, Ref, dig, stated
+from ..._kube.objects import Object, Params, Ref, dig, stated
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
@@ -24,8 +23,6 @@ from ..._operator.removal import remove_operator
 from ..discovery import find_namespace, instance_namespaces
 from ..instances.removal import check_default_instance_spared
 from .env import check_env_options, warn_of_side_effects, warn_of_trouble
-
-Params = Mapping[str, Any]
 
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
 

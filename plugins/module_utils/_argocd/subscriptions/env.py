@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..._kube.errors import Failure, Forbidden, listing
 from ..._kube.names import check_namespace
-from ..._kube.objects import Object
+from ..._kube.objects import Object, Params
 from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
@@ -27,13 +26,13 @@ from ..._operator.kinds import SUBSCRIPTION
 from ..instances.removal import check_default_instance_spared
 
 
-def check_env_options(params: Mapping[str, Any]) -> EnvEdit:
+def check_env_options(params: Params) -> EnvEdit:
     if params["operator_namespace"] is not None:
         check_namespace(params["operator_namespace"], "operator_namespace")
     return env_edit(params, remove=params["state"] == "absent")
 
 
-def ensure_subscription_env(session: Session, params: Mapping[str, Any]) -> dict[str, Any]:
+def ensure_subscription_env(session: Session, params: Params) -> dict[str, Any]:
     changes = check_env_options(params)
     try:
         found = find_subscription(session, params["operator_namespace"])

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from ..._kube.objects import Object, dig, labels_of
+from ..._kube.objects import Object, Params, dig, labels_of
 from ..._kube.session import Session
 from ..discovery import find_namespace
 from ..kinds import APPLICATION
 from .state import Operation, commits_of, state_of, without_secret_data
 
 
-def describe_applications(session: Session, params: Mapping[str, Any]) -> Object:
+def describe_applications(session: Session, params: Params) -> Object:
     namespace = params["app_namespace"] or find_namespace(session, params["namespace"])
     if namespace is None:
         return {"applications": []}

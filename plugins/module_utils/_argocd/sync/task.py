@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..._kube.errors import Failure, InvalidInput, nearest
 from ..._kube.names import check_name, check_namespace
-from ..._kube.objects import Object, Ref
+from ..._kube.objects import Object, Params, Ref
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
@@ -17,8 +14,6 @@ from .family import Family
 from .monitor import Monitor
 from .plan import Outcome, Plan
 from .waits import raise_failures
-
-Params = Mapping[str, Any]
 
 _ACTIONS_OF = {
     "revision": ("sync", "wait", "rollback"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from ..._kube.batch import Outcome, summary
 from ..._kube.errors import InvalidInput
 from ..._kube.goals import Resource
-from ..._kube.objects import Object, Ref, dig, stated
+from ..._kube.objects import Object, Params, Ref, dig, stated
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..application_spec import application_ref, desired_application
@@ -15,7 +15,7 @@ from ..bulk import apply_bulk, policy_of, report
 from ..discovery import DEFAULT_NAMESPACE, find_namespace, instance_namespace
 from ..kinds import APPLICATION
 from ..sync.waits import wait_healthy
-from .layers import Params, address_of, options_of
+from .layers import address_of, options_of
 from .private import Login, Logins, combined, login_of
 
 # The role adds the default source only after its variables were checked.

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from ..._kube.objects import Object, dig, stated
+from ..._kube.objects import Object, Params, dig, stated
 from ..application_spec import in_long_form
 from ..placeholders import fill, tenant_subject
-
-Params = Mapping[str, Any]
 
 _NOT_OVERRIDES = ("name", "enabled", "vars", "app_name", "credentials")
 # Where a tenant states one key of a pair, the template's other key goes.

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.names import check_namespace
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Object, Params, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
@@ -26,14 +25,14 @@ from .applications import Evacuation
 from .remains import end_pods, remove_remains
 
 
-def check_uninstall(params: Mapping[str, Any]) -> None:
+def check_uninstall(params: Params) -> None:
     if params["confirm"] is None:
         raise InvalidInput("This deletes Argo CD with its settings and credentials. Set 'confirm' to its namespace.")
     check_namespace(params["confirm"], "confirm")
     _check_confirmed(params["namespace"] or params["confirm"], params)
 
 
-def uninstall(session: Session, params: Mapping[str, Any]) -> Object:
+def uninstall(session: Session, params: Params) -> Object:
     namespace = find_namespace(session, params["namespace"]) or params["confirm"]
     _check_confirmed(namespace, params)
     deadline = Deadline(params["wait_timeout"])
@@ -68,7 +67,7 @@ def uninstall(session: Session, params: Mapping[str, Any]) -> Object:
     return {"namespace": namespace, "operator_removed": removed}
 
 
-def _check_confirmed(namespace: str, params: Mapping[str, Any]) -> None:
+def _check_confirmed(namespace: str, params: Params) -> None:
     if params["confirm"] != namespace:
         raise InvalidInput(
             f"'confirm' is '{params['confirm']}', but the instance's namespace is '{namespace}'. "

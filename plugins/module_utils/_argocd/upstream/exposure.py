@@ -8,14 +8,14 @@ from typing import Any
 from ..._kube.errors import InvalidInput
 from ..._kube.kinds import INGRESS, ROUTE
 from ..._kube.names import check_name, clean_annotations, clean_labels
-from ..._kube.objects import Kind, Object, stated
+from ..._kube.objects import Kind, Object, Params, stated
 from ..kinds import PART_OF
 
 SERVER = "argocd-server"
 _KINDS = {"route": ROUTE, "ingress": INGRESS}
 
 
-def exposure(params: Mapping[str, Any]) -> list[Object]:
+def exposure(params: Params) -> list[Object]:
     """The manifests that the options ask for."""
     objects = []
     for option, spec_of in (("route", _route_spec), ("ingress", _ingress_spec)):
@@ -31,7 +31,7 @@ def exposure(params: Mapping[str, Any]) -> list[Object]:
     return objects
 
 
-def switched_off(params: Mapping[str, Any]) -> list[Kind]:
+def switched_off(params: Params) -> list[Kind]:
     return [kind for option, kind in _KINDS.items() if params[option] is not None and not params[option]["enabled"]]
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..._kube import kinds
 from ..._kube.errors import Failure, Forbidden, listing
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Ref, dig
+from ..._kube.objects import Object, Params, Ref, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
@@ -26,13 +25,13 @@ from .sources import CONTROLLER, REDIS_HA, check_sources, load_manifests, releas
 from .tailoring import check_images, follow_namespace, leave_users_to_openshift, override_images
 
 
-def check_install(params: Mapping[str, Any]) -> None:
+def check_install(params: Params) -> None:
     check_sources(params)
     check_images(params["images"] or {})
     exposure(params)
 
 
-def install(session: Session, params: Mapping[str, Any]) -> Object:
+def install(session: Session, params: Params) -> Object:
     namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
     _refuse_operated(session, namespace)
     manifests = _manifests(session, params, namespace)
@@ -75,7 +74,7 @@ def _refuse_operated(session: Session, namespace: str) -> None:
         )
 
 
-def _manifests(session: Session, params: Mapping[str, Any], namespace: str) -> dict[Ref, Object]:
+def _manifests(session: Session, params: Params, namespace: str) -> dict[Ref, Object]:
     sources = params["src"] or release_urls(params, params["variant"] or _installed_variant(session, namespace))
     objects = load_manifests(session, sources, params)
     follow_namespace(objects, namespace)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from ..._kube.documents import load_all
 from ..._kube.errors import InvalidInput, listing
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Object, Params, dig
 from ..._kube.session import Session
 from ..._kube.text import clean_pem, decode, read_bytes, read_text
 from ..kinds import SETTINGS_MAP
@@ -28,7 +28,7 @@ _CRD_FILES = ("crds/application-crd.yaml", "crds/applicationset-crd.yaml", "crds
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?")
 
 
-def check_sources(params: Mapping[str, Any]) -> None:
+def check_sources(params: Params) -> None:
     if not params["src"] and params["version"] is None:
         raise InvalidInput("Say which Argo CD to install: set 'version', or 'src' to a file or URL.")
     if params["version"] is not None and not _VERSION.fullmatch(params["version"]):
@@ -44,14 +44,14 @@ def variant_name(*, ha: bool, namespaced: bool) -> str:
     return "namespaced" if namespaced else "cluster"
 
 
-def release_urls(params: Mapping[str, Any], variant: str) -> list[str]:
+def release_urls(params: Params, variant: str) -> list[str]:
     folder = f"{params['base_url'].rstrip('/')}/v{params['version'].removeprefix('v')}/manifests"
     # The namespaced manifests come without CRDs.
     crds = _CRD_FILES if params["crds"] and variant.endswith("namespaced") else ()
     return [f"{folder}/{name}" for name in (*crds, VARIANTS[variant])]
 
 
-def load_manifests(session: Session, sources: list[str], params: Mapping[str, Any]) -> list[Object]:
+def load_manifests(session: Session, sources: list[str], params: Params) -> list[Object]:
     objects = []
     for origin, data in _files(session, sources, params["download_ca_cert"]):
         for document in load_all(decode(data, origin), origin):
@@ -89,7 +89,7 @@ def _manifest(value: Any, place: str) -> Object:
     return dict(value)
 
 
-def _check_whole(objects: list[Object], origin: str, params: Mapping[str, Any]) -> None:
+def _check_whole(objects: list[Object], origin: str, params: Params) -> None:
     """An upgrade removes what the manifests lack, so a part must never pass for the whole."""
     names = {(obj["kind"], obj["metadata"]["name"]) for obj in objects}
     has_controller = names & {("StatefulSet", CONTROLLER), ("Deployment", CONTROLLER)}
