@@ -223,6 +223,24 @@ def test_a_failed_rollout_carries_the_fix(live, shop):
     live.run.fails("rollout_wave", "Fix (path-missing): ", **live.options, **options)
 
 
+def test_a_namespace_that_the_project_may_not_create(real_argocd, live, shop, target):
+    live.run("cluster", **live.options, name="pre", target={"context": target.name})
+    live.project(destinations=[{"server": LOCAL, "namespace": "other"}])
+    destination = {"name": "pre", "namespace": f"shop-{secrets.token_hex(4)}"}
+    shop.create(project="shop", destination=destination, syncPolicy={"syncOptions": ["CreateNamespace=true"]})
+    cure(live, "project-destination-denied")
+    wait_until(lambda: "project-resource-denied" in sync(live)["msg"], "the next fault", timeout=180)
+
+    finding = cure(live, "project-resource-denied")
+
+    recovers(live)
+    assert target.get("ConfigMap", "shop", destination["namespace"])
+    spec = live.hub.get("AppProject", "shop", live.namespace)["spec"]
+    assert spec["destinations"][-1] == destination
+    is_whole_kind = "every namespace" in finding["fix"]
+    assert spec["clusterResourceWhitelist"][0].get("name") == (None if is_whole_kind else destination["namespace"])
+
+
 def test_tracking_label_clash(real_argocd, live, shop):
     live.run("extra_config", **live.options, settings={"application.resourceTrackingMethod": "label"})
     metadata = {"name": "shop", "namespace": shop.target, "labels": {"app.kubernetes.io/instance": "release"}}
