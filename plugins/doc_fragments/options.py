@@ -126,6 +126,67 @@ options:
     type: dict
 """
 
+    TARGET = r"""
+options:
+  target:
+    description: How this task reaches another cluster than its own.
+    type: dict
+    suboptions:
+      kubeconfig:
+        description: A kubeconfig file, several joined by C(:), or a kubeconfig as a map.
+        type: raw
+      context:
+        description: The context to use. Without O(target.kubeconfig), it is looked up in the task's kubeconfig.
+        type: str
+      host:
+        description: The API server's URL.
+        type: str
+      api_key:
+        description: A bearer token. It is not stored.
+        type: str
+      ca_cert:
+        description: The API server's CA, as a file or as PEM text.
+        type: str
+        aliases: [ssl_ca_cert]
+      validate_certs:
+        description: Whether to verify the API server's certificate.
+        type: bool
+        aliases: [verify_ssl]
+      client_cert:
+        description: A client certificate, as a file or as PEM text. It is not stored.
+        type: str
+        aliases: [cert_file]
+      client_key:
+        description: The client certificate's key, as a file or as PEM text.
+        type: str
+        aliases: [key_file]
+      username:
+        description: Logs in to OpenShift as this user, and out again afterwards.
+        type: str
+      password:
+        description: The password for the OpenShift login.
+        type: str
+      proxy:
+        description: A proxy for this task's requests.
+        type: str
+      no_proxy:
+        description: Hosts, domains and networks to reach directly, joined by commas.
+        type: str
+      impersonate_user:
+        description: A user to act as.
+        type: str
+      impersonate_groups:
+        description: The groups of the impersonated user.
+        type: list
+        elements: str
+      in_cluster:
+        description: Use the credentials of the pod that runs the task.
+        type: bool
+      request_timeout:
+        description: Seconds to wait for one reply. The task's own if omitted.
+        type: int
+"""
+
     WAIT_TIMEOUT = r"""
 options:
   wait_timeout:

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - gitops.argocd.options.each
   - gitops.argocd.options.namespace
   - gitops.argocd.options.state
+  - gitops.argocd.options.target
   - gitops.argocd.options.wait_timeout
 options:
   name:
@@ -69,7 +70,7 @@ options:
   service_account:
     description:
       - Grant to this ServiceAccount instead of the controller's, such as the one through which Argo CD reaches a
-        registered cluster. Point the task's connection at that cluster; it needs no instance.
+        registered cluster. That cluster needs no instance.
     type: dict
     suboptions:
       name:
@@ -80,6 +81,10 @@ options:
         description: Its namespace.
         type: str
         required: true
+  target:
+    description:
+      - How to reach the cluster of O(service_account), if that is not the task's own. It inherits no host, identity or
+        TLS setting from the task or the environment.
   wait:
     description: Wait until the operator has bound the controller in each of O(managed_namespaces).
     type: bool
@@ -104,7 +109,7 @@ EXAMPLES = r"""
 
 - name: Let Argo CD read nodes on a registered cluster
   gitops.argocd.controller_rbac:
-    context: pre
+    target: {context: pre}
     name: nodes
     service_account: {name: argocd-manager, namespace: kube-system}
     rules:
@@ -120,7 +125,7 @@ service_account:
 
 from ..module_utils._argocd.access.controller_rbac import check_controller_rbac, ensure_controller_rbac, grant_name
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
+from ..module_utils._task.options import NAMESPACE, STATE, TARGET, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 _RULE_FIELDS = ("apiGroups", "resources", "verbs", "resourceNames", "nonResourceURLs")
@@ -129,6 +134,7 @@ MODULE = Module(
     options={
         **NAMESPACE,
         **STATE,
+        **TARGET,
         **WAIT_TIMEOUT,
         "name": {"type": "str", "default": "default"},
         "rules": {

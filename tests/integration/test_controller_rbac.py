@@ -1,8 +1,10 @@
 import secrets
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._task.validation import validate_task
 
 from lab import wait_until
+from support.calls import load_module
 
 MANAGED_BY = "argocd.argoproj.io/managed-by"
 CONTROLLER = "argocd-application-controller"
@@ -78,6 +80,38 @@ def test_a_registered_clusters_account_needs_no_instance(run, pre):
     run.converges(pre, "controller_rbac", **task)
     expect(pre, f"kube-system:{account['name']}", {("nodes", None): True})
     run.converges(pre, "controller_rbac", **task, state="absent")
+
+
+def test_one_list_holds_the_grants_of_several_clusters(run, hub, pre, pro, namespace, controller):
+    account = {"name": new_name(), "namespace": "kube-system"}
+    pre.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
+    grant = {"name": "nodes", "service_account": account, "rules": [rule("nodes")]}
+    targets = [{"context": pre.name}, {"host": pro.server, "ca_cert": pro.ca_pem, "api_key": pro.token}]
+    each = [*({**grant, "target": target} for target in targets), {"name": "nodes", "rules": [rule("nodes")]}]
+    user = f"kube-system:{account['name']}"
+
+    result = run.converges(pro, "controller_rbac", namespace=namespace, each=each)
+
+    for cluster, holder in ((pre, user), (pro, user), (hub, controller)):
+        expect(cluster, holder, {("nodes", None): True})
+    assert not may(hub, user, "nodes")
+    (warning,) = result["warnings"]
+    assert pro.server in warning and "no effect yet" in warning
+    assert sum(pro.server in diff["after_header"] for diff in result["diff"]) == 2
+    assert pro.token not in str(result)
+    run.converges(pre, "controller_rbac", namespace=namespace, each=each, state="absent")
+    expect(pro, user, {("nodes", None): False})
+
+
+def test_a_target_is_checked_before_any_request(offline):
+    grant = {"rules": [rule("nodes")], "service_account": {"name": "deployer", "namespace": "default"}}
+    offline.fails("controller_rbac", "needs 'service_account'", rules=grant["rules"], target={"context": "pre"})
+    offline.fails("controller_rbac", "names no cluster", **grant, target={})
+    offline.fails("controller_rbac", "Move it under 'target'", each=[{**grant, "context": "pre"}])
+    offline.fails("controller_rbac", "the same object", **grant, each=[{"target": {"context": "pre"}}] * 2)
+    files = ["pre.yaml", "pro.yaml", *({"clusters": [{"cluster": {"server": f"https://{n}.invalid"}}]} for n in "ab")]
+    each = [{**grant, "target": {"kubeconfig": file, "context": "admin"}} for file in files]
+    assert len(validate_task(load_module("controller_rbac"), {"each": each})[1]) == 4
 
 
 def test_an_admin_of_one_namespace_can_grant_there(run, hub, namespace, controller):

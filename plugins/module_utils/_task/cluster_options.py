@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .options import CONNECTION, METADATA, Spec
+from .options import METADATA, TARGET, Spec
 
 _AWS: Spec = {
     "cluster_name": {"type": "str", "required": True},
@@ -34,7 +34,7 @@ _CREDENTIALS: Spec = {
 CLUSTER_OPTIONS: Spec = {
     **METADATA,
     "name": {"type": "str"},
-    "target": {"type": "dict", "options": CONNECTION},
+    **TARGET,
     "server": {"type": "str"},
     "credentials": {"type": "dict", "options": _CREDENTIALS},
     "namespaces": {"type": "list", "elements": "str"},

@@ -34,6 +34,7 @@ NAMESPACE: Spec = {"namespace": {"type": "str"}}
 STATE: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
 STRATEGY: Spec = {"strategy": {"type": "str", "choices": list(STRATEGIES), "default": "apply"}}
 METADATA: Spec = {"labels": {"type": "dict"}, "annotations": {"type": "dict"}}
+TARGET: Spec = {"target": {"type": "dict", "options": CONNECTION}}
 WAIT_TIMEOUT: Spec = {"wait_timeout": {"type": "int", "default": 600}}
 OWNERSHIP: Spec = {
     "owner": {"type": "str"},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._kube.batch import read_all, reconcile_all
+from ..._kube.connection import check_target
 from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
 from ..._kube.goals import Goal, Resource, absent
 from ..._kube.kinds import CONFIG_MAP, NAMESPACE, SERVICE_ACCOUNT
@@ -13,6 +14,7 @@ from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..discovery import instance_namespace, require_instance
 from ..kinds import SETTINGS_MAP
+from ..shapes import maps_at, text_at
 from .controller import controller_account
 from .grants import Grant
 from .managed_namespaces import label_edits, wait_managed
@@ -20,8 +22,17 @@ from .rules import clean_rules, unknown_names
 
 
 def grant_name(params: Params) -> str:
-    account = params["service_account"]
-    return f"{params['name']} for {account['namespace']}/{account['name']}" if account else str(params["name"])
+    account, target = params["service_account"], params["target"]
+    name = f"{params['name']} for {account['namespace']}/{account['name']}" if account else str(params["name"])
+    return f"{name} on {_cluster_name(target)}" if target else name
+
+
+def _cluster_name(target: Params) -> str:
+    """Before anything is read. The files of two clusters often have the same context."""
+    source = target["kubeconfig"]
+    if isinstance(source, dict):
+        source = listing(text_at(entry, "cluster", "server") for entry in maps_at(source, "clusters"))
+    return ", ".join(filter(None, (target["context"], target["host"] or source))) or "this pod's cluster"
 
 
 def check_controller_rbac(params: Params) -> None:
@@ -36,6 +47,10 @@ def check_controller_rbac(params: Params) -> None:
         check_namespace(account["namespace"], "service_account.namespace")
         if params["managed_namespaces"] is not None:
             raise InvalidInput("'managed_namespaces' is for the instance's own controller. Drop 'service_account'.")
+    if params["target"] is not None:
+        check_target(params["target"])
+        if not account:
+            raise InvalidInput("'target' needs 'service_account': the one through which Argo CD reaches that cluster.")
     if params["state"] == "absent":
         return
     has_rights = params["rules"] is not None or params["cluster_admin"] is not None
@@ -53,6 +68,8 @@ def _rules(params: Params) -> list[Object]:
 
 
 def ensure_controller_rbac(session: Session, params: Params) -> Object:
+    if params["target"] is not None:
+        session = session.target(params["target"])
     subject = params["service_account"]
     namespace = subject["namespace"] if subject else instance_namespace(session, params)
     grant = Grant(params["name"], f"{namespace}:{subject['name']}" if subject else namespace, params["namespaces"])
@@ -92,7 +109,7 @@ def ensure_controller_rbac(session: Session, params: Params) -> Object:
 def _account(session: Session, params: Params, namespace: str, argocd: Object | None) -> Ref:
     if params["service_account"]:
         account = SERVICE_ACCOUNT.ref(params["service_account"]["name"], namespace)
-        _check_exists(session, account)
+        _check_exists(session, account, is_targeted=params["target"] is not None)
         return account
     if argocd is None:
         require_instance(session, namespace)
@@ -104,7 +121,7 @@ def _account(session: Session, params: Params, namespace: str, argocd: Object | 
     return controller_account(session, namespace)
 
 
-def _check_exists(session: Session, account: Ref) -> None:
+def _check_exists(session: Session, account: Ref, *, is_targeted: bool) -> None:
     """Kubernetes binds any name, and a task for a registered cluster is easily run against the hub."""
     try:
         if session.client.get(account):
@@ -112,7 +129,11 @@ def _check_exists(session: Session, account: Ref) -> None:
     except Forbidden:
         return
     problem = f"{session.client.endpoint} has no {account}"
-    session.lacks(problem, "Check 'service_account', and that the task's context is that cluster's.", "to create it")
+    if is_targeted:
+        # `site` grants before it registers, and registering may create the account.
+        session.warn(f"{problem}, so the grant has no effect yet. Check 'service_account', or register the cluster.")
+    else:
+        session.lacks(problem, "Check 'service_account', and name its cluster in 'target'.", "to create it")
 
 
 def _stated_parts(session: Session, params: Params, grant: Grant) -> dict[Ref, Object]:

@@ -78,7 +78,7 @@ def _grantee(snapshot: Snapshot, cluster: Cluster) -> Object | None:
     if snapshot.is_hub(cluster):
         return account
     context = entry_of(CONTEXTS, cluster.name)
-    return {"context": context, **account} if context else None
+    return {"target": {"context": context}, **account} if context else None
 
 
 def _rules(needs: list[Need]) -> list[Object]:
