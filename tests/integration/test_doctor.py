@@ -9,6 +9,7 @@ import tracemalloc
 from html.parser import HTMLParser
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import SNAPSHOT
 
 from support.checks import assert_hidden
 from support.clusters import LOCAL
@@ -164,6 +165,14 @@ def test_creating_a_namespace_needs_the_projects_leave(patient):
     patient.app(project="shop", syncPolicy={"syncOptions": ["CreateNamespace=true"]}, status=status)
     patient.mend(only(patient.diagnose(), "project-resource-denied")["tasks"])
     assert ids_in(patient.diagnose()) == {"sync-not-retried"}
+
+
+def test_a_rollouts_failed_sync_is_left_to_the_rollout(patient):
+    marks = {"labels": {"gitops.argocd/owner": "builds"}, "annotations": {SNAPSHOT: "any"}}
+    patient.app(metadata=marks, status=failed_sync("namespace default is not permitted in project 'default'"))
+    finding = only(patient.diagnose(), "sync-not-retried")
+    assert "rollout 'builds'" in finding["fix"]
+    assert "tasks" not in finding
 
 
 def test_what_else_permits_an_application_counts(patient):

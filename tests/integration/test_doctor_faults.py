@@ -389,6 +389,14 @@ fault(
 says("application-error", "something that no release has said so far", "UnknownError")
 fails("sync-failed", "admission webhook denied the request")
 fails("sync-not-retried", "resource :ConfigMap is fine, but namespace default is not permitted in project 'default'")
+fault(
+    "sync-retry-pending",
+    "attempt #5",
+    lambda p: p.app(
+        operation={"sync": {}},
+        status=failed_sync("namespace default is not permitted in project 'default'. Retrying attempt #5", "Running"),
+    ),
+)
 says("status-outdated", "Application referencing project default which does not exist", "InvalidSpecError")
 fault(
     "operation-stuck",

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from ..._kube.errors import InvalidInput
 from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, dig, finalizers_of, labels_of
+from ..._kube.ownership import owner_of
 from ..application_checks import check_complete, sources_of
-from ..kinds import APPLICATION, APPLICATION_SET, is_paused
+from ..kinds import APPLICATION, APPLICATION_SET, SNAPSHOT, is_paused
 from ..shapes import maps_at, text_at, texts_at
 from ..sync.state import TRACKING_ID, commits_of, resource_name, without_secret_data
 from .expiry import parse_time
@@ -55,6 +56,8 @@ class App:
     paused: bool = False
     # What would undo a direct edit.
     manager: str = ""
+    # The rollout whose round has reached it.
+    rollout: str = ""
     malformed: bool = False
 
     project: str = "default"
@@ -118,6 +121,7 @@ def _read_metadata(app: App, obj: Object) -> None:
     app.created = parse_time(metadata.get("creationTimestamp"))
     app.deleted = parse_time(metadata.get("deletionTimestamp"))
     app.paused = is_paused(obj)
+    app.rollout = (owner_of(obj) or "") if SNAPSHOT in annotations else ""
     if parent := annotations.get(TRACKING_ID, "").partition(":")[0]:
         app.manager = f"the source of the Application {parent}"
     for owner in maps_at(metadata, "ownerReferences"):

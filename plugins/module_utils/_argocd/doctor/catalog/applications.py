@@ -116,6 +116,12 @@ ENTRIES = {
         "The last sync failed for a cause that is gone",
         "Sync again. Auto-sync does not retry a revision that failed.",
     ),
+    "sync-retry-pending": Entry(
+        INFO,
+        "A sync failed for a cause that is gone, and its next attempt is pending",
+        "Diagnose again after that attempt, which may meet another fault. To skip the pause, stop the operation with "
+        "'action: terminate' of gitops.argocd.application_sync, and sync.",
+    ),
     "status-outdated": Entry(
         WARNING,
         "An Application still shows an error whose cause is gone",

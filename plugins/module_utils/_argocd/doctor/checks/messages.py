@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
 from ..applications import App, Report
 from ..catalog.entry import ERROR
@@ -41,7 +42,7 @@ def check_messages(snapshot: Snapshot, found: Findings) -> None:
                     unexplained[finding_id, report.message].append(app)
                     seen.add(finding_id)
                     is_failing = True
-        if outdated and not is_failing and not app.busy:
+        if outdated and not is_failing:
             _report_outdated(snapshot, found, app, outdated)
     for (finding_id, message), apps in unexplained.items():
         subject = apps[0].ref if len(set(apps)) == 1 else f"{len(set(apps))} Applications"
@@ -56,5 +57,14 @@ def _is_superseded(app: App, report: Report) -> bool:
 
 def _report_outdated(snapshot: Snapshot, found: Findings, app: App, reports: list[Report]) -> None:
     last = reports[-1]
-    finding_id, action = ("sync-not-retried", "sync") if last.from_sync else ("status-outdated", "refresh")
-    found.add(finding_id, app.ref, apps=[app], message=last.message, tasks=operate(action, snapshot.namespace, [app]))
+    report = partial(found.add, subject=app.ref, apps=[app], message=last.message)
+    if app.busy:
+        if last.from_sync:
+            report("sync-retry-pending")
+    elif not last.from_sync:
+        report("status-outdated", tasks=operate("refresh", snapshot.namespace, [app]))
+    elif app.rollout:
+        # A plain sync would deploy the branch's newest commit, which no earlier wave has tried.
+        report("sync-not-retried", fix=f"Run the rollout '{app.rollout}' again. A plain sync would skip its waves.")
+    else:
+        report("sync-not-retried", tasks=operate("sync", snapshot.namespace, [app]))
