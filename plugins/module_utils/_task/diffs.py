@@ -7,6 +7,7 @@ from typing import Any
 from .._kube.fields import RECORD
 from .._kube.objects import Object, same
 from .._kube.session import Change
+from .._kube.text import compact_json, short_digest
 from .redaction import Redactor, readable
 
 _SHOWN_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
@@ -33,7 +34,18 @@ def _shown(obj: Object | None, *, with_record: bool = False) -> Object:
     annotations = metadata["annotations"] or {}
     metadata["annotations"] = {key: value for key, value in annotations.items() if with_record or key != RECORD}
     content = {key: value for key, value in readable(obj).items() if key != "status"}
+    if obj.get("kind") == "CustomResourceDefinition":
+        content["spec"] = _without_schemas(obj.get("spec") or {})
     return {**content, "metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def _without_schemas(spec: Object) -> Object:
+    """Those of Argo CD's CRDs would fill 40,000 lines."""
+    versions = [
+        {**version, "schema": f"(checksum {short_digest(compact_json(version.get('schema')))})"}
+        for version in spec.get("versions", ())
+    ]
+    return {**spec, "versions": versions}
 
 
 def _mark_hidden_changes(before: Any, after: Any, masked_before: Any, masked_after: Any) -> Any:
