@@ -20,7 +20,7 @@ attributes:
 options:
   kubeconfig:
     description:
-      - A kubeconfig file, several joined by C(:), or a kubeconfig as a map.
+      - A kubeconfig file, several joined by C(:), or a kubeconfig as a map or as text.
       - Falls back to E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG) and C(~/.kube/config).
     type: raw
   context:
@@ -133,7 +133,7 @@ options:
     type: dict
     suboptions:
       kubeconfig:
-        description: A kubeconfig file, several joined by C(:), or a kubeconfig as a map.
+        description: A kubeconfig file, several joined by C(:), or a kubeconfig as a map or as text.
         type: raw
       context:
         description: The context to use. Without O(target.kubeconfig), it is looked up in the task's kubeconfig.

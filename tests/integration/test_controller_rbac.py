@@ -3,7 +3,7 @@ import secrets
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._task.validation import validate_task
 
-from lab import wait_until
+from lab import kubeconfig, wait_until
 from support.calls import load_module
 
 MANAGED_BY = "argocd.argoproj.io/managed-by"
@@ -101,6 +101,14 @@ def test_one_list_holds_the_grants_of_several_clusters(run, hub, pre, pro, names
     assert pro.token not in str(result)
     run.converges(pre, "controller_rbac", namespace=namespace, each=each, state="absent")
     expect(pro, user, {("nodes", None): False})
+
+
+def test_a_kubeconfig_given_as_text_is_named_by_its_server(run, pre, tmp_path):
+    entry = kubeconfig.entry("pre", pre.server, pre.ca_pem, pre.token)
+    text = kubeconfig.write(tmp_path / "config", [entry], current="pre").read_text()
+    grant = {"service_account": {"name": new_name(), "namespace": "kube-system"}, "state": "absent"}
+    result = run("controller_rbac", each=[{**grant, "target": {"kubeconfig": text}}])
+    assert result["each"][0]["name"] == f"default for kube-system/{grant['service_account']['name']} on {pre.server}"
 
 
 def test_a_target_is_checked_before_any_request(offline):

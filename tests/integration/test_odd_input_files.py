@@ -1,5 +1,8 @@
 """Manifests, kubeconfigs and backups as editors and web pages leave them."""
 
+import base64
+import json
+
 import pytest
 import yaml
 
@@ -48,3 +51,36 @@ def test_what_cannot_be_read_is_named_with_its_line(offline, kubeconfig, tmp_pat
     offline.fails("apply", f"{path}, line ", cause, src=str(path))
     path.write_bytes(REFUSED[cause](kubeconfig))
     offline.fails("application_info", f"{path}, line ", cause, kubeconfig=str(path))
+
+
+MARK = "marked-credential"
+CONTENT = {
+    "apiVersion": "v1",
+    "clusters": [{"name": "a", "cluster": {"server": "https://127.0.0.1:1"}}],
+    "users": [{"name": "a", "user": {"exec": {"command": "login", "args": [MARK]}}}],
+}
+TEXTS = {"YAML": yaml.safe_dump(CONTENT), "JSON": json.dumps(CONTENT)}
+MANGLED = {
+    "folded": " ".join(TEXTS["YAML"].split()),
+    **{f"{name} in base64": base64.b64encode(text.encode()).decode() for name, text in TEXTS.items()},
+}
+
+
+@pytest.mark.parametrize("form", [*TEXTS, *MANGLED])
+def test_content_in_the_place_of_a_path_is_never_quoted(offline, form):
+    text = {**TEXTS, **MANGLED}[form]
+    results = [
+        offline.fails("application_info", "where its path belongs", environment={"KUBECONFIG": text}),
+        offline.fails("apply", "'src'", namespace="argocd", src=text),
+        offline.fails("restore", "where its path belongs", src=text, plaintext=True),
+    ]
+    if form in MANGLED:
+        grant = {"target": {"kubeconfig": text}, "service_account": {"name": "a", "namespace": "b"}, "state": "absent"}
+        results.append(offline.fails("application_info", "where its path belongs", kubeconfig=text))
+        results.append(offline.fails("controller_rbac", "where its path belongs", each=[grant]))
+    assert MARK not in str(results) and text[-24:] not in str(results)
+
+
+@pytest.mark.parametrize("name", ["clusters", "kube", "clusters:other", "YXBpVmVyc2lvbg=="])
+def test_a_path_that_looks_a_little_like_content_is_a_path(offline, name):
+    offline.fails("application_info", "No kubeconfig exists", kubeconfig=name)

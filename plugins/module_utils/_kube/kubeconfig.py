@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .documents import load_one
-from .errors import InvalidInput, suggestion
+from .errors import InvalidInput, listing, suggestion
 from .objects import Object, clone
 from .runtime import Runtime
-from .text import read_text
+from .text import check_path, read_text
 
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -68,12 +68,27 @@ def _read_once(source: str | Object | None, runtime: Runtime) -> list[ConfigFile
     return list(runtime.kubeconfigs[key][1])
 
 
-def read_files(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
+def source_name(source: str | Object) -> str:
+    """For messages: its paths, or only its servers if it is given whole, with its credentials."""
+    if file := _inline(source, ""):
+        return listing(str(cluster.get("server")) for cluster in file.entries["cluster"].values())
+    check_path(str(source))
+    return str(source)
+
+
+def _inline(source: str | Object | None, folder: str) -> ConfigFile | None:
     if isinstance(source, dict):
-        return [_parse(clone(source), "the kubeconfig map", runtime.path("."))]
+        return _parse(clone(source), "the kubeconfig map", folder)
     if source and ("\n" in source or source.lstrip().startswith("{")):
-        return [_parse(load_one(source, "the kubeconfig text"), "the kubeconfig text", runtime.path("."))]
-    listed = source or runtime.env.get("KUBECONFIG") or "~/.kube/config"
+        return _parse(load_one(source, "the kubeconfig text"), "the kubeconfig text", folder)
+    return None
+
+
+def read_files(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
+    if file := _inline(source, runtime.path(".")):
+        return [file]
+    listed = str(source or runtime.env.get("KUBECONFIG") or "~/.kube/config")
+    check_path(listed)
     paths = list(dict.fromkeys(runtime.path(path) for path in listed.split(os.pathsep) if path))
     found = [path for path in paths if os.path.exists(path)]
     if not found:
@@ -115,5 +130,5 @@ def anchor_paths(entry: Object, folder: str) -> Object:
             entry[key] = os.path.normpath(os.path.join(folder, str(entry[key])))
     plugin = entry.get("exec")
     if isinstance(plugin, dict) and os.sep in str(plugin.get("command")):
-        plugin["command"] = os.path.normpath(os.path.join(folder, plugin["command"]))
+        plugin["command"] = os.path.normpath(os.path.join(folder, str(plugin["command"])))
     return entry

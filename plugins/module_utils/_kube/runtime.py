@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import InvalidInput
+from .text import check_path
 
 
 @dataclass
@@ -35,8 +35,7 @@ class Runtime:
 
     def path(self, path: str) -> str:
         """An absolute path: from the first folder that has the file, else from the first folder."""
-        if "\0" in path:
-            raise InvalidInput("A path holds a NUL character. Remove it.")
+        check_path(path)
         if path.startswith("~/") and self.env.get("HOME"):
             path = os.path.join(self.env["HOME"], path[2:])
         candidates = [os.path.join(folder, os.path.expanduser(path)) for folder in self.folders or (os.getcwd(),)]

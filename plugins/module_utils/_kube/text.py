@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import codecs
 import hashlib
 import io
@@ -18,6 +19,21 @@ CHUNK_BYTES = 64 * 1024
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
+_DOCUMENT_KEY = re.compile(r'\b(?:apiVersion|clusters)(?:":|:\s)')
+
+
+def check_path(path: str) -> None:
+    """Messages quote paths, so a file's content must not pass for one."""
+    if "\0" in path:
+        raise InvalidInput("A path holds a NUL character. Remove it.")
+    given = path.strip()
+    if _BASE64.fullmatch(given) and len(given) % 4 == 0:
+        given = base64.b64decode(given).decode("latin-1")
+    if "\n" in path.strip() or _DOCUMENT_KEY.search(given):
+        raise InvalidInput(
+            "A file's content, plain or in base64, stands where its path belongs: in an option such as 'kubeconfig' "
+            "or 'src', or in KUBECONFIG. Give the path."
+        )
 
 
 def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -7,6 +7,7 @@ from ..._kube.connection import check_target
 from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
 from ..._kube.goals import Goal, Resource, absent
 from ..._kube.kinds import CONFIG_MAP, NAMESPACE, SERVICE_ACCOUNT
+from ..._kube.kubeconfig import source_name
 from ..._kube.names import check_label_value, check_name, check_namespace
 from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
@@ -14,7 +15,6 @@ from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..discovery import instance_namespace, require_instance
 from ..kinds import SETTINGS_MAP
-from ..shapes import maps_at, text_at
 from .controller import controller_account
 from .grants import Grant
 from .managed_namespaces import label_edits, wait_managed
@@ -29,10 +29,8 @@ def grant_name(params: Params) -> str:
 
 def _cluster_name(target: Params) -> str:
     """Before anything is read. The files of two clusters often have the same context."""
-    source = target["kubeconfig"]
-    if isinstance(source, dict):
-        source = listing(text_at(entry, "cluster", "server") for entry in maps_at(source, "clusters"))
-    return ", ".join(filter(None, (target["context"], target["host"] or source))) or "this pod's cluster"
+    place = target["host"] or (target["kubeconfig"] and source_name(target["kubeconfig"]))
+    return ", ".join(filter(None, (target["context"], place))) or "this pod's cluster"
 
 
 def check_controller_rbac(params: Params) -> None:
