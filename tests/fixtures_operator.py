@@ -9,7 +9,8 @@ from ansible_collections.gitops.argocd.plugins.module_utils._operator import tro
 from lab import Cluster, wait_until
 from lab import olm as lab_olm
 from lab.olm.catalog import COMMUNITY
-from lab.operator.objects import at, new
+from lab.operator.objects import new
+from lab.values import at
 from support.calls import Runner
 
 ARGOCD = "argoproj.io/v1beta1/ArgoCD"

@@ -3,7 +3,8 @@ import yaml
 
 from lab import pki, wait_until
 from lab.instance import settings as upstream_settings
-from lab.operator.objects import at, new
+from lab.operator.objects import new
+from lab.values import at
 from support.checks import assert_hidden
 from support.recipes import call_of, recipes
 

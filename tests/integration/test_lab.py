@@ -10,8 +10,9 @@ import pytest
 import yaml
 
 from lab import ApiError, manifests, wait_until
-from lab.argocd.objects import FINALIZER, IN_CLUSTER, REFRESH, SECRET_TYPE, dig
+from lab.argocd.objects import FINALIZER, IN_CLUSTER, REFRESH, SECRET_TYPE
 from lab.programs import ROOT, isolated, listening, real_program
+from lab.values import dig
 from lab.workloads import deployment
 
 ARGO = "argoproj.io/v1alpha1"

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from lab.crd_files import upstream_folder
-from lab.operator.objects import at
+from lab.values import at
 
 
 def documents(shared, kind):

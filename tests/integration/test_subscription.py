@@ -4,7 +4,8 @@ import pytest
 
 from lab import olm as lab_olm
 from lab.olm.catalog import COMMUNITY, OTHER, RED_HAT
-from lab.operator.objects import at, new
+from lab.operator.objects import new
+from lab.values import at
 from support.calls import Runner
 from support.checks import assert_hidden
 from support.recipes import call_of, recipes

@@ -9,10 +9,10 @@ import subprocess
 from pathlib import Path
 
 from .api import Json
-from .argocd.objects import dig
 from .cluster import Cluster
 from .fleet import FIRST_RELEASE, NAMESPACE, Fleet
 from .lab import Lab
+from .values import dig
 
 VARIABLES = Path(__file__).with_name("demo_fleet.yml")
 INSTANCE = "openshift-gitops"

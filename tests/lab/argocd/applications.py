@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass
 
 from ..api import NETWORK_ERRORS, Api, ApiError, Json
+from ..values import dig, now
 from . import operations, projects
 from .comparison import Subject, conditions_after, health_status, status_after
 from .destinations import LiveStateError
-from .objects import FINALIZER, REFRESH, ConditionError, dig, listed, merge_patch, normalisation, now, sources_of, typed
+from .objects import FINALIZER, REFRESH, ConditionError, listed, merge_patch, normalisation, sources_of, typed
 
 RESYNC_SECONDS = 120
 POLL_SECONDS = 0.5

@@ -6,7 +6,8 @@ import re
 from typing import Any
 
 from ..api import Api, Json
-from .objects import FINALIZER, dig, merge_patch, normalisation, now, satisfies, typed
+from ..values import dig, now
+from .objects import FINALIZER, merge_patch, normalisation, satisfies, typed
 from .settings import Settings
 
 SET_REFRESH = "argocd.argoproj.io/application-set-refresh"

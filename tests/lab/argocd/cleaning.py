@@ -8,9 +8,10 @@ from functools import partial
 from ..api import Api, ApiError, Json, UnknownKindError
 from ..cluster import Cluster
 from ..instance import default_project, settings
+from ..values import dig
 from ..waiting import wait_until
 from ..watching import key_of
-from .objects import SECRET_TYPE, dig
+from .objects import SECRET_TYPE
 from .resources import LAST_APPLIED, TRACKING
 
 TRACKING_LABEL = "app.kubernetes.io/instance"

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..api import NETWORK_ERRORS, ApiError, Json, UnknownKindError
+from ..values import dig, now
 from .destinations import Destination, LiveStateError
-from .objects import ConditionError, dig, now, per_source, sources_of, typed
+from .objects import ConditionError, per_source, sources_of, typed
 from .rendering import Renderer, RenderError
 from .resources import Ref, Resource, as_target
 from .settings import Settings

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import copy
 import re
-from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..api import Json
+from ..values import dig
 
 API = "/apis/argoproj.io/v1alpha1"
 REFRESH = "argocd.argoproj.io/refresh"
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 IN_CLUSTER = "https://kubernetes.default.svc"
-TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class ConditionError(Exception):
@@ -24,10 +23,6 @@ class ConditionError(Exception):
     def __init__(self, condition: str, message: str) -> None:
         super().__init__(message)
         self.condition = condition
-
-
-def now() -> str:
-    return datetime.now(timezone.utc).strftime(TIME)
 
 
 def seconds(duration: str) -> float:
@@ -39,12 +34,6 @@ def seconds(duration: str) -> float:
 def on_loopback(url: str) -> bool:
     """The stand-in connects to nothing else, whatever address a test stores."""
     return re.fullmatch(r"localhost|127(\.\d+){3}", urlsplit(url).hostname or "") is not None
-
-
-def dig(obj: Any, *path: str) -> Any:
-    for key in path:
-        obj = obj.get(key) if isinstance(obj, dict) else None
-    return obj
 
 
 def sources_of(spec: Json) -> list[Json]:

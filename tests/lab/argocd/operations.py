@@ -6,9 +6,10 @@ import time
 from datetime import datetime, timezone
 
 from ..api import Json
+from ..values import TIME, dig, now
 from . import projects, syncing, windows
 from .comparison import Comparison, Subject
-from .objects import TIME, ConditionError, dig, listed, now, per_source, seconds, sources_of, typed
+from .objects import ConditionError, listed, per_source, seconds, sources_of, typed
 
 FINISHED = ("Succeeded", "Failed", "Error")
 

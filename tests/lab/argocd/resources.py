@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..api import Api, Json
-from .objects import dig, merge_patch, satisfies
+from ..values import dig
+from .objects import merge_patch, satisfies
 
 TRACKING = "argocd.argoproj.io/tracking-id"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -16,9 +16,9 @@ from ..cluster import Cluster
 from ..instance import create_instance, default_project
 from ..programs import argocd_version, real_program
 from ..reader import decoded
+from ..values import dig
 from ..watching import WorkQueue, follow, key_of
 from . import cleaning
-from .objects import dig
 from .real import Programs, Real
 from .settings import PART_OF
 from .standin import StandIn

@@ -9,12 +9,13 @@ from functools import partial
 
 from ..api import Json
 from ..cluster import Cluster
+from ..values import dig
 from ..watching import Key, WorkQueue, follow, key_of
 from . import applicationsets
 from .applications import Memory, Pass
 from .comparison import Subject
 from .destinations import Destination
-from .objects import API, FINALIZER, IN_CLUSTER, SECRET_TYPE, dig
+from .objects import API, FINALIZER, IN_CLUSTER, SECRET_TYPE
 from .rendering import Renderer
 from .resources import Ref
 from .settings import Settings, allows_namespace

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..api import ApiError, Json
+from ..values import dig
 from . import projects
 from .comparison import Subject
 from .destinations import Destination
-from .objects import dig
 from .resources import Resource
 
 

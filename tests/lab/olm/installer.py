@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..api import Json
 from ..cluster import Cluster
-from ..operator.objects import add_crds, at, new, put, serves, set_status
+from ..operator.objects import add_crds, new, put, serves, set_status
+from ..values import at
 from .catalog import OLM, PACKAGES
 
 _CSV = "ClusterServiceVersion"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 
 from ..api import Api, Json
-from ..operator.objects import at, create_once, new, now, set_status
+from ..operator.objects import create_once, new, set_status
+from ..values import at, now
 from .catalog import OLM, PACKAGES, offered
 from .installer import csv_for
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..api import Json
+from ..values import at
 from .instance import Instance
-from .objects import at, create_once, serves
+from .objects import create_once, serves
 
 
 def reconcile_exposure(instance: Instance, has_routes: bool) -> tuple[str, Json | None]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..api import Api, Json
-from .objects import at, new, owner_reference, put, stored
+from ..values import at
+from .objects import new, owner_reference, put, stored
 
 FINALIZER = "argoproj.io/finalizer"
 MANAGED_BY = "argocd.argoproj.io/managed-by"

@@ -5,10 +5,11 @@ from __future__ import annotations
 from ..api import Json
 from ..cluster import Cluster
 from ..programs import Process, real_program
+from ..values import at
 from . import standin
 from .instance import Instance
 from .loop import Loop
-from .objects import PART_OF, at, create_once, new, serves
+from .objects import PART_OF, create_once, new, serves
 
 RED_HAT_DEPLOYMENT = "openshift-gitops-operator-controller-manager"
 COMMUNITY_DEPLOYMENT = "argocd-operator-controller-manager"

@@ -5,27 +5,17 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Mapping
-from datetime import datetime, timezone
 from typing import Any
 
 from ..api import Api, ApiError, Json, UnknownKindError
 from ..cluster import CRDS, Cluster
 from ..crd_files import OWN, read_own
+from ..values import at
 from ..waiting import wait_until
 
 PART_OF = "app.kubernetes.io/part-of=argocd"
 # The last content that `put` wrote, since the server's defaults make the object itself hard to compare.
 _WRITTEN = "lab/written"
-
-
-def at(obj: Any, path: str, default: Any = None) -> Any:
-    for key in path.split("."):
-        obj = obj.get(key) if isinstance(obj, dict) else None
-    return default if obj is None else obj
-
-
-def now() -> str:
-    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def new(kind: str, name: str, namespace: str | None = None, **content: Any) -> Json:

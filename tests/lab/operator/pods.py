@@ -10,8 +10,9 @@ from functools import cache
 from ..api import Json
 from ..cluster import Cluster
 from ..instance import default_project
+from ..values import at, now
 from .loop import Loop
-from .objects import PART_OF, at, create_once, now, serves, set_status
+from .objects import PART_OF, create_once, serves, set_status
 
 APPS_DOMAIN = "apps.lab.example.com"
 _KINDS = ("Deployment", "StatefulSet")

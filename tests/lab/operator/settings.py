@@ -10,8 +10,9 @@ import yaml
 
 from ..api import Json
 from ..reader import decoded
+from ..values import now
 from .instance import Instance
-from .objects import create_once, now
+from .objects import create_once
 
 # Made up: the real operator ships the keys of the large Git hosts.
 DEFAULT_KNOWN_HOSTS = "github.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n"

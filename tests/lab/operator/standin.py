@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..api import Json
+from ..values import at, now
 from .access import reconcile_access, remove_access
 from .exposure import reconcile_exposure
 from .instance import FINALIZER, Instance
-from .objects import at, now, set_status
+from .objects import set_status
 from .settings import reconcile_config_maps, reconcile_secrets
 from .workloads import reconcile_workloads
 

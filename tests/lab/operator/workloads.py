@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..api import Json
+from ..values import at
 from .instance import Instance
-from .objects import at
 
 _IMAGE, _VERSION = "argocd.example.com/argocd", "v3.3.10"
 _PROXY = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
