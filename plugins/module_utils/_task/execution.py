@@ -8,20 +8,20 @@ from dataclasses import replace
 from typing import Any
 
 from .._kube.batch import summary
-from .._kube.errors import Failure, listing
+from .._kube.errors import Failure
 from .._kube.parallel import attempt_all
 from .._kube.runtime import Runtime
 from .._kube.session import Session
-from .diffs import diff_of
 from .module import Each, Module, Result
 from .options import Params
-from .redaction import Redactor, secrets_in
+from .output import finish, with_masked_progress
+from .redaction import secrets_in
 from .validation import validate_task
 
 
 def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = False) -> Result:
     """Never raises: a failure is a result with `failed` and `msg`."""
-    session = Session(_with_masked_progress(runtime), {})
+    session = Session(with_masked_progress(runtime), {})
     try:
         runtime.hide(*secrets_in(given, module.argument_spec))
         connection, items = validate_task(module, given)
@@ -38,20 +38,13 @@ def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = Fal
         result = {"failed": True, "msg": _unexpected(error)}
     finally:
         session.close()
-    return _finish(result, session, diff)
+    return finish(result, session, diff)
 
 
 def _only(outcomes: list[Result | Failure]) -> Result:
     if isinstance(outcomes[0], Failure):
         raise outcomes[0]
     return outcomes[0]
-
-
-def _with_masked_progress(runtime: Runtime) -> Runtime:
-    show = runtime.on_progress
-    if show is None:
-        return runtime
-    return replace(runtime, on_progress=lambda line: show(Redactor(set(runtime.secrets)).text(line)))
 
 
 def _run_each(module: Module, session: Session, items: list[Params]) -> Result:
@@ -96,17 +89,3 @@ def _unexpected(error: Exception) -> str:
         f"gitops.argocd met something that it does not handle ({type(error).__name__}: {str(error)[:200]}, at "
         f"{os.path.basename(frame.filename)}:{frame.lineno}). Please report this as a bug. Running again is safe."
     )
-
-
-def _finish(result: Result, session: Session, diff: bool) -> Result:
-    if result.get("failed") and session.runtime.unanswered:
-        attempts = listing(sorted(session.runtime.unanswered), 3)
-        session.warn(f"No answer came to the request to {attempts}. It may have been carried out. Run the task again.")
-        result = {**result, "changed": True}
-    redactor = Redactor(session.runtime.secrets)
-    finished: Result = redactor.value({**result, "changed": bool(session.changes or result.get("changed"))})
-    if session.runtime.warnings:
-        finished["warnings"] = redactor.value(session.runtime.warnings)
-    if diff and session.changes:
-        finished["diff"] = [diff_of(change, cluster, redactor) for change, cluster in session.changes]
-    return finished
