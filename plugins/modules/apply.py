@@ -28,6 +28,9 @@ options:
     description:
       - Files, folders and globs, relative to the playbook. One that finds nothing is an error.
       - A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders.
+        Endings may be in any case. Hidden files are skipped, and C(apps/*) skips files with other endings.
+      - With O(exclusive), the task fails if it would delete an object while a file or folder is empty, or while a file
+        that is not read, such as one in a subfolder, still holds that object.
     type: list
     elements: str
   definitions:

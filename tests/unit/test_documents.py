@@ -69,6 +69,18 @@ def test_empty_documents_are_skipped_and_lines_are_known():
     assert [(document.value, document.line) for document in documents] == [({"a": 1}, 4), ({"b": 2}, 8)]
 
 
+@pytest.mark.parametrize("text", ["a: 1\nb: 2\na: 3\n", '{\n\t"a": 1, "b": 2, "a": 3}'])
+def test_a_repeated_top_level_key_is_refused_where_documents_may_be_several(text):
+    with pytest.raises(InvalidInput, match="top-level key 'a' is repeated"):
+        list(load_all(text, "f"))
+    assert load_one(text, "f") == {"a": 3, "b": 2}
+
+
+def test_overriding_a_merged_key_is_no_repeat():
+    [document] = load_all("a: &a {x: 1}\nb: {<<: *a, x: 2}\nc: [{x: 1, x: 2}]\n", "f")
+    assert [(repeat.key, repeat.path, repeat.place) for repeat in document.repeats] == [("x", ("c", 0), "f, line 3")]
+
+
 def test_an_error_gives_the_line_without_quoting_it():
     with pytest.raises(InvalidInput, match="config, line 2") as error:
         load_one("a: 1\ntoken: marked: value\n", "config")
@@ -82,8 +94,10 @@ def test_an_error_gives_the_line_without_quoting_it():
         ('{"a":' * 5000 + "1" + "}" * 5000, "100 levels"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)), "1,000,000 values"),
         ("a: &a [*a]", "no anchor before it"),
+        (f"a: &a {'x' * 9000}\nb: &b [{'*a, ' * 100}]\nc: &c [{'*b, ' * 100}]\nd: [*c, *c]", "line 3: .* 32 MiB"),
+        (f"a: &a\n  ? {'x' * 9000}\n  : 1\nb: &b [{'*a, ' * 100}]\nc: [{'*b, ' * 100}]", "32 MiB"),
     ],
-    ids=["deep-yaml", "deep-json", "aliases", "cycle"],
+    ids=["deep-yaml", "deep-json", "aliases", "cycle", "long-values", "long-keys"],
 )
 def test_limits(text, limit):
     with pytest.raises(InvalidInput, match=limit):

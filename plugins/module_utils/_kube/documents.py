@@ -11,6 +11,7 @@ import io
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,7 @@ except ImportError:
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
+MAX_ALIASED_BYTES = 32 * 1024 * 1024
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"), True),
@@ -48,10 +50,21 @@ _TAG = "tag:yaml.org,2002:"
 
 
 @dataclass(frozen=True)
+class Repeat:
+    """A key that one map has twice. The last value counts."""
+
+    key: str
+    # Keys and positions, from the document down to that map.
+    path: tuple[str | int, ...]
+    place: str
+
+
+@dataclass(frozen=True)
 class Document:
     value: Any
     origin: str
     line: int
+    repeats: tuple[Repeat, ...] = ()
 
     @property
     def place(self) -> str:
@@ -60,21 +73,33 @@ class Document:
 
 def load_all(text: str, origin: str) -> Iterator[Document]:
     """The documents in `text`, without the empty ones. Errors give the line but never quote it: it may be a secret."""
+    for document in _documents(text, origin):
+        for repeat in document.repeats:
+            if not repeat.path:
+                raise InvalidInput(
+                    f"{repeat.place}: the top-level key '{repeat.key}' is repeated, so its first value would be lost. "
+                    "Put '---' between two documents, or keep one of the keys."
+                )
+        yield document
+
+
+def _documents(text: str, origin: str) -> Iterator[Document]:
     if not HAS_YAML:
         raise missing_library("PyYAML", "to read YAML")
     events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     try:
-        if (value := _as_json(text, origin)) is not None:
-            yield Document(value, origin, 1)
+        if document := _as_json(text, origin):
+            yield document
             return
         builder = _Builder(events, origin)
         for event in events:
-            if isinstance(event, yaml.NodeEvent) and (value := builder.build(event, 0)) is not None:
+            if isinstance(event, yaml.NodeEvent) and (value := builder.build(event, ())) is not None:
                 line = event.start_mark.line + 1 if event.start_mark else 1
                 # Some slips turn a whole map into one long text.
                 if isinstance(value, str) and (slip := _slip(text, line)):
                     raise InvalidInput(f"{origin}, line {line}: {slip}. Correct that line.")
-                yield Document(value, origin, line)
+                yield Document(value, origin, line, tuple(builder.repeats))
+                builder.repeats.clear()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         # Newer parsers have a limit of their own, and may reach it while they look ahead.
@@ -92,24 +117,42 @@ def _slip(text: str, line: int) -> str | None:
 
 
 def load_one(text: str, origin: str) -> Any:
-    """The first document's value, or None."""
-    return next((document.value for document in load_all(text, origin)), None)
+    """The first document's value, or None. Of a repeated key the last counts, as it does for kubectl and Argo CD."""
+    return next((document.value for document in _documents(text, origin)), None)
 
 
-def _as_json(text: str, origin: str) -> Any:
+def _as_json(text: str, origin: str) -> Document | None:
     """JSON may be indented with tabs, which YAML forbids."""
-    if not text.lstrip().startswith("{"):
+    if not text.lstrip().startswith(("{", "[")):
         return None
     too_deep = InvalidInput(f"{origin} is {_TOO_DEEP}.")
+    # By the id of a map, which the entry keeps alive: that map, and a key that it repeats.
+    repeated: dict[int, tuple[object, str]] = {}
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        built = dict(pairs)
+        if len(built) < len(pairs):
+            repeated[id(built)] = (built, Counter(key for key, item in pairs).most_common(1)[0][0])
+        return built
+
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=mapping)
     except RecursionError:
         raise too_deep from None
     except ValueError:
         return None
     if depth_of(value) > MAX_DEPTH:
         raise too_deep
-    return value
+    nested = _nested(value, ()) if repeated else ()
+    repeats = [Repeat(repeated[id(item)][1], path, origin) for path, item in nested if id(item) in repeated]
+    return Document(value, origin, 1, tuple(repeats))
+
+
+def _nested(value: Any, path: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    if isinstance(value, (dict, list)):
+        yield path, value
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _nested(child, (*path, step))
 
 
 def depth_of(value: Any) -> int:
@@ -140,25 +183,28 @@ class _Builder:
     def __init__(self, events: Iterator[Any], origin: str) -> None:
         self._events = events
         self._origin = origin
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._built = 0
-        self._aliased = 0
+        # Each anchor's value, with how many values and bytes of text it holds.
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = self._bytes = 0
+        self._aliased_values = self._aliased_bytes = 0
+        self.repeats: list[Repeat] = []
 
-    def build(self, event: Any, depth: int) -> Any:
+    def build(self, event: Any, path: tuple[str | int, ...]) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event, depth)
-        start = self._built
-        self._built += 1
+            return self._alias(event, len(path))
+        values_before, bytes_before = self._values, self._bytes
+        self._values += 1
         if isinstance(event, yaml.ScalarEvent):
+            self._bytes += len(event.value.encode())
             value = self._scalar(event)
-        elif depth >= MAX_DEPTH:
+        elif len(path) >= MAX_DEPTH:
             raise self._error(event, _TOO_DEEP)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self.build(child, depth + 1) for child in self._children()]
+            value = [self.build(child, (*path, index)) for index, child in enumerate(self._children())]
         else:
-            value = self._mapping(depth + 1)
+            value = self._mapping(path)
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._built - start)
+            self._anchors[event.anchor] = (value, self._values - values_before, self._bytes - bytes_before)
         return value
 
     def _children(self) -> Iterator[Any]:
@@ -180,33 +226,45 @@ class _Builder:
         is_typed = event.tag in (f"{_TAG}bool", f"{_TAG}int", f"{_TAG}float", f"{_TAG}null")
         return _resolve(event.value) if is_typed else event.value
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
+    def _mapping(self, path: tuple[str | int, ...]) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        stated: set[str] = set()
         for event in self._children():
-            key = self.build(event, depth)
-            value = self.build(next(self._events), depth)
+            key = self.build(event, (*path, ""))
+            if key is None or isinstance(key, (dict, list)):
+                raise self._error(event, "a key is not text. Quote a value that starts with '{{'")
+            key = key if isinstance(key, str) else json.dumps(key)
+            value = self.build(next(self._events), (*path, key))
             if key == "<<" and not getattr(event, "style", None):
                 for other in reversed(value if isinstance(value, list) else [value]):
                     if not isinstance(other, dict):
                         raise self._error(event, "'<<' needs a map or a list of maps")
                     mapping.update(other)
-            elif key is None or isinstance(key, (dict, list)):
-                raise self._error(event, "a key is not text. Quote a value that starts with '{{'")
-            else:
-                mapping[key if isinstance(key, str) else json.dumps(key)] = value
+                continue
+            if key in stated:
+                self.repeats.append(Repeat(key, path, self._place(event)))
+            stated.add(key)
+            mapping[key] = value
         return mapping
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             raise self._error(event, "an alias has no anchor before it. Quote a value that starts with '*'")
-        value, size = self._anchors[event.anchor]
-        self._built += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED_VALUES:
+        value, values, size = self._anchors[event.anchor]
+        self._values += values
+        self._bytes += size
+        self._aliased_values += values
+        self._aliased_bytes += size
+        if self._aliased_bytes > MAX_ALIASED_BYTES:
+            raise self._error(event, f"aliases expand to more than the limit of {MAX_ALIASED_BYTES // 2**20} MiB")
+        if self._aliased_values > MAX_ALIASED_VALUES:
             raise self._error(event, f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values")
         if depth + depth_of(value) > MAX_DEPTH:
             raise self._error(event, _TOO_DEEP)
         return clone(value)
 
     def _error(self, event: Any, problem: str) -> InvalidInput:
-        return InvalidInput(f"{self._origin}, line {event.start_mark.line + 1}: {problem}.")
+        return InvalidInput(f"{self._place(event)}: {problem}.")
+
+    def _place(self, event: Any) -> str:
+        return f"{self._origin}, line {event.start_mark.line + 1}"

@@ -10,7 +10,7 @@ from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..applicationsets.waiting import wait_generated
-from ..bulk import apply_bulk, policy_of, report
+from ..bulk import _no_longer_named, apply_bulk, policy_of, report
 from ..discovery import instance_namespace
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..projects.users import shut_out
@@ -19,6 +19,7 @@ from .files import find_files
 from .goals import goal_of
 from .objections import objections
 from .reading import KINDS, Manifest, from_definitions, from_files
+from .strays import check_strays, find_strays
 
 _MAX_WARNINGS = 20
 
@@ -34,13 +35,17 @@ def check_apply(params: Params) -> None:
 
 
 def apply_manifests(session: Session, params: Params) -> Object:
-    manifests = from_files(find_files(session.runtime, params["src"] or ()))
+    sources = find_files(session.runtime, params["src"] or ())
+    manifests = from_files(sources.files)
     manifests += from_definitions(params["definitions"] or ())
     policy = policy_of(params)
     needs_instance = manifests and (policy.owner or not all(manifest.namespace for manifest in manifests))
     namespace = instance_namespace(session, params) if needs_instance else ""
     by_ref = _addressed(manifests, namespace)
     deadline = Deadline(params["wait_timeout"])
+    if policy.exclusive and (strays := find_strays(sources, manifests)):
+        stale = _no_longer_named(session, namespace, list(by_ref), policy, list(KINDS.values()))
+        check_strays(strays, stale, namespace)
 
     if params["state"] == "absent":
         outcome = apply_bulk(session, namespace, [], policy, remove=list(by_ref), deadline=deadline)
@@ -66,7 +71,7 @@ def _addressed(manifests: list[Manifest], namespace: str) -> dict[Ref, Manifest]
     by_ref: dict[Ref, Manifest] = {}
     problems = []
     for manifest in manifests:
-        ref = manifest.kind.ref(manifest.body["metadata"]["name"], manifest.namespace or namespace)
+        ref = manifest.ref(namespace)
         if (first := by_ref.setdefault(ref, manifest)) is not manifest:
             problems.append(f"{manifest.place}: {ref} is also in {first.place}. Keep one of them.")
     if problems:

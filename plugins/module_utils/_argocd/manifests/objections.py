@@ -16,6 +16,8 @@ from .reading import Manifest
 def objections(manifest: Manifest, *, is_whole: bool) -> Iterator[str]:
     """`is_whole` is false where the manifest may state only some fields of an object that exists."""
     body, spec = manifest.body, manifest.body["spec"]
+    for repeat in manifest.repeats:
+        yield f"'{repeat.key}' is repeated in {repeat.place}, and only its last value counts. Keep one."
     if body.get("operation"):
         yield "'operation' is left out, or each run would sync again. Use gitops.argocd.application_sync."
     if dig(body, "metadata", "ownerReferences"):

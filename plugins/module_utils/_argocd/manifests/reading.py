@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._kube.batch import summary
-from ..._kube.documents import load_all
+from ..._kube.documents import Repeat, load_all
 from ..._kube.errors import InvalidInput, nearest, suggestion
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from ..._kube.objects import Kind, Object, dig
+from ..._kube.objects import Kind, Object, Ref, dig
 from ..._kube.text import read_text
 from ..application_checks import check_revisions
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
@@ -23,6 +23,12 @@ _FIELDS = ("apiVersion", "kind", "metadata", "spec", "status", "operation")
 _METADATA = ("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "generateName")
 _SERVER_METADATA = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 _DELETION_METADATA = ("deletionTimestamp", "deletionGracePeriodSeconds")
+# Fields of a spec that only one kind has.
+_SIGNS = {
+    APPLICATION: ("destination",),
+    APPLICATION_SET: ("generators",),
+    PROJECT: ("sourceRepos", "destinations", "roles", "description"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,15 @@ class Manifest:
     body: Object
     # The file and line, or the position in `definitions`.
     place: str
+    file: str | None = None
+    repeats: tuple[Repeat, ...] = ()
 
     @property
     def namespace(self) -> str | None:
         return self.body["metadata"].get("namespace") or None
+
+    def ref(self, default_namespace: str) -> Ref:
+        return self.kind.ref(self.body["metadata"]["name"], self.namespace or default_namespace)
 
 
 def from_files(paths: Sequence[str]) -> list[Manifest]:
@@ -43,8 +54,7 @@ def from_files(paths: Sequence[str]) -> list[Manifest]:
     problems = []
     for path in paths:
         try:
-            for document in load_all(read_text(path), path):
-                manifests += _manifests(document.value, document.place)
+            manifests += from_text(read_text(path), path)
         except InvalidInput as error:
             is_kustomization = os.path.basename(path).startswith("kustomization.")
             hint = " This module does not run kustomize: name the files, or its output." if is_kustomization else ""
@@ -54,15 +64,57 @@ def from_files(paths: Sequence[str]) -> list[Manifest]:
     return manifests
 
 
+def from_text(text: str, path: str) -> Iterator[Manifest]:
+    for document in load_all(text, path):
+        repeats: dict[tuple[str | int, ...], list[Repeat]] = {}
+        for repeat in document.repeats:
+            # Under each map that holds it, since only the walk below knows which of them is a manifest.
+            for length in range(len(repeat.path) + 1):
+                repeats.setdefault(repeat.path[:length], []).append(repeat)
+        for steps, value in _listed(document.value, ()):
+            own = repeats.get(steps, ())
+            for repeat in own:
+                if repeat.path == steps:
+                    raise InvalidInput(
+                        f"{repeat.place}: '{repeat.key}' is repeated in one item of the list, so its first value "
+                        "would be lost. Start each manifest with '- ', or keep one of the keys."
+                    )
+            yield replace(_manifest(value, _place(document.place, steps)), file=path, repeats=tuple(own))
+
+
 def from_definitions(definitions: Sequence[Any]) -> list[Manifest]:
-    return [item for index, value in enumerate(definitions) for item in _manifests(value, f"definitions[{index}]")]
+    return [
+        _manifest(value, _place(f"definitions[{index}]", steps))
+        for index, definition in enumerate(definitions)
+        for steps, value in _listed(definition, ())
+    ]
 
 
-def _manifests(value: Any, place: str) -> Iterator[Manifest]:
+def _listed(value: Any, steps: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """The value, or the items of a `List` or of what `argocd app list -o yaml` prints, each with the way to it."""
     if str(dig(value, "kind")).endswith("List") and isinstance(value.get("items", ""), (list, type(None))):
         for index, item in enumerate(value["items"] or ()):
-            yield from _manifests(item, f"{place}, items[{index}]")
-        return
+            yield from _listed(item, (*steps, "items", index))
+    elif isinstance(value, list) and all(isinstance(item, dict) and "metadata" in item for item in value):
+        yield from (((*steps, index), item) for index, item in enumerate(value))
+    else:
+        yield steps, value
+
+
+def _place(start: str, steps: tuple[str | int, ...]) -> str:
+    return start + "".join(f", items[{step}]" for step in steps if isinstance(step, int))
+
+
+def _with_kind(value: Any) -> Any:
+    """The argocd CLI prints stored objects without 'apiVersion' and 'kind'."""
+    if not dig(value, "metadata", "resourceVersion") or value.keys() & {"apiVersion", "kind"}:
+        return value
+    kinds = [kind for kind, keys in _SIGNS.items() if any(dig(value, "spec", key) is not None for key in keys)]
+    return {"apiVersion": kinds[0].api_version, "kind": kinds[0].name, **value} if len(kinds) == 1 else value
+
+
+def _manifest(value: Any, place: str) -> Manifest:
+    value = _with_kind(value)
     try:
         kind = _kind_of(value)
         _check_fields(value)
@@ -70,11 +122,16 @@ def _manifests(value: Any, place: str) -> Iterator[Manifest]:
         check_revisions(dig(value, "spec", "template", "spec") or value["spec"])
     except InvalidInput as error:
         raise InvalidInput(f"{place}: {error}") from None
-    yield Manifest(kind, value, place)
+    return Manifest(kind, value, place)
 
 
 def _kind_of(value: Any) -> Kind:
     name = dig(value, "kind")
+    if name is None and dig(value, "spec") is not None:
+        raise InvalidInput(
+            "'kind' is missing, as in the output of the argocd CLI. "
+            f"Add 'apiVersion: {APPLICATION.api_version}' and the kind, such as 'kind: Application'."
+        )
     if not isinstance(name, str):
         raise InvalidInput("this is no manifest. It must be a map with 'apiVersion', 'kind', 'metadata' and 'spec'.")
     if name not in KINDS:
