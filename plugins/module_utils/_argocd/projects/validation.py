@@ -10,7 +10,7 @@ from ..._kube.errors import suggestion
 from ..._kube.objects import Object
 from ..._kube.times import parse_duration
 from ..shapes import maps_at, repeated, text_at, texts_at
-from ..sync.schedules import parse_schedule
+from ..sync.schedules import parse_window_schedule
 
 _ROLE_NAME = re.compile(r"[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?")
 _RESOURCES = ("applications", "applicationsets", "repositories", "clusters", "logs", "exec")
@@ -106,8 +106,11 @@ def _windows(spec: Object) -> Iterator[str]:
         field = f"syncWindows[{index}]"
         if window.get("kind") not in ("allow", "deny"):
             yield f"{field}.kind must be 'allow' or 'deny'."
-        if not _parses(parse_schedule, schedule := text_at(window, "schedule")):
-            yield f"{field}.schedule {schedule!r} must be five cron fields, such as '0 22 * * 1-5'. Sunday is 0."
+        if not _parses(parse_window_schedule, schedule := text_at(window, "schedule")):
+            yield (
+                f"{field}.schedule {schedule!r} must be five cron fields, such as '0 22 * * 1-5'. Sunday is 0. "
+                "A known zone may come first, as in 'CRON_TZ=Europe/Berlin 0 22 * * *'."
+            )
         if not _parses(parse_duration, duration := text_at(window, "duration")):
             yield f"{field}.duration {duration!r} must be hours, minutes or seconds, such as '1h30m'."
         if not any(window.get(key) for key in _WINDOW_SELECTORS):

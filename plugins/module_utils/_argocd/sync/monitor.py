@@ -110,7 +110,7 @@ class Monitor:
 
     def start(self, ref: Ref, plan: Plan, deadline: Deadline) -> None:
         self.cover(ref)
-        tracker = self.trackers[ref] = Tracker(ref, plan, self._windows.closed)
+        tracker = self.trackers[ref] = Tracker(ref, plan, self._closed_window)
         if state := self.view.get(ref):
             tracker.see(state)
         self._deadlines[ref] = deadline
@@ -161,6 +161,13 @@ class Monitor:
         unfollowed = [ref for ref in watched if (state := self.state(ref)) and state.error("ComparisonError")]
         refreshed = self.run(dict.fromkeys(unfollowed, Plan("refresh")), Deadline(_LAST_LOOK))
         return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed])
+
+    def _closed_window(self, state: State, manual: bool) -> str | None:
+        try:
+            return self._windows.closed(state, manual)
+        except Failure:
+            # An outage ends no Application. The controller enforces windows too.
+            return None
 
     def _receive(self, timeout: float) -> list[tuple[Ref, State | None]]:
         changes = self.view.changes(min(timeout, _PAUSE))

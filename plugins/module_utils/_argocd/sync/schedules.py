@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 # Every schedule that fires at all does so within this many days.
 _LONGEST_GAP = 8 * 366
+_ZONE_PREFIX = re.compile(r"(?:CRON_)?TZ=([^ ]*) (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -20,21 +23,41 @@ class Schedule:
     weekdays: list[int]
     # Where both the day of the month and the weekday are restricted, either one is enough.
     either_day: bool
+    # The schedule's own, from a prefix.
+    zone: tzinfo = timezone.utc
 
     def fires_on(self, day: date) -> bool:
         matches = (day.day in self.days, day.isoweekday() % 7 in self.weekdays)
         return day.month in self.months and (any(matches) if self.either_day else all(matches))
 
     def fired_within(self, span: timedelta, now: datetime, zone: tzinfo) -> bool:
-        # Like Argo CD, with the zone's present offset for the whole span.
-        local = now.astimezone(timezone(now.astimezone(zone).utcoffset() or timedelta())).replace(tzinfo=None)
+        # Like Argo CD, with the zone's present offset for the whole span. It applies a prefix on top of that.
+        shifted = now.astimezone(timezone.utc) + (now.astimezone(zone).utcoffset() or timedelta())
+        local = shifted.astimezone(self.zone)
         for back in range(min(span.days + 2, _LONGEST_GAP)):
             day = local.date() - timedelta(days=back)
             if self.fires_on(day):
-                times = (datetime(day.year, day.month, day.day, h, m) for h in self.hours for m in self.minutes)
-                if any(timedelta() <= local - moment < span for moment in times):
+                midnight = datetime(day.year, day.month, day.day, tzinfo=self.zone)
+                times = (midnight.replace(hour=h, minute=m) for h in self.hours for m in self.minutes)
+                if any(timedelta() <= shifted - moment < span for moment in times):
                     return True
         return False
+
+
+def split_zone(text: str) -> tuple[str, str]:
+    """The zone that a prefix CRON_TZ= or TZ= names, or "", and the five fields."""
+    match = _ZONE_PREFIX.fullmatch(text)
+    return (match[1], match[2]) if match else ("", text)
+
+
+def parse_window_schedule(text: str) -> Schedule:
+    """A window's schedule may name its zone, which a CronJob's may not."""
+    name, fields = split_zone(text)
+    try:
+        zone = timezone.utc if name in ("", "UTC", "Local") else ZoneInfo(name)
+    except (KeyError, OSError):
+        raise ValueError(text) from None
+    return replace(parse_schedule(fields), zone=zone)
 
 
 def parse_schedule(text: str) -> Schedule:

@@ -3,20 +3,50 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from zoneinfo import ZoneInfo
 
-from ..._kube.errors import Failure
-from ..._kube.objects import Object, dig
+from ..._kube.batch import summary
+from ..._kube.errors import Failure, Forbidden, InvalidInput, listing
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
 from ..._kube.times import parse_duration
-from ..kinds import PROJECT
+from ..global_projects import global_entries, inherited_from
+from ..kinds import APPLICATION, PROJECT, SETTINGS_MAP
 from ..patterns import glob_matches
-from .schedules import parse_schedule
+from ..shapes import maps_at
+from .schedules import parse_window_schedule, split_zone
 from .state import State
 
 _REMEMBERED_SECONDS = 30
+# Marks a window with the global project that it comes from.
+_ORIGIN = "inheritedFrom"
+
+
+def check_windows(
+    session: Session, applications: Iterable[Object], namespace: str | None = None, *, manual: bool = True
+) -> None:
+    """Raises if a window forbids syncing any of these Applications now. They need not exist yet.
+
+    `namespace` is the instance's, for Applications outside it. `manual` is false where auto-sync is to deploy them.
+    """
+    windows = Windows(session)
+    held: dict[str, list[str]] = {}
+    for application in applications:
+        state = State(
+            APPLICATION.ref_of(application),
+            project=dig(application, "spec", "project") or "default",
+            destination=dig(application, "spec", "destination"),
+            controller_namespace=namespace or dig(application, "status", "controllerNamespace"),
+        )
+        if reason := windows.closed(state, manual):
+            held.setdefault(reason, []).append(state.ref.name)
+    if held:
+        errors = [f"Cannot deploy {listing(names)}: {reason}." for reason, names in held.items()]
+        advice = ", or set 'manualSync: true' on it" if manual else ""
+        raise Failure(f"{summary(errors)} Run again when the window allows syncs{advice}.", errors=errors)
 
 
 class Windows:
@@ -24,17 +54,40 @@ class Windows:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._known: dict[tuple[str, str | None], tuple[float, list[Object]]] = {}
+        self._objects: dict[Ref, Object | None] = {}
+        self._windows: dict[Ref, list[Object]] = {}
+        self._expiry = 0.0
 
     def closed(self, state: State, manual: bool) -> str | None:
-        key = (state.project, state.controller_namespace or state.ref.namespace)
-        if key not in self._known or time.monotonic() > self._known[key][0]:
+        if time.monotonic() > self._expiry:
+            self._objects, self._windows, self._expiry = {}, {}, time.monotonic() + _REMEMBERED_SECONDS
+        ref = PROJECT.ref(state.project, state.controller_namespace or state.ref.namespace)
+        if ref not in self._windows:
+            self._windows[ref] = self._windows_of(ref)
+        return closed_window(self._windows[ref], state, datetime.now(timezone.utc), manual=manual)
+
+    def _windows_of(self, ref: Ref) -> list[Object]:
+        project = self._read(ref)
+        if project is None:
+            return []
+        windows = maps_at(project, "spec", "syncWindows")
+        settings = dig(self._read(CONFIG_MAP.ref(SETTINGS_MAP, ref.namespace)), "data", default={})
+        for name in inherited_from(global_entries(settings), project):
+            inherited = maps_at(self._read(PROJECT.ref(name, ref.namespace)), "spec", "syncWindows")
+            windows += [{**window, _ORIGIN: name} for window in inherited]
+        return windows
+
+    def _read(self, ref: Ref) -> Object | None:
+        if ref not in self._objects:
+            self._objects[ref] = None
             try:
-                project = self._session.client.get(PROJECT.ref(*key))
-            except Failure:
-                project = None
-            self._known[key] = (time.monotonic() + _REMEMBERED_SECONDS, dig(project, "spec", "syncWindows", default=[]))
-        return closed_window(self._known[key][1], state, datetime.now(timezone.utc), manual=manual)
+                self._objects[ref] = self._session.client.get(ref)
+            except Forbidden as error:
+                self._session.warn(f"Sync windows are not checked beforehand. {error}")
+            except InvalidInput:
+                # No project can have such a name.
+                return None
+        return self._objects[ref]
 
 
 def closed_window(windows: Sequence[Object], state: State, now: datetime, *, manual: bool) -> str | None:
@@ -49,14 +102,16 @@ def closed_window(windows: Sequence[Object], state: State, now: datetime, *, man
         blocking = [window for window in matching if window.get("kind") == "allow"]
     for window in blocking:
         if not (manual and window.get("manualSync")):
-            when = f"'{window['schedule']}' for {window['duration']}, {window.get('timeZone') or 'UTC'}"
-            return f"a sync window of the project '{state.project}' is closed ({window['kind']} at {when})"
+            zone = window.get("timeZone") or split_zone(window["schedule"])[0] or "UTC"
+            when = f"'{window['schedule']}' for {window['duration']}, {zone}"
+            project = f"global project '{window[_ORIGIN]}'" if _ORIGIN in window else f"project '{state.project}'"
+            return f"a sync window of the {project} is closed ({window['kind']} at {when})"
     return None
 
 
 def _is_active(window: Object, now: datetime) -> bool:
     zone = ZoneInfo(window["timeZone"]) if window.get("timeZone") not in (None, "", "UTC") else timezone.utc
-    return parse_schedule(window["schedule"]).fired_within(parse_duration(window["duration"]), now, zone)
+    return parse_window_schedule(window["schedule"]).fired_within(parse_duration(window["duration"]), now, zone)
 
 
 def _applies(window: Object, state: State) -> bool:
