@@ -13,7 +13,7 @@ from .errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound
 from .goals import Goal
 from .objects import Kind, Object, Ref, is_deleting, without_status
 from .parallel import attempt_all, run_all, until_outage
-from .reconcile import reconcile, rehearse, write
+from .reconcile import reconcile, rehearse, stores_something, write
 from .session import Change, Session
 
 # Up to here, single GETs are cheaper than listing a namespace that may hold thousands.
@@ -81,6 +81,8 @@ def reconcile_all(
     stored = read_all(session, [goal.ref for goal in goals], trim) if known is None else known
     outcome = Outcome()
     writes = _plan(goals, stored, outcome)
+    if not outcome.errors and any(stores_something(ref, item.wanted) for ref, item in writes.items()):
+        session.check_preconditions()
     if not outcome.errors and (session.check_mode or len(writes) > 1):
         _rehearse(session, list(writes.values()), outcome)
     for stage in stages:

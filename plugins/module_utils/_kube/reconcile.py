@@ -9,7 +9,7 @@ from .client import Client
 from .difference import differs, guarded_patch
 from .errors import Conflict, Failure, Forbidden, MissingKind, MissingPrerequisite, NotFound
 from .goals import Edit, Goal, absent
-from .kinds import NAMESPACE, SECRET
+from .kinds import LEASE, NAMESPACE, SECRET
 from .objects import Object, Ref, is_deleting
 from .requester import backoff
 from .session import Change, Session
@@ -30,6 +30,8 @@ def reconcile(
             if maybe_written:
                 return session.record(Change(ref, first, None if wanted is None else current, changed=True))
             return Change(ref, current, None if wanted is None else current, changed=False)
+        if stores_something(ref, wanted):
+            session.check_preconditions()
         try:
             if session.check_mode:
                 return session.record(Change(ref, current, rehearse(session, ref, current, wanted), changed=True))
@@ -52,6 +54,11 @@ def edit(session: Session, ref: Ref, change: Callable[[Object | None], Object | 
 def remove(session: Session, ref: Ref, *, propagation: str = "Background") -> Change:
     """Asks for the deletion. Finalizers may hold the object: see `waiting.wait_gone`."""
     return reconcile(session, absent(ref), propagation=propagation)
+
+
+def stores_something(ref: Ref, wanted: Object | None) -> bool:
+    """A deletion does not, and an unchanged run takes its lock too."""
+    return wanted is not None and ref.kind != LEASE
 
 
 def needs_write(session: Session, goal: Goal, current: Object | None, wanted: Object | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,8 @@ class Runtime:
     unanswered: set[str] = field(default_factory=set)
     # Parsed once a task: each of hundreds of targets may be a context of the same file.
     kubeconfigs: dict[object, Any] = field(default_factory=dict, repr=False)
+    # Checks that wait for the task's first write.
+    preconditions: dict[Hashable, Callable[[], None]] = field(default_factory=dict, repr=False)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

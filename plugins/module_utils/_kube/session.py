@@ -81,6 +81,15 @@ class Session:
                 self._memory[key] = compute()
             return cast(T, self._memory[key])
 
+    def before_writing(self, key: Hashable, check: Callable[[], None]) -> None:
+        """Puts off a check until the task writes to any cluster, so that an unchanged task does not pay for it."""
+        self.runtime.preconditions.setdefault(key, check)
+
+    def check_preconditions(self) -> None:
+        for key, check in list(self.runtime.preconditions.items()):
+            check()
+            self.runtime.preconditions.pop(key, None)
+
     def record(self, change: Change) -> Change:
         if change.changed:
             self.changes.append((change, str(self.endpoint) if self.endpoint else None))
