@@ -23,7 +23,8 @@ options:
   settings:
     description:
       - The keys and their values. Required, here or in each item of O(each). V(null) removes a key.
-      - Text is stored as it is. Booleans, whole numbers, lists and maps become the text that Argo CD expects.
+      - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text stays as it is.
+      - A key that belongs elsewhere, such as the command parameter C(application.namespaces), is an error.
     type: dict
   instance:
     description: The name of the ArgoCD resource. If omitted, the namespace's only one.
@@ -35,10 +36,11 @@ options:
     type: dict
   restart:
     description:
-      - Restart the workloads that read a named setting only when they start, such as C(timeout.reconciliation),
-        unless they were already restarted for its value.
+      - Whether to restart the workloads that read a named setting only when they start, such as
+        C(timeout.reconciliation).
+      - If omitted, they restart when this task changes such a setting. V(true) also restarts those that were not yet
+        restarted for its present value, as after a run that was cut short. V(false) restarts nothing.
     type: bool
-    default: false
   wait:
     description: Wait until argocd-cm shows the settings, and until a restart has finished.
     type: bool
@@ -68,7 +70,7 @@ changed_keys:
   type: list
   elements: str
 restart_needed:
-  description: Whether a key changed that takes effect only after a restart, and O(restart) was not set.
+  description: Whether a key changed that takes effect only after a restart, and O(restart=false).
   returned: success
   type: bool
 restarted:
@@ -91,7 +93,7 @@ MODULE = Module(
         "settings": {"type": "dict"},
         "instance": {"type": "str"},
         "sso_secrets": {"type": "dict", "no_log": True},
-        "restart": {"type": "bool", "default": False},
+        "restart": {"type": "bool"},
         "wait": {"type": "bool", "default": True},
     },
     required=("settings",),

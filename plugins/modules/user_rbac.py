@@ -21,7 +21,8 @@ options:
   policy:
     description:
       - The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).
-      - A line that would stop Argo CD from loading it is an error, and one that can never match draws a warning.
+      - A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no effect. Any other
+        line without effect draws a warning.
     type: str
   admin_groups:
     description: The groups and users that get C(role:admin), beside those in O(policy). Names are quoted as needed.
@@ -51,6 +52,7 @@ EXAMPLES = r"""
     default_policy: role:readonly
     scopes: [groups]
     policy: |
+      p, role:shop-developer, applications, get, shop/*, allow
       p, role:shop-developer, applications, sync, shop/*, allow
       g, shop-developers, role:shop-developer
 """

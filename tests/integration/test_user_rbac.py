@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.policies import LOADED, ODD_GROUPS, REFUSED
+from support.policies import LINES, LOADED, ODD_GROUPS, REFUSED, policy_of
 
 POLICY = "p, role:dev, applications, sync, shop/*, allow\ng, developers, role:dev\n"
 
@@ -72,10 +72,61 @@ def test_what_argo_cd_loads_is_stored_as_written(run, namespace):
 
 
 def test_lines_that_never_match_draw_warnings(run, namespace):
-    policy = "p, role:x, application, synk, */*, Deny\ng, a , role:x"
+    policy = "p, role:x, application, synk, */*, Allow\ng, a , role:x"
     warnings = run("user_rbac", namespace=namespace, policy=policy, default_policy="role:read-only")["warnings"]
-    for warning, expected in zip(warnings, ["'applications'", "'sync'", "'Deny'", "'a '", "readonly"], strict=True):
+    for warning, expected in zip(warnings, ["'applications'", "'sync'", "'Allow'", "'a '", "readonly"], strict=True):
         assert expected in warning
+
+
+@pytest.mark.parametrize("mode", LINES)
+def test_exactly_the_lines_without_effect_draw_a_warning(run, namespace, mode):
+    result = run("user_rbac", namespace=namespace, policy=policy_of(mode, namespace), match_mode=mode)
+    warned = {int(warning.split()[1]) for warning in result.get("warnings", ()) if warning.startswith("Line ")}
+    assert [line for number, (line, works) in enumerate(LINES[mode].items(), 1) if works == (number in warned)] == []
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ("p, role:a, applications, sync, shop/*, allow", "Allow 'get'"),
+        ("p, role:dev, projects, get, *, allow\ng, team, role:devs", "Did you mean 'role:dev'"),
+        ("g, team-*, role:readonly", "not as a pattern"),
+    ],
+)
+def test_lines_that_need_another_draw_a_warning(run, namespace, policy, expected):
+    (warning,) = run("user_rbac", namespace=namespace, policy=policy)["warnings"]
+    assert expected in warning
+
+
+def test_rights_from_other_roles_count(run, hub, namespace):
+    other = {"policy.other.csv": "p, role:viewer, applications, get, */*, allow"}
+    hub.patch("ConfigMap", "argocd-rbac-cm", namespace, {"data": other})
+    policy = f"{POLICY}g, developers, role:viewer\ng, ci, proj:shop:ci"
+    assert "warnings" not in run("user_rbac", namespace=namespace, policy=policy)
+
+
+def test_a_denial_without_effect_is_refused(run, namespace, stored):
+    for line in ("clusters, delete, pro, deny", "applications, delete, shop, deny", "exec, create, */*, Deny"):
+        run.fails("user_rbac", "Line 1", "stay allowed", namespace=namespace, policy=f"p, role:dev, {line}")
+    assert not stored()
+    run("user_rbac", namespace=namespace, policy="p, role:dev, logs, get, pay/*, deny")
+    run.fails("user_rbac", "no 'deny' takes that back", namespace=namespace, default_policy="role:readonly")
+    assert "policy.default" not in stored()
+
+
+def test_an_edited_block_still_holds_only_the_admin_groups(run, hub, namespace, stored):
+    text = run("user_rbac", namespace=namespace, admin_groups=["former"])["policy"]
+    lone = text.splitlines()[0]
+    edited = f"{lone}\ng, kept, role:readonly\n{text}".replace("\n", "\r\n")
+    hub.patch("ConfigMap", "argocd-rbac-cm", namespace, {"data": {"policy.csv": edited}})
+    run.converges(hub, "user_rbac", namespace=namespace, admin_groups=["ops"])
+    assert rules(stored()["policy.csv"]) == [["g", "kept", "role:readonly"], ["g", "ops", "role:admin"]]
+
+
+def test_long_lines_are_read_in_one_pass(offline, run, namespace):
+    offline.fails("user_rbac", "stray quote", policy=f'g,{" " * 1_000_000}a"b, role:admin')
+    policy = f"p, role:a, projects, get, {'*a' * 10_000}/, allow"
+    assert "matches none" in run("user_rbac", namespace=namespace, policy=policy, check=True)["warnings"][0]
 
 
 def test_without_an_instance(run, pre):

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
-from ..._kube.errors import InvalidInput, suggestion
+from ..._kube.errors import InvalidInput
 
 ADMIN_ROLE = "role:admin"
-BUILT_IN_ROLES = (ADMIN_ROLE, "role:readonly")
+READONLY_ROLE = "role:readonly"
+BUILT_IN_ROLES = (ADMIN_ROLE, READONLY_ROLE)
 
 _BEGIN = "# BEGIN gitops.argocd admin_groups"
 _END = "# END gitops.argocd admin_groups"
-_BLOCK = re.compile(rf"^{re.escape(_BEGIN)}\n.*?^{re.escape(_END)}$\n?", re.MULTILINE | re.DOTALL)
+_MARK = re.compile(rf"^({re.escape(_BEGIN)}|{re.escape(_END)})[ \r]*$\n?", re.MULTILINE)
 
 # One field as Go's CSV reader takes it. Python's accepts stray quotes that make Argo CD refuse the whole policy.
-_FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|([^",]*))(,|\Z)')
+_FIELD = re.compile(r'\s*(?!\s)(?:"((?:[^"]|"")*)"|([^",]*))(,|\Z)')
 _FORMS = {"p": "p, SUBJECT, RESOURCE, ACTION, OBJECT, allow", "g": "g, USER-OR-GROUP, ROLE"}
-_RESOURCES = (
-    *("applications", "applicationsets", "clusters", "projects", "repositories", "write-repositories"),
-    *("certificates", "accounts", "gpgkeys", "logs", "exec", "extensions"),
-)
-_ACTIONS = ("get", "create", "update", "delete", "sync", "override", "action", "invoke")
-_PLAIN_WORD = re.compile(r"[\w-]*")
+
+
+def is_policy_key(key: str) -> bool:
+    return key.startswith("policy.") and key.endswith(".csv")
 
 
 def parse_policy(text: str) -> list[tuple[int, list[str]]]:
@@ -55,20 +55,6 @@ def _fields(line: str) -> list[str] | None:
     return None
 
 
-def ineffective_lines(text: str) -> Iterator[str]:
-    """Rules that Argo CD loads and that can never match."""
-    for number, fields in parse_policy(text):
-        place = f"Line {number} of the policy has no effect:"
-        if padded := [field for field in fields if field != field.strip()]:
-            yield f"{place} the space is part of {padded[0]!r}. Remove it."
-        elif fields[0] == "p":
-            for value, known in ((fields[2], _RESOURCES), (fields[3], _ACTIONS)):
-                if _PLAIN_WORD.fullmatch(value) and value not in known:
-                    yield f"{place} Argo CD does not know '{value}'. {suggestion(value, known)}"
-            if fields[5] not in ("allow", "deny"):
-                yield f"{place} it must end in 'allow' or 'deny', not {fields[5]!r}."
-
-
 def administrators(text: str) -> set[str]:
     try:
         return {fields[1] for number, fields in parse_policy(text) if fields[0] == "g" and fields[2] == ADMIN_ROLE}
@@ -90,14 +76,22 @@ def _admin_line(group: str) -> str:
     return f"g, {field}, {ADMIN_ROLE}\n"
 
 
+def _block_in(text: str) -> slice | None:
+    """A first mark that has lost its second one encloses nothing."""
+    for first, second in pairwise(_MARK.finditer(text)):
+        if (first[1], second[1]) == (_BEGIN, _END):
+            return slice(first.start(), second.end())
+    return None
+
+
 def combined_policy(stored: str, policy: str | None, admin_groups: Sequence[str] | None) -> str:
     """`stored` with each stated part replaced, and the other left as it is."""
-    found = _BLOCK.search(stored)
-    block = found[0] if found else ""
+    found = _block_in(stored)
+    block = stored[found] if found else ""
     if admin_groups is not None:
         lines = "".join(_admin_line(group) for group in dict.fromkeys(admin_groups))
         block = f"{_BEGIN}\n{lines}{_END}\n" if lines else ""
     text = stored if policy is None else policy
-    if place := _BLOCK.search(text):
-        return text if admin_groups is None else text[: place.start()] + block + text[place.end() :]
+    if place := _block_in(text):
+        return text if admin_groups is None else text[: place.start] + block + text[place.stop :]
     return f"{text}\n{block}" if block and text and not text.endswith("\n") else text + block

@@ -17,12 +17,14 @@ from ..._operator.generated_settings import RBAC_FIELDS, expected_rbac
 from ..discovery import instance_namespace, require_instance
 from ..kinds import PART_OF, RBAC_MAP
 from .holders import edit_argocd, wait_for_keys
-from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, ineffective_lines, parse_policy
+from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, is_policy_key, parse_policy
+from .policy_effects import Fault, Policy
 
 Data = Mapping[str, str]
 
 _POLICY = "policy.csv"
 _OPTIONS = ("policy", "admin_groups", "default_policy", "scopes", "match_mode")
+_MOST_WARNINGS = 50
 _WORD = re.compile(r"[A-Za-z_]+")
 
 
@@ -42,11 +44,11 @@ def ensure_user_rbac(session: Session, params: Params) -> Object:
     ref = CONFIG_MAP.ref(RBAC_MAP, namespace)
     argocd = find_argocd(session, namespace)
     before, after = _write_resource(session, params, argocd, ref) if argocd else _write_config_map(session, params, ref)
-    _warn(session, params, before, after)
+    _warn(session, params, namespace, before, after)
     return {"policy": after.get(_POLICY, ""), "default_policy": after.get("policy.default", "")}
 
 
-def _wanted(params: Params, stored: Data) -> dict[str, str]:
+def _wanted(params: Params, namespace: str, stored: Data) -> dict[str, str]:
     """The keys that the task states."""
     policy = None
     if params["policy"] is not None or params["admin_groups"] is not None:
@@ -54,7 +56,21 @@ def _wanted(params: Params, stored: Data) -> dict[str, str]:
         # Groups added to a stored policy that does not load would get nothing.
         parse_policy(policy)
     values = (policy, params["default_policy"], _scopes_text(params["scopes"]), params["match_mode"])
-    return stated(**dict(zip(RBAC_FIELDS, values, strict=True)))
+    wanted = stated(**dict(zip(RBAC_FIELDS, values, strict=True)))
+    if denials := [fault for fault in _faults(params, namespace, stored, {**stored, **wanted}) if fault.is_denial]:
+        raise InvalidInput(f"{denials[0]} Until then, what the line denies would stay allowed.")
+    return wanted
+
+
+def _faults(params: Params, namespace: str, before: Data, after: Data) -> list[Fault]:
+    """Those of the stated policy, or else those that the other options bring to the stored one."""
+    if params["policy"] is not None:
+        return list(Policy(after).faults(params["policy"], namespace))
+    try:
+        known = {fault.text for fault in Policy(before).faults(before.get(_POLICY, ""), namespace)}
+    except InvalidInput:
+        return []
+    return [fault for fault in Policy(after).faults(after.get(_POLICY, ""), namespace) if fault.text not in known]
 
 
 def _scopes_text(scopes: Sequence[str] | None) -> str | None:
@@ -77,7 +93,7 @@ def _write_config_map(session: Session, params: Params, ref: Ref) -> tuple[Data,
             require_instance(session, ref.namespace or "")
         config_map = current or ref.blank()
         data = config_map.get("data") or {}
-        wanted = {key: text for key, text in _wanted(params, data).items() if text or key in data}
+        wanted = {key: text for key, text in _wanted(params, ref.namespace or "", data).items() if text or key in data}
         config_map["data"] = {**data, **wanted}
         config_map["metadata"].setdefault("labels", {}).update(PART_OF)
         return config_map
@@ -91,7 +107,7 @@ def _write_resource(session: Session, params: Params, argocd: Object, ref: Ref) 
     direct = dig(session.client.get(ref), "data", default={})
 
     def set_fields(spec: Object) -> None:
-        wanted = _wanted(params, {**direct, **expected_rbac(spec)})
+        wanted = _wanted(params, ref.namespace or "", {**direct, **expected_rbac(spec)})
         spec["rbac"] = {**(spec.get("rbac") or {}), **{RBAC_FIELDS[key]: text for key, text in wanted.items()}}
 
     change = edit_argocd(session, argocd, set_fields)
@@ -101,15 +117,15 @@ def _write_resource(session: Session, params: Params, argocd: Object, ref: Ref) 
     return {**direct, **before}, {**direct, **after}
 
 
-def _warn(session: Session, params: Params, before: Data, after: Data) -> None:
-    for warning in ineffective_lines(params["policy"] or ""):
-        session.warn(warning)
+def _warn(session: Session, params: Params, namespace: str, before: Data, after: Data) -> None:
+    for fault in _faults(params, namespace, before, after)[:_MOST_WARNINGS]:
+        session.warn(str(fault))
     if lost := sorted(administrators(_whole_policy(before)) - administrators(_whole_policy(after))):
         session.warn(f"This change takes role:admin from {listing(lost)}.")
     role = params["default_policy"]
-    if role and role not in BUILT_IN_ROLES and role not in _whole_policy(after):
+    if role and role not in Policy(after).defined:
         session.warn(f"No line of the policy defines the default role '{role}'. {suggestion(role, BUILT_IN_ROLES)}")
 
 
 def _whole_policy(data: Data) -> str:
-    return "\n".join(text for key, text in data.items() if key.startswith("policy.") and key.endswith(".csv"))
+    return "\n".join(text for key, text in data.items() if is_policy_key(key))

@@ -3,43 +3,20 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._kube.errors import InvalidInput, suggestion
 from ..._kube.names import as_text, is_data_key
-from ..._operator.generated_settings import TEXT_FIELDS, TRACKING_METHODS
+from ..._kube.objects import Object, dig
+from ..._operator.generated_settings import TEXT_FIELDS
+from .misplaced import right_place
+from .scalars import ACCOUNT, DURATIONS, SCALARS, readable_form
 from .yaml_keys import CUSTOMIZATION_SHAPES, SHAPES, as_yaml, check_yaml, shape_of
 
 TRACKING_METHOD = "application.resourceTrackingMethod"
 LABEL_KEY = "application.instanceLabelKey"
 
-_DURATION = re.compile(r"0|(\d+(\.\d+)?(ns|us|ms|s|m|h|d))+")
-_ACCOUNT = re.compile(r"accounts\.[^.]+")
-_OTHER_FLAG = re.compile(r"accounts\.[^.]+\.enabled|resource\.customizations\.useOpenLibs\..+")
-_FLAG_WORDS = ("true", "false", "True", "False", "TRUE", "FALSE", "t", "f", "T", "F", "1", "0")
-_FLAGS = (
-    "admin.enabled",
-    "application.sync.impersonation.enabled",
-    "cluster.inClusterEnabled",
-    "exec.enabled",
-    "helm.enable",
-    "jsonnet.enable",
-    "kustomize.enable",
-    "oidc.tls.insecure.skip.verify",
-    "resource.ignoreResourceUpdatesEnabled",
-    "server.rbac.disableApplicationFineGrainedRBACInheritance",
-    "statusbadge.enabled",
-    "ui.bannerpermanent",
-    "users.anonymous.enabled",
-)
-_DURATIONS = (
-    "timeout.reconciliation",
-    "timeout.reconciliation.jitter",
-    "timeout.hard.reconciliation",
-    "users.session.duration",
-)
 _COMMA_LISTS = (
     "application.allowedNodeLabels",
     "exec.shells",
@@ -49,20 +26,19 @@ _COMMA_LISTS = (
     "resource.includeEventLabelKeys",
     "resource.sensitive.mask.annotations",
 )
-_TEXTS = ("url", "passwordPattern", "resource.respectRBAC", "ui.bannercontent", "ui.bannerurl", "ui.cssurl")
-_KNOWN = (*_FLAGS, *_DURATIONS, *_COMMA_LISTS, *_TEXTS, *SHAPES, *TEXT_FIELDS.values())
+_TEXTS = ("passwordPattern", "ui.bannercontent", "ui.bannerurl", "ui.cssurl")
+_KNOWN = (*SCALARS, *_COMMA_LISTS, *_TEXTS, *SHAPES, *TEXT_FIELDS.values())
 _CUSTOMIZATIONS = ("health", "useOpenLibs", *CUSTOMIZATION_SHAPES)
-_ELSEWHERE = {
-    "repositories": "Argo CD 3 ignores it: use gitops.argocd.repository",
-    "repository.credentials": "Argo CD 3 ignores it: use gitops.argocd.repository with 'template: true'",
-    "policy.csv": "it is not a key of argocd-cm: use gitops.argocd.user_rbac",
-    "policy.default": "it is not a key of argocd-cm: use gitops.argocd.user_rbac",
-    "server.insecure": "it is not a key of argocd-cm: use spec.server.insecure, or argocd-cmd-params-cm",
+# What Argo CD 3 does not read, and its successor.
+LEGACY_REPOSITORIES = {
+    "repositories": "gitops.argocd.repository",
+    "helm.repositories": "gitops.argocd.repository",
+    "repository.credentials": "gitops.argocd.repository with 'template: true'",
 }
 
 
 def clean_settings(given: Mapping[str, Any], what: str = "settings") -> dict[str, str | None]:
-    """Null stays, to remove its key. Text stays as it is, byte for byte."""
+    """Null stays, to remove its key. Text stays as it is, unless Argo CD would misread it."""
     return {
         key: None if value is None else clean_setting(key, value, f"{what} '{key}'") for key, value in given.items()
     }
@@ -73,13 +49,7 @@ def clean_setting(key: str, value: Any, what: str) -> str:
     text = _text(key, value, what)
     if shape := shape_of(key):
         check_yaml(text, shape, what)
-    elif key in _DURATIONS and not _DURATION.fullmatch(text):
-        raise InvalidInput(f"{what} is not a duration. Write it like '90s' or '5m', or as a number of seconds.")
-    elif (key in _FLAGS or _OTHER_FLAG.fullmatch(key)) and text not in _FLAG_WORDS:
-        raise InvalidInput(f"{what} must be true or false.")
-    elif key == TRACKING_METHOD and text and text not in TRACKING_METHODS:
-        raise InvalidInput(f"{what} cannot be '{text}'. {suggestion(text, TRACKING_METHODS)}")
-    return text
+    return readable_form(key, text, what)
 
 
 def check_setting_key(key: str, what: str) -> None:
@@ -88,6 +58,8 @@ def check_setting_key(key: str, what: str) -> None:
             f"{what} cannot be a key of argocd-cm. Use letters, digits, '-', '_' and '.'; "
             "wildcards work only inside the setting 'resource.customizations'."
         )
+    if place := right_place(key):
+        raise InvalidInput(f"{what} belongs in {place[0]}, and has no effect in argocd-cm. {place[1]}")
     if spelt := next((known for known in _KNOWN if known.lower() == key.lower() and known != key), None):
         raise InvalidInput(f"{what} is not a key that Argo CD reads. Did you mean '{spelt}'?")
     parts = key.split(".", 3)
@@ -103,8 +75,8 @@ def doubts(settings: Mapping[str, str | None]) -> Iterator[str]:
     for key, value in settings.items():
         if value is None:
             continue
-        if key in _ELSEWHERE:
-            yield f"The setting '{key}' may have no effect, since {_ELSEWHERE[key]}."
+        if key in LEGACY_REPOSITORIES:
+            yield f"Argo CD 3 ignores the setting '{key}'. Use {LEGACY_REPOSITORIES[key]}."
         elif key not in _KNOWN and not key.startswith(("resource.customizations.", "kustomize.buildOptions.")):
             for near in difflib.get_close_matches(key, _KNOWN, n=1, cutoff=0.9):
                 yield f"Argo CD may not know the setting '{key}'. Did you mean '{near}'?"
@@ -118,10 +90,15 @@ def moot_label_key(method: str | None) -> Iterator[str]:
         )
 
 
+def runs_dex(spec: Object) -> bool:
+    """An operator starts Dex for spec.sso alone, whatever `dex.config` says."""
+    return str(dig(spec, "sso", "provider")).lower() == "dex"
+
+
 def _text(key: str, value: Any, what: str) -> str:
-    if key in _DURATIONS and isinstance(value, int) and not isinstance(value, bool):
+    if key in DURATIONS and isinstance(value, int) and not isinstance(value, bool):
         return f"{value}s"
-    if isinstance(value, list) and (key in _COMMA_LISTS or _ACCOUNT.fullmatch(key)):
+    if isinstance(value, list) and (key in _COMMA_LISTS or ACCOUNT.fullmatch(key)):
         return ",".join(as_text(item, what) for item in value)
     is_plain = key in _KNOWN or key.startswith(("resource.customizations.", "accounts."))
     if isinstance(value, (list, dict)) and (shape_of(key) or not is_plain):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from ..._kube.errors import Failure, InvalidInput, listing
+from ..._kube.kinds import STATEFUL_SET
 from ..._kube.names import check_name
 from ..._kube.objects import Object, Params, dig
 from ..._kube.session import Session
@@ -13,9 +14,9 @@ from ..._kube.waiting import Deadline
 from ..._operator.argocds import find_argocd
 from ..._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
 from ..._operator.kinds import ARGOCD
-from ..._operator.workloads import containers_of
 from ..discovery import instance_namespace
-from .checks import LABEL_KEY, TRACKING_METHOD, clean_settings, doubts, moot_label_key
+from ..releases import Release, release_of
+from .checks import LABEL_KEY, LEGACY_REPOSITORIES, TRACKING_METHOD, clean_settings, doubts, moot_label_key, runs_dex
 from .restart import RESTART_KEYS, restart_readers, unread_keys, upstream_workloads
 from .secrets import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 from .settings import read_settings, stored_settings, write_settings
@@ -39,15 +40,18 @@ def ensure_extra_config(session: Session, params: Params) -> dict[str, Any]:
     settings = check_extra_config(params)
     namespace = instance_namespace(session, params)
     deadline = Deadline(params["wait_timeout"]) if params["wait"] else None
+    session.client.remember_reads()
     argocd = find_argocd(session, namespace, params["instance"])
     if argocd:
         _check_under_operator(session, argocd, settings)
+    _check_readable(session, namespace, argocd, settings)
     for doubt in doubts(settings):
         session.warn(doubt)
     secrets = params["sso_secrets"] or {}
     warn_of_client_secrets(session, namespace, settings, secrets)
 
     change = write_settings(session, namespace, settings, instance=params["instance"], deadline=deadline)
+    session.client.forget_reads()
     write_sso_secrets(session, namespace, dict.fromkeys(secrets) if params["state"] == "absent" else secrets)
     before, after = stored_settings(change.before), stored_settings(change.after)
     changed = sorted(key for key in settings if before.get(key) != after.get(key))
@@ -58,14 +62,14 @@ def ensure_extra_config(session: Session, params: Params) -> dict[str, Any]:
     at_start = [key for key in settings if key in RESTART_KEYS and key not in unread_keys(argocd)]
     needing = [key for key in changed if key in at_start]
     restarted = []
-    if params["restart"] and at_start:
+    if (at_start and params["restart"]) or (needing and params["restart"] is None):
         restarted = restart_readers(session, namespace, argocd, after, changed, deadline)
     elif needing:
         session.warn(f"Argo CD reads {listing(needing)} only when it starts. Set 'restart: true' to restart it.")
     return {
         "resource": change.after,
         "changed_keys": changed,
-        "restart_needed": bool(needing) and not params["restart"],
+        "restart_needed": bool(needing) and params["restart"] is False,
         "restarted": restarted,
     }
 
@@ -77,12 +81,38 @@ def _check_under_operator(session: Session, argocd: Object, settings: Settings) 
             f"{ref} logs in through OpenShift, and the operator writes that configuration itself. "
             "Set spec.sso or spec.oidcConfig with gitops.argocd.instance instead."
         )
+    if settings.get("dex.config") and not runs_dex(spec):
+        raise Failure(
+            f"The operator runs no Dex for {ref}, so nobody could log in through 'dex.config'. With "
+            "gitops.argocd.instance, set spec.sso to 'provider: dex', with this configuration as 'dex.config' there."
+        )
     for key, field in unread_keys(argocd).items():
         if settings.get(key) is not None:
-            session.warn(f"Under {ref} the controller does not read '{key}'. Use {field}.")
+            raise Failure(f"Under {ref} the controller does not read '{key}'. Use {field}.")
     for field, key in TEXT_FIELDS.items():
         if spec.get(field) and settings.get(key) not in (None, spec[field]):
             session.warn(f"The setting '{key}' overrides spec.{field} of {ref}, whole.")
+
+
+def _check_readable(session: Session, namespace: str, argocd: Object | None, settings: Settings) -> None:
+    """Settings that this instance would store and never use."""
+    legacy = [key for key in LEGACY_REPOSITORIES if settings.get(key)]
+    if legacy and (release := _release(session, namespace, argocd)) and release >= (3,):
+        raise Failure(f"Argo CD 3 ignores the setting '{legacy[0]}'. Use {LEGACY_REPOSITORIES[legacy[0]]}.")
+    if settings.get("dex.config"):
+        stored = expected_settings(argocd["spec"]) if argocd else read_settings(session, namespace)
+        if {**stored, **settings}.get("oidc.config"):
+            raise Failure(
+                f"Argo CD in '{namespace}' has an 'oidc.config', which it would use in place of 'dex.config'. "
+                "Set 'oidc.config' to null in the same task."
+            )
+
+
+def _release(session: Session, namespace: str, argocd: Object | None) -> Release | None:
+    if argocd:
+        name = f"{argocd['metadata']['name']}-application-controller"
+        return release_of(session.client.get(STATEFUL_SET.ref(name, namespace)))
+    return release_of(next(iter(upstream_workloads(session, namespace, "application-controller").values()), None))
 
 
 def _tracking_method(session: Session, namespace: str, argocd: Object | None, stored: Mapping[str, str]) -> str | None:
@@ -91,7 +121,6 @@ def _tracking_method(session: Session, namespace: str, argocd: Object | None, st
         return stated or read_settings(session, namespace).get(TRACKING_METHOD)
     if stored.get(TRACKING_METHOD):
         return stored[TRACKING_METHOD]
-    controllers = upstream_workloads(session, namespace, "application-controller").values()
-    images = [container["image"] for workload in controllers for container in containers_of(workload)[:1]]
+    release = _release(session, namespace, None)
     # The default changed with Argo CD 3.
-    return "label" if any(":v2." in image for image in images) else "annotation"
+    return "label" if release and release < (3,) else "annotation"

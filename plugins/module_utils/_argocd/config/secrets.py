@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._kube.documents import load_one
-from ..._kube.errors import Forbidden, InvalidInput
+from ..._kube.errors import Forbidden, InvalidInput, suggestion
 from ..._kube.goals import Resource
 from ..._kube.kinds import SECRET
 from ..._kube.names import check_name, is_data_key
@@ -58,6 +58,12 @@ def warn_of_client_secrets(session: Session, namespace: str, settings: Mapping[s
                     f"and refer to it as ${SSO_SECRET}:KEY."
                 )
             elif ":" in value and not _resolves(session, namespace, value, written or {}):
+                # Any other Secret may still be on its way, as from a secrets operator.
+                if written and value.startswith(f"${SSO_SECRET}:"):
+                    raise InvalidInput(
+                        f"{key} refers to {value}, which 'sso_secrets' does not have, so logins would fail. "
+                        f"{suggestion(value.partition(':')[2], written)}"
+                    )
                 session.warn(
                     f"{key} refers to {value}, but no Secret with the label app.kubernetes.io/part-of=argocd has "
                     "that key, so logins will fail. 'sso_secrets' writes one."

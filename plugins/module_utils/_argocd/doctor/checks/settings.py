@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from ...._kube.errors import InvalidInput, listing
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Object, Ref, dig, labels_of
-from ...access.policy import ineffective_lines
-from ...config.checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts
+from ...access.policy import is_policy_key
+from ...access.policy_effects import Policy
+from ...config.checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts, runs_dex
 from ...config.restart import unread_keys
+from ...config.scalars import is_misread
 from ...kinds import ARGOCD_SECRET, PARAMETERS_MAP, PROJECT, RBAC_MAP, SETTINGS_MAP
 from ..applications import last_applied
 from ..catalog.entry import WARNING
 from ..expiry import parse_time
 from ..findings import Findings
 from ..snapshot import Snapshot, is_controller
+from ..tasks import task
 
 _PART_OF = "app.kubernetes.io/part-of"
 # The others are mounted, or read by a controller that needs no label.
@@ -61,16 +64,26 @@ def _check_setting(snapshot: Snapshot, found: Findings, ref: Ref, key: str, valu
         found.add_advice("setting-ignored", ref, error)
         return
     try:
-        clean_setting(key, value, f"'{key}'")
+        if is_misread(key, value, readable := clean_setting(key, value, f"'{key}'")):
+            cause = f"Argo CD does not read '{key}' as {readable!r}, since it is written {value!r}"
+            title, settings = f"Write {key} as Argo CD reads it", {key: readable}
+            rewrite = task(title, "extra_config", namespace=snapshot.namespace, settings=settings)
+            found.add("account-invalid" if is_account else "setting-invalid", ref, cause, tasks=[rewrite])
     except InvalidInput as error:
-        finding_id = "setting-ignored" if "would ignore" in str(error) else "setting-invalid"
-        found.add_advice("account-invalid" if is_account else finding_id, ref, error)
+        # Argo CD skips an unknown field or capability, and reads the rest.
+        is_skipped = "would ignore" in str(error) or "cannot hold" in str(error)
+        finding_id = "account-invalid" if is_account else "setting-invalid"
+        found.add_advice("setting-ignored" if is_skipped else finding_id, ref, error)
     for doubt in doubts({key: value}):
         found.add_advice("setting-ignored", ref, doubt)
     if is_account and not re.fullmatch(r"accounts\.[^.]+(\.enabled)?", key):
         found.add("setting-ignored", ref, f"'{key}' makes no account, since a name cannot hold a dot")
     if successor := unread_keys(snapshot.argocd).get(key):
         found.add("setting-ignored", ref, f"The operator's controller does not read '{key}'", fix=f"Use {successor}.")
+    if key == "dex.config" and snapshot.argocd and not runs_dex(snapshot.argocd.get("spec") or {}):
+        cause = "The operator runs no Dex for 'dex.config', so nobody can log in through it"
+        fix = "With gitops.argocd.instance, set spec.sso to 'provider: dex', with this configuration as 'dex.config'."
+        found.add("setting-invalid", ref, cause, fix=fix)
     if key in ("oidc.config", "dex.config") and snapshot.secrets is not None:
         for reference in _broken_references(snapshot.secrets, value):
             found.add("setting-reference-broken", ref, f"'{key}' refers to {reference}, so logins fail")
@@ -107,11 +120,12 @@ def _check_next_version(snapshot: Snapshot, found: Findings, ref: Ref) -> None:
 
 def _check_policy(snapshot: Snapshot, found: Findings) -> None:
     ref = CONFIG_MAP.ref(RBAC_MAP, snapshot.namespace)
+    policy = Policy(snapshot.data(RBAC_MAP))
     for key, text in snapshot.data(RBAC_MAP).items():
-        if key.startswith("policy.") and key.endswith(".csv"):
+        if is_policy_key(key):
             try:
-                for advice in ineffective_lines(text):
-                    found.add_advice("rbac-rule-ignored", ref, advice.replace("the policy", key, 1))
+                for fault in policy.faults(text, snapshot.namespace):
+                    found.add_advice("rbac-rule-ignored", ref, str(fault).replace("the policy", key, 1))
             except InvalidInput as error:
                 found.add("rbac-policy-invalid", ref, str(error).replace("the policy", key, 1))
         elif key.endswith(".csv"):

@@ -1,0 +1,19 @@
+---
+breaking_changes:
+  - extra_config, instance - a flag given as the text ``True``, ``False``, ``1`` or ``0`` is stored as ``true`` or ``false``,
+    and a duration in a form that Argo CD reads, so both take effect. Run with ``--check --diff`` first, and remove
+    those that should stay without effect.
+  - extra_config, instance - a key that belongs in another ConfigMap or Secret, such as ``application.namespaces``, is an
+    error, and so is a value that Argo CD cannot read. Move the key to the place that the error names, and remove the
+    stored one with ``null``.
+  - extra_config - a setting that the instance would never read is an error. These are ``dex.config`` without
+    ``spec.sso`` under an operator or beside an ``oidc.config``, repositories in ``argocd-cm`` on Argo CD 3, and timeouts
+    that the operator does not pass on. Use the option that the error names.
+  - extra_config - a task that changes a setting which Argo CD reads only at its start restarts it. Set ``restart=false`` to
+    restart it yourself.
+  - extra_config, instance - a reference to a key that ``sso_secrets`` and the stored Secret lack is an error. Correct its name.
+  - user_rbac - a ``deny`` line that has no effect is an error. Correct the line as the error says, or remove it.
+bugfixes:
+  - user_rbac, diagnosis_info - lines without effect are found for every resource, action, object pattern and role.
+  - user_rbac - a long line takes linear time, and ``admin_groups`` finds its block in a policy with CRLF line ends.
+  - The role for CI in ``docs/access.md`` has ``get``, without which it cannot sync.
