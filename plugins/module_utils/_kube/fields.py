@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import zlib
 from collections.abc import Collection
 from typing import Any
 
@@ -11,6 +13,14 @@ from .text import compact_json
 
 # A JSON tree of the keys that the last `apply` or `replace` stated. Leaves are {}. It never holds a value.
 RECORD = f"{PREFIX}fields"
+
+# All of an object's annotations share 256 KiB. So a long record is compressed, and one that is still too long says
+# of the user's own data, such as Helm values, only that all of it was stated.
+_PLAIN_BYTES = 32 * 1024
+_PACKED_BYTES = 96 * 1024
+_UNPACKED_BYTES = 4 * 1024 * 1024
+_PACKED = "zlib:"
+_WHOLE = "*"
 
 
 def merge(target: Object, fields: Object, data_keys: Collection[str] = (), *, in_data: bool = False) -> Object:
@@ -50,7 +60,9 @@ def drop_omitted(target: Object, earlier: Object, now: Object, switches: Collect
     """
     for key, below in earlier.items():
         value = target.get(key)
-        if isinstance(value, dict) and isinstance(below, dict) and (key in now or key not in switches):
+        if below == _WHOLE:
+            target.pop(key, None)
+        elif isinstance(value, dict) and isinstance(below, dict) and (key in now or key not in switches):
             drop_omitted(value, below, now.get(key, {}), switches)
             if not value and key not in now:
                 del target[key]
@@ -60,10 +72,7 @@ def drop_omitted(target: Object, earlier: Object, now: Object, switches: Collect
 
 def read_record(obj: Object | None) -> Object:
     """A damaged record counts as none, so that nothing is removed on its word."""
-    try:
-        record = json.loads(dig(obj, "metadata", "annotations", RECORD, default="{}"))
-    except (ValueError, RecursionError):
-        return {}
+    record = _unpacked(dig(obj, "metadata", "annotations", RECORD, default="{}"))
     if not isinstance(record, dict):
         return {}
     metadata = {key: dig(record, "metadata", key, default={}) for key in ("labels", "annotations")}
@@ -71,6 +80,33 @@ def read_record(obj: Object | None) -> Object:
     return {**content, "metadata": metadata}
 
 
-def write_record(obj: Object, paths: Object) -> None:
+def write_record(obj: Object, paths: Object, data_keys: Collection[str] = ()) -> None:
     annotations = obj["metadata"].setdefault("annotations", {})
-    annotations[RECORD] = compact_json(paths)
+    stored = annotations.get(RECORD, "")
+    # Builds of zlib differ in their output, which must not count as a change.
+    if stored.startswith(_PACKED) and _unpacked(stored) == paths:
+        return
+    text = _packed(paths)
+    annotations[RECORD] = text if len(text) <= _PACKED_BYTES else _packed(_without_data(paths, data_keys))
+
+
+def _packed(paths: Object) -> str:
+    text = compact_json(paths)
+    return text if len(text) <= _PLAIN_BYTES else _PACKED + base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def _unpacked(text: str) -> Any:
+    try:
+        if not text.startswith(_PACKED):
+            return json.loads(text)
+        packed = base64.b64decode(text.removeprefix(_PACKED))
+        return json.loads(zlib.decompressobj().decompress(packed, _UNPACKED_BYTES))
+    except (ValueError, RecursionError, zlib.error):
+        return None
+
+
+def _without_data(paths: Object, data_keys: Collection[str]) -> Object:
+    return {
+        key: _WHOLE if key in data_keys or below == _WHOLE else _without_data(below, data_keys)
+        for key, below in paths.items()
+    }

@@ -87,7 +87,7 @@ class Resource:
         self._clear_alternatives(obj)
         merge(obj, fields, self.rules.data_keys)
         if self.strategy != "merge":
-            write_record(obj, paths)
+            write_record(obj, paths, self.rules.data_keys)
         for adjust in self.adjust:
             adjust(current, obj)
         return obj
