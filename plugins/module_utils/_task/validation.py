@@ -58,7 +58,8 @@ def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
         try:
             if misplaced := sorted(own.keys() & CONNECTION.keys()):
                 raise InvalidInput(_misplaced(module, misplaced[0]))
-            params = _item(module, {**_defaults_for(module, shared, own), **own})
+            stated = _strict(module.options, own, "")
+            params = _item(module, {**_defaults_for(module, shared, stated), **stated})
             name = module.name_of(params)
             first = positions.setdefault((name, params.get("namespace"), params.get("app_namespace")), position)
             if name and first != position:
@@ -106,8 +107,12 @@ def _strict(spec: Spec, given: Params, where: str) -> Params:
             # A forgotten space in {password:abc} makes the secret part of the key.
             shown = f"{key.partition(':')[0]}:…" if ":" in key else key
             raise InvalidInput(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
-        if value is not None:
-            checked[names[key]] = _strict_value(spec[names[key]], value, f"{where}{key}")
+        if value is None:
+            continue
+        strict = _strict_value(spec[names[key]], value, f"{where}{key}")
+        # A login of which every part is omitted is an omitted login, and not the wish for none.
+        if not (key == "credentials" and value and not strict):
+            checked[names[key]] = strict
     return checked
 
 
