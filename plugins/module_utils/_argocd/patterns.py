@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 _GLOB_PART = re.compile(r"\\.|\*\*|\[[^\]]+\]|.", re.DOTALL)
+_REMEMBERED_MOVES = 1000
 
 
 def matches_namespace(pattern: str, namespace: str, *, in_doubt: bool = False) -> bool:
@@ -20,28 +21,74 @@ def matches_namespace(pattern: str, namespace: str, *, in_doubt: bool = False) -
 
 def glob_matches(pattern: str, text: str, separator: str = "") -> bool:
     """`*` stops at `separator`, `**` does not, and `{a,b}` is a choice. A broken pattern matches nothing."""
-    expression = _compiled(pattern, separator)
-    return bool(expression and expression.fullmatch(text))
+    glob = _compiled(pattern, separator)
+    return bool(glob and glob.matches(text))
 
 
 @lru_cache(maxsize=1024)
-def _compiled(pattern: str, separator: str) -> re.Pattern[str] | None:
-    one = f"[^{re.escape(separator)}]" if separator else "."
-    wildcards = {"**": ".*", "*": f"{one}*", "?": one, "{": "(?:"}
-    parts, depth = [], 0
-    for part in _GLOB_PART.findall(pattern):
-        if part in wildcards:
-            depth += part == "{"
-            parts.append(wildcards[part])
-        elif depth and part in (",", "}"):
-            depth -= part == "}"
-            parts.append("|" if part == "," else ")")
-        elif part.startswith("[") and len(part) > 1:
-            members = re.escape(part[1:-1].removeprefix("!")).replace("\\-", "-")
-            parts.append(f"[^{members}]" if part[1] == "!" else f"[{members}]")
-        else:
-            parts.append(re.escape(part[-1]))
+def _compiled(pattern: str, separator: str) -> _Glob | None:
     try:
-        return re.compile("".join(parts), re.DOTALL)
+        return _Glob(pattern, separator)
     except re.error:
         return None
+
+
+class _Glob:
+    """Follows all readings of a pattern side by side. One regular expression would try them in turn, exponentially."""
+
+    def __init__(self, pattern: str, separator: str) -> None:
+        parts = _GLOB_PART.findall(pattern)
+        one = f"[^{re.escape(separator)}]" if separator else "."
+        wildcards = {"**": ".", "*": one, "?": one}
+        # For a position in the pattern: the characters that it takes, and the position after them.
+        self._steps: dict[int, tuple[re.Pattern[str], int]] = {}
+        # The positions that it leads to without a character.
+        self._skips: dict[int, list[int]] = {}
+        # For each open brace, its position and those of its commas.
+        braces: list[list[int]] = []
+        for position, part in enumerate(parts):
+            if part == "{":
+                braces.append([position])
+            elif braces and part == ",":
+                braces[-1].append(position)
+            elif braces and part == "}":
+                opening, *commas = braces.pop()
+                self._skips[opening] = [start + 1 for start in (opening, *commas)]
+                self._skips.update({end: [position + 1] for end in (*commas, position)})
+            else:
+                characters = re.compile(wildcards.get(part) or _characters(part), re.DOTALL)
+                self._steps[position] = (characters, position if part[0] == "*" else position + 1)
+                if part[0] == "*":
+                    self._skips[position] = [position + 1]
+        if braces:
+            raise re.error("a brace is not closed")
+        self._end = len(parts)
+        self._start = self._reachable([0])
+        self._moves: dict[tuple[frozenset[int], str], frozenset[int]] = {}
+
+    def matches(self, text: str) -> bool:
+        positions = self._start
+        for character in text:
+            if (following := self._moves.get((positions, character))) is None:
+                steps = (self._steps[position] for position in positions if position in self._steps)
+                following = self._reachable([after for characters, after in steps if characters.match(character)])
+                if len(self._moves) < _REMEMBERED_MOVES:
+                    self._moves[positions, character] = following
+            if not (positions := following):
+                return False
+        return self._end in positions
+
+    def _reachable(self, pending: list[int]) -> frozenset[int]:
+        found: set[int] = set()
+        while pending:
+            if (position := pending.pop()) not in found:
+                found.add(position)
+                pending += self._skips.get(position, ())
+        return frozenset(found)
+
+
+def _characters(part: str) -> str:
+    if not (part.startswith("[") and len(part) > 1):
+        return re.escape(part[-1])
+    members = re.escape(part[1:-1].removeprefix("!")).replace("\\-", "-")
+    return f"[^{members}]" if part[1] == "!" else f"[{members}]"
