@@ -1,8 +1,11 @@
 import base64
+import itertools
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.pasted import clean_certificates, clean_private_key
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from lab.pki import Authority
 from support.keys import PASTES, ssh_key, without_a_line
@@ -39,3 +42,30 @@ def test_pasted_text_comes_out_clean(paste):
 def test_what_cannot_be_mended_is_named(clean, text, message):
     with pytest.raises(InvalidInput, match=message):
         clean(text, "It")
+
+
+def as_pem(key, form):
+    form = getattr(serialization.PrivateFormat, form)
+    return clean_private_key(
+        key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode(), "It"
+    )
+
+
+@pytest.mark.parametrize("form", ["OpenSSH", "TraditionalOpenSSL", "PKCS8"])
+def test_a_key_with_any_two_lines_swapped_is_refused(form):
+    keys = [rsa.generate_private_key(65537, 1024), ec.generate_private_key(ec.SECP521R1())]
+    for pem in [PRIVATE, *(as_pem(key, form) for key in keys)]:
+        lines = pem.splitlines()
+        for first, second in itertools.combinations(range(1, len(lines) - 1), 2):
+            swapped = list(lines)
+            swapped[first], swapped[second] = lines[second], lines[first]
+            with pytest.raises(InvalidInput, match="damaged"):
+                clean_private_key("\n".join(swapped), "It")
+
+
+def test_an_ed25519_key_with_a_changed_seed_is_refused():
+    first, *body, last = PRIVATE.splitlines()
+    content = bytearray(base64.b64decode("".join(body)))
+    content[170] ^= 1
+    with pytest.raises(InvalidInput, match="damaged"):
+        clean_private_key("\n".join([first, base64.b64encode(content).decode(), last]), "It")

@@ -5,15 +5,28 @@ from __future__ import annotations
 import base64
 import re
 import ssl
+from functools import lru_cache
+from typing import Any
 
 from .._kube.errors import InvalidInput
+from .._kube.libraries import missing_library
 from .._kube.text import clean_pem
+
+try:
+    from cryptography import x509
+    from cryptography.exceptions import InternalError, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    HAS_CRYPTOGRAPHY = True
+except ImportError:
+    HAS_CRYPTOGRAPHY = False
 
 # Byte-order marks, zero-width characters and soft hyphens, which editors and web pages add.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u2060\u00ad"))
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----\n(.*?)-----END \1-----\n", re.DOTALL)
-_DER_SEQUENCE = 0x30
+_OPENSSH_BEGIN = "-----BEGIN OPENSSH"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
+_NO_CIPHER = b"\0\0\0\4none"
 
 
 def visible(text: str) -> str:
@@ -51,12 +64,68 @@ def clean_private_key(text: str, what: str) -> str:
     keys = [block for block in _blocks(text, what) if block[1].endswith("PRIVATE KEY")]
     if len(keys) != 1:
         raise InvalidInput(f"{what} holds {len(keys) or 'no'} private keys. Give exactly one.")
-    content = base64.b64decode(keys[0][2])
-    if keys[0][1].startswith("OPENSSH"):
-        _check_openssh(content, what)
-    elif not _is_whole_der(content):
-        raise _damaged(what)
+    _public_key_of(keys[0][0], what)
     return keys[0][0]
+
+
+def check_key_pair(certificates: str, private_key: str, certificates_name: str, key_name: str) -> None:
+    """Both are clean. Go reads the first certificate as the client's own, and no key in OpenSSH's format."""
+    if private_key.startswith(_OPENSSH_BEGIN):
+        raise InvalidInput(f"{key_name} is an SSH key. Give the key of the client certificate.")
+    public_key = _public_key_of(private_key, key_name)
+    try:
+        certified = x509.load_pem_x509_certificate(certificates.encode()).public_key()
+    except (ValueError, UnsupportedAlgorithm):
+        raise _damaged(certificates_name) from None
+    if _der(certified) != public_key:
+        raise InvalidInput(
+            f"{key_name} is not the key of the first certificate in {certificates_name}. "
+            "Give a pair, with the client's own certificate first."
+        )
+
+
+def is_ssh_public_key(key_type: str, key: str) -> bool:
+    _require_cryptography()
+    try:
+        base64.b64decode(key, validate=True)
+        serialization.load_ssh_public_key(f"{key_type} {key}".encode())
+    except (ValueError, UnsupportedAlgorithm, NotImplementedError):
+        return False
+    return True
+
+
+# Checking an RSA key takes a tenth of a second, and many items may share one.
+@lru_cache(maxsize=4096)
+def _public_key_of(pem: str, what: str) -> bytes:
+    """Loading a key checks that its numbers belong together."""
+    _require_cryptography()
+    try:
+        if not pem.startswith(_OPENSSH_BEGIN):
+            return _der(serialization.load_pem_private_key(pem.encode(), None).public_key())
+        content = base64.b64decode("".join(pem.splitlines()[1:-1]))
+        if content.startswith(_OPENSSH_MAGIC) and not content.startswith(_OPENSSH_MAGIC + _NO_CIPHER):
+            raise InvalidInput(f"{what} is protected by a passphrase. Give the key without one.")
+        public_key = serialization.load_ssh_private_key(pem.encode(), None).public_key()
+        line = public_key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    except UnsupportedAlgorithm:
+        raise InvalidInput(
+            f"{what} is damaged, or of a type that Argo CD cannot use. Give an RSA, ECDSA or Ed25519 key."
+        ) from None
+    except (ValueError, TypeError, InternalError):
+        raise _damaged(what) from None
+    # An Ed25519 key loads with any seed, so the public key that follows from it must be the one in the file.
+    if base64.b64decode(line.split()[1]) not in content:
+        raise _damaged(what)
+    return _der(public_key)
+
+
+def _der(public_key: Any) -> bytes:
+    return bytes(public_key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo))
+
+
+def _require_cryptography() -> None:
+    if not HAS_CRYPTOGRAPHY:
+        raise missing_library("cryptography", "to check keys")
 
 
 def _blocks(text: str, what: str) -> list[re.Match[str]]:
@@ -64,15 +133,7 @@ def _blocks(text: str, what: str) -> list[re.Match[str]]:
 
 
 def _damaged(what: str) -> InvalidInput:
-    return InvalidInput(f"{what} is damaged: a part of it is missing or changed. Copy it again, whole.")
-
-
-def _is_whole_der(data: bytes) -> bool:
-    """A lost line leaves valid base64, but not the length that the first bytes announce."""
-    try:
-        return [tag for tag, content in der_elements(data)] == [_DER_SEQUENCE]
-    except ValueError:
-        return False
+    return InvalidInput(f"{what} is damaged: a part of it is missing, changed or out of order. Copy it again, whole.")
 
 
 def der_elements(der: bytes) -> list[tuple[int, bytes]]:
@@ -89,25 +150,3 @@ def der_elements(der: bytes) -> list[tuple[int, bytes]]:
         elements.append((der[0], der[start:end]))
         der = der[end:]
     return elements
-
-
-def ssh_field(data: bytes) -> tuple[bytes, bytes]:
-    """The first length-prefixed field of SSH's wire format, and the rest. Raises ValueError if it is cut."""
-    end = 4 + int.from_bytes(data[:4], "big")
-    if end > len(data):
-        raise ValueError("cut short")
-    return data[4:end], data[end:]
-
-
-def _check_openssh(data: bytes, what: str) -> None:
-    try:
-        cipher, rest = ssh_field(data.removeprefix(_OPENSSH_MAGIC))
-        if cipher != b"none":
-            raise InvalidInput(f"{what} is protected by a passphrase. Give the key without one.")
-        # The key derivation, its options and the count of keys; then the public key and the private one.
-        rest = ssh_field(ssh_field(rest)[1])[1][4:]
-        rest = ssh_field(ssh_field(rest)[1])[1]
-    except ValueError:
-        raise _damaged(what) from None
-    if rest:
-        raise _damaged(what)

@@ -11,7 +11,7 @@ from ..._kube.errors import InvalidInput, listing
 from ..._kube.fields import merge
 from ..._kube.names import as_text
 from ..._kube.objects import Object, clone, dig, stated
-from ..pasted import clean_certificates, clean_private_key, clean_token
+from ..pasted import check_key_pair, clean_certificates, clean_private_key, clean_token
 from .config import TLS
 
 Credentials: TypeAlias = "Mapping[str, Any] | None"
@@ -43,10 +43,10 @@ def stated_auth(credentials: Credentials) -> Object:
     if "exec" in given:
         auth["execProviderConfig"] = _exec_provider(given["exec"])
     if "client_cert" in given:
-        auth[TLS] = {
-            "certData": _base64(clean_certificates(given["client_cert"], "'credentials.client_cert'")),
-            "keyData": _base64(clean_private_key(given["client_key"], "'credentials.client_key'")),
-        }
+        certificates = clean_certificates(given["client_cert"], "'credentials.client_cert'")
+        private_key = clean_private_key(given["client_key"], "'credentials.client_key'")
+        check_key_pair(certificates, private_key, "'credentials.client_cert'", "'credentials.client_key'")
+        auth[TLS] = {"certData": _base64(certificates), "keyData": _base64(private_key)}
     return auth
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 import hmac
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from ..._kube.errors import InvalidInput
-from ..pasted import ssh_field, visible
+from ..pasted import is_ssh_public_key, visible
 
 # The public services whose keys come with Argo CD.
 DEFAULT_HOSTS = (
@@ -26,8 +28,7 @@ _MARKERS = ("@cert-authority", "@revoked")
 _NAME = r"[\w.*?-]+"
 _IPV6 = r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*"
 _HOST = re.compile(rf"{_NAME}|{_IPV6}|\[({_NAME}|{_IPV6})\]:[0-9]{{1,5}}|\|1\|[\w+/=]+\|[\w+/=]+", re.ASCII)
-# How many fields a key of each type has, its name included.
-_FIELD_COUNTS = {"ssh-ed25519": 2, "ssh-rsa": 3, "ssh-dss": 5, **{f"ecdsa-sha2-nistp{n}": 3 for n in (256, 384, 521)}}
+_KEY_TYPES = ("ssh-ed25519", "ssh-rsa", "ssh-dss", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521)))
 
 
 @dataclass(frozen=True)
@@ -72,26 +73,18 @@ def _clean_host(host: str, where: str) -> str:
 
 
 def _check_key(words: list[str], where: str) -> None:
-    if words[1] not in _FIELD_COUNTS:
-        raise InvalidInput(f"{where}: the second word must be a key type, one of {', '.join(_FIELD_COUNTS)}.")
-    if any(word in _FIELD_COUNTS for word in words[3:]):
+    if words[1] not in _KEY_TYPES:
+        raise InvalidInput(f"{where}: the second word must be a key type, one of {', '.join(_KEY_TYPES)}.")
+    if any(word in _KEY_TYPES for word in words[3:]):
         raise InvalidInput(f"{where} holds several keys. Put each on a line of its own: in YAML, use '|', not '>'.")
-    fields = []
-    try:
-        rest = base64.b64decode(words[2], validate=True)
-        while rest:
-            value, rest = ssh_field(rest)
-            fields.append(value)
-    except ValueError:
-        fields = []
-    if fields[:1] != [words[1].encode()] or len(fields) != _FIELD_COUNTS[words[1]]:
+    if not is_ssh_public_key(words[1], words[2]):
         raise InvalidInput(f"{where}: the key is cut short or not of its stated type. Copy it again, on one line.")
 
 
 def edited(text: str, add: list[Entry], drop: list[Entry]) -> str:
     """An added key replaces the host's other keys of its type. All other lines stay as they are written."""
     wanted = set(add)
-    replaced = [Entry(entry.host, entry.key_type) for entry in add if not entry.marker]
+    unwanted = _Patterns([*drop, *(Entry(entry.host, entry.key_type) for entry in add if not entry.marker)])
     lines, present = [], set()
     for line in text.splitlines():
         marker, words = _split(line)
@@ -99,7 +92,7 @@ def edited(text: str, add: list[Entry], drop: list[Entry]) -> str:
             lines.append(line)
             continue
         entries = [Entry(host, words[1], words[2], marker) for host in words[0].split(",")]
-        kept = [one for one in entries if one in wanted or not _is_covered(one, drop + replaced)]
+        kept = [one for one in entries if one in wanted or not unwanted.cover(one)]
         present.update(kept)
         if kept == entries:
             lines.append(line)
@@ -111,26 +104,45 @@ def edited(text: str, add: list[Entry], drop: list[Entry]) -> str:
 
 def knows(text: str, host: str) -> bool:
     """Whether some line of a known_hosts file is for `host`."""
-    lines = (_split(line)[1] for line in text.splitlines())
-    names = (name for words in lines if len(words) > 2 for name in words[0].split(","))
-    return any(_names(name, host) or fnmatchcase(host, name.replace("[", "[[]")) for name in names)
-
-
-def _is_covered(entry: Entry, patterns: list[Entry]) -> bool:
-    return any(
-        pattern.marker == entry.marker
-        and pattern.key_type in ("", entry.key_type)
-        and pattern.key in ("", entry.key)
-        and _names(entry.host, pattern.host)
-        for pattern in patterns
+    plain, others = _hosts_in(text)
+    return host in plain or any(
+        _hashed_among(name, [host]) if _is_hashed(name) else fnmatchcase(host, name.replace("[", "[[]"))
+        for name in others
     )
 
 
-def _names(stored: str, host: str) -> bool:
-    if stored == host or not stored.startswith("|1|"):
-        return stored == host
+@lru_cache(maxsize=4)
+def _hosts_in(text: str) -> tuple[set[str], list[str]]:
+    """All hosts as they are written, and those of them that are hashed or have wildcards."""
+    lines = (_split(line)[1] for line in text.splitlines())
+    names = {name for words in lines if len(words) > 2 for name in words[0].split(",")}
+    return names, [name for name in names if _is_hashed(name) or "*" in name or "?" in name]
+
+
+class _Patterns:
+    """Entries in which an empty key, or an empty key and type, stands for any."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._hosts: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+        for entry in entries:
+            self._hosts[entry.marker, entry.key_type, entry.key].add(entry.host)
+
+    def cover(self, entry: Entry) -> bool:
+        keys = (("", ""), (entry.key_type, ""), (entry.key_type, entry.key))
+        return any(
+            entry.host in hosts or (_is_hashed(entry.host) and _hashed_among(entry.host, hosts))
+            for hosts in (self._hosts.get((entry.marker, *key), ()) for key in keys)
+        )
+
+
+def _is_hashed(host: str) -> bool:
+    return host.startswith("|1|")
+
+
+def _hashed_among(stored: str, hosts: Iterable[str]) -> bool:
+    """Each line has a salt of its own, so every host must be tried."""
     try:
         salt, digest = (base64.b64decode(part) for part in stored.split("|")[2:])
     except ValueError:
         return False
-    return hmac.digest(salt, host.encode(), "sha1") == digest
+    return any(hmac.digest(salt, host.encode(), "sha1") == digest for host in hosts if not _is_hashed(host))
