@@ -42,7 +42,9 @@ options:
     default: false
   credentials:
     description:
-      - One login, and optionally a client certificate. They replace the stored ones whole, and C({}) removes those.
+      - One login, and optionally a client certificate. They replace the stored ones whole.
+      - If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values that are all
+        C(omit), fails where it would erase them.
       - Keys and certificates are PEM text.
     type: dict
     suboptions:
@@ -94,6 +96,16 @@ options:
       azure_endpoint:
         description: The login server, outside Azure's public cloud.
         type: str
+  remove_credentials:
+    description: Remove the stored login and client certificate, and keep the repository.
+    type: bool
+    default: false
+  allow_in_use:
+    description:
+      - Remove the repository, the template or the login although Applications or Git generators use it.
+      - Not needed if another Secret gives them the same login.
+    type: bool
+    default: false
   repo_proxy:
     description: The proxy through which Argo CD reaches the repository. Empty text removes it.
     type: str
@@ -155,6 +167,11 @@ resource:
   description: The Secret, with its credentials masked. V(null) if it is absent.
   returned: success, without O(each)
   type: dict
+applications:
+  description: The Applications and ApplicationSets that use what the task would remove.
+  returned: when it fails for that reason
+  type: list
+  elements: str
 """
 
 from ..module_utils._argocd.repositories.repositories import ensure_repositories

@@ -36,7 +36,7 @@ def test_add_change_remove(run, hub, namespace, stored):
 
     run.converges(hub, "repository", **repo, insecure=False, depth=0, repo_proxy="http://proxy.example.com:3128")
     assert stored() == [{"url": URL, "type": "git", "proxy": "http://proxy.example.com:3128", **LOGIN}]
-    run.converges(hub, "repository", **repo, credentials={}, repo_proxy="")
+    run.converges(hub, "repository", **repo, remove_credentials=True, repo_proxy="")
     assert stored() == [{"url": URL, "type": "git"}]
     run.converges(hub, "repository", **repo, state="absent")
     assert stored() == []
@@ -157,6 +157,8 @@ def test_credentials_that_may_not_do_what_was_meant_get_a_warning(run, namespace
         ({"depth": -1}, "'depth'"),
         ({"repo_proxy": "proxy:3128"}, "'repo_proxy'"),
         ({"labels": {"argocd.argoproj.io/secret-type": "cluster"}}, "set by this module"),
+        ({"credentials": LOGIN, "remove_credentials": True}, "contradict"),
+        ({"credentials": {"tls_client_cert": CERT, "tls_client_key": Authority("x").issue("y")[1]}}, "not the key of"),
         ({"credentials": {"pasword": "hunter2"}}, "Did you mean 'password'"),
         ({"credentials": {"username": "bot"}}, "needs 'credentials.password'"),
         ({"credentials": {"username": "bot", "password": ""}}, "is empty"),

@@ -31,6 +31,8 @@ REPOSITORY_OPTIONS: Spec = {
     "project": {"type": "str"},
     "template": {"type": "bool", "default": False},
     "credentials": {"type": "dict", "options": _CREDENTIALS},
+    "remove_credentials": {"type": "bool", "default": False},
+    "allow_in_use": {"type": "bool", "default": False},
     "repo_proxy": {"type": "str"},
     "repo_no_proxy": {"type": "str"},
     "insecure": {"type": "bool"},

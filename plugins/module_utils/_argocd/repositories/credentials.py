@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._kube.errors import InvalidInput, listing
-from ..pasted import clean_certificates, clean_private_key, clean_token, visible
+from ..pasted import check_key_pair, clean_certificates, clean_private_key, clean_token, visible
 from .urls import is_http, is_ssh
 
 
@@ -78,6 +78,7 @@ _TEMPLATE_SPELLING = {
     "azureServicePrincipalClientId": "azureServicePrincipalClientID",
     "azureServicePrincipalTenantId": "azureServicePrincipalTenantID",
 }
+CREDENTIAL_KEYS = (*(key for key, clean in _FIELDS.values()), *_TEMPLATE_SPELLING.values())
 _NEEDS = {
     "username": ("password",),
     "tls_client_cert": ("tls_client_key",),
@@ -108,9 +109,11 @@ def credential_data(credentials: Mapping[str, Any], is_template: bool) -> dict[s
     """Every credential key, null where it is not given: one left over could outrank the new login."""
     data: dict[str, str | None] = {}
     for option, (key, clean) in _FIELDS.items():
-        value = credentials[option]
+        value = credentials.get(option)
         spelling = _TEMPLATE_SPELLING.get(key, key) if is_template else key
         data[spelling] = None if value is None else clean(value, f"'credentials.{option}'")
+    if (certificates := data["tlsClientCertData"]) and (private_key := data["tlsClientCertKey"]):
+        check_key_pair(certificates, private_key, "'credentials.tls_client_cert'", "'credentials.tls_client_key'")
     return data
 
 

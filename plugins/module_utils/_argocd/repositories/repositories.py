@@ -14,9 +14,11 @@ from ..._kube.session import Session
 from ..discovery import instance_namespace
 from ..secret_names import fnv32
 from .credentials import LOGINS
+from .logins import Registry, login_in
 from .secret import Item, RepositorySecret, item_identity, repository_label
 from .stored import Identity, identity_of, repository_secrets
 from .urls import clean_url
+from .usage import check_unused
 
 _Key = tuple[str, Identity]
 
@@ -40,6 +42,8 @@ def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
         holders[key] = holders[key] or [_free_ref(item, key[0], taken)]
         writes += [RepositorySecret(ref, item) for ref in holders[key]]
         _warn(session, item, holders[key], known)
+    if leaving := _leaving(by_key, holders, known):
+        _check_unused(session, leaving, known, [*writes, *removals])
     outcome = reconcile_all(session, writes, removals, known=known)
     outcome.raise_errors()
 
@@ -49,6 +53,27 @@ def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
         changed = any(change.changed for change in changes)
         results.append({"changed": changed, "resource": changes[0].after if changes else None})
     return results
+
+
+def _leaving(by_key: dict[_Key, Item], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]) -> dict[Ref, str]:
+    """The Secrets that go or lose their login, and that nothing may be using."""
+    return {
+        ref: repository_label(item)
+        for key, item in by_key.items()
+        for ref in holders[key]
+        if ref in known and not item["allow_in_use"]
+        if item["state"] == "absent" or (item["remove_credentials"] and login_in(decoded(known[ref])))
+    }
+
+
+def _check_unused(session: Session, leaving: dict[Ref, str], known: dict[Ref, Object], goals: list[Goal]) -> None:
+    planned = {**known, **{goal.ref: goal.wanted(known.get(goal.ref)) for goal in goals}}
+    for namespace in sorted({ref.namespace or "" for ref in leaving}):
+        before, after = (
+            Registry({ref: secret for ref, secret in secrets.items() if secret and ref.namespace == namespace})
+            for secrets in (known, planned)
+        )
+        check_unused(session, namespace, before, after, leaving)
 
 
 def _distinct(session: Session, items: list[Item]) -> dict[_Key, Item]:

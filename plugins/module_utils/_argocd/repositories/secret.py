@@ -15,6 +15,7 @@ from ..kinds import SECRET_TYPE
 from ..proxies import check_proxy
 from ..secret_names import MANAGED_BY
 from .credentials import check_login, credential_data
+from .logins import login_in
 from .stored import FALSE, REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity, identity_of, unreadable_keys
 from .urls import clean_url, is_ssh
 
@@ -59,9 +60,15 @@ def check_repository(item: Item) -> None:
     if isinstance(item["depth"], bool) or not 0 <= (item["depth"] or 0) < 2**63:
         raise InvalidInput("'depth' must be a number of commits, or 0 for all.")
     _check_type(item, url)
+    if item["remove_credentials"] and _states_login(item):
+        raise InvalidInput("'remove_credentials' and 'credentials' contradict each other. Keep one.")
     if item["credentials"] is not None:
         check_login(item["credentials"], url, _type_of(item, url))
     stated_data(item)
+
+
+def _states_login(item: Item) -> bool:
+    return any(value is not None for value in (item["credentials"] or {}).values())
 
 
 def _type_of(item: Item, url: str) -> str | None:
@@ -103,8 +110,8 @@ def stated_data(item: Item) -> dict[str, str | None]:
     if item["insecure"] is False:
         # The older spelling has the same effect.
         data["insecureIgnoreHostKey"] = None
-    if item["credentials"] is not None:
-        data.update(credential_data(item["credentials"], item["template"]))
+    if item["credentials"] is not None or item["remove_credentials"]:
+        data.update(credential_data(item["credentials"] or {}, item["template"]))
     return data
 
 
@@ -119,6 +126,12 @@ class RepositorySecret:
         if current and identity_of(current, secret_type(item)) != item_identity(item):
             raise Failure(f"{self.ref} exists but is not for {repository_label(item)}. Rename or delete it.")
         stored = decoded(current)
+        is_blank = item["credentials"] is not None and not _states_login(item)
+        if is_blank and login_in(stored) and not item["remove_credentials"]:
+            raise Failure(
+                f"'credentials' of {repository_label(item)} is empty, as when all its values are omitted, and would "
+                "erase the stored login. Check its variables, leave it out, or set 'remove_credentials: true'."
+            )
         data = {key: value for key, value in stated_data(item).items() if not _means(key, stored.get(key), value)}
         if not current:
             data.setdefault("type", "git")
