@@ -13,8 +13,8 @@ description:
   - Syncs, refreshes or rolls back Applications, waits for them, or stops their operation.
   - It believes only a comparison that it asked for itself, so the previous revision's status never ends a wait.
   - It fails as soon as the outcome is known. One Application's failure does not stop the others.
-  - Only starting or stopping an operation counts as a change. Check mode predicts that from the stored status, and
-    asks for no refresh.
+  - Only starting, confirming or stopping an operation counts as a change. Check mode predicts that from the stored
+    status, and asks for no refresh.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.namespace
@@ -56,7 +56,9 @@ options:
       - With neither this nor O(revision), it is the deployment before the last sync.
     type: int
   prune:
-    description: Delete resources that left the source. Without it, a sync that leaves some behind fails.
+    description:
+      - Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false) stays.
+      - Without it, a sync that leaves the Application OutOfSync fails.
     type: bool
     default: false
   force:
@@ -84,12 +86,25 @@ options:
         description: The namespace. Any, if omitted.
         type: str
   when_synced:
-    description: What to do with an Application that is in sync already.
+    description:
+      - What to do with an Application that is Synced already. Hooks do not count for that status, so a commit that
+        changes only a hook is Synced before it has run.
     type: str
     choices:
-      skip: Start no operation, unless the last sync of this revision failed.
+      once: Sync it if this commit was never synced with these sources, or if that sync failed.
+      skip: Start no operation, unless the last sync of this revision failed. A wait does not ask whether hooks ran.
       sync: Sync it all the same, which runs its hooks.
-    default: skip
+    default: once
+  accept_suspended:
+    description: Take the health Suspended, as of a paused Deployment, for a success. Otherwise it fails at once.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before the task.
+      - Otherwise the task fails at once, and the operation stays paused.
+    type: bool
+    default: false
   hard_refresh:
     description: Render the manifests again instead of taking them from Argo CD's cache.
     type: bool
@@ -229,7 +244,9 @@ MODULE = Module(
         "prune": {"type": "bool", "default": False},
         "force": {"type": "bool", "default": False},
         "resources": {"type": "list", "elements": "dict", "options": RESOURCE},
-        "when_synced": {"type": "str", "choices": ["skip", "sync"], "default": "skip"},
+        "when_synced": {"type": "str", "choices": ["once", "skip", "sync"], "default": "once"},
+        "accept_suspended": {"type": "bool", "default": False},
+        "confirm_deletion": {"type": "bool", "default": False},
         "hard_refresh": {"type": "bool", "default": False},
         "recursive": {"type": "bool", "default": False},
         "wait": {"type": "bool", "default": True},

@@ -16,6 +16,8 @@ _VERBATIM = DATA_KEYS | {"labels", "annotations", "commonLabels", "commonAnnotat
 _MEANINGFUL = frozenset(
     {"automated", "enabled", "revisionHistoryLimit", "plugin", "managedNamespaceMetadata", "string"}
     | {"orphanedResources", "warn", "namespaceResourceWhitelist", "clusters", "requeueAfterSeconds", "maxUpdate"}
+    # Argo CD stores `retry: {limit: 0}` as an empty map. Without one, auto-sync retries five times.
+    | {"retry", "factor"}
 )
 
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._kube.errors import Failure
-from ..._kube.objects import Object, Ref, annotations_of, dig, labels_of
+from ..._kube.objects import Object, Ref, annotations_of, labels_of
 from ..._kube.parallel import attempt_all
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..applicationsets.waiting import wait_generated
 from ..kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from .monitor import Monitor
+from .owners import generating_set
 from .plan import Outcome, Plan
 from .state import TRACKING_ID, State
 from .tracker import Comparison, Stage, Tracker
@@ -34,22 +35,25 @@ class Family:
         outcomes = self._monitor.run(dict.fromkeys(roots, self._plan), self._deadline)
         while self._unopened_sets:
             sets, self._unopened_sets = self._unopened_sets, []
-            listings = attempt_all(self._generated, sets)
-            for ref, listing in zip(sets, listings, strict=True):
-                if isinstance(listing, Failure):
-                    outcomes[ref] = Outcome(ref, None, failure=str(listing))
-                else:
-                    for child in listing:
-                        self._start(child)
+            for ref, error in zip(sets, attempt_all(self._await_set, sets), strict=True):
+                if isinstance(error, Failure):
+                    outcomes[ref] = Outcome(ref, None, failure=str(error))
+            for child in self._generated({ref for ref in sets if ref not in outcomes}):
+                self._start(child)
             outcomes.update(self._monitor.run({}, self._deadline))
         return outcomes
 
-    def _generated(self, ref: Ref) -> list[Ref]:
-        names = wait_generated(self._session, self._deadline, [Change(ref, None, None, changed=False)]).get(ref)
-        if names is None:
-            # Check mode: those that exist now.
-            names = [item["name"] for item in dig(self._session.client.get(ref), "status", "resources", default=[])]
-        return [APPLICATION.ref(name, ref.namespace) for name in names]
+    def _await_set(self, ref: Ref) -> None:
+        wait_generated(self._session, self._deadline, [Change(ref, None, None, changed=False)])
+
+    def _generated(self, sets: set[Ref]) -> list[Ref]:
+        """A set's status lists at most 5,000, so its Applications are found by their owner."""
+        return [
+            APPLICATION.ref_of(app)
+            for namespace in sorted({str(ref.namespace) for ref in sets})
+            for app in self._session.client.list(APPLICATION, namespace, metadata_only=True, trim=_ownership)
+            if generating_set(app) in sets
+        ]
 
     def _follow(self, ref: Ref) -> None:
         tracker = self._monitor.trackers.get(ref)
@@ -73,6 +77,10 @@ class Family:
             self._monitor.start(ref, replace(self._plan, revisions=(), resources=()), self._deadline)
 
 
+def _ownership(app: Object) -> Object:
+    return {"metadata": {key: app["metadata"].get(key) for key in ("name", "namespace", "ownerReferences")}}
+
+
 def settled_children(tracker: Tracker, state: State) -> tuple[Ref, ...]:
     """Those whose spec the parent is done with. An earlier look would judge a child by its previous spec."""
     if tracker.outcome:
@@ -80,7 +88,7 @@ def settled_children(tracker: Tracker, state: State) -> tuple[Ref, ...]:
     if tracker.stage is Stage.OPERATING and state.operation and state.operation.id == tracker.operation_id:
         # A later sync wave may be waiting for their health.
         return state.operation.applied_children
-    is_synced = tracker.stage is Stage.OBSERVING and tracker.comparison is Comparison.FRESH and state.sync == "Synced"
+    is_synced = tracker.stage is Stage.OBSERVING and tracker.comparison is Comparison.FRESH and state.in_sync
     return state.children if is_synced and not state.busy else ()
 
 

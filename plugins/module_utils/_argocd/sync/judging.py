@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from ..._kube.objects import dig
 from .state import Commits, Operation, State
@@ -16,6 +17,7 @@ DRIFT = 15.0
 RECHECK = 5.0
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
+_BLOCKED = "sync operation blocked by sync window"
 
 
 class Kind(enum.Enum):
@@ -32,6 +34,8 @@ class Verdict:
     advice: str = ""
     # Seconds after which another comparison is asked for. DONE and FAILED count only if that one agrees.
     patience: float = 0.0
+    # See Outcome.held.
+    held: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,9 @@ class Expected:
     # A rollback deploys an earlier source, which the spec no longer describes.
     sources_digest: str | None = None
     partial: bool = False
+    # As in Plan.
+    trust_synced: bool = False
+    accept_suspended: bool = False
 
 
 def same_revisions(wanted: Commits, found: Commits) -> bool:
@@ -64,9 +71,26 @@ def resolved(wanted: Commits, state: State) -> Commits:
     if not state.compared or state.error("ComparisonError") or len(state.commits) != len(wanted):
         return wanted
     return tuple(
-        commit if revision == target or _same_revision(revision, commit) else revision
+        commit if revision == target or _same_revision(revision, commit) or _is_dry(revision, state) else revision
         for revision, target, commit in zip(wanted, state.targets, state.commits, strict=True)
     )
+
+
+def _is_dry(revision: str, state: State) -> bool:
+    """Whether it is the commit from which the synced branch was hydrated."""
+    hydration = state.hydration
+    if hydration is None or hydration.staged or hydration.phase != "Hydrated":
+        return False
+    return _same_revision(revision, hydration.dry_commit)
+
+
+def is_released(state: State) -> bool:
+    """Whether a sync has deployed what was compared. Hooks do not count for the sync status, so Synced cannot tell."""
+    return has_released_sources(state) and state.released is not None and state.released.commits == state.commits
+
+
+def has_released_sources(state: State) -> bool:
+    return state.released is not None and state.released.sources_digest == state.sources_digest
 
 
 def attempted(state: State, commits: Commits) -> Operation | None:
@@ -79,18 +103,74 @@ def attempted(state: State, commits: Commits) -> Operation | None:
 
 
 def live_commits(state: State) -> Commits:
-    return state.commits if state.compared and state.sync == "Synced" else state.deployed
+    if not (state.compared and state.in_sync):
+        return state.deployed
+    return state.released.commits if state.has_hooks and state.released else state.commits
 
 
 def judge_comparison(state: State, *, needs_source: bool = True) -> Verdict | None:
     """None if the comparison can be relied on. Another revision can be synced though the spec's does not render."""
     if error := state.error("InvalidSpecError", "UnknownError"):
         return Verdict(Kind.FAILED, error, "Correct the Application, its project or its cluster.", GLANCE)
+    if needs_source and (verdict := _judge_hydration(state)):
+        return verdict
     if not state.compared:
         return Verdict(Kind.WAITING, "a comparison with its present spec", patience=GLANCE)
     error = state.error("ComparisonError")
     if error and (needs_source or "failed to load live state" in error.lower()):
         return Verdict(Kind.FAILED, error, "Check its source, and Argo CD's access to that and the cluster.", GLANCE)
+    return None
+
+
+def _judge_hydration(state: State) -> Verdict | None:
+    hydration = state.hydration
+    if hydration is None or (hydration.phase == "Hydrated" and not hydration.requested):
+        return None
+    if hydration.phase == "Failed":
+        commit = f" of {hydration.dry_commit}" if hydration.dry_commit else ""
+        advice = "The synced branch still has the earlier manifests. Fix the dry source or the push, and run again."
+        # A request makes the hydrator try again.
+        patience = RECHECK if hydration.requested else SETTLING
+        return Verdict(Kind.FAILED, f"the hydration{commit} failed: {hydration.message}", advice, patience)
+    hint = "" if hydration.phase == "Hydrating" else ", which needs hydrator.enabled in argocd-cmd-params-cm"
+    return Verdict(Kind.WAITING, f"the source hydrator{hint}")
+
+
+def is_blocked(operation: Operation) -> bool:
+    return operation.phase == "Running" and operation.message.lower().startswith(_BLOCKED)
+
+
+def awaits_confirmation(state: State) -> bool:
+    operation = state.operation
+    if operation is None or operation.phase != "Running" or "pruning confirmation" not in operation.message:
+        return False
+    return not is_approved(state.deletion_approved, operation.started_at)
+
+
+def is_approved(approved_at: str, since: str) -> bool:
+    """Argo CD takes a confirmation only for what began no later."""
+    try:
+        approved, begun = (datetime.fromisoformat(text.replace("Z", "+00:00")) for text in (approved_at, since))
+        return approved >= begun
+    except (TypeError, ValueError):
+        return False
+
+
+def judge_running(state: State) -> Verdict | None:
+    """A failure, if the running operation cannot end by itself."""
+    operation = state.operation
+    if operation is None or operation.phase != "Running":
+        return None
+    if awaits_confirmation(state):
+        advice = (
+            "The sync stays paused. Run again with 'confirm_deletion: true', or confirm in Argo CD. "
+            "To keep the resources, stop it with the 'action: terminate' of application_sync."
+        )
+        return Verdict(Kind.FAILED, f"its sync is {operation.message}, because of Prune=confirm", advice, held=True)
+    if operation.message.startswith("waiting for healthy state") and state.health == "Suspended":
+        cause = f"its sync is {operation.message}, and {describe_health(state, state.health)}"
+        advice = "Argo CD starts no later wave or hook until that is resumed. Resume it, and run again."
+        return None if state.may_resume else Verdict(Kind.FAILED, cause, advice, RECHECK, held=True)
     return None
 
 
@@ -115,7 +195,9 @@ def judge(state: State, expected: Expected) -> Verdict:
     if operation and operation.failed:
         return judge_operation(operation)
     if operation and (expected.pinned or not state.auto_sync):
-        verdict = judge_comparison(state, needs_source=False) or judge_health(state, existing_only=True)
+        verdict = judge_comparison(state, needs_source=False) or judge_health(
+            state, existing_only=True, accept_suspended=expected.accept_suspended
+        )
         # While the spec's revision does not render, Argo CD updates health only on request.
         is_followed = verdict.kind is Kind.WAITING and not state.error("ComparisonError")
         return verdict if is_followed else replace(verdict, patience=SETTLING)
@@ -132,13 +214,30 @@ def _judge_against_spec(state: State, expected: Expected) -> Verdict:
     operation = attempted(state, state.commits)
     if operation and operation.failed:
         return judge_operation(operation)
-    if state.sync == "Synced":
-        return judge_health(state, existing_only=expected.partial)
+    if state.in_sync:
+        health = judge_health(state, existing_only=expected.partial, accept_suspended=expected.accept_suspended)
+        return _judge_hooks(state, expected) or health
     if state.sync != "OutOfSync":
         return Verdict(Kind.WAITING, f"its sync status, which is {state.sync}", patience=RECHECK)
     if error := state.error("SyncError"):
         return Verdict(Kind.FAILED, error, "Auto-sync does not try again. Mend that, and sync it.", GLANCE)
     return _judge_difference(state, operation, is_own=expected.operation is not None)
+
+
+def _judge_hooks(state: State, expected: Expected) -> Verdict | None:
+    """A branch that moved is no reason: the task asked for neither commit."""
+    if expected.trust_synced or expected.partial or not state.has_hooks or state.released is None:
+        return None
+    if is_released(state) if expected.pinned else has_released_sources(state):
+        return None
+    what = f"{', '.join(state.commits)} with its present sources"
+    if not state.auto_sync:
+        return Verdict(Kind.WAITING, f"a sync of {what}, which nothing has started: its hooks have not run")
+    advice = (
+        "Auto-sync does not start for hooks alone. Sync it with application_sync, "
+        "or accept this with that module's 'when_synced: skip'."
+    )
+    return Verdict(Kind.FAILED, f"it is Synced, but its hooks have not run for {what}", advice, SETTLING)
 
 
 def _judge_difference(state: State, synced: Operation | None, *, is_own: bool) -> Verdict:
@@ -164,10 +263,13 @@ def health_of(state: State, *, existing_only: bool = False) -> str:
     return state.health
 
 
-def judge_health(state: State, *, existing_only: bool = False) -> Verdict:
+def judge_health(state: State, *, existing_only: bool = False, accept_suspended: bool = False) -> Verdict:
     health = health_of(state, existing_only=existing_only)
-    if health == "Healthy":
+    if health == "Healthy" or (health == "Suspended" and accept_suspended):
         return Verdict(Kind.DONE)
+    if health == "Suspended" and not state.may_resume:
+        advice = "A paused Deployment or a suspended Job does that. Resume it, or set 'accept_suspended: true'."
+        return Verdict(Kind.FAILED, describe_health(state, health), advice, GLANCE, held=True)
     if health == "Degraded":
         return Verdict(Kind.FAILED, describe_health(state, health), health_advice(state), GLANCE)
     return Verdict(Kind.WAITING, f"it to become Healthy: {describe_health(state, health)}")

@@ -12,10 +12,10 @@ from .plan import Outcome
 from .state import State
 
 
-def failure_message(ref: Ref, state: State | None, cause: str, advice: str) -> str:
-    """Every failure of one Application is worded here, timeouts included."""
+def failure_message(ref: Ref, state: State | None, cause: str, advice: str, *, diagnose: bool = True) -> str:
+    """Every failure of one Application is worded here. Only Argo CD's words are diagnosed, not our own requests'."""
     separator = "\n" if "\n" in cause else " "
-    next_steps = " ".join(filter(None, (advice, fixes_for(cause))))
+    next_steps = " ".join(filter(None, (advice, fixes_for(cause) if diagnose else None)))
     return f"{ref}: {cause.rstrip('.')}.{separator}{next_steps}".rstrip()
 
 

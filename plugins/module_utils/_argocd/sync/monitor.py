@@ -2,8 +2,8 @@
 
 Entry points, from the simplest:
 
-    waits.wait_healthy(session, refs, deadline, **result)
-        For `wait: true`. Raises a Failure, with `result`, unless all become Synced and Healthy on fresh status.
+    waits.wait_applied(session, changes, deadline, **result)
+        For `wait: true`. Raises a Failure, with `result`, unless all become Synced and Healthy with the written spec.
 
     with Monitor(session, refs) as monitor:        # `refs` only choose the namespaces to watch
         monitor.run({ref: Plan("refresh")}, deadline)[ref].commits      # what a fresh comparison resolves
@@ -14,6 +14,9 @@ Entry points, from the simplest:
                 ...                                 # outcome.failure is None, or a whole message
 
         dropped = monitor.soak(refs, seconds)       # failed Outcomes, as soon as one loses its health
+
+Around a write of specs: `windows.check_windows` and `owners.check_not_generated` before it, `owners.undone_by_owners`
+after it, and then `Plan(asked=Asked.of(change.after))`, so that no other spec is taken for the written one.
 
 A failure of one Application is an Outcome and stops no other. An Application may be written while the Monitor is open,
 and started again once it has ended. Each has the Deadline that it was started with. Operations are recorded as changes
@@ -90,8 +93,7 @@ class Monitor:
     def __exit__(self, *details: object) -> None:
         self.view.close()
         for ref in self._deadlines:
-            if write := self.trackers[ref].written:
-                self._session.record(_change(write))
+            self._record(self.trackers[ref])
 
     @property
     def active(self) -> int:
@@ -111,6 +113,7 @@ class Monitor:
     def start(self, ref: Ref, plan: Plan, deadline: Deadline) -> None:
         self.cover(ref)
         tracker = self.trackers[ref] = Tracker(ref, plan, self._closed_window)
+        self._absent_since.pop(ref, None)
         if state := self.view.get(ref):
             tracker.see(state)
         self._deadlines[ref] = deadline
@@ -149,18 +152,20 @@ class Monitor:
             return []
         deadline = Deadline(seconds)
         watched = {ref: self.trackers[ref].outcome if ref in self.trackers else None for ref in refs}
+        lenient = {ref for ref in watched if ref in self.trackers and self.trackers[ref].plan.accept_suspended}
         self._receive(0)
-        dropped = losses(watched, [(ref, self.state(ref)) for ref in watched])
+        dropped = losses(watched, [(ref, self.state(ref)) for ref in watched], lenient)
         while not dropped and not deadline.passed:
-            dropped = losses(watched, self._receive(deadline.remaining))
+            dropped = losses(watched, self._receive(deadline.remaining), lenient)
         if dropped:
             return dropped
         if outage := self.view.outage:
             return [spoilt(ref, watched[ref], self.state(ref), "its health is not known", outage) for ref in watched]
         # While the spec's revision does not render, Argo CD updates health only on request.
         unfollowed = [ref for ref in watched if (state := self.state(ref)) and state.error("ComparisonError")]
-        refreshed = self.run(dict.fromkeys(unfollowed, Plan("refresh")), Deadline(_LAST_LOOK))
-        return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed])
+        plans = {ref: Plan("refresh", accept_suspended=ref in lenient) for ref in unfollowed}
+        refreshed = self.run(plans, Deadline(_LAST_LOOK))
+        return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed], lenient)
 
     def _closed_window(self, state: State, manual: bool) -> str | None:
         try:
@@ -218,7 +223,7 @@ class Monitor:
         late = [tracker for tracker in unseen if now >= self._absent_since[tracker.ref] + _PAUSE]
         for tracker, app in zip(late, attempt_all(self._session.client.get, [t.ref for t in late]), strict=True):
             if isinstance(app, Failure):
-                tracker.fail(str(app), "")
+                tracker.fail(str(app), "", diagnose=False)
             elif app:
                 tracker.see(self._read(app))
             else:
@@ -243,7 +248,7 @@ class Monitor:
                 tracker.may_have_written(write)
                 self._wake(tracker.ref, time.monotonic() + _PAUSE)
             else:
-                tracker.fail(str(reply), "")
+                tracker.fail(str(reply), "", diagnose=False)
 
     def _send(self, outages: list[Failure], write: Write) -> State:
         if outages:
@@ -264,11 +269,16 @@ class Monitor:
 
     def _end(self, tracker: Tracker, outcome: Outcome) -> Outcome:
         del self._deadlines[tracker.ref]
-        if tracker.written:
-            self._session.record(_change(tracker.written))
+        self._record(tracker)
+        if outcome.state and outcome.state.kept and tracker.plan.prune and not outcome.failure:
+            self._session.warn(f"{tracker.ref} keeps these, because of Prune=false: {', '.join(outcome.state.kept)}.")
         if outcome.superseded_by and not outcome.failure:
             self._session.warn(f"The operation on {tracker.ref} was superseded by {outcome.superseded_by}.")
         return outcome
+
+    def _record(self, tracker: Tracker) -> None:
+        for write in filter(None, (tracker.written, tracker.confirmed)):
+            self._session.record(_change(write))
 
 
 def _may_pass(failure: Failure) -> bool:
@@ -277,6 +287,9 @@ def _may_pass(failure: Failure) -> bool:
 
 def _change(write: Write) -> Change:
     ref = write.seen.ref
+    if write.is_confirmation:
+        confirmed = {**ref.blank(), "metadata": {**ref.blank()["metadata"], **write.patch["metadata"]}}
+        return Change(ref, ref.blank(), confirmed, changed=True)
     if "operation" not in write.patch:
         before, after = ({**ref.blank(), "operation": {"phase": phase}} for phase in ("Running", "Terminating"))
         return Change(ref, before, after, changed=True)

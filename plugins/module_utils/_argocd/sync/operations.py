@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._kube.errors import Failure, listing
 from ..._kube.objects import Object, dig, stated
-from .judging import attempted, resolved, same_revisions
+from .judging import attempted, is_released, resolved, same_revisions
 from .plan import Plan
 from .state import INFO_ACTION, INFO_ID, INFO_SPEC, Commits, State, commits_of, sources_digest
 
@@ -45,8 +45,13 @@ def sync_request(state: State, plan: Plan) -> Object | None:
         _check_auto_sync_agrees(state, commits)
     if plan.skip_synced and _is_live(state, plan, commits):
         return None
+    sources = list(state.operation_sources) if any(commits) else []
+    if sources:
+        # With `sources`, an empty revision of a `ref` source would mean HEAD.
+        commits = tuple(commit or target for commit, target in zip(commits, state.targets, strict=True))
     return stated(
         **_revision_fields(commits, multi_source=state.multi_source),
+        sources=sources or None,
         prune=plan.prune,
         syncStrategy={"hook": {"force": plan.force}},
         syncOptions=dig(state.policy, "syncOptions"),
@@ -66,8 +71,10 @@ def _check_auto_sync_agrees(state: State, commits: Commits) -> None:
 def _is_live(state: State, plan: Plan, commits: Commits) -> bool:
     operation = attempted(state, commits)
     if state.compared and same_revisions(commits, state.commits):
-        # A failed hook leaves an Application Synced.
-        return state.sync == "Synced" and not (operation and operation.failed)
+        # Synced says nothing of hooks, nor of a leftover with IgnoreExtraneous.
+        if (operation and operation.failed) or (plan.prune and state.prunable):
+            return False
+        return state.in_sync and (plan.trust_synced or bool(plan.resources) or is_released(state))
     return operation is not None and operation.succeeded and all(commits) and operation.prune >= plan.prune
 
 

@@ -5,9 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._kube.objects import Object, Ref, stated
-from .state import Commits, State
+from .state import Commits, State, exact_digest
 
 ACTIONS = ("sync", "wait", "refresh", "rollback", "terminate")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The spec that a task wrote, or found as it wanted it."""
+
+    version: int
+    digest: str
+
+    @classmethod
+    def of(cls, application: Object) -> Asked:
+        """From the object as the API server returned it."""
+        return cls(int(application["metadata"].get("resourceVersion") or 0), exact_digest(application["spec"]))
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,15 @@ class Plan:
     # Needs a Monitor with the same `selected`.
     resources: tuple[Object, ...] = ()
     skip_synced: bool = True
+    # Synced is enough, even at a commit that was never synced and whose hooks never ran.
+    trust_synced: bool = False
+    # Earlier versions of the Application are not looked at, and another spec is a failure.
+    asked: Asked | None = None
+    # A wait may sync what auto-sync passes over: a spec that differs only in its hooks.
+    completes_auto_sync: bool = False
+    accept_suspended: bool = False
+    # Confirms a prune that Prune=confirm holds.
+    confirm_deletion: bool = False
     # False ends once the request is written.
     wait: bool = True
     hard_refresh: bool = False
@@ -40,6 +62,8 @@ class Outcome:
     # It is absent or being deleted. `failure` is set too, and the caller decides whether that counts.
     gone: bool = False
     superseded_by: str | None = None
+    # The failure is a wait for a person, not a fault of the release: it is Suspended, or a prune needs confirming.
+    held: bool = False
 
     @property
     def sync(self) -> str:

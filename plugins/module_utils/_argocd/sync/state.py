@@ -5,16 +5,19 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._kube.objects import PREFIX, Object, Ref, dig, is_deleting, stated
 from ..._kube.text import short_digest
-from ..application_checks import is_automated, sources_of
+from ..application_checks import is_automated
 from ..kinds import APPLICATION, APPLICATION_SET, REFRESH, is_paused
 from ..normalisation import normal_application_spec
+from .hydration import Hydration, hydration_of
+from .sources import operation_sources, plain_source, synced_sources
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
+DELETION_APPROVED = "argocd.argoproj.io/deletion-approved"
 # Names in an operation's `info`.
 INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
 
@@ -41,6 +44,8 @@ class Operation:
     prune: bool = False
     # False for a dry run, and for a sync of selected resources.
     whole: bool = True
+    # It has applied or pruned something, or begun a hook.
+    has_acted: bool = False
     failures: tuple[str, ...] = ()
     applied_children: tuple[Ref, ...] = ()
     # These three are set only on operations of this collection.
@@ -58,6 +63,14 @@ class Operation:
 
 
 @dataclass(frozen=True, slots=True)
+class Release:
+    """What a successful sync deployed, with its hooks."""
+
+    commits: Commits
+    sources_digest: str
+
+
+@dataclass(frozen=True, slots=True)
 class State:
     ref: Ref
     uid: str = ""
@@ -65,6 +78,7 @@ class State:
     deleting: bool = False
     refreshing: bool = False
     ignored: bool = False
+    deletion_approved: str = ""
 
     project: str = "default"
     destination: Object | None = None
@@ -74,6 +88,11 @@ class State:
     targets: Commits = ("HEAD",)
     spec_digest: str = ""
     sources_digest: str = ""
+    # Unlike `spec_digest`, it tells a Helm value that is false, 0 or null from one that is absent.
+    exact_digest: str = ""
+    # What an operation must state for its revisions to hold.
+    operation_sources: tuple[Object, ...] = ()
+    hydration: Hydration | None = None
 
     controller_namespace: str | None = None
     # The status was computed from the present sources and destination, though perhaps long ago.
@@ -86,6 +105,15 @@ class State:
     errors: tuple[tuple[str, str], ...] = ()
     out_of_sync: tuple[str, ...] = ()
     only_pruning_left: bool = False
+    # Resources that left the source: whether a prune may delete one, and those that the last prune had to keep.
+    prunable: bool = False
+    kept: tuple[str, ...] = ()
+    only_kept_left: bool = False
+    released: Release | None = None
+    # The last sync ran hooks, or one is still in the cluster. Argo CD does not list those that only the source has.
+    has_hooks: bool = False
+    # An Argo Rollout is Suspended during each pause of a canary, and goes on by itself.
+    may_resume: bool = False
     unhealthy: tuple[str, ...] = ()
     # The worst health among the resources that exist, where Argo CD records it.
     live_health: str | None = None
@@ -100,6 +128,11 @@ class State:
     @property
     def auto_sync(self) -> bool:
         return is_automated(self.policy)
+
+    @property
+    def in_sync(self) -> bool:
+        """Synced, or as near as it gets: a resource with Prune=false stays OutOfSync for good."""
+        return self.sync == "Synced" or (self.sync == "OutOfSync" and self.only_kept_left)
 
     def error(self, *kinds: str) -> str | None:
         return "; ".join(f"{kind}: {text}" for kind, text in self.errors if kind in kinds) or None
@@ -117,6 +150,11 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
     differing = [item for item in resources if item.get("status") == "OutOfSync"]
     if selected and sync == "OutOfSync" and not differing:
         sync = "Synced"
+    results = dig(status, "operationState", "syncResult", "resources", default=[])
+    spared = {_identity(item) for item in results if _was_spared(item)}
+    leftovers = [item for item in differing if item.get("requiresPruning")]
+    kept = [item for item in leftovers if _identity(item) in spared]
+    hydration = hydration_of(app)
     return State(
         ref=APPLICATION.ref_of(app),
         uid=metadata.get("uid", ""),
@@ -124,13 +162,17 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
         deleting=is_deleting(app),
         refreshing=REFRESH in annotations,
         ignored=is_paused(app),
+        deletion_approved=annotations.get(DELETION_APPROVED, ""),
         project=spec.get("project") or "default",
         destination=spec.get("destination"),
         policy=spec.get("syncPolicy"),
-        multi_source=bool(spec.get("sources")),
-        targets=tuple(source.get("targetRevision") or "HEAD" for source in sources_of(spec) or [{}]),
+        multi_source=bool(spec.get("sources")) and not hydration,
+        targets=tuple(source.get("targetRevision") or "HEAD" for source in synced_sources(spec) or [{}]),
         spec_digest=_digest(normal_application_spec(spec)),
         sources_digest=sources_digest(spec),
+        exact_digest=exact_digest(spec),
+        operation_sources=operation_sources(spec),
+        hydration=hydration and replace(hydration, message=_short(hydration.message)),
         controller_namespace=status.get("controllerNamespace"),
         compared=is_compared(spec, dig(status, "sync", "comparedTo", default={})),
         sync=sync,
@@ -139,7 +181,15 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
         deployed=commits_of((status.get("history") or [None])[-1]),
         errors=_errors(status),
         out_of_sync=_lines([resource_name(item) for item in differing]),
-        only_pruning_left=bool(differing) and all(item.get("requiresPruning") for item in differing),
+        only_pruning_left=bool(differing) and len(leftovers) == len(differing),
+        prunable=len(kept) < len(leftovers),
+        kept=_lines([resource_name(item) for item in kept]),
+        only_kept_left=bool(differing) and len(kept) == len(differing),
+        released=_released(status),
+        has_hooks=any(
+            item.get("hookType") or item.get("hook") for item in (*results, *(status.get("resources") or ()))
+        ),
+        may_resume=_may_resume(resources),
         unhealthy=_lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")]),
         live_health=_live_health(status, resources),
         unmatched=tuple(resource_name(want) for want in unmatched),
@@ -170,6 +220,7 @@ def operation_of(app: Object) -> Operation | None:
         sources_digest=sources_digest(result),
         prune=bool(dig(request, "sync", "prune")),
         whole=not dig(request, "sync", "dryRun") and not dig(request, "sync", "resources"),
+        has_acted=bool(resources),
         failures=_lines([f"{resource_name(item)}: {item.get('message', '')}" for item in resources if _failed(item)]),
         applied_children=_children(item for item in resources if item.get("status") == "Synced"),
         id=info.get(INFO_ID, ""),
@@ -184,12 +235,34 @@ def commits_of(holder: Object | None) -> Commits:
 
 
 def sources_digest(holder: Object) -> str:
-    return _digest(sources_of(holder))
+    return _digest([plain_source(source) for source in synced_sources(holder)])
+
+
+def exact_digest(spec: Object) -> str:
+    return short_digest(json.dumps(normal_application_spec(spec), sort_keys=True))
+
+
+def _released(status: Object) -> Release | None:
+    progress = status.get("operationState") or {}
+    request, history = dig(progress, "operation", "sync", default={}), status.get("history") or []
+    # Auto-sync syncs only some resources when it heals a commit that it has synced.
+    is_healing = not history and dig(progress, "operation", "initiatedBy", "automated")
+    is_whole = not request.get("dryRun") and (not request.get("resources") or is_healing)
+    is_last = progress.get("phase") == "Succeeded" and is_whole and progress.get("syncResult")
+    if is_last and dig(request, "syncStrategy", "apply") is not None:
+        # That ran no hooks. A rollback returns to an entry that did.
+        release = _release_of(progress["syncResult"])
+        return release if release in map(_release_of, history[:-1]) else None
+    return _release_of(progress["syncResult"]) if is_last else _release_of(history[-1]) if history else None
+
+
+def _release_of(holder: Object) -> Release:
+    return Release(commits_of(holder), sources_digest(holder))
 
 
 def is_compared(spec: Object, compared_to: Object) -> bool:
-    # With a source hydrator the spec has no source.
-    if not compared_to or (sources_of(spec) and _essence(sources_of(spec)) != _essence(sources_of(compared_to))):
+    sources = synced_sources(spec)
+    if not compared_to or (sources and _essence(sources) != _essence(synced_sources(compared_to))):
         return False
     destination = spec.get("destination") or {}
     # Some releases fill in the server of a destination that is given by name.
@@ -243,6 +316,19 @@ def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:
 
 def _is_selected(item: Object, want: Object) -> bool:
     return all(item.get(key, "") == value for key, value in stated(**want).items())
+
+
+def _identity(item: Object) -> tuple[str, ...]:
+    return tuple(item.get(key) or "" for key in ("group", "kind", "namespace", "name"))
+
+
+def _was_spared(result: Object) -> bool:
+    return result.get("status") == "PruneSkipped" and "no prune" in result.get("message", "")
+
+
+def _may_resume(resources: list[Object]) -> bool:
+    rollouts = [item for item in resources if (item.get("group"), item.get("kind")) == ("argoproj.io", "Rollout")]
+    return bool(rollouts) and all(item in rollouts for item in resources if _health(item) == "Suspended")
 
 
 def _failed(item: Object) -> bool:

@@ -24,6 +24,8 @@ _ACTIONS_OF = {
     "recursive": ("sync", "wait", "refresh"),
     "hard_refresh": ("sync", "wait", "refresh"),
     "history_id": ("rollback",),
+    "accept_suspended": ("sync", "wait", "rollback"),
+    "confirm_deletion": ("sync", "wait", "rollback"),
 }
 
 
@@ -60,7 +62,10 @@ def plan_of(params: Params) -> Plan:
         prune=params["prune"],
         force=params["force"],
         resources=tuple(params["resources"] or ()),
-        skip_synced=params["when_synced"] == "skip",
+        skip_synced=params["when_synced"] != "sync",
+        trust_synced=params["when_synced"] == "skip",
+        accept_suspended=params["accept_suspended"],
+        confirm_deletion=params["confirm_deletion"],
         wait=params["wait"],
         hard_refresh=params["hard_refresh"],
         history_id=params["history_id"],

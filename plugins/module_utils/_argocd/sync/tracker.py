@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from ..._kube.objects import Object, Ref
 from ..kinds import REFRESH
 from . import judging, messages, operations
+from .hydration import HYDRATE
 from .judging import Expected, Kind, Verdict
 from .operations import Refusal
 from .plan import Outcome, Plan
-from .state import State, commits_of, sources_digest
+from .state import DELETION_APPROVED, State, commits_of, sources_digest
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
 WindowCheck = Callable[[State, bool], str | None]  # pylint: disable=unsupported-binary-operation
@@ -42,6 +43,9 @@ class Write:
     seen: State
     patch: Object
     is_refresh: bool = False
+    is_confirmation: bool = False
+    # It takes back the task's own operation, which has not begun.
+    is_withdrawal: bool = False
 
 
 class Tracker:
@@ -57,23 +61,39 @@ class Tracker:
         self.alarm: float | None = None
         # The operation or termination, once it is known to be written.
         self.written: Write | None = None
+        self.confirmed: Write | None = None
         self.operation_id = uuid.uuid4().hex
         self._closed_window = closed_window
-        self._expected = Expected(plan.revisions, pinned=any(plan.revisions), partial=bool(plan.resources))
+        self._expected = Expected(
+            plan.revisions,
+            pinned=any(plan.revisions),
+            partial=bool(plan.resources),
+            trust_synced=plan.trust_synced,
+            accept_suspended=plan.accept_suspended,
+        )
+        self._has_asked_hydrator = False
+        # What holds the running operation up, and from when on that counts.
+        self._stall: tuple[str, float] | None = None
         self._unanswered: Write | None = None
         self._superseded_by: str | None = None
         self._doubted: Verdict | None = None
 
     def see(self, state: State) -> None:
         """Takes every version in order, so that an operation's end is not missed when another follows at once."""
-        before = self.state
-        if before and state.version <= before.version:
+        before, asked = self.state, self.plan.asked
+        if (before and state.version <= before.version) or (asked and state.version < asked.version):
             return
         self.state = state
         if self.outcome:
             return
         if state.deleting or (before and before.uid != state.uid):
             self.vanish()
+            return
+        if asked and state.exact_digest != asked.digest:
+            self.fail(
+                "its spec was changed while the task waited, so the task's own is not the one that is live",
+                "If an ApplicationSet or a parent Application manages it, make the change there.",
+            )
             return
         if before and self._outdates_comparison(before, state):
             self.comparison, self._doubted = Comparison.STALE, None
@@ -86,7 +106,8 @@ class Tracker:
 
     def _outdates_comparison(self, before: State, state: State) -> bool:
         operated = before.busy != state.busy or before.operation != state.operation
-        return before.spec_digest != state.spec_digest or (operated and self.plan.action != "refresh")
+        is_other_source = (before.exact_digest, before.hydration) != (state.exact_digest, state.hydration)
+        return is_other_source or (operated and self.plan.action != "refresh")
 
     def _settle_unanswered(self, write: Write, state: State) -> None:
         """Only an untouched operation proves that the write was lost. In doubt, there is no second one."""
@@ -108,14 +129,22 @@ class Tracker:
 
     def wrote(self, write: Write, stored: State) -> None:
         if write.is_refresh:
-            self.comparison = Comparison.REQUESTED
+            self.comparison, self._has_asked_hydrator = Comparison.REQUESTED, True
+        elif write.is_confirmation:
+            self.confirmed = write
+        elif write.is_withdrawal:
+            self.written = None
+            self.fail(
+                self._closed_window(stored, True) or "Argo CD holds its sync, because a sync window is closed",
+                "The sync was withdrawn, so it does not start when the window opens. Run again then.",
+            )
         else:
             self._unanswered = None
             self._begin(write)
         self.see(stored)
 
     def may_have_written(self, write: Write) -> None:
-        if not write.is_refresh:
+        if not (write.is_refresh or write.is_confirmation or write.is_withdrawal):
             self._unanswered = write
 
     def _begin(self, write: Write) -> None:
@@ -142,12 +171,14 @@ class Tracker:
             self._conclude(Verdict(Kind.DONE))
             return None
         if state.busy and action != "refresh":
-            self._await_operation(state)
-            return None
+            return self._await_operation(state, now)
+        self._stall = None
         if self._doubted and self.alarm is not None and now >= self.alarm:
             self.comparison, self.alarm = Comparison.STALE, None
         if self.comparison is not Comparison.FRESH:
             return self._refresh(state)
+        if self._is_passed_over(state):
+            self.stage = Stage.DECIDING
         if self.stage is Stage.DECIDING:
             problem = judging.judge_comparison(state, needs_source=operations.follows_spec(state, self.plan))
             if problem or action == "refresh":
@@ -158,7 +189,14 @@ class Tracker:
         self._weigh(judging.judge(state, self._expected) if self.plan.wait else Verdict(Kind.DONE), now)
         return None
 
-    def _await_operation(self, state: State) -> None:
+    def _is_passed_over(self, state: State) -> bool:
+        if not self.plan.completes_auto_sync or self.written or not state.auto_sync:
+            return False
+        return state.compared and state.in_sync and not judging.has_released_sources(state)
+
+    def _await_operation(self, state: State, now: float) -> Write | None:
+        if self.plan.confirm_deletion and judging.awaits_confirmation(state):
+            return _confirmation(state)
         initiator = state.operation.initiator if state.operation else ""
         if not self.plan.wait and initiator != "auto-sync":
             raise Refusal(
@@ -166,6 +204,23 @@ class Tracker:
                 "Set 'wait: true' to queue behind it, or stop it with 'action: terminate'.",
             )
         self.waiting_for = messages.awaited_operation(state, is_own=self.stage is Stage.OPERATING)
+        operation = state.operation
+        if operation and operation.id == self.operation_id and judging.is_blocked(operation):
+            # The controller says so for a moment even where manual syncs are allowed.
+            if self._has_lasted("window", judging.RECHECK, now) and not operation.has_acted:
+                return Write(state, {"operation": None, "status": {"operationState": None}}, is_withdrawal=True)
+        elif verdict := judging.judge_running(state):
+            if self._has_lasted(verdict.advice, verdict.patience, now):
+                self._conclude(verdict)
+        else:
+            self._stall = None
+        return None
+
+    def _has_lasted(self, cause: str, seconds: float, now: float) -> bool:
+        if self._stall is None or self._stall[0] != cause:
+            self._stall = (cause, now + seconds)
+            self.alarm = now + seconds
+        return now >= self._stall[1]
 
     def _refresh(self, state: State) -> Write | None:
         if self._doubted is None:
@@ -174,13 +229,23 @@ class Tracker:
         if state.refreshing:
             return None
         is_hard = self.plan.hard_refresh and not self.written
-        return Write(state, {"metadata": {"annotations": {REFRESH: "hard" if is_hard else "normal"}}}, is_refresh=True)
+        annotations = {REFRESH: "hard" if is_hard else "normal"}
+        if state.hydration and not self._has_asked_hydrator:
+            # A refresh alone does not look at the dry source.
+            annotations[HYDRATE] = "normal"
+        return Write(state, {"metadata": {"annotations": annotations}}, is_refresh=True)
 
     def _decide(self, state: State) -> Write | None:
         if self.plan.action == "rollback":
             entry = operations.rollback_entry(state, self.plan)
             request = operations.rollback_request(state, self.plan, entry)
-            self._expected = Expected(commits_of(entry), pinned=True, sources_digest=sources_digest(entry))
+            self._expected = replace(
+                self._expected,
+                commits=commits_of(entry),
+                pinned=True,
+                sources_digest=sources_digest(entry),
+                trust_synced=True,
+            )
             if request is None and state.operation:
                 self._expected = replace(self._expected, operation=state.operation.id)
         else:
@@ -228,6 +293,8 @@ class Tracker:
             operations.check_revision_count(state, self.plan)
             if self.plan.action == "terminate":
                 self.written = self._terminate(state)
+            elif self.plan.action != "refresh" and judging.awaits_confirmation(state):
+                self.confirmed = self._await_operation(state, 0)
             elif self.plan.action in ("sync", "rollback"):
                 self.written = self._decide(state)
         except Refusal as refusal:
@@ -248,20 +315,29 @@ class Tracker:
         if state and is_held and is_compared and (window := self._closed_window(state, False)):
             awaited = f"auto-sync, but {window}"
         advice = messages.timeout_advice(state, is_compared=is_compared)
-        self.fail(f"gave up after {seconds:g} s, waiting for {awaited}", advice, timed_out=True)
+        self.fail(f"gave up after {seconds:g} s, waiting for {awaited}", advice, timed_out=True, diagnose=not outage)
 
     def _conclude(self, verdict: Verdict) -> None:
         if verdict.kind is Kind.FAILED:
-            self.fail(verdict.reason, verdict.advice)
+            self.fail(verdict.reason, verdict.advice, held=verdict.held)
         elif self.outcome is None:
             self.outcome = self._outcome()
 
-    def fail(self, cause: str, advice: str, *, gone: bool = False, timed_out: bool = False) -> None:
+    def fail(
+        self,
+        cause: str,
+        advice: str,
+        *,
+        gone: bool = False,
+        timed_out: bool = False,
+        held: bool = False,
+        diagnose: bool = True,
+    ) -> None:
         if self._superseded_by:
             advice = f"The task's operation was superseded by {self._superseded_by}. {advice}"
         if self.outcome is None:
-            message = messages.failure_message(self.ref, self.state, cause, advice)
-            self.outcome = replace(self._outcome(), failure=message, gone=gone, timed_out=timed_out)
+            message = messages.failure_message(self.ref, self.state, cause, advice, diagnose=diagnose)
+            self.outcome = replace(self._outcome(), failure=message, gone=gone, timed_out=timed_out, held=held)
 
     def _outcome(self) -> Outcome:
         state = self.state
@@ -272,7 +348,14 @@ class Tracker:
             # Two commits may render alike, and then the comparison names the newer one.
             is_expected = judging.same_revisions(self._expected.commits, state.operation.commits)
             commits = state.operation.commits if is_expected and any(self._expected.commits) else commits
-        return Outcome(self.ref, state, commits, changed=self.written is not None, superseded_by=self._superseded_by)
+        changed = bool(self.written or self.confirmed)
+        return Outcome(self.ref, state, commits, changed=changed, superseded_by=self._superseded_by)
+
+
+def _confirmation(state: State) -> Write:
+    """With the operation's own time, it holds whatever our clock says, and for no later operation."""
+    started_at = state.operation.started_at if state.operation else ""
+    return Write(state, {"metadata": {"annotations": {DELETION_APPROVED: started_at}}}, is_confirmation=True)
 
 
 def _second_look(verdict: Verdict) -> str:

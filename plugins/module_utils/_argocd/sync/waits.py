@@ -2,21 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..._kube.errors import Failure, TimedOut
-from ..._kube.objects import Ref
-from ..._kube.session import Session
+from ..._kube.objects import Ref, dig
+from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from .messages import failures_message
 from .monitor import Monitor
-from .plan import Outcome, Plan
+from .owners import undone_by_owners
+from .plan import Asked, Outcome, Plan
+from .state import sources_digest
 
 
 def wait_healthy(session: Session, refs: Iterable[Ref], deadline: Deadline, **result: Any) -> dict[Ref, Outcome]:
     """Waits until each is Synced and Healthy by a fresh comparison. It starts no sync. Empty in check mode."""
-    plans = dict.fromkeys(refs, Plan("wait"))
+    return _wait(session, dict.fromkeys(refs, Plan("wait")), deadline, result)
+
+
+def wait_applied(
+    session: Session,
+    changes: Iterable[Change],
+    deadline: Deadline,
+    plans: Mapping[Ref, Plan] | None = None,
+    **result: Any,
+) -> dict[Ref, Outcome]:
+    """As `wait_healthy`, and each must have the spec that its Change left. `plans` may give options of the wait.
+
+    Where the task changed the sources and auto-sync sees nothing to do, it starts the sync that runs the hooks.
+    """
+    if session.check_mode:
+        return {}
+    present = [change for change in changes if change.after]
+    undone = undone_by_owners(session, present, deadline)
+    raise_failures([Outcome(ref, None, failure=message) for ref, message in undone.items()], len(present), **result)
+    waits = {}
+    for change in present:
+        before, after = (sources_digest(dig(one, "spec", default={})) for one in (change.before, change.after))
+        plan = (plans or {}).get(change.ref, Plan("wait"))
+        waits[change.ref] = replace(plan, asked=Asked.of(change.after or {}), completes_auto_sync=before != after)
+    return _wait(session, waits, deadline, result)
+
+
+def _wait(
+    session: Session, plans: dict[Ref, Plan], deadline: Deadline, result: Mapping[str, Any]
+) -> dict[Ref, Outcome]:
     if session.check_mode or not plans:
         return {}
     with Monitor(session, plans) as monitor:
