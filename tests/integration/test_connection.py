@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -231,3 +233,74 @@ def test_openshift_login_logs_out_afterwards(run):
     token_object = "/apis/oauth.openshift.io/v1/oauthaccesstokens/sha256~ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0"
     assert seen[-2][2] == "Bearer sha256~abc"
     assert seen[-1] == ("DELETE", token_object, "Bearer sha256~abc")
+
+
+@pytest.mark.parametrize("option", ["client_key", "client_cert", "ca_cert", "kubeconfig"])
+def test_no_error_quotes_a_key(offline, hub, option):
+    certificate, key = hub.client_certificate()
+    body = "".join(key.splitlines()[1:-1])
+    options = {"host": hub.server, "client_cert": certificate, "client_key": key}
+    for value in (b64(key), b64(key)[:-5], " ".join(textwrap.wrap(b64(key), 76)), body, " ".join(key.split())[:-9]):
+        result = offline.fails("application", f"'{option}'", **ABSENT, **{**options, option: value})
+        assert_hidden(result, body[10:40], b64(key)[80:120])
+
+
+def test_no_error_quotes_what_stands_for_the_path_of_a_credential(offline, hub, tmp_path):
+    certificate = hub.client_certificate()[0]
+    files = [{"client-certificate-data": b64(certificate), "client-key": "marked-key"}, {"tokenFile": "marked-key"}]
+    stated = {"host": hub.server, "client_cert": certificate, "client_key": "marked-key"}
+    for options in (stated, *({"kubeconfig": config(hub, user)} for user in files)):
+        assert_hidden(offline.fails("application", "No such file", **ABSENT, **options), "marked-key")
+
+
+def test_a_target_without_any_kubeconfig_is_named(run, hub, namespace, tmp_path):
+    own = {"host": hub.server, "api_key": hub.token, "ca_cert": hub.ca_pem, "namespace": namespace, "name": "a"}
+    environment = {"KUBECONFIG": str(tmp_path / "none")}
+    run.fails("cluster", "'target'", "'staging'", **own, target={"context": "staging"}, environment=environment)
+
+
+def test_a_misspelt_kubeconfig_does_not_give_way_to_the_next(run, hub, tmp_path):
+    listed = f"{tmp_path / 'misspelt'}:{save(tmp_path / 'config', config(hub))}"
+    run.fails("application", "misspelt", **ABSENT, kubeconfig=listed)
+    assert whoami({}, kubeconfig=listed, context="main") == (hub.server, "admin")
+
+
+@pytest.mark.parametrize("in_process", [True, False])
+def test_the_tasks_environment_says_which_authorities_to_trust(play, hub, namespace, tmp_path, in_process):
+    (tmp_path / "ca.crt").write_text(hub.ca_pem)
+    task = {"gitops.argocd.application_info": {"host": hub.server, "api_key": hub.token, "namespace": namespace}}
+    tasks = [{**task, "environment": {"SSL_CERT_FILE": "ca.crt"}}, {**task, "ignore_errors": True}]
+    played = play(tasks, variables={"argocd_in_process": in_process})
+    assert played.count("ignored") == 1
+    assert "not trusted" in played.output
+
+
+def test_a_folder_of_authorities_in_the_tasks_environment(hub, tmp_path):
+    (tmp_path / "ca.pem").write_text(hub.ca_pem)
+    subprocess.run(["openssl", "rehash", tmp_path], check=True)
+    assert whoami({"SSL_CERT_DIR": str(tmp_path)}, host=hub.server, api_key=hub.token) == (hub.server, "admin")
+
+
+def test_an_exec_plugin_fails_the_same_on_a_terminal(offline, hub, tmp_path, monkeypatch):
+    entry = {**plugin(tmp_path / "login", 'echo "session of $2 over" >&2; exit 3'), "args": ["--token", "marked-one"]}
+    path = save(tmp_path / "config", config(hub, {"exec": entry}))
+    near, far = os.openpty()
+    with open(near), open(far, "r+b", buffering=0) as terminal, monkeypatch.context() as patch:
+        for stream in ("stdin", "stdout", "stderr"):
+            patch.setattr(sys, stream, terminal)
+        offline.fails("application", "credential plugin", "session of ******** over", **ABSENT, kubeconfig=path)
+
+
+def test_an_exec_plugin_that_waits_for_a_person_is_quoted(offline, hub, tmp_path, monkeypatch):
+    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._kube.exec_plugin.TIMEOUT", 2)
+    user = {"exec": plugin(tmp_path / "login", "echo enter the code >&2; exec sleep 60")}
+    offline.fails("application", "enter the code", **ABSENT, kubeconfig=save(tmp_path / "config", config(hub, user)))
+
+
+def test_an_exec_plugin_is_told_of_its_cluster(hub, tmp_path):
+    entry = plugin(tmp_path / "login", f'echo "$KUBERNETES_EXEC_INFO" > "$0.info"; {prints(hub.token)}')
+    extensions = [{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "hub"}}]
+    whole = config(hub, {"exec": {**entry, "provideClusterInfo": True}}, extensions=extensions)
+    whoami({}, kubeconfig=save(tmp_path / "config", whole))
+    told = json.loads((tmp_path / "login.info").read_text())["spec"]["cluster"]
+    assert (told["server"], told["config"]) == (hub.server, {"audience": "hub"})

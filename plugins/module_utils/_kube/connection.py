@@ -13,7 +13,7 @@ from .errors import InvalidInput
 from .kubeconfig import load_context
 from .objects import stated
 from .runtime import Runtime
-from .text import clean_pem, read_text
+from .text import clean_pem, read_secret, read_text
 
 Options = Mapping[str, Any]
 
@@ -54,12 +54,15 @@ def task_endpoint(options: Options, runtime: Runtime) -> Endpoint:
 
 def target_endpoint(target: Options, task: Options, runtime: Runtime) -> Endpoint:
     """Another cluster. Of the task's connection it inherits only the kubeconfig in which to find a bare context."""
-    given = _given(target)
+    given = _given(target, "target.")
     check_target(target)
     inherited = stated(request_timeout=task.get("request_timeout"))
     if "context" in given:
         inherited.update(stated(kubeconfig=task.get("kubeconfig") or runtime.env.get("K8S_AUTH_KUBECONFIG") or None))
-    return _resolve({**inherited, **given}, runtime)
+    try:
+        return _resolve({**inherited, **given}, runtime)
+    except InvalidInput as error:
+        raise InvalidInput(f"'target': {error}") from None
 
 
 def check_connection(options: Options, where: str = "") -> None:
@@ -75,11 +78,11 @@ def check_target(target: Options) -> None:
     check_connection(target, "target.")
 
 
-def _given(options: Options) -> dict[str, Any]:
+def _given(options: Options, where: str = "") -> dict[str, Any]:
     for key in ("kubeconfig", "context", "host"):
         # Falling back to the current context would turn an empty variable into the wrong cluster.
         if options.get(key) in ("", {}):
-            raise InvalidInput(f"'{key}' is empty. Give it a value, or leave it out to use the default.")
+            raise InvalidInput(f"'{where}{key}' is empty. Give it a value, or leave it out to use the default.")
     return {key: value for key, value in options.items() if value not in (None, "")}
 
 
@@ -153,7 +156,15 @@ def _pem_option(options: Options, key: str, runtime: Runtime) -> str | None:
     value = options.get(key)
     if not value:
         return None
-    return clean_pem(value if "-----" in value else read_text(runtime.path(value)), f"'{key}'")
+    if "-----" in value:
+        return clean_pem(value, f"'{key}'")
+    try:
+        path = runtime.path(value)
+    except InvalidInput:
+        raise InvalidInput(
+            f"'{key}' is neither a path nor PEM text. If it is in base64, as in a kubeconfig, add the filter b64decode."
+        ) from None
+    return clean_pem(read_secret(path, f"the file that '{key}' names"), f"'{key}'")
 
 
 def environment_proxy(url: str, env: Mapping[str, str]) -> str | None:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from .endpoint import Endpoint
 from .errors import InvalidInput
+from .exec_plugin import run_exec_plugin
 from .login import basic_header, log_in
 from .runtime import Runtime
-from .text import clean_pem, read_text
-from .transport import run_exec_plugin
+from .text import clean_pem, read_secret
+from .tls import tls_environment
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,15 @@ class Credentials:
 
     def _fetch(self) -> Credential:
         identity = self._endpoint.identity
-        token = read_text(identity.token_file) if identity.token_file else identity.token
+        token = (
+            read_secret(identity.token_file, f"the token file for {self._endpoint}")
+            if identity.token_file
+            else identity.token
+        )
         cert, key = identity.cert_pem, identity.key_pem
         if not token and identity.login:
-            token = self.login_token = log_in(self._endpoint, *identity.login)
+            self._runtime.hide(identity.login[1])
+            token = self.login_token = log_in(self._endpoint, *identity.login, tls_environment(self._runtime))
         elif not token and not cert and identity.exec_plugin:
             token, cert, key = self._from_plugin(identity.exec_plugin)
         if bool(cert) != bool(key):
@@ -55,7 +61,7 @@ class Credentials:
         return Credential(f"Bearer {token}" if token else basic, (cert, key) if cert and key else None)
 
     def _from_plugin(self, plugin: dict[str, object]) -> tuple[str | None, str | None, str | None]:
-        status = run_exec_plugin(plugin, self._runtime.env)
+        status = run_exec_plugin(plugin, self._runtime)
         what = f"The output of the credential plugin '{plugin.get('command')}'"
         token, cert, key = status.get("token"), status.get("clientCertificateData"), status.get("clientKeyData")
         if not token and not cert:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from .errors import InvalidInput
 from .kubeconfig import Context
 from .objects import Object, dig
-from .text import clean_pem, decode, read_text
+from .text import clean_pem, decode, read_secret
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,10 @@ def _pem(entry: Object, key: str, where: str) -> str | None:
             return clean_pem(decode(base64.b64decode(data), what), what)
         except (TypeError, ValueError):
             raise InvalidInput(f"{what} is not base64. Copy it again, whole.") from None
-    return clean_pem(read_text(entry[key]), entry[key]) if entry.get(key) else None
+    if not entry.get(key):
+        return None
+    what = f"the {key} file of {where}"
+    return clean_pem(read_secret(entry[key], what), what.replace("the", "The", 1))
 
 
 def is_address(url: str, schemes: tuple[str, ...] = ("http", "https")) -> bool:

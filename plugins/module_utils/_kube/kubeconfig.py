@@ -31,7 +31,15 @@ class ConfigFile:
 
 def load_context(source: str | Object | None, name: str | None, runtime: Runtime) -> Context:
     """`source` is a map, a path or a list of paths as in KUBECONFIG. None means the environment's."""
-    files = _read_once(source, runtime)
+    try:
+        files = _read_once(source, runtime)
+    except InvalidInput as error:
+        raise InvalidInput(f"Cannot look up the context '{name}'. {error}" if name else str(error)) from None
+    if not name and isinstance(source, str) and not _is_text(source):
+        # kubectl passes over a missing file, and so would take the current context of the next.
+        for path in _paths(source, runtime):
+            if not os.path.exists(path):
+                raise InvalidInput(f"No kubeconfig exists at {path}. Correct 'kubeconfig', or set 'context'.")
     origins = ", ".join(file.origin for file in files)
     contexts = {context for file in files for context in file.entries["context"]}
     name = name or next((file.current for file in files if file.current), None)
@@ -79,17 +87,24 @@ def source_name(source: str | Object) -> str:
 def _inline(source: str | Object | None, folder: str) -> ConfigFile | None:
     if isinstance(source, dict):
         return _parse(clone(source), "the kubeconfig map", folder)
-    if source and ("\n" in source or source.lstrip().startswith("{")):
+    if source and _is_text(source):
         return _parse(load_one(source, "the kubeconfig text"), "the kubeconfig text", folder)
     return None
+
+
+def _is_text(source: str) -> bool:
+    return "\n" in source or source.lstrip().startswith("{")
+
+
+def _paths(listed: str, runtime: Runtime) -> list[str]:
+    check_path(listed)
+    return list(dict.fromkeys(runtime.path(path) for path in listed.split(os.pathsep) if path))
 
 
 def read_files(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
     if file := _inline(source, runtime.path(".")):
         return [file]
-    listed = str(source or runtime.env.get("KUBECONFIG") or "~/.kube/config")
-    check_path(listed)
-    paths = list(dict.fromkeys(runtime.path(path) for path in listed.split(os.pathsep) if path))
+    paths = _paths(str(source or runtime.env.get("KUBECONFIG") or "~/.kube/config"), runtime)
     found = [path for path in paths if os.path.exists(path)]
     if not found:
         raise InvalidInput(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
@@ -19,14 +20,14 @@ def basic_header(user: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
-def log_in(endpoint: Endpoint, user: str, password: str) -> str:
+def log_in(endpoint: Endpoint, user: str, password: str, env: Mapping[str, str]) -> str:
     """A new access token."""
-    address = _authorization_endpoint(endpoint)
+    address = _authorization_endpoint(endpoint, env)
     url = f"{address}?client_id=openshift-challenging-client&response_type=token"
     headers = [("Authorization", basic_header(user, password)), ("X-CSRF-Token", "1")]
     # The OAuth server is another host, often with a public certificate where the API server has a private one.
     oauth = replace(endpoint, server=address, server_name=None)
-    reply = _get([oauth, replace(oauth, ca_pem=None)], url, headers)
+    reply = _get([oauth, replace(oauth, ca_pem=None)], url, headers, env)
     location = urlsplit(reply.headers.get("Location", ""))
     if tokens := parse_qs(location.fragment).get("access_token"):
         return tokens[0]
@@ -41,8 +42,8 @@ def token_path(token: str) -> str:
     return f"/apis/oauth.openshift.io/v1/oauthaccesstokens/{name}"
 
 
-def _authorization_endpoint(endpoint: Endpoint) -> str:
-    reply = _get([endpoint], f"{endpoint.server}/.well-known/oauth-authorization-server", [])
+def _authorization_endpoint(endpoint: Endpoint, env: Mapping[str, str]) -> str:
+    reply = _get([endpoint], f"{endpoint.server}/.well-known/oauth-authorization-server", [], env)
     try:
         address = str(json.loads(reply.body)["authorization_endpoint"])
     except (KeyError, TypeError, ValueError):
@@ -55,10 +56,10 @@ def _authorization_endpoint(endpoint: Endpoint) -> str:
     return address
 
 
-def _get(routes: list[Endpoint], url: str, headers: list[tuple[str, str]]) -> Reply:
+def _get(routes: list[Endpoint], url: str, headers: list[tuple[str, str]], env: Mapping[str, str]) -> Reply:
     """Tries the next route only when a certificate is not trusted."""
     for route in routes:
-        transport = Transport(route)
+        transport = Transport(route, env=env)
         try:
             return transport.send("GET", url, headers, timeout=route.timeout)
         except NoReply as error:

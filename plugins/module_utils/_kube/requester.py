@@ -20,6 +20,8 @@ from .errors import Failure, InvalidInput, Unreachable
 from .login import token_path
 from .refusals import refusal
 from .runtime import Runtime
+from .sensitive.search import Search
+from .tls import tls_environment
 from .transport import NoReply, Reply, Transport
 
 USER_AGENT = "gitops.argocd"
@@ -39,6 +41,8 @@ def backoff(attempt: int, longest: float = 2.0) -> float:
 class Requester:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
+        self._runtime = runtime
+        self._search = Search()
         self._unanswered = runtime.unanswered
         self._credentials = Credentials(endpoint, runtime)
         self._transports: dict[tuple[str, str] | None, Transport] = {}
@@ -73,10 +77,17 @@ class Requester:
         reply, resent = self._send_patiently(method, url, headers, payload, stream_for, change)
         if reply.status < 300:
             self._unanswered.discard(change or "")
+            self.learn_secrets(reply.data)
             return reply
+        # An admission webhook may quote what it refuses.
+        self.learn_secrets(body)
         error = refusal(reply.status, reply.body, attempt, str(self.endpoint))
         error.resent = resent
         raise error
+
+    def learn_secrets(self, data: Any) -> None:
+        """Every object passes here whole. A task may later quote its messages, and return nothing else of it."""
+        self._runtime.hide(*self._search.in_reply(data))
 
     def _send_patiently(
         self,
@@ -145,7 +156,8 @@ class Requester:
     ) -> Reply:
         with self._lock:
             if credential.certificate not in self._transports:
-                self._transports[credential.certificate] = Transport(self.endpoint, credential.certificate)
+                env = tls_environment(self._runtime)
+                self._transports[credential.certificate] = Transport(self.endpoint, credential.certificate, env=env)
             transport = self._transports[credential.certificate]
         if credential.authorization:
             headers = [*headers, ("Authorization", credential.authorization)]

@@ -19,17 +19,21 @@ CHUNK_BYTES = 64 * 1024
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
-_DOCUMENT_KEY = re.compile(r'\b(?:apiVersion|clusters)(?:":|:\s)')
+_CONTENT = re.compile(r'\b(?:apiVersion|clusters)(?:":|:\s)|-----BEGIN |PRIVATE KEY|AGE-SECRET-KEY-|openssh-key-v1')
+# The body of a PEM block: every key and certificate starts as a sequence in DER.
+_BARE_KEY = re.compile(r"M[C-I][A-Za-z0-9+/]{60,}={0,2}")
 
 
 def check_path(path: str) -> None:
     """Messages quote paths, so a file's content must not pass for one."""
     if "\0" in path:
         raise InvalidInput("A path holds a NUL character. Remove it.")
-    given = path.strip()
-    if _BASE64.fullmatch(given) and len(given) % 4 == 0:
-        given = base64.b64decode(given).decode("latin-1")
-    if "\n" in path.strip() or _DOCUMENT_KEY.search(given):
+    # Pasting wraps base64, and cuts it short.
+    joined, decoded = "".join(path.split()), ""
+    if _BASE64.fullmatch(joined):
+        digits = joined.rstrip("=")
+        decoded = base64.b64decode(digits[: len(digits) // 4 * 4]).decode("latin-1")
+    if "\n" in path.strip() or _CONTENT.search(path) or _CONTENT.search(decoded) or _BARE_KEY.fullmatch(joined):
         raise InvalidInput(
             "A file's content, plain or in base64, stands where its path belongs: in an option such as 'kubeconfig' "
             "or 'src', or in KUBECONFIG. Give the path."
@@ -69,6 +73,14 @@ def decode(data: bytes, origin: str) -> str:
 
 def read_text(path: str) -> str:
     return decode(read_bytes(path), path)
+
+
+def read_secret(path: str, what: str) -> str:
+    """People put a key where its path belongs, in any encoding. So an error says `what`, and never the path."""
+    try:
+        return read_text(path)
+    except InvalidInput as error:
+        raise InvalidInput(str(error).replace(path, what)) from None
 
 
 def clean_pem(text: str, what: str) -> str:

@@ -16,7 +16,6 @@ from urllib.parse import unquote, urlsplit
 from .endpoint import Endpoint
 from .errors import InvalidInput
 from .libraries import missing_library
-from .objects import Object
 from .text import CHUNK_BYTES
 from .tls import tls_context, warm_up_tls
 
@@ -24,9 +23,6 @@ try:
     import urllib3
     from kubernetes.client.configuration import Configuration
     from kubernetes.client.rest import RESTClientObject
-    from kubernetes.config.config_exception import ConfigException
-    from kubernetes.config.exec_provider import ExecProvider
-    from kubernetes.config.kube_config import ConfigNode
 
     HAS_KUBERNETES = True
 except ImportError:
@@ -81,7 +77,9 @@ class Reply:
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, certificate: tuple[str, str] | None = None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, certificate: tuple[str, str] | None = None, *, env: Mapping[str, str] | None = None
+    ) -> None:
         if not HAS_KUBERNETES:
             raise missing_library("kubernetes", "to reach the cluster")
         settings = copy.copy(_default_settings())
@@ -99,7 +97,7 @@ class Transport:
             raise InvalidInput(f"The proxy for {endpoint} is not usable. Write it like http://proxy:3128.") from None
         # urllib3 1 cannot let OpenSSL match an IP address, and matches names itself when OpenSSL does not.
         match_names = not urllib3.__version__.startswith("1.")  # type: ignore[attr-defined]
-        context = tls_context(endpoint, certificate, match_names=match_names)
+        context = tls_context(endpoint, certificate, env or {}, match_names=match_names)
         self._pool.connection_pool_kw.update(ssl_context=context, ca_certs=None)
         if not endpoint.verify:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
@@ -189,19 +187,3 @@ def _translated() -> Iterator[None]:
 def _reason(error: Any) -> str:
     cause = getattr(error, "__cause__", None) or getattr(error, "__context__", None) or error
     return str(getattr(cause, "strerror", None) or cause).lower()
-
-
-def run_exec_plugin(plugin: Object, env: Mapping[str, str]) -> Object:
-    """The `status` that a kubeconfig's credential plugin prints."""
-    if not HAS_KUBERNETES:
-        raise missing_library("kubernetes", "to reach the cluster")
-    try:
-        provider: Any = ExecProvider(ConfigNode("exec", plugin), None)
-        provider.env = {**env, **{item["name"]: str(item["value"]) for item in plugin.get("env") or ()}}
-        provider.cluster = ConfigNode("cluster", plugin["cluster"]) if plugin.get("provideClusterInfo") else None
-        return dict(provider.run())
-    except OSError as error:
-        problem = f"{error.strerror}. {plugin.get('installHint') or 'Install it, or correct its path.'}"
-    except (ConfigException, KeyError, TypeError, ValueError) as error:
-        problem = f"{str(error).removeprefix('exec: ')[:500]}. Run it by hand to see why."
-    raise InvalidInput(f"The kubeconfig's credential plugin '{plugin.get('command')}' failed: {problem}")

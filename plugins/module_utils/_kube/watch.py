@@ -138,5 +138,6 @@ class Watch:
         self._version = event["object"]["metadata"]["resourceVersion"]
         if event["type"] != "BOOKMARK":
             obj = tidy(event["object"], self._kind)
+            self._client.requester.learn_secrets(obj)
             ref = self._kind.ref_of(obj)
             self._updates.put((ref, None if event["type"] == "DELETED" else self._trim(obj) if self._trim else obj))

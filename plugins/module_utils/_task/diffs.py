@@ -8,17 +8,22 @@ from .._kube.fields import RECORD
 from .._kube.objects import Object, same
 from .._kube.session import Change
 from .._kube.text import compact_json, short_digest
-from .redaction import Redactor, readable
+from .redaction import CHANGED, Redactor, readable
 
 _SHOWN_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
+
+
+def learn_from(change: Change, redactor: Redactor) -> None:
+    """For all changes before the first `diff_of`: one may quote what another holds."""
+    redactor.learn([_shown(change.before), _shown(change.after)])
 
 
 def diff_of(change: Change, cluster: str | None, redactor: Redactor) -> Object:
     before, after = _shown(change.before), _shown(change.after)
     if same(before, after):
         before, after = _shown(change.before, with_record=True), _shown(change.after, with_record=True)
-    masked_before, masked_after = redactor.value(before), redactor.value(after)
-    header = redactor.text(f"{change.ref} on {cluster}" if cluster else str(change.ref))
+    masked_before, masked_after = redactor.masked(before), redactor.masked(after)
+    header = f"{change.ref} on {cluster}" if cluster else str(change.ref)
     return {
         "before_header": header,
         "after_header": header,
@@ -56,5 +61,5 @@ def _mark_hidden_changes(before: Any, after: Any, masked_before: Any, masked_aft
     if all(isinstance(side, list) and len(side) == len(after) for side in (after, *sides)):
         return [_mark_hidden_changes(*items) for items in zip(*sides, strict=True)]
     if isinstance(masked_after, str) and masked_before == masked_after and before != after:
-        return f"{masked_after} (changed)"
+        return masked_after + CHANGED
     return masked_after

@@ -1,134 +1,204 @@
-"""Keeps secrets out of all output: those that the task was given or learnt, and whatever looks like one."""
+"""Keeps secrets out of all output, and leaves names, labels, URLs and paths as they are."""
 
 from __future__ import annotations
 
-import base64
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
-from .._argocd.kinds import SECRET_TYPE, SNAPSHOT
-from .._kube.fields import RECORD
-from .._kube.objects import LAST_APPLIED, Object, labels_of
+from .._kube.objects import Object
 from .._kube.secrets import decoded
+from .._kube.sensitive.forms import Span, follows_set_flag, may_hold_secret, secret_spans
+from .._kube.sensitive.keys import MASK, is_name, is_placeholder, is_random, is_secret_key
+from .._kube.sensitive.places import Place, children, leaves, open_keys, place_of
+from .._kube.sensitive.search import MAX_NESTING, Search, is_data, scalars_of
+from .._kube.sensitive.yaml_text import YamlText
+from .known_secrets import KnownSecrets
 from .options import Spec
 
-MASK = "********"
+CHANGED = " (changed)"
 
-# A shorter secret is masked only where it is a whole word, or it would shred every name.
-_MIN_SUBSTRING = 8
-_SECRET_WORD = (
-    r"password|passwd|passphrase|secret|token|"
-    r"(?:api|private|secret|access|license|client)[-_.]?key(?:[-_.]?(?:data|id))?"
-)
-_SECRET_KEY = re.compile(rf"(?:{_SECRET_WORD})$", re.IGNORECASE)
-# These hold the name of a Secret.
-_REFERENCE_KEY = re.compile(r"(?:existing|pull|tls|cluster|config)\w*secret$", re.IGNORECASE)
-_SECRET_LINE = re.compile(
-    rf"""((?:^[ \t-]*|[{{,][ \t]*)["']?[\w.-]{{0,80}}(?:{_SECRET_WORD})["']?[ \t]*(?::[ \t]|":)[ \t]*)"""
-    r"""(?!["']?(?:\$|\{\{))(\S.*)""",
-    re.IGNORECASE | re.MULTILINE,
-)
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\Z)", re.DOTALL)
-_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(https?://)[^/\s:@]{20,}(?=@)")
-
-# The keys of Argo CD's cluster and repository Secrets that hold no secret.
-_OPEN_KEYS = frozenset(
-    {"name", "server", "namespaces", "clusterResources", "project", "shard"}
-    | {"url", "type", "enableOCI", "enableLfs", "insecure", "depth", "forceHttpBasicAuth", "proxy", "noProxy"}
+_LOGIN_AND_QUERY = re.compile(r"(?<=://)[^/\s]*@|\?.*")
+# What joins a word to a longer name, path or URL.
+_JOINED_BEFORE = re.compile(r"(?:(?<!\\)\w|[/@]|\w[.-])\Z")
+_JOINED_AFTER = re.compile(r"[\w/]|[.-]\w|://")
+_SEGMENT_BEFORE = re.compile(r"(?:/|\w[.-])\Z")
+_SEGMENT_AFTER = re.compile(r"/|[.-]\w")
+# How messages, ours and Kubernetes', lead up to a name.
+_NOUN = re.compile(
+    r"""(?:\b(?:namespace|context|cluster|project|wave|rollout|application|account|owner|name) \\?["']?|"""
+    r"""secrets? \\?")\Z""",
+    re.IGNORECASE,
 )
 
 
-def secrets_in(given: Any, spec: Spec, marked: bool = False) -> Iterator[str]:
+def secrets_in(given: Any, spec: Spec) -> Iterator[str]:
     """Secret values in options that are not validated yet, so under misspelt keys too."""
-    if isinstance(given, dict):
-        for key, value in given.items():
+    return _in_options(given, spec, Search())
+
+
+def _in_options(given: Any, spec: Spec, search: Search) -> Iterator[str]:
+    for options in given if isinstance(given, list) else [given]:
+        for key, value in options.items() if isinstance(options, dict) else ():
             option = spec.get(key, {})
-            inner = spec if key == "each" else option.get("options", {})
-            # Names in free-form maps such as Helm values are handled where they are shown.
-            guessed = bool(spec) and key not in spec and _is_secret_key(key)
-            in_kubeconfig = key == "kubeconfig" and isinstance(value, dict)
-            yield from _kubeconfig_secrets(value) if in_kubeconfig else ()
-            yield from secrets_in(value, inner, marked or bool(option.get("no_log")) or guessed)
-    elif isinstance(given, list):
-        for item in given:
-            yield from secrets_in(item, spec, marked)
-    elif marked and isinstance(given, str):
-        yield given
-
-
-def _kubeconfig_secrets(value: Any, key: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _kubeconfig_secrets(item, str(value.get("name")) if name == "value" else name)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _kubeconfig_secrets(item)
-    elif isinstance(value, str) and _is_secret_key(key):
-        yield value
-
-
-def _is_secret_key(key: str) -> bool:
-    return bool(_SECRET_KEY.search(key[-40:])) and not _REFERENCE_KEY.search(key[-80:])
+            if option.get("no_log") or (key not in spec and is_secret_key(str(key))):
+                yield from (item for item, place in leaves(value, Place.OPAQUE) if isinstance(item, str))
+            elif key == "each" or "options" in option:
+                yield from _in_options(value, option.get("options", spec), search)
+            else:
+                # An option that is not marked holds no secret itself, whatever its name.
+                place = Place.FREE if key == "kubeconfig" else place_of(str(key), value, Place.RESULT)
+                yield from search.in_value(value, Place.RESULT if place is Place.SECRET else place)
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in secrets for form in _forms(secret) if form}
-        self._long = sorted((form for form in forms if len(form) >= _MIN_SUBSTRING), key=len, reverse=True)
-        short = "|".join(re.escape(form) for form in forms if len(form) < _MIN_SUBSTRING)
-        self._short = re.compile(rf"(?<![\w-])(?:{short})(?![\w-])") if short else None
-        # Large results repeat the same few keys and values.
-        self._texts: dict[str, str] = {}
-        self._keys: dict[str, bool] = {}
+    """Masks by structure, and hides each value that it has masked wherever else it is quoted.
+
+    A secret such as "git" also stands in names by chance. There a mask would break the name, and give the secret away.
+    """
+
+    def __init__(self, secrets: Iterable[str], options: Any = None) -> None:
+        """The names among the task's `options` stay readable in messages."""
+        self._known = KnownSecrets()
+        self._search = Search()
+        self._names = {item for item, place in leaves(options, Place.RESULT) if _is_identifier(item, place)}
+        self._in_names: set[str] | None = None
+        # Large results repeat the same few values.
+        self._texts: dict[tuple[str, Place], str] = {}
+        self.hide(secrets)
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        if self._known.add(secrets):
+            self._in_names = None
+            self._texts.clear()
+
+    def learn(self, value: Any, place: Place = Place.RESULT) -> None:
+        """Takes note of the secrets and the names in data that is to be shown."""
+        found: list[str] = []
+        for item, here in leaves(value, place):
+            found += self._search.in_scalar(item, here)
+            if _is_identifier(item, here) and item not in self._names:
+                self._names.add(item)
+                self._in_names = None
+        self.hide(found)
+
+    def value(self, value: Any) -> Any:
+        self.learn(value)
+        return self.masked(value)
 
     def text(self, text: str) -> str:
-        if text not in self._texts:
-            self._texts[text] = self._clean_text(text)
-        return self._texts[text]
+        self.learn(text, Place.MESSAGE)
+        return self._text(text, Place.MESSAGE)
 
-    def _clean_text(self, text: str) -> str:
-        for form in self._long:
-            text = text.replace(form, MASK)
-        if self._short:
-            text = self._short.sub(MASK, text)
-        if "PRIVATE KEY" in text:
-            text = _PRIVATE_KEY.sub(MASK, text)
-        if "@" in text:
-            text = _URL_PASSWORD.sub(lambda match: f"{match[1] or match[2]}{MASK}", text)
-        if ": " in text or '":' in text:
-            text = _SECRET_LINE.sub(rf"\1{MASK}", text)
-        return text
-
-    def value(self, value: Any, key: str = "") -> Any:
+    def masked(self, value: Any, place: Place = Place.RESULT) -> Any:
+        """As `value`, for data that was learnt before."""
+        if isinstance(value, str):
+            return self._text(value, place)
         if isinstance(value, dict):
-            return self._map(value)
+            if _is_secret(value):
+                return self._secret(readable(value), place)
+            return {key: self.masked(item, here) for key, item, here in children(value, place)}
         if isinstance(value, (list, tuple)):
-            return [self.value(item) for item in value]
-        if not isinstance(value, str):
-            # YAML reads an unquoted password of digits as a number.
-            if isinstance(value, (int, float)) and not isinstance(value, bool) and _is_secret_key(key):
-                return MASK
+            return [self.masked(item, here) for index, item, here in children(value, place)]
+        if value is None or isinstance(value, bool):
             return value
-        if key not in self._keys:
-            self._keys[key] = key in (LAST_APPLIED, SNAPSHOT) or _is_secret_key(key)
-        # "$name:key" and "{{ name }}" only point to a secret.
-        is_pointer = value.startswith("{{") or (value.startswith("$") and value.count("$") == 1)
-        return MASK if self._keys[key] and value and not is_pointer else self.text(value)
+        # YAML reads an unquoted password of digits as a number.
+        is_known = place is Place.FREE and len(str(value)) > 5 and str(value) in self._known
+        return MASK if is_known or place in (Place.SECRET, Place.OPAQUE) else value
 
-    def _map(self, value: Mapping[str, Any]) -> Object:
-        if _is_secret(value):
-            value = readable(dict(value))
-            shown = _OPEN_KEYS if SECRET_TYPE in labels_of(value) else ()
-            value["stringData"] = {key: text if key in shown else MASK for key, text in value["stringData"].items()}
-        # In environment entries and Helm parameters, the name says what the value is.
-        name = value.get("name")
-        return {
-            key: item if key == RECORD else self.value(item, name if key == "value" and isinstance(name, str) else key)
-            for key, item in value.items()
+    def _secret(self, secret: Object, place: Place) -> Object:
+        shown = open_keys(secret)
+        data = {
+            key: self.masked(text, Place.NAME) if key in shown else text if text == MASK + CHANGED else MASK
+            for key, text in secret["stringData"].items()
         }
+        return {
+            key: data if key == "stringData" else self.masked(item, here) for key, item, here in children(secret, place)
+        }
+
+    def _text(self, text: str, place: Place, nesting: int = 0) -> str:
+        if place is Place.LABEL or (place is Place.NAME and "://" not in text):
+            return text
+        # A module's result is masked again on the controller, which alone knows what came from a vault.
+        if text.endswith(CHANGED) and MASK in text:
+            return self._text(text.removesuffix(CHANGED), place, MAX_NESTING) + CHANGED
+        if place in (Place.SECRET, Place.OPAQUE):
+            return text if is_placeholder(text) else MASK
+        if (text, place) not in self._texts:
+            self._texts[text, place] = self._clean(text, place, nesting)
+        return self._texts[text, place]
+
+    def _clean(self, text: str, place: Place, nesting: int) -> str:
+        if is_data(place) and text in self._known:
+            return MASK
+        spans = list(self._quoted(text, place))
+        if not (spans or may_hold_secret(text)):
+            return text
+        if is_data(place) and nesting < MAX_NESTING and (parsed := YamlText(text)).documents:
+            scalars = (
+                (scalar, self._text(str(scalar), here, nesting + 1)) for scalar, here in scalars_of(parsed, place)
+            )
+            text = parsed.replaced([(scalar, new) for scalar, new in scalars if new != scalar])
+            # A secret may also be several lines of it.
+            return _covered(
+                text, [(start, end) for start, end in self._known.long_ones(text) if " " in text[start:end]]
+            )
+        spans += secret_spans(text, is_message=not is_data(place), in_settings=place is not Place.FREE)
+        return _covered(text, spans)
+
+    def _quoted(self, text: str, place: Place) -> Iterator[Span]:
+        """Where known secrets stand, other than by chance."""
+        is_prose = place is Place.MESSAGE or (place is Place.RESULT and " " in text)
+        for start, end in self._known.long_ones(text):
+            if not (self._is_in_name(text, start, end, place) or (is_prose and self._is_mention(text, start, end))):
+                yield start, end
+        if is_prose or is_data(place):
+            for start, end in self._known.words(text):
+                if not (_is_joined(text, start, end) or (is_prose and self._is_mention(text, start, end))):
+                    yield start, end
+            yield from self._known.pieces(text)
+
+    def _is_in_name(self, text: str, start: int, end: int, place: Place) -> bool:
+        """Whether a long secret is here a part of a name, a path or a URL."""
+        secret = text[start:end]
+        if secret in self._secrets_in_names():
+            return _is_joined(text, start, end) or (secret == text and not is_data(place))
+        is_segment = _SEGMENT_BEFORE.search(text[max(0, start - 2) : start]) or _SEGMENT_AFTER.match(text, end)
+        return bool(is_segment) and text[end : end + 1] != "@" and is_name(secret) and not is_data(place)
+
+    def _is_mention(self, text: str, start: int, end: int) -> bool:
+        """Whether a message speaks of something that has the secret as its name."""
+        secret = text[start:end]
+        if is_random(secret) or follows_set_flag(text, start):
+            return False
+        return secret in self._names or (is_name(secret) and bool(_NOUN.search(text[max(0, start - 20) : start])))
+
+    def _secrets_in_names(self) -> set[str]:
+        if self._in_names is None:
+            names = (_LOGIN_AND_QUERY.sub("", name) for name in self._names)
+            found = {name[start:end] for name in names for start, end in self._known.long_ones(name)}
+            self._in_names = {secret for secret in found if not is_random(secret)}
+        return self._in_names
+
+
+def _is_identifier(value: Any, place: Place) -> bool:
+    return place is Place.NAME and isinstance(value, str)
+
+
+def _is_joined(text: str, start: int, end: int) -> bool:
+    before = text[max(0, start - 2) : start]
+    # In git@host it is the user, and in user:git@host the password.
+    is_user = text[end : end + 1] == "@" and not before.endswith(":")
+    return is_user or bool(_JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, end))
+
+
+def _covered(text: str, spans: Iterable[Span]) -> str:
+    parts, position = [], 0
+    for start, end in sorted(spans):
+        if start > position or not parts:
+            parts += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join(parts) + text[position:]
 
 
 def _is_secret(value: Mapping[str, Any]) -> bool:
@@ -141,14 +211,8 @@ def readable(obj: Object) -> Object:
         return obj
     try:
         data = decoded(obj)
-    except (TypeError, ValueError):
-        data = dict.fromkeys(obj["data"], MASK)
+    except (AttributeError, TypeError, ValueError):
+        data = dict.fromkeys(obj["data"], MASK) if isinstance(obj["data"], dict) else {}
     rest = {key: value for key, value in obj.items() if key != "data"}
-    return {**rest, "stringData": {**data, **(obj.get("stringData") or {})}}
-
-
-def _forms(secret: str) -> set[str]:
-    texts = {secret, secret.strip()}
-    raws = [text.encode(errors="replace") for text in texts]
-    encoded = {base64.b64encode(raw).decode() for raw in raws} | {quote(raw, safe="") for raw in raws}
-    return texts | encoded | {json.dumps(text)[1:-1] for text in texts}
+    stated = obj.get("stringData")
+    return {**rest, "stringData": {**data, **(stated if isinstance(stated, dict) else {})}}
