@@ -33,7 +33,7 @@ options:
         description: The chart in a Helm repository.
         type: str
       revision:
-        description: A branch, tag, commit or chart version.
+        description: A branch, tag, commit or chart version. Empty text is refused.
         type: str
       dest_server:
         description: Omit it, or write V(${cluster.server}) to address each cluster by its URL.
@@ -45,7 +45,7 @@ options:
         description: The namespace for resources that name none.
         type: str
       auto_sync:
-        description: Whether Argo CD syncs by itself. On a branch, that bypasses the waves.
+        description: Whether Argo CD syncs by itself. It needs a commit or a version tag as revision.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -101,10 +101,11 @@ options:
     type: str
     choices:
       stop: No further cluster starts, and the wave stays as it is.
-      revert: Its Applications go back to their earlier specs and commits. Those that did not exist before stay.
+      revert: Its Applications go back to their earlier specs and commits, and resources that it created are deleted,
+        unless they hold data. Applications that did not exist before stay.
     default: stop
   prune:
-    description: Whether a sync, and a revert, delete resources that are not in the commit.
+    description: Whether a sync deletes resources that are not in the commit.
     type: bool
     default: false
   wait_timeout:

@@ -90,6 +90,16 @@ reverted:
   returned: after a revert
   type: list
   elements: str
+not_reverted:
+  description: The Applications with no earlier commit to go back to. Either none is recorded, or it is the wave's own.
+  returned: after a revert
+  type: list
+  elements: str
+kept_resources:
+  description: The resources that are not in the earlier commit but stay, each with its Application.
+  returned: after a revert
+  type: list
+  elements: str
 kept:
   description: The Applications that did not exist before the wave, and so stay as they are.
   returned: after a revert

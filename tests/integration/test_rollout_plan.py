@@ -74,12 +74,6 @@ def test_faults_of_later_waves_are_found_first(run, hub, fleet):
     run("rollout_plan", **fleet.rollout(adopt=True))
 
 
-def test_auto_sync_warns_unless_the_revision_is_fixed(run, fleet):
-    for revision, warns in (("main", True), (None, True), ("1.x", True), ("v1.4.0", False), ("0a1b2c3d" * 5, False)):
-        result = run("rollout_plan", **fleet.rollout({"revision": revision, "auto_sync": True}))
-        assert ("past the waves" in str(result.get("warnings"))) == warns, revision
-
-
 def test_planned_clusters_count_only_in_check_mode(run, fleet):
     planned = [
         {"name": "c", "server": "https://c.example.com", "labels": {"env": "pro"}},

@@ -142,9 +142,7 @@ def test_a_killed_run_resumes_at_once_with_its_commit(play, fleet):
                     os.kill(pid, signal.SIGKILL)
     assert fleet.holder()
 
-    fleet.commit("2")
     variables["argocd_rollout"]["waves"][0]["soak"] = 1
     played = play.playbook(PLAYBOOK, variables=variables)
     assert "soaks for 1 s" in played.output
     assert (fleet.history("a"), fleet.history("b")) == ([first], [first])
-    assert "has moved on" in played.output

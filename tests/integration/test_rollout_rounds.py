@@ -76,7 +76,7 @@ def test_damaged_and_newer_records(run, hub, idle_fleet):
     for text in ("{", "[]", '{"waves": 1}'):
         store(text)
         assert run("rollout_step", **start)["new_round"]
-    store('{"format": 2}')
+    store('{"format": 3}')
     run.fails("rollout_step", "from a newer release", **start)
 
 

@@ -28,6 +28,17 @@ def normal_url(url: str) -> str:
     return url.removesuffix(".git").removeprefix("ssh://")
 
 
+def repository_id(url: str) -> str:
+    """The same for one repository over SSH and HTTP, as any user. Argo CD itself tells those apart."""
+    place = normal_url(url.strip().rstrip("/"))
+    if not is_ssh(url.strip()) and not is_http(place):
+        return place
+    authority, slash, path = place.split("://", 1)[-1].partition("/")
+    # Any port of SSH leads to the same repositories as the web's usual ones.
+    port = r":(80|443)$" if is_http(place) else r":[0-9]+$"
+    return re.sub(port, "", authority.rpartition("@")[2]) + slash + path.lstrip("/")
+
+
 def clean_url(text: str) -> str:
     url = visible(text).strip()
     if _WITH_PASSWORD.search(url):

@@ -10,9 +10,11 @@ from ..._kube.names import check_namespace
 from ..._kube.objects import Object, Params, clone, dig, stated
 from ..._kube.selectors import parse_selector
 from ..._kube.text import compact_json, short_digest
-from ..application_spec import desired_application
+from ..application_checks import sources_of
+from ..application_spec import desired_application, in_long_form
 from ..kinds import LOCAL_NAME
 from ..placeholders import any_cluster, fill, placeholders_in
+from .sources import check_held_by_waves, check_revisions_named
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (
@@ -147,8 +149,15 @@ def _check_template(template: Object) -> None:
     if not states_destination(template):
         sample["dest_name"] = LOCAL_NAME
     resource = desired_application(sample, "")
+    check_revisions_named(resource.content["spec"])
     if resource.strategy != "merge":
-        resource.wanted(None)
+        spec = resource.wanted(None)["spec"]
+        if not any(placeholders_in(_revisions(template))):
+            check_held_by_waves(spec)
+
+
+def _revisions(template: Object) -> list[Any]:
+    return [source.get("targetRevision") for source in sources_of(in_long_form(template)["spec"])]
 
 
 def _without_open_sync_options(template: Object) -> Object:

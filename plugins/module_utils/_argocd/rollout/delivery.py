@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from ..._kube.goals import Resource
 from ..._kube.objects import Object, Ref
@@ -14,10 +15,11 @@ from ..sync.state import Commits, State
 from .convoy import Convoy
 from .definition import Wave
 from .layout import Target
+from .overflow import set_aside
 from .rounds import STARTED
 from .run import Run
 from .snapshots import Snapshot, with_snapshot
-from .stored import source_keys
+from .sources import source_keys
 
 
 class Delivery(Convoy):
@@ -95,7 +97,8 @@ class Delivery(Convoy):
         if self.wave.on_failure != "revert" or target.cluster in self._done_before:
             return target.applications
         blank = Snapshot(self._round.id, self.wave.name, target.cluster)
-        return [with_snapshot(application, blank) for application in target.applications]
+        aside = partial(set_aside, self.session)
+        return [with_snapshot(application, blank, self._record.matched, aside) for application in target.applications]
 
     def _pinned(self, ref: Ref) -> Commits:
         return self._round.pinned(source_keys(self.stored[ref]["spec"]))

@@ -17,6 +17,7 @@ from ..bulk import owned_in
 from ..clusters.registry import IN_CLUSTER, Cluster, list_clusters, with_planned
 from ..placeholders import cluster_subject, fill
 from .definition import Rollout, Wave, digest, states_destination
+from .sources import check_revisions_named
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ class Layout:
             for template in self.rollout.templates
         ]
         applications = [self._claimed(desired_application(params, self.namespace)) for params in filled]
+        for application in applications:
+            check_revisions_named(application.content["spec"])
         return Target(cluster.title, applications, digest([cluster.server, filled]))
 
     def _claimed(self, application: Resource) -> Resource:

@@ -5,12 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._kube.errors import Failure
-from .definition import Wave
-from .layout import wave_digest
+from ..._kube.objects import Object, Ref, dig
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline
+from ..sync.judging import same_revisions
+from ..sync.monitor import Monitor
+from ..sync.plan import Plan
+from .definition import Rollout, Wave
+from .layout import Layout, wave_digest
 from .revert import drop_snapshots, revert
-from .rounds import FINISHED, REVERTING, Round, is_current, new_round
+from .rounds import FINISHED, FORMAT, REVERTING, Round, new_round, next_round, read_round, with_present_keys
 from .run import Run
 from .snapshots import snapshots_of_wave
+from .sources import source_keys
 from .stored import owned_applications
 
 
@@ -36,14 +43,46 @@ def _finish_revert(run: Run, name: str) -> None:
     raise Failure(f"{cause} This run finished that.\n{report}\nMend what failed, then run again.", **details)
 
 
-def lead(run: Run, earlier: Round | None, waves: list[Wave], *, restart: bool) -> Round:
-    """For a run that includes the first wave. Only such a run can bring a new commit in."""
-    rollout = run.rollout
-    if earlier is None or restart or (earlier.digest, earlier.first) != (rollout.digest, waves[0].name):
-        return new_round(rollout)
-    if earlier.was_interrupted(wave.name for wave in waves) or is_current(run.session, rollout, earlier):
+def stored_round(session: Session, layout: Layout, lease: Object | None) -> Round | None:
+    earlier = read_round(lease)
+    if earlier is None or earlier.format == FORMAT:
         return earlier
-    return new_round(rollout)
+    stated = [one.content["spec"] for target in layout.all_targets() for one in target.applications]
+    stored = [one["spec"] for one in _applications_of(session, layout.rollout, earlier).values()]
+    return with_present_keys(earlier, [*stated, *stored])
+
+
+def lead(run: Run, earlier: Round | None, *, restart: bool) -> Round:
+    """For a run that includes the first wave. It never goes on with a commit that its source has left behind."""
+    rollout = run.rollout
+    if earlier is None:
+        return new_round(rollout)
+    stored = _applications_of(run.session, rollout, earlier)
+    is_same = not restart and (earlier.digest, earlier.first) == (rollout.digest, rollout.waves[0].name)
+    return earlier if is_same and _is_current(run, earlier, stored) else next_round(rollout, earlier, stored.values())
+
+
+def _applications_of(session: Session, rollout: Rollout, earlier: Round) -> dict[Ref, Object]:
+    namespaces = [namespace for record in earlier.waves.values() for namespace in record.namespaces]
+    return owned_applications(session, rollout.name, namespaces)
+
+
+def _is_current(run: Run, earlier: Round, stored: dict[Ref, Object]) -> bool:
+    """Whether each source still resolves to its pinned commit. One Application is refreshed for each."""
+    witnesses: dict[str, Ref] = {}
+    # One on a cluster that is down could not answer.
+    for ref in sorted(stored, key=lambda ref: dig(stored[ref], "status", "health", "status") != "Healthy"):
+        for key in source_keys(stored[ref]["spec"]):
+            witnesses.setdefault(key, ref)
+    if not earlier.commits.keys() <= witnesses.keys():
+        return False
+    plans = {witnesses[key]: Plan("refresh") for key in earlier.commits}
+    with Monitor(run.session, plans) as monitor:
+        outcomes = monitor.run(plans, Deadline(run.rollout.waves[0].wait_timeout))
+    return all(
+        not outcome.failure and same_revisions(earlier.pinned(source_keys(stored[ref]["spec"])), outcome.commits)
+        for ref, outcome in outcomes.items()
+    )
 
 
 def check_follows(run: Run, earlier: Round | None, wave: Wave, after: list[str], *, same_options: bool = True) -> None:

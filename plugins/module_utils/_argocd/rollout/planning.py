@@ -10,7 +10,7 @@ from ..discovery import instance_namespace
 from ..placeholders import placeholders_in
 from .definition import Wave, rollout_of
 from .layout import Layout, refs_of
-from .rehearsal import read_applications, rehearse
+from .rehearsal import read_applications, rehearse, rehearse_snapshots
 from .report import table
 
 
@@ -21,7 +21,11 @@ def layout_of(session: Session, params: Params) -> Layout:
 def plan_rollout(session: Session, params: Params) -> Object:
     layout = layout_of(session, params)
     targets = layout.all_targets()
-    rehearse(session, targets, read_applications(session, targets))
+    stored = read_applications(session, targets)
+    rehearse(session, targets, stored)
+    for wave in layout.rollout.waves:
+        if wave.on_failure == "revert":
+            rehearse_snapshots(session, layout.targets(wave), stored)
     _warn_of_unknown_facts(session, layout)
     waves = [_entry(layout, wave, params["only_wave"]) for wave in layout.rollout.waves]
     lines = table([["WAVE", "APPLICATIONS", "SETTINGS", "CLUSTERS"], *map(_line, layout.rollout.waves, waves)])

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
+from functools import partial
 
-from ..._kube.batch import Outcome, read_all, reconcile_all
-from ..._kube.errors import Failure, listing
+from ..._kube.batch import Outcome, read_all, reconcile_all, summary
+from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
-from ..application_checks import is_automated, sources_of
 from .layout import Target, refs_of
-from .stored import brief, source_keys
+from .overflow import set_aside
+from .snapshots import Snapshot, with_snapshot
+from .sources import check_held_by_waves, source_keys
+from .stored import brief
 
 # Each takes about 60 bytes of the 256 KB that the Lease's annotations may have.
 MAX_SOURCES = 3000
-# Only Git knows a tag from a branch, so a whole version number is taken for a tag.
-_FIXED_REVISION = re.compile(r"[0-9a-f]{7,64}|sha256:[0-9a-f]{64}|refs/tags/.+|v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
 
 def read_applications(session: Session, targets: list[Target]) -> dict[Ref, Object]:
@@ -25,8 +25,8 @@ def read_applications(session: Session, targets: list[Target]) -> dict[Ref, Obje
 
 def rehearse(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> Outcome:
     """What the writes would change. It writes nothing, and records nothing in `session`."""
-    dry = replace(session, runtime=replace(session.runtime, check_mode=True), changes=[])
-    outcome = reconcile_all(dry, [goal for target in targets for goal in target.applications], known=stored)
+    goals = [goal for target in targets for goal in target.applications]
+    outcome = reconcile_all(_dry(session), goals, known=stored)
     outcome.raise_errors()
     specs = {ref: dig(change.after, "spec", default={}) for ref, change in outcome.changes.items()}
     count = len({key for spec in specs.values() for key in source_keys(spec)})
@@ -35,17 +35,30 @@ def rehearse(session: Session, targets: list[Target], stored: dict[Ref, Object])
             f"The rollout has {count} different pairs of repository and revision, and can pin {MAX_SOURCES}. "
             "Split it into several rollouts."
         )
-    if bypassing := sorted(ref.name for ref, spec in specs.items() if _bypasses_waves(spec)):
-        session.warn(
-            f"Auto-sync follows a revision that may move, in {listing(bypassing, 3)}. A new commit there reaches all "
-            "clusters at once, past the waves, and cannot be reverted. Turn auto-sync off, or name a commit or a "
-            "version tag."
-        )
+    _check_held(specs)
     return outcome
 
 
-def _bypasses_waves(spec: Object) -> bool:
-    revisions = [source.get("targetRevision") or "HEAD" for source in sources_of(spec)]
-    return is_automated(spec.get("syncPolicy")) and not all(
-        _FIXED_REVISION.fullmatch(revision) for revision in revisions
-    )
+def rehearse_snapshots(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> None:
+    """For waves that revert. Only a snapshot that is too large for its annotation costs a request."""
+    aside = partial(set_aside, _dry(session))
+    for target in targets:
+        for application in target.applications:
+            if current := stored.get(application.ref):
+                with_snapshot(application, Snapshot("", "", target.cluster), {}, aside).wanted(current)
+
+
+def _dry(session: Session) -> Session:
+    return replace(session, runtime=replace(session.runtime, check_mode=True), changes=[])
+
+
+def _check_held(specs: dict[Ref, Object]) -> None:
+    """A stored spec or a placeholder may bring what the options do not show."""
+    names: dict[str, list[str]] = {}
+    for ref, spec in specs.items():
+        try:
+            check_held_by_waves(spec)
+        except InvalidInput as error:
+            names.setdefault(str(error), []).append(ref.name)
+    if errors := [f"{listing(sorted(own), 3)}: {problem}" for problem, own in names.items()]:
+        raise Failure(summary(errors), errors=errors)

@@ -12,7 +12,7 @@ from ..sync.state import Commits, State, state_of
 from .definition import Wave
 from .layout import Layout, refs_of
 from .rounds import Round
-from .stored import source_keys
+from .sources import source_keys
 
 _COLUMNS = ("wave", "cluster", "application", "commit", "sync", "health")
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ..._kube.errors import Failure
-from ..._kube.objects import Object, Ref, dig
-from ..._kube.session import Session
-from ..._kube.waiting import Deadline
-from ..sync.monitor import Monitor
-from ..sync.plan import Plan
+from ..._kube.objects import Object, dig
 from ..sync.state import Commits
 from .definition import Rollout
 from .lock import ROUND, annotated
-from .stored import owned_applications, source_keys
+from .sources import format_1_keys, source_keys
+from .stored import last_deployment
 
-FORMAT = 1
+FORMAT = 2
+# For each wave, so that the round fits on the Lease.
+_MAX_MATCHED = 100
 
 PENDING = "pending"
 STARTED = "started"
@@ -40,6 +39,8 @@ class WaveRecord:
     namespaces: list[str] = field(default_factory=list)
     # It has finished, but its snapshots may not all be gone.
     tidying: bool = False
+    # By source key, what it last finished with, for Applications that have no record of a sync.
+    matched: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Round:
     # By source key.
     commits: dict[str, str] = field(default_factory=dict)
     waves: dict[str, WaveRecord] = field(default_factory=dict)
+    format: int = FORMAT
 
     def record(self, wave: str) -> WaveRecord:
         return self.waves.get(wave) or WaveRecord()
@@ -59,12 +61,8 @@ class Round:
         """One for each source, and "" where none is pinned yet."""
         return tuple(self.commits.get(key, "") for key in keys)
 
-    def was_interrupted(self, waves: Iterable[str]) -> bool:
-        has_failed = any(record.state in (FAILED, REVERTED) for record in self.waves.values())
-        return not has_failed and any(self.record(wave).state != FINISHED for wave in waves)
-
     def stored(self) -> Object:
-        return {"format": FORMAT, **asdict(self)}
+        return asdict(self)
 
 
 def new_round(rollout: Rollout) -> Round:
@@ -74,8 +72,8 @@ def new_round(rollout: Rollout) -> Round:
 def read_round(lease: Object | None) -> Round | None:
     """A damaged record counts as none: the rollout then starts from its first wave."""
     stored = annotated(lease, ROUND)
-    version = stored.pop("format", FORMAT)
-    if version != FORMAT:
+    version = stored.get("format", FORMAT)
+    if version not in (1, FORMAT):
         raise Failure(
             f"The Lease {dig(lease, 'metadata', 'name')} holds a round in format {version}, from a newer release of "
             "gitops.argocd. Use that release, or delete the Lease to start from the first wave."
@@ -87,21 +85,22 @@ def read_round(lease: Object | None) -> Round | None:
         return None
 
 
-def is_current(session: Session, rollout: Rollout, earlier: Round) -> bool:
-    """Whether each source still resolves to its pinned commit. One Application is refreshed for each."""
-    namespaces = [namespace for record in earlier.waves.values() for namespace in record.namespaces]
-    stored = owned_applications(session, rollout.name, namespaces)
-    witnesses: dict[str, Ref] = {}
-    # One on a cluster that is down could not answer.
-    for ref in sorted(stored, key=lambda ref: dig(stored[ref], "status", "health", "status") != "Healthy"):
-        for key in source_keys(stored[ref]["spec"]):
-            witnesses.setdefault(key, ref)
-    if not earlier.commits.keys() <= witnesses.keys():
-        return False
-    plans = {witnesses[key]: Plan("refresh") for key in earlier.commits}
-    with Monitor(session, plans) as monitor:
-        outcomes = monitor.run(plans, Deadline(rollout.waves[0].wait_timeout))
-    return all(
-        not outcome.failure and outcome.commits == earlier.pinned(source_keys(stored[ref]["spec"]))
-        for ref, outcome in outcomes.items()
-    )
+def with_present_keys(earlier: Round, specs: Iterable[Object]) -> Round:
+    """A round of format 1 in the present one. Where it pinned two spellings of one source, the first of `specs` wins."""
+    keys = {old: new for spec in specs for old, new in zip(format_1_keys(spec), source_keys(spec), strict=True)}
+    commits = {key: commit for key, commit in earlier.commits.items() if key not in keys}
+    for old, new in keys.items():
+        if old in earlier.commits:
+            commits.setdefault(new, earlier.commits[old])
+    return replace(earlier, commits=commits, format=FORMAT)
+
+
+def next_round(rollout: Rollout, earlier: Round, applications: Iterable[Object]) -> Round:
+    """An Application that already matched its pin may never have been synced, so only the round knows what it runs."""
+    unrecorded = {key for one in applications if not last_deployment(one) for key in source_keys(one["spec"])}
+    following = new_round(rollout)
+    for name, record in earlier.waves.items():
+        commits = earlier.commits if record.state == FINISHED else record.matched
+        if keys := sorted(unrecorded.intersection(commits))[:_MAX_MATCHED]:
+            following.waves[name] = WaveRecord(matched={key: commits[key] for key in keys})
+    return following

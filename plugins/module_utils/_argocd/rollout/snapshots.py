@@ -1,23 +1,29 @@
-"""What an Application was before a wave touched it. It is kept on the Application, so that it outlasts a kill."""
+"""What an Application was before a wave touched it. It is kept on the Application, so that it outlasts a kill. Pure."""
 
 from __future__ import annotations
 
 import base64
 import json
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from ..._kube.fields import read_record, write_record
 from ..._kube.goals import Resource
 from ..._kube.objects import Object, Ref, annotations_of, clone, dig
+from ..._kube.ownership import owner_of
 from ..application_checks import sources_of
 from ..kinds import SNAPSHOT
+from ..normalisation import normal_application_spec
 from ..sync.operations import INITIATOR
 from ..sync.state import commits_of, sources_digest
-from .stored import repository_of
+from .sources import repository_of, source_keys
+from .stored import last_deployment
 
-# etcd stores no larger object.
-_MAX_BYTES = 2**21
+# Well above what etcd stores, since JSON's escapes lengthen text.
+_MAX_BYTES = 2**24
+# Kubernetes allows 256 KiB for all annotations. Argo CD needs a little for its own.
+_ANNOTATION_BYTES = 254 * 1024
 
 
 @dataclass(frozen=True)
@@ -25,18 +31,30 @@ class Snapshot:
     round: str
     wave: str
     cluster: str
-    # None if the Application did not exist.
+    # None if the Application did not exist, or with `overflow`.
     spec: Object | None = None
     # The spec's part of the record of stated fields.
     fields: Object = field(default_factory=dict)
-    # Empty if it had deployed nothing.
+    # Empty if it is not known what it ran.
     commits: list[str] = field(default_factory=list)
     # When its last operation had started.
     operated: str = ""
+    # Whether a wave has changed the spec since.
+    rewritten: bool = True
+    # `spec` and `fields` are too large for an annotation, and are in a Secret.
+    overflow: bool = False
+
+    @property
+    def existed(self) -> bool:
+        return self.spec is not None or self.overflow
 
 
-def snapshot_of(application: Object | None) -> Snapshot | None:
-    text = annotations_of(application).get(SNAPSHOT)
+def pack(snapshot: Snapshot) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(asdict(snapshot)).encode())).decode()
+
+
+def unpack(text: str | None) -> Snapshot | None:
+    """What is damaged counts as none."""
     if not text:
         return None
     try:
@@ -45,13 +63,22 @@ def snapshot_of(application: Object | None) -> Snapshot | None:
         return None
 
 
+def snapshot_of(application: Object | None) -> Snapshot | None:
+    return unpack(annotations_of(application).get(SNAPSHOT))
+
+
 def snapshots_of_wave(stored: dict[Ref, Object], round_id: str, wave: str) -> dict[Ref, Snapshot]:
     found = {ref: snapshot_of(application) for ref, application in stored.items()}
     return {ref: one for ref, one in found.items() if one and (one.round, one.wave) == (round_id, wave)}
 
 
-def with_snapshot(application: Resource, blank: Snapshot) -> Resource:
-    """The snapshot goes into the same write as the new spec, so there is never one without the other."""
+def with_snapshot(
+    application: Resource, blank: Snapshot, matched: Mapping[str, str], set_aside: Callable[[Object, str], None]
+) -> Resource:
+    """The snapshot goes into the same write as the new spec, so there is never one without the other.
+
+    `matched` has the commits of the wave's last finished round. `set_aside` stores what is too large, before that write.
+    """
 
     def keep(current: Object | None, wanted: Object) -> None:
         earlier = snapshot_of(current)
@@ -59,10 +86,15 @@ def with_snapshot(application: Resource, blank: Snapshot) -> Resource:
             # What an unfinished wave left is not a state to go back to.
             snapshot = replace(earlier, round=blank.round, wave=blank.wave, cluster=blank.cluster)
         else:
-            snapshot = _taken(current, blank)
+            snapshot = _taken(current, blank, matched if owner_of(current) == owner_of(wanted) else {})
+        if current and normal_application_spec(current["spec"]) != normal_application_spec(wanted["spec"]):
+            snapshot = replace(snapshot, rewritten=True)
+        annotations = wanted["metadata"].setdefault("annotations", {})
         if snapshot != earlier:
-            packed = base64.b64encode(zlib.compress(json.dumps(asdict(snapshot)).encode()))
-            wanted["metadata"].setdefault("annotations", {})[SNAPSHOT] = packed.decode()
+            annotations[SNAPSHOT] = pack(snapshot)
+        if current and snapshot.spec is not None and _size(annotations) > _ANNOTATION_BYTES:
+            set_aside(current, annotations[SNAPSHOT])
+            annotations[SNAPSHOT] = pack(replace(snapshot, spec=None, fields={}, overflow=True))
 
     return replace(application, adjust=(*application.adjust, keep))
 
@@ -83,18 +115,30 @@ def restored(snapshot: Snapshot, application: Object | None) -> Object | None:
     return application
 
 
-def _taken(current: Object | None, blank: Snapshot) -> Snapshot:
+def _size(annotations: Mapping[str, str]) -> int:
+    return sum(len(key) + len(value.encode()) for key, value in annotations.items())
+
+
+def _taken(current: Object | None, blank: Snapshot, matched: Mapping[str, str]) -> Snapshot:
     if current is None:
         return blank
-    fields = read_record(current).get("spec", {})
-    return replace(blank, spec=current["spec"], fields=fields, commits=_live(current), operated=_operated(current))
+    return replace(
+        blank,
+        spec=current["spec"],
+        fields=read_record(current).get("spec", {}),
+        commits=_live(current, matched),
+        operated=_operated(current),
+        rewritten=False,
+    )
 
 
-def _live(application: Object) -> list[str]:
-    spec = application["spec"]
-    last = (dig(application, "status", "history") or [{}])[-1]
+def _live(application: Object, matched: Mapping[str, str]) -> list[str]:
+    """The comparison comes after the records: it may already be of the commit that the wave brings."""
+    spec, last = application["spec"], last_deployment(application)
     if sources_digest(last) == sources_digest(spec):
         return list(commits_of(last))
+    if all(key in matched for key in source_keys(spec)):
+        return [matched[key] for key in source_keys(spec)]
     if dig(application, "status", "sync", "status") == "Synced":
         return list(commits_of(application["status"]["sync"]))
     is_same_repository = list(map(repository_of, sources_of(last))) == list(map(repository_of, sources_of(spec)))

@@ -13,13 +13,13 @@ from ..discovery import instance_namespace
 from .definition import Rollout, Wave, rollout_of, single_wave_of
 from .layout import Layout
 from .lock import Lock, is_held
-from .opening import catch_up, check_follows, check_round, lead
+from .opening import catch_up, check_follows, check_round, lead, stored_round
 from .planning import layout_of
 from .rehearsal import read_applications
 from .report import rows_of, status_table
-from .rounds import FINISHED, SOAKED, Round, new_round, read_round
+from .rounds import FINISHED, SOAKED, Round, new_round
 from .run import Run
-from .waves import fail_wave, finish_wave, predict_wave, run_wave
+from .waves import check_windows_ahead, fail_wave, finish_wave, predict_wave, run_wave
 
 STEPS = ("start", "wave", "gate_passed", "gate_failed", "end")
 
@@ -100,7 +100,7 @@ def _taken(session: Session, lock: Lock, *, keep: bool) -> Iterator[Object | Non
 
 
 def _open(session: Session, layout: Layout, lock: Lock, lease: Object | None) -> tuple[Run, Round | None]:
-    earlier = read_round(lease)
+    earlier = stored_round(session, layout, lease)
     return Run(session, layout, lock, earlier or new_round(layout.rollout)), earlier
 
 
@@ -109,18 +109,22 @@ def _start(session: Session, params: Params, lock: Lock) -> Object:
         run, earlier = _open(session, layout_of(session, params), lock, lease)
         catch_up(run)
         _choose_round(run, earlier, params)
+        check_windows_ahead(run, _chosen(run.rollout, params))
         run.save()
     return {"run": lock.run, "round": run.round.id, "new_round": run.round is not earlier}
 
 
+def _chosen(rollout: Rollout, params: Params) -> list[Wave]:
+    return [rollout.wave(params["only_wave"])] if params["only_wave"] else rollout.waves
+
+
 def _choose_round(run: Run, earlier: Round | None, params: Params) -> None:
-    waves = run.rollout.waves
-    chosen = [run.rollout.wave(params["only_wave"])] if params["only_wave"] else waves
+    waves, chosen = run.rollout.waves, _chosen(run.rollout, params)
     if before := waves[: waves.index(chosen[0])]:
         check_follows(run, earlier, chosen[0], [wave.name for wave in before])
         check_round(run, chosen[0], params["round"])
     else:
-        run.round = lead(run, earlier, chosen, restart=params["restart"])
+        run.round = lead(run, earlier, restart=params["restart"])
 
 
 def _join_or_lead(run: Run, earlier: Round | None, params: Params) -> None:
@@ -130,7 +134,7 @@ def _join_or_lead(run: Run, earlier: Round | None, params: Params) -> None:
     elif after is None and earlier and earlier.first != wave.name and not params["restart"]:
         check_follows(run, earlier, wave, [earlier.first], same_options=False)
     else:
-        run.round = lead(run, earlier, [wave], restart=params["restart"])
+        run.round = lead(run, earlier, restart=params["restart"])
 
 
 def _wave_step(run: Run, wave: Wave, step: str) -> Object:

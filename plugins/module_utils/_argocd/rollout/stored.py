@@ -1,4 +1,4 @@
-"""A rollout's Applications as the cluster holds them, and the sources whose commits a round pins."""
+"""A rollout's Applications as the cluster holds them."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from ..._kube.objects import Object, Ref, dig, stated
 from ..._kube.ownership import OWNER
 from ..._kube.session import Session
-from ..application_checks import sources_of
 from ..kinds import APPLICATION
-from .definition import digest
+from ..sync.state import operation_of
 
 
 def brief(application: Object) -> Object:
@@ -18,7 +17,7 @@ def brief(application: Object) -> Object:
         progress = status.get("operationState") or {}
         sync = status.get("sync") or {}
         application["status"] = {
-            "history": (status.get("history") or [])[-1:],
+            "history": [last_deployment(application)],
             "health": {"status": dig(status, "health", "status")},
             "sync": {key: sync.get(key) for key in ("status", "revision", "revisions")},
             "operationState": stated(
@@ -37,11 +36,13 @@ def owned_applications(session: Session, rollout: str, namespaces: Iterable[str 
     }
 
 
-def repository_of(source: Object) -> tuple[str, str]:
-    url = str(source.get("repoURL") or "").strip().lower().rstrip("/").removesuffix(".git")
-    return url, source.get("chart") or ""
+def last_deployment(application: Object) -> Object:
+    """Its sources and commits. With 'revisionHistoryLimit: 0', only the last operation has them."""
+    return dict((dig(application, "status", "history") or [_whole_sync(application)])[-1])
 
 
-def source_keys(spec: Object | None) -> tuple[str, ...]:
-    """One for each source. Sources with the same repository and revision share a key, and so a commit."""
-    return tuple(digest([*repository_of(item), item.get("targetRevision") or "HEAD"]) for item in sources_of(spec))
+def _whole_sync(application: Object) -> Object:
+    operation = operation_of(application)
+    result = dig(application, "status", "operationState", "syncResult", default={})
+    is_deployed = operation is not None and operation.succeeded and operation.whole
+    return {key: result[key] for key in ("source", "sources", "revision", "revisions") if is_deployed and key in result}

@@ -7,25 +7,28 @@ from typing import NoReturn
 from ..._kube.batch import summary
 from ..._kube.errors import Failure, listing
 from ..._kube.objects import Object, Ref, dig
+from ..._kube.session import Change
 from ..._kube.waiting import Deadline
 from ..sync.monitor import Monitor
 from ..sync.plan import Plan
+from ..sync.windows import check_windows
 from .definition import Wave
 from .delivery import Delivery
-from .layout import refs_of, wave_digest
+from .layout import Target, refs_of, wave_digest
 from .rehearsal import read_applications, rehearse
 from .revert import drop_snapshots, revert
 from .rounds import FAILED, FINISHED, SOAKED, STARTED, WaveRecord
 from .run import Run
 from .snapshots import snapshot_of
-from .stored import source_keys
+from .sources import source_keys
 
 
 def run_wave(run: Run, wave: Wave) -> Object:
     """Leaves the wave finished, or soaked if it has a gate to pass. Returns `failed_clusters`."""
     targets = run.layout.targets(wave)
     stored = read_applications(run.session, targets)
-    rehearse(run.session, targets, stored)
+    changes = rehearse(run.session, targets, stored).changes
+    _check_windows(run, changes, refs_of(_pending(run, wave)))
     record = _open_record(run, wave)
     with Monitor(run.session, refs_of(targets)) as monitor:
         delivery = Delivery(run, wave, monitor, stored)
@@ -53,20 +56,40 @@ def predict_wave(run: Run, wave: Wave) -> Object:
     """Check mode cannot ask for a comparison, so it goes by the stored status."""
     targets = run.layout.targets(wave)
     changes = rehearse(run.session, targets, read_applications(run.session, targets)).changes
-    done = set(run.round.record(wave.name).clusters)
-    resting = set(refs_of(target for target in targets if target.digest in done))
+    pending = set(refs_of(_pending(run, wave)))
     with Monitor(run.session, changes) as monitor:
         plans = {}
         for ref, change in changes.items():
             pinned, state = run.round.pinned(source_keys(dig(change.after, "spec"))), monitor.state(ref)
             if change.changed:
                 run.session.record(change)
-            elif not (ref in resting and state and state.commits != pinned):
+            elif ref in pending or not state or state.commits == pinned:
                 plans[ref] = Plan("sync", revisions=pinned if all(pinned) else (), prune=wave.prune)
         outcomes = monitor.run(plans, Deadline(wave.wait_timeout))
+    _check_windows(run, changes, [*pending, *(ref for ref, outcome in outcomes.items() if outcome.failure)])
     if errors := [outcome.failure for outcome in outcomes.values() if outcome.failure]:
         run.session.warn(f"The wave '{wave.name}' may fail. {summary(errors)}")
     return {"failed_clusters": []}
+
+
+def check_windows_ahead(run: Run, waves: list[Wave]) -> None:
+    """Before the first write, for all clusters that this run has yet to bring to the round's commits."""
+    targets = [target for wave in waves for target in _pending(run, wave)]
+    stored = read_applications(run.session, targets)
+    wanted = (goal.wanted(stored.get(goal.ref)) for target in targets for goal in target.applications)
+    check_windows(run.session, wanted, run.layout.namespace)
+
+
+def _check_windows(run: Run, changes: dict[Ref, Change], to_sync: list[Ref]) -> None:
+    """A closed window is no obstacle to a run that has nothing to do."""
+    due = set(to_sync)
+    wanted = [change.after for ref, change in changes.items() if change.after and (change.changed or ref in due)]
+    check_windows(run.session, wanted, run.layout.namespace)
+
+
+def _pending(run: Run, wave: Wave) -> list[Target]:
+    done = set(run.round.record(wave.name).clusters)
+    return [target for target in run.layout.targets(wave) if target.digest not in done]
 
 
 def finish_wave(run: Run, wave: Wave, stored: dict[Ref, Object]) -> None:
@@ -74,7 +97,7 @@ def finish_wave(run: Run, wave: Wave, stored: dict[Ref, Object]) -> None:
     record = run.round.waves[wave.name]
     done = set(record.clusters)
     refs = refs_of(target for target in run.layout.targets(wave) if target.digest in done)
-    marked = [ref for ref in refs if snapshot_of(stored.get(ref))]
+    marked = {ref: snapshot for ref in refs if (snapshot := snapshot_of(stored.get(ref)))}
     record.state, record.tidying = FINISHED, bool(marked)
     run.save()
     drop_snapshots(run, marked)
