@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._kube.errors import InvalidInput, suggestion
@@ -13,7 +14,7 @@ SYNC_OPTIONS = {
     "CreateNamespace": _SWITCH,
     "PruneLast": _SWITCH,
     "Replace": _SWITCH,
-    "Force": _SWITCH,
+    "Force": ("false",),
     "ServerSideApply": _SWITCH,
     "ApplyOutOfSyncOnly": _SWITCH,
     "RespectIgnoreDifferences": _SWITCH,
@@ -24,6 +25,17 @@ SYNC_OPTIONS = {
     "Prune": (*_SWITCH, "confirm"),
     "Delete": (*_SWITCH, "confirm"),
 }
+FORCE = "Force=true"
+
+
+def annotation_advice(options: Sequence[str]) -> str:
+    return f"Put the annotation 'argocd.argoproj.io/sync-options: {','.join(options)}' on each resource instead."
+
+
+FORCE_IS_IGNORED = (
+    f"Argo CD would silently ignore the sync option '{FORCE}' of an Application. {annotation_advice([FORCE])} "
+    "For one sync, use the 'force' of application_sync."
+)
 
 
 def sources_of(spec: Any) -> list[Object]:
@@ -48,6 +60,8 @@ def check_sync_options(spec: Object) -> None:
     options = dig(spec, "syncPolicy", "syncOptions", default=[])
     for option in options if isinstance(options, list) else ():
         key, value = str(option).partition("=")[::2]
+        if option == FORCE:
+            raise InvalidInput(FORCE_IS_IGNORED)
         if value not in SYNC_OPTIONS.get(key, ()):
             valid = [f"{name}={choice}" for name, choices in SYNC_OPTIONS.items() for choice in choices]
             raise InvalidInput(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -36,8 +37,11 @@ def application_ref(params: Params, namespace: str) -> Ref:
     return APPLICATION.ref(check_name(params["name"]), namespace)
 
 
-def desired_application(params: Params, namespace: str) -> Resource:
-    """Pure. Raises InvalidInput for options that are wrong whatever the cluster holds."""
+def desired_application(params: Params, namespace: str, has_switch: Callable[[], bool] = bool) -> Resource:
+    """Raises InvalidInput for options that are wrong whatever the cluster holds.
+
+    `has_switch` says whether Argo CD knows `automated.enabled`. It is asked only when auto-sync is turned off.
+    """
     ref = application_ref(params, namespace)
     spec = _stated_spec(params, ref)
     return Resource(
@@ -47,7 +51,7 @@ def desired_application(params: Params, namespace: str) -> Resource:
         annotations=clean_annotations(params.get("annotations")),
         strategy=params.get("strategy") or "apply",
         rules=APPLICATION_RULES,
-        adjust=(partial(_finish, params, ref, spec),),
+        adjust=(partial(_finish, params, ref, spec, has_switch),),
     )
 
 
@@ -122,10 +126,13 @@ def _needs_auto_sync(option: str) -> InvalidInput:
     return InvalidInput(f"'{option}' has an effect only with auto-sync. Add 'auto_sync: true', or drop it.")
 
 
-def _finish(params: Params, ref: Ref, stated: Object, current: Object | None, wanted: Object) -> None:
+def _finish(
+    params: Params, ref: Ref, stated: Object, has_switch: Callable[[], bool], current: Object | None, wanted: Object
+) -> None:
     spec = wanted.setdefault("spec", {})
     _keep_sources_apart(ref, stated, current)
     _keep_one_form(stated, spec)
+    _pause_auto_sync(params, dig(current, "spec", "syncPolicy", "automated"), spec, has_switch)
     _finish_auto_sync(params, spec)
     spec.setdefault("project", "default")
     check_complete(ref, spec)
@@ -150,6 +157,16 @@ def _keep_one_form(stated: Object, spec: Object) -> None:
     for chosen, other in (("path", "chart"), ("chart", "path")):
         if dig(stated, "source", chosen) and not dig(stated, "source", other):
             spec["source"].pop(other, None)
+
+
+def _pause_auto_sync(params: Params, earlier: Object | None, spec: Object, has_switch: Callable[[], bool]) -> None:
+    """A merge changes only what it names, so turning auto-sync off must not lose `prune` and `selfHeal`."""
+    is_stated = "automated" in dig(params.get("spec"), "syncPolicy", default={})
+    if params.get("auto_sync") is not False or params.get("strategy") != "merge" or is_stated or not earlier:
+        return
+    has_settings = any(value for key, value in earlier.items() if key != "enabled")
+    if earlier.get("enabled") is False or (has_settings and has_switch()):
+        spec.setdefault("syncPolicy", {})["automated"] = {**earlier, "enabled": False}
 
 
 def _finish_auto_sync(params: Params, spec: Object) -> None:

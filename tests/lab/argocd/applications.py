@@ -10,7 +10,17 @@ from ..values import dig, now
 from . import operations, projects
 from .comparison import Subject, conditions_after, health_status, status_after
 from .destinations import LiveStateError
-from .objects import FINALIZER, REFRESH, ConditionError, listed, merge_patch, normalisation, sources_of, typed
+from .objects import (
+    FINALIZER,
+    REFRESH,
+    ConditionError,
+    is_confirmed,
+    listed,
+    merge_patch,
+    normalisation,
+    sources_of,
+    typed,
+)
 
 RESYNC_SECONDS = 120
 POLL_SECONDS = 0.5
@@ -130,6 +140,9 @@ class Pass:
         try:
             owned = [one for one in self._subject.read([]) if one.ref.kind != "CustomResourceDefinition"]
             doomed = [resource.ref for resource in owned if not resource.has_option("Delete=false")]
+            is_guarded = any(resource.has_option("Delete=confirm") for resource in owned)
+            if is_guarded and not is_confirmed(self.app, self.app["metadata"]["deletionTimestamp"]):
+                return False
             for ref in doomed:
                 api.delete(ref.full_kind, ref.name, ref.namespace)
         except ApiError as error:

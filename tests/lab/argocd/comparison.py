@@ -109,12 +109,13 @@ def status_after(subject: Subject, comparison: Comparison) -> Json:
     inline = subject.settings.parameters.get("controller.resource.health.persist") == "true"
     compared = {key: spec[key] for key in ("destination", "ignoreDifferences") if key in spec}
     compared |= {"source": {"repoURL": ""}, **per_source(spec, "source", sources_of(spec))}
-    in_sync = all(resource.synced for resource in comparison.resources)
+    in_sync = all(resource.synced for resource in comparison.resources if resource.counts)
+    listed = [resource for resource in comparison.resources if resource.live or not resource.hook]
     sync = {"status": "Unknown" if comparison.error else "Synced" if in_sync else "OutOfSync", "comparedTo": compared}
     return {
         "sync": {**sync, **per_source(spec, "revision", comparison.revisions)},
-        "health": health_status(subject.app, _health(comparison.resources)),
-        "resources": [_resource_status(resource, inline, comparison) for resource in comparison.resources] or None,
+        "health": health_status(subject.app, _health([one for one in listed if not one.hook])),
+        "resources": [_resource_status(resource, inline, comparison) for resource in listed] or None,
         "resourceHealthSource": None if inline else "appTree",
         "controllerNamespace": subject.settings.namespace,
     }
@@ -142,7 +143,7 @@ def _health(resources: list[Resource]) -> str:
     live = [dig(resource.health(), "status") for resource in resources if resource.live]
     if resources and not live:
         return "Missing"
-    return next((health for health in ("Degraded", "Progressing") if health in live), "Healthy")
+    return next((health for health in ("Degraded", "Progressing", "Suspended") if health in live), "Healthy")
 
 
 def _resource_status(resource: Resource, inline_health: bool, comparison: Comparison) -> Json:
@@ -150,6 +151,8 @@ def _resource_status(resource: Resource, inline_health: bool, comparison: Compar
         **resource.ref.fields(),
         "status": "Unknown" if comparison.error else "Synced" if resource.synced else "OutOfSync",
         "requiresPruning": resource.target is None,
+        "requiresDeletionConfirmation": resource.has_option("Delete=confirm"),
+        "hook": bool(resource.hook),
         "syncWave": resource.wave,
         "health": resource.health() if inline_health else None,
     }

@@ -36,6 +36,10 @@ def on_loopback(url: str) -> bool:
     return re.fullmatch(r"localhost|127(\.\d+){3}", urlsplit(url).hostname or "") is not None
 
 
+def is_confirmed(app: Json, since: str) -> bool:
+    return str(dig(app, "metadata", "annotations", "argocd.argoproj.io/deletion-approved") or "") >= since
+
+
 def sources_of(spec: Json) -> list[Json]:
     return list(spec.get("sources") or [spec.get("source") or {}])
 

@@ -9,7 +9,7 @@ from ..api import Json
 from ..values import TIME, dig, now
 from . import projects, syncing, windows
 from .comparison import Comparison, Subject
-from .objects import ConditionError, listed, per_source, seconds, sources_of, typed
+from .objects import ConditionError, is_confirmed, listed, per_source, seconds, sources_of, typed
 
 FINISHED = ("Succeeded", "Failed", "Error")
 
@@ -59,7 +59,8 @@ def _attempt(subject: Subject, state: Json) -> Json:
         return {"phase": "Error", "message": message, "syncResult": result}
     if state["phase"] == "Terminating":
         return {"phase": "Failed", "message": "Operation terminated", "syncResult": result}
-    phase, message, results = syncing.attempt(subject, project, sync, comparison.resources)
+    confirmed = is_confirmed(app, state["startedAt"])
+    phase, message, results = syncing.attempt(subject, project, sync, comparison.resources, confirmed)
     return {"phase": phase, "message": message, "syncResult": {**result, "resources": results or None}}
 
 
@@ -113,7 +114,8 @@ def auto_sync(app: Json, project: Json, comparison: Comparison) -> Json | None:
     automated = policy.get("automated")
     if automated is None or automated.get("enabled") is False or app.get("operation") or comparison.error:
         return None
-    drifted = [one for one in comparison.resources if not one.synced and (one.target or automated.get("prune"))]
+    differing = [one for one in comparison.resources if one.counts and not one.synced]
+    drifted = [one for one in differing if one.target or automated.get("prune")]
     if not drifted or app["metadata"].get("deletionTimestamp") or not windows.can_sync(project, app, manual=False):
         return None
 

@@ -24,6 +24,9 @@ def project_of(app: Json, settings: Settings) -> Json:
     return {
         **spec,
         "name": name,
+        "syncWindows": [
+            window for one in (spec, *settings.global_specs(name)) for window in one.get("syncWindows", [])
+        ],
         "sourceRepos": spec.get("sourceRepos", []) + urls,
         "destinations": spec.get("destinations", []) + clusters,
     }

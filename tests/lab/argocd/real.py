@@ -15,6 +15,7 @@ from ..programs import SEARCH_PATH, Process, listening, program
 PARAMETERS = {
     "application.namespaces": "ARGOCD_APPLICATION_NAMESPACES",
     "controller.resource.health.persist": "ARGOCD_APPLICATION_CONTROLLER_PERSIST_RESOURCE_HEALTH",
+    "hydrator.enabled": "ARGOCD_HYDRATOR_ENABLED",
 }
 
 
@@ -50,6 +51,8 @@ class Programs:
             self._run("applicationset-controller", f"--argocd-repo-server={self._repo_server}", *addresses)
         port = self._hub.lab.free_port()
         options = [self._redis, f"--repo-server={self._repo_server}", f"--metrics-port={port}"]
+        # Nothing listens there, so a hydration can render and cannot push.
+        options.append(f"--commit-server=127.0.0.1:{self._hub.lab.free_port()}")
         self._run("application-controller", *options).wait_until(lambda: listening(port))
 
     def start_server(self, name: str, *extra: str) -> str:

@@ -56,6 +56,16 @@ class Resource:
         return self.target is not None and self.live is not None and satisfies(self.live, self._patch())
 
     @property
+    def hook(self) -> str:
+        return self._annotation("argocd.argoproj.io/hook")
+
+    @property
+    def counts(self) -> bool:
+        """Whether it has a say in the Application's sync status."""
+        is_ignored = "IgnoreExtraneous" in self._annotation("argocd.argoproj.io/compare-options")
+        return not self.hook and not (is_ignored and self.target is None)
+
+    @property
     def wave(self) -> int:
         return int(self._annotation("argocd.argoproj.io/sync-wave") or 0)
 
@@ -69,6 +79,8 @@ class Resource:
         if self.ref.kind != "Deployment":
             return None
         status, wanted = self.live.get("status", {}), self.live["spec"]["replicas"]
+        if self.live["spec"].get("paused"):
+            return {"status": "Suspended", "message": "Deployment is paused"}
         waiting = "Waiting for rollout to finish"
         if status.get("observedGeneration", 0) < self.live["metadata"]["generation"]:
             message = f"{waiting}: observed deployment generation less than desired generation"

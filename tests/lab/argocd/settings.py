@@ -6,6 +6,8 @@ import re
 import time
 from fnmatch import fnmatchcase
 
+import yaml
+
 from ..api import Api, Json
 from ..reader import decoded
 from .objects import IN_CLUSTER, SECRET_TYPE, ConditionError
@@ -30,7 +32,9 @@ class Settings:
         maps = {item["metadata"]["name"]: item.get("data", {}) for item in api.list("ConfigMap", namespace, PART_OF)}
         self.config: Json = maps.get("argocd-cm", {})
         self.parameters: Json = maps.get("argocd-cmd-params-cm", {})
-        self.projects = {item["metadata"]["name"]: item.get("spec", {}) for item in api.list("AppProject", namespace)}
+        projects = api.list("AppProject", namespace)
+        self.projects = {item["metadata"]["name"]: item.get("spec", {}) for item in projects}
+        self._project_labels = {item["metadata"]["name"]: item["metadata"].get("labels", {}) for item in projects}
         self._secrets = api.list("Secret", namespace, SECRET_TYPE)
         self.repositories = self._of_type("repository")
         self.templates = self._of_type("repo-creds")
@@ -55,6 +59,15 @@ class Settings:
         if found[0]["server"] == IN_CLUSTER and self.config.get("cluster.inClusterEnabled") == "false":
             raise _invalid(f"{missing} is disabled")
         return found[0]
+
+    def global_specs(self, project: str) -> list[Json]:
+        """Of the global projects that choose this one by `matchLabels`."""
+        labels = self._project_labels[project].items()
+        return [
+            self.projects.get(entry["projectName"], {})
+            for entry in yaml.safe_load(self.config.get("globalProjects", "")) or []
+            if entry["projectName"] != project and entry["labelSelector"].get("matchLabels", {}).items() <= labels
+        ]
 
     def credentials(self, url: str, project: str) -> Json:
         """The project's repository Secret, else the unscoped one, else the template with the longest prefix."""

@@ -18,9 +18,15 @@ class Outcome(NamedTuple):
     results: list[Json]
 
 
-def attempt(subject: Subject, project: Json, sync: Json, resources: list[Resource]) -> Outcome:
+def attempt(subject: Subject, project: Json, sync: Json, resources: list[Resource], confirmed: bool) -> Outcome:
     destination = subject.destination()
     resources = [resource for resource in resources if _selected(resource, sync.get("resources"))]
+    runs_hooks = not sync.get("resources") and dig(sync, "syncStrategy", "apply") is None
+    resources = [one for one in resources if not one.hook or (runs_hooks and one.target)]
+    for resource in resources if not confirmed else ():
+        if resource.target is None and resource.has_option("Prune=confirm"):
+            ref = resource.ref
+            return Outcome("Running", f"waiting for pruning confirmation of {ref.group}/{ref.kind}/{ref.name}", [])
     checked = [(resource, _refusal(resource, project, destination)) for resource in resources]
     if refused := [_result(resource, "SyncFailed", reason) for resource, reason in checked if reason]:
         return Outcome("Failed", "one or more synchronization tasks are not valid", refused)
@@ -97,11 +103,12 @@ def _await_health(tasks: list[Resource], results: list[Json]) -> Outcome | None:
         if dig(health, "status") == "Degraded":
             result.update(hookPhase="Failed", message=health["message"])
             return Outcome("Failed", "one or more synchronization tasks completed unsuccessfully", results)
-        if dig(health, "status") == "Progressing":
+        if dig(health, "status") in ("Progressing", "Suspended"):
             return Outcome("Running", f"waiting for healthy state of {ref.group}/{ref.kind}/{ref.name}", results)
     return None
 
 
 def _result(resource: Resource, status: str, message: str) -> Json:
     phase = {"Synced": "Running", "SyncFailed": "Failed"}.get(status, "Succeeded")
-    return {**resource.ref.fields(), "status": status, "message": message, "hookPhase": phase, "syncPhase": "Sync"}
+    result = {**resource.ref.fields(), "status": status, "message": message, "hookPhase": phase, "syncPhase": "Sync"}
+    return {**result, "hookType": resource.hook} if resource.hook else result
