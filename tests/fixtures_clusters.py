@@ -1,7 +1,10 @@
-"""A cluster to register."""
+"""A cluster to register, and a second instance to register it with."""
+
+import secrets
 
 import pytest
 
+from lab.instance import create_instance
 from support.clusters import manager_objects
 
 
@@ -12,3 +15,11 @@ def target(lab):
     for kind, namespace, name in manager_objects(cluster):
         cluster.api.delete(kind, name, namespace)
     return cluster
+
+
+@pytest.fixture
+def other_hub(hub):
+    name = f"argocd-{secrets.token_hex(4)}"
+    create_instance(hub, name)
+    yield name
+    hub.api.delete("ConfigMap", "argocd-cm", name)

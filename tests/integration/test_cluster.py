@@ -1,12 +1,10 @@
 import base64
 import json
-import secrets
 
 import pytest
 import yaml
 
 from lab.crd_files import OWN
-from lab.instance import create_instance
 from support.checks import assert_hidden
 from support.clusters import (
     LOCAL,
@@ -31,14 +29,6 @@ USUAL = {
 @pytest.fixture
 def item(namespace, target):
     return {"namespace": namespace, "name": "pre", "target": {"context": "target"}}
-
-
-@pytest.fixture
-def other_hub(hub):
-    name = f"argocd-{secrets.token_hex(4)}"
-    create_instance(hub, name)
-    yield name
-    hub.api.delete("ConfigMap", "argocd-cm", name)
 
 
 def account(cluster, name, namespace="kube-system"):

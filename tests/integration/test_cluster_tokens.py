@@ -27,6 +27,10 @@ def claims(token):
     return json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
 
 
+def anchor_of(token):
+    return claims(token)["kubernetes.io"]["secret"]["name"]
+
+
 def token_secrets(target):
     return [name for kind, _namespace, name in manager_objects(target) if kind == "Secret"]
 
@@ -67,7 +71,7 @@ def test_an_expiring_token_is_renewed_in_time(run, hub, target, namespace, item,
     run("cluster", **item)
     run.converges(hub, "cluster", **item, token_ttl=3600)
     first = token()
-    assert (claims(first)["exp"] - claims(first)["iat"], token_secrets(target)) == (3600, [])
+    assert (claims(first)["exp"] - claims(first)["iat"], token_secrets(target)) == (3600, [anchor_of(first)])
     expiry = datetime.fromtimestamp(claims(first)["exp"], timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     assert run("cluster_info", namespace=namespace, name="pre")["clusters"][0]["token_expiry"] == expiry
 
@@ -79,7 +83,8 @@ def test_an_expiring_token_is_renewed_in_time(run, hub, target, namespace, item,
         assert run("cluster", **item, check=True)["changed"]
         assert token() == first
         assert run("cluster", **item)["changed"]
-    assert [request.resource for request in log.writes] == ["serviceaccounts/token"]
+    assert [request.resource for request in log.writes] == ["secrets", "serviceaccounts/token", "secrets"]
+    assert token_secrets(target) == [anchor_of(token())]
     assert token() != first
     assert claims(token())["exp"] - claims(token())["iat"] == 3600
 

@@ -89,3 +89,9 @@ def test_credentials_that_are_all_omit_erase_nothing(run, play, namespace, passw
     played = play([{"gitops.argocd.repository": {**task, "credentials": omitted}}], fails=True)
     assert "would erase the stored login" in played.output
     assert passwords() == [LOGIN["password"]]
+
+
+def test_a_template_that_would_match_other_hosts_is_refused(run, namespace, passwords):
+    template = {"url": "https://git.example.com", "template": True, "credentials": LOGIN}
+    run.fails("repository", "End 'url' with '/'", namespace=namespace, **template)
+    assert passwords() == []

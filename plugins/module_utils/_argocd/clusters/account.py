@@ -53,6 +53,8 @@ class Grant:
     used: set[Ref] = field(default_factory=set)
     # Where the account got all rights just now. None is the whole cluster.
     fresh: list[str | None] = field(default_factory=list)
+    # Whether the account came with this registration, and has no other user.
+    is_sole: bool = False
 
 
 def account_for(plan: Plan, stored: Claims) -> Account:
@@ -70,6 +72,7 @@ def grant(holdings: Holdings, account: Account, namespaces: tuple[str, ...]) -> 
         return _existing(holdings, account)
     stored = _share(holdings, account, account.ref, {}).after
     granted = Grant(dig(stored, "metadata", "uid"), {account.ref})
+    granted.is_sole = holdings.holds_alone(stored)
     for namespace in namespaces or (None,):
         role = ROLE.ref(_ROLE, namespace) if namespace else CLUSTER_ROLE.ref(_ROLE)
         rules = [_ALL_RESOURCES] if namespace else [_ALL_RESOURCES, _ALL_URLS]
@@ -139,5 +142,4 @@ def _bind(holdings: Holdings, account: Account, role: Ref) -> Change:
 def cluster_wide_binding(holdings: Holdings, account: Account) -> Object | None:
     """The usual ClusterRoleBinding, if it gives the account its rights for someone other than this registration."""
     binding = peek(holdings.target, CLUSTER_ROLE_BINDING.ref(_BINDING))
-    only_ours = holdings.holds(binding) and users_of(binding) <= set(holdings.labels)
-    return binding if account.is_bound_by(binding) and not only_ours else None
+    return binding if account.is_bound_by(binding) and not holdings.holds_alone(binding) else None

@@ -21,6 +21,9 @@ class Claims:
     account_uid: str | None = None
     # The Secret that a token without expiry lives in.
     secret_name: str | None = None
+    # The name and UID of the Secret that a token with expiry is bound to.
+    anchor_name: str | None = None
+    anchor_uid: str | None = None
     issued: int | None = None
     expires: int | None = None
 
@@ -38,6 +41,8 @@ def claims_of(token: str | None) -> Claims:
         account=account or None,
         account_uid=_text(uid),
         secret_name=_text(payload.get(f"{_LEGACY}secret.name")),
+        anchor_name=_text(dig(payload, "kubernetes.io", "secret", "name")),
+        anchor_uid=_text(dig(payload, "kubernetes.io", "secret", "uid")),
         issued=_time(payload.get("iat")),
         expires=_time(payload.get("exp")),
     )

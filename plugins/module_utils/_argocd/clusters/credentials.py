@@ -80,7 +80,10 @@ def stated_trust(credentials: Credentials) -> Object:
 def trust_of(endpoint: Endpoint, server: str) -> Object:
     """What the target's connection says. Its TLS name belongs to its own address."""
     trust = {"insecure": not endpoint.verify, "caData": endpoint.ca_pem and _base64(endpoint.ca_pem)}
-    return {**trust, "serverName": endpoint.server_name if endpoint.server == server else None}
+    if endpoint.server == server:
+        return {**trust, "serverName": endpoint.server_name}
+    # That a tunnel or a proxy needs no CA says nothing of the address behind it.
+    return stated(**trust)
 
 
 def with_auth(config: Object, auth: Object) -> Object:

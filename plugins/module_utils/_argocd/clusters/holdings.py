@@ -2,12 +2,13 @@
 
 Each object that the collection creates there has one label for each registration that uses it, and goes when the last
 one leaves. An object without such a label is someone else's: it is used as it is, and never changed or deleted.
+The one exception is the Secret of a token that `rotate: always` replaces.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._kube.errors import Forbidden
 from ..._kube.goals import Edit
@@ -41,6 +42,15 @@ class Holdings:
     def holds(self, obj: Object | None) -> bool:
         return bool(users_of(obj) & set(self.labels))
 
+    def holds_alone(self, obj: Object | None) -> bool:
+        return self.holds(obj) and users_of(obj) <= set(self.labels)
+
+    def gained(self) -> Holdings:
+        """What the registration has created or joined in the target since these were listed."""
+        latest = {change.ref: change.after for change, cluster in self.target.changes if cluster}
+        objects = {ref: obj for ref, obj in latest.items() if obj and self.holds(obj) and ref not in self.objects}
+        return replace(self, objects=objects)
+
     def release(self, keep: Collection[Ref] = (), spare: Collection[Ref] = ()) -> None:
         """Lets go of all but `keep`. Those in `spare` lose the label but are not deleted."""
         for ref in sorted(self.objects, key=lambda ref: _KINDS.index(ref.kind)):
@@ -53,8 +63,7 @@ class Holdings:
         return obj
 
     def _released(self, obj: Object | None) -> Object | None:
-        is_last = self.holds(obj) and users_of(obj) <= set(self.labels)
-        return None if is_last else self._unmarked(obj)
+        return None if self.holds_alone(obj) else self._unmarked(obj)
 
 
 def find_holdings(target: Session, ids: Iterable[str], homes: Collection[str], scope: Collection[str]) -> Holdings:

@@ -1,31 +1,34 @@
 """Registering one cluster.
 
 The order makes any interruption safe: grant, issue, prove, store on the hub, and only then take away what was before.
+A run that fails before it has stored takes back what it added.
 """
 
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
 from ..._kube.endpoint import Endpoint
-from ..._kube.errors import Conflict, Failure, Forbidden
-from ..._kube.objects import Object, dig
+from ..._kube.errors import Conflict, Failure, Forbidden, Unreachable, listing
+from ..._kube.objects import Object, Ref, dig
 from ..._kube.reconcile import reconcile
+from ..._kube.secrets import decoded
 from ..._kube.session import Change, Session
 from ..._operator.argocds import find_argocd
 from ..kinds import LOCAL_SERVER
 from . import proof, tokens
-from .account import EXISTING_ACCOUNT, Account, account_for, cluster_wide_binding, grant
+from .account import EXISTING_ACCOUNT, Account, Grant, account_for, cluster_wide_binding, grant
 from .claims import Claims, claims_of
 from .config import TLS
 from .credentials import stated_auth, stated_trust, trust_of
 from .facts import read_facts
 from .holdings import Holdings, find_holdings
-from .identity import CLUSTER_ID, check_right_cluster, registration_id, turn_at, visiting
+from .identity import CLUSTER_ID, check_right_cluster, is_another_cluster, registration_id, turn_at, visiting
 from .plan import Plan
-from .registry import FACTS, in_cluster_enabled
+from .registry import FACTS, Cluster, cluster_of, in_cluster_enabled
 from .secret import ClusterSecret, Overtaken, secret_ref, stored_config, stored_token
 from .usage import check_unused
 
@@ -59,9 +62,23 @@ def _without_target(hub: Session, plan: Plan) -> Change:
         and CLUSTER_ID in before.annotations
         and set(before.namespaces) != set(plan.after.namespaces)
     ):
+        _check_rights_suffice(plan, before)
         hub.warn(f"Without 'target', the rights of Argo CD's account in '{before.name}' do not follow 'namespaces'.")
     annotations = {**(_NOT_ISSUED if auth else {}), **dict.fromkeys([*FACTS.values(), CLUSTER_ID] if moved else ())}
     return _store(hub, plan, auth, {}, annotations)
+
+
+def _check_rights_suffice(plan: Plan, before: Cluster) -> None:
+    """One namespace that Argo CD may not read stops it for the whole cluster."""
+    is_wider = before.namespaces and not (
+        plan.after.namespaces and set(plan.after.namespaces) <= set(before.namespaces)
+    )
+    claims = claims_of(stored_token(plan.secret))
+    if is_wider and claims.account and account_for(plan, claims).managed:
+        raise Failure(
+            f"Argo CD's account in '{before.name}' has rights only in {listing(before.namespaces)}. "
+            "Add 'target', so that the task can grant those that 'namespaces' needs."
+        )
 
 
 def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> Change:
@@ -70,13 +87,32 @@ def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> Change:
     with visiting(hub, endpoint) as target:
         check_right_cluster(hub, target, plan)
         facts = read_facts(target)
-        trust = {} if plan.server == LOCAL_SERVER else trust_of(endpoint, plan.server)
+        trust = {} if plan.server == LOCAL_SERVER else _trust_from(target, endpoint, plan)
         if auth := stated_auth(plan.item["credentials"]):
             if "bearerToken" in auth:
                 proof.prove(target, auth["bearerToken"])
             return _store(hub, plan, auth, trust, {**facts, **_NOT_ISSUED})
         _check_hub_accepts(hub, plan)
         return _with_own_token(hub, target, plan, stored, trust, facts)
+
+
+def _trust_from(target: Session, endpoint: Endpoint, plan: Plan) -> Object:
+    """A kubeconfig's insecure-skip-tls-verify is about its own user's machine, and never reaches Argo CD."""
+    if endpoint.verify or plan.item["target"]["validate_certs"] is False:
+        return trust_of(endpoint, plan.server)
+    if "insecure" in stated_trust(plan.item["credentials"]):
+        return {"serverName": endpoint.server_name} if endpoint.server == plan.server else {}
+    before = plan.before
+    is_known = before is not None and before.server == plan.server and not before.hidden
+    # A rebuilt cluster has another CA.
+    is_outdated = is_another_cluster(plan, target) and dig(stored_config(plan.secret), TLS, "caData")
+    if is_known and not is_outdated:
+        return {}
+    raise Failure(
+        f"The kubeconfig has insecure-skip-tls-verify for {endpoint}, so it does not say which certificate Argo CD "
+        "should trust. Give the cluster's CA in 'credentials.ca_cert', or set 'credentials.validate_certs': true for "
+        "a public CA, false for no check."
+    )
 
 
 def _with_own_token(
@@ -87,31 +123,63 @@ def _with_own_token(
     if 0 < lifetime <= (plan.item["renew_before"] or 0):
         hub.warn(f"'renew_before' of '{plan.after.name}' is its token's whole life, so every run issues a new one.")
     holdings = holdings_of(hub, target, plan, account, claims)
-    with turn_at(hub, target):
-        granted = grant(holdings, account, plan.after.namespaces)
-    # A successor that exists already is a rotation that was interrupted, or that another job is making now.
-    replacing = (
-        tokens.is_due(plan, claims, time.time()) or tokens.successor(holdings, account, stored) in holdings.objects
-    )
-    token = None if replacing else tokens.keep(holdings, account, granted, stored)
+    retirement = tokens.Retirement()
     annotations = {**facts, EXISTING_ACCOUNT: None if account.managed else f"{account.namespace}/{account.name}"}
-    if token is None:
-        token = _new_token(hub, plan, holdings, account, lifetime)
-        annotations[tokens.TOKEN_TTL] = str(lifetime) if lifetime else None
-    proof.await_rights(target, token.text, granted)
-    change = _store(hub, plan, {"bearerToken": token.text}, trust, annotations)
-    used = {*granted.used, tokens.successor(holdings, account, token.text), *filter(None, [token.home])}
+    try:
+        with turn_at(hub, target):
+            granted = grant(holdings, account, plan.after.namespaces)
+        # A successor that exists already is a rotation that was interrupted, or that another job is making now.
+        is_begun = tokens.successor(holdings, account, stored, expiring=bool(lifetime)) in holdings.objects
+        is_due = is_begun or tokens.is_due(plan, claims, time.time())
+        token = None if is_due else tokens.keep(holdings, account, granted, stored)
+        if token is None:
+            retirement = tokens.retire(holdings, account, stored, is_asked=plan.item["rotate"] == "always")
+            token = _new_token(hub, plan, holdings, account, granted, lifetime)
+            annotations[tokens.TOKEN_TTL] = str(lifetime) if lifetime else None
+        proof.await_rights(target, token.text, granted)
+        change = _store(hub, plan, {"bearerToken": token.text}, trust, annotations)
+    except Overtaken:
+        raise
+    except Failure as failure:
+        _undo(hub, plan, holdings.gained(), retirement.adopted, failure)
+        raise
+    upcoming = [tokens.successor(holdings, account, token.text, expiring=expiring) for expiring in (False, True)]
+    used = {*granted.used, *upcoming, *filter(None, [token.home])}
+    holdings = replace(holdings, objects={**holdings.objects, **holdings.gained().objects})
     if holdings.objects.keys() - used and (hub.check_mode or _token_on_hub(hub, plan) == token.text):
         holdings.release(keep=used)
+    if retirement.survives:
+        hub.warn(f"The token that '{plan.after.name}' had before stays valid, because {retirement.survives}")
     if hub.changes and plan.after.namespaces:
         _warn_about_scope(holdings, plan, account, token.text)
     return change
 
 
-def _new_token(hub: Session, plan: Plan, holdings: Holdings, account: Account, lifetime: int) -> tokens.Token:
+def _undo(hub: Session, plan: Plan, gained: Holdings, adopted: Collection[Ref], failure: Failure) -> None:
+    """Takes back what a failed run added to the target, so that no admin's token stays that nobody knows of."""
+    if hub.check_mode or not gained.objects:
+        return
+    if not isinstance(failure, Unreachable):
+        with suppress(Failure):
+            # A write that seemed to fail, or another job's, may have put these objects to use.
+            now = hub.client.get(secret_ref(plan))
+            if not now or decoded(now) == decoded(plan.secret) or cluster_of(now).server != plan.server:
+                with turn_at(hub, gained.target):
+                    gained.release(spare=adopted)
+            return
+    hub.warn(
+        f"What this run added to {gained.target.client.endpoint} could not be removed: {listing(gained.objects)}. "
+        "Run the task again to finish it, or with 'state: absent' to remove the cluster and these."
+    )
+
+
+def _new_token(
+    hub: Session, plan: Plan, holdings: Holdings, account: Account, granted: Grant, lifetime: int
+) -> tokens.Token:
     stored = stored_token(plan.secret)
     try:
-        token = tokens.issue(holdings, account, lifetime, stored or dig(plan.secret, "metadata", "resourceVersion"))
+        replaced = stored or dig(plan.secret, "metadata", "resourceVersion")
+        token = tokens.issue(holdings, account, granted, lifetime, replaced)
         if not hub.check_mode:
             proof.prove(holdings.target, token.text)
     except Failure:

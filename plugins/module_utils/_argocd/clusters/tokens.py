@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import secrets
+import time
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 
-from ..._kube.errors import Failure
+from ..._kube.errors import Failure, Forbidden
+from ..._kube.fields import merge
 from ..._kube.goals import Edit
 from ..._kube.kinds import SECRET
-from ..._kube.objects import PREFIX, Object, Ref, annotations_of
+from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig
 from ..._kube.reconcile import reconcile
 from ..._kube.secrets import decoded
 from ..._kube.session import Session
+from ..._kube.times import timestamp
 from .account import Account, Grant
 from .claims import Claims, claims_of
 from .holdings import Holdings, users_of
@@ -22,13 +27,22 @@ from .proof import PATIENCE, accepts, wait_briefly
 TOKEN_TTL = f"{PREFIX}token-ttl"
 
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
+_TOKEN_TYPE = "kubernetes.io/service-account-token"
 
 
 @dataclass(frozen=True)
 class Token:
     text: str = field(repr=False)
-    # The Secret in the target that it lives in, if it does not expire.
+    # The Secret in the target that it lives in or is bound to. Deleting that revokes it.
     home: Ref | None = None
+
+
+@dataclass(frozen=True)
+class Retirement:
+    # The Secret of another tool's token, which the registration has just taken over.
+    adopted: tuple[Ref, ...] = ()
+    # Why the token will outlive its replacement, and what ends it.
+    survives: str | None = None
 
 
 def lifetime_for(plan: Plan, stored: Claims) -> int:
@@ -67,10 +81,8 @@ def keep(holdings: Holdings, account: Account, granted: Grant, text: str) -> Tok
     # The server accepts a revoked token for some seconds more, so its Secret and account are looked at too.
     if not claims.account_uid or claims.account_uid != granted.uid:
         return None
-    home = SECRET.ref(claims.secret_name, account.namespace) if claims.secret_name else None
-    if home and decoded(holdings.objects.get(home) or holdings.target.client.get(home)).get("token") != text:
-        return None
-    if not accepts(holdings.target, text):
+    home, secret = _home_of(holdings, text)
+    if (home and not secret) or not accepts(holdings.target, text):
         return None
     if home:
         # After a restore, another hub's token is this one's too.
@@ -79,19 +91,79 @@ def keep(holdings: Holdings, account: Account, granted: Grant, text: str) -> Tok
     return Token(text, home)
 
 
-def issue(holdings: Holdings, account: Account, lifetime: int, replaced: str | None) -> Token:
+def _home_of(holdings: Holdings, text: str) -> tuple[Ref | None, Object | None]:
+    """The Secret that the token ends with, if it has one, and that Secret if it still is this token's."""
+    claims = claims_of(text)
+    name = claims.secret_name or claims.anchor_name
+    if not name or not claims.namespace:
+        return None, None
+    home = SECRET.ref(name, claims.namespace)
+    secret = holdings.objects.get(home) or holdings.target.client.get(home)
+    if claims.secret_name:
+        return home, secret if decoded(secret).get("token") == text else None
+    return home, secret if dig(secret, "metadata", "uid") == claims.anchor_uid else None
+
+
+def retire(holdings: Holdings, account: Account, text: str, *, is_asked: bool) -> Retirement:
+    """Readies a token to be revoked with the holdings. Only `is_asked` reaches one that another tool issued."""
+    expires = claims_of(text).expires
+    if not text or (expires and expires <= time.time()):
+        return Retirement()
+    try:
+        home, secret = _home_of(holdings, text)
+    except Forbidden as error:
+        return Retirement(survives=f"its Secret is out of reach. {error}")
+    if home is None and is_asked and expires:
+        end = timestamp(datetime.fromtimestamp(expires, timezone.utc))
+        return Retirement(survives=f"it is bound to no Secret. It ends at {end}, or with its account.")
+    if home is None and is_asked:
+        return Retirement(survives="it is no ServiceAccount's. Revoke it where it was issued.")
+    if home is None or secret is None or holdings.holds_alone(secret):
+        return Retirement()
+    if users_of(secret):
+        return Retirement(survives=f"another hub is recorded as using it. If that hub is gone, delete {home}.")
+    if not is_asked:
+        return Retirement(survives=f"another tool issued it. If nothing else uses it, delete {home}.")
+    # With the label, the next run revokes it if this one is cut off.
+    reconcile(holdings.target, Edit(home, lambda now: now and holdings.mark(now, account.namespace)), {home: secret})
+    return Retirement(adopted=(home,))
+
+
+def issue(holdings: Holdings, account: Account, granted: Grant, lifetime: int, replaced: str | None) -> Token:
     """A new token. In check mode, a stand-in for it."""
     target = holdings.target
-    home = None if lifetime else _create_home(holdings, account, replaced)
+    refs = [successor(holdings, account, replaced or "", expiring=bool(lifetime))]
+    if lifetime:
+        secret = _create_anchor(holdings, account, refs)
+    else:
+        content = {"type": _TOKEN_TYPE, "metadata": {"annotations": {_ACCOUNT_NAME: account.name}}}
+        secret = _create(holdings, account, refs if replaced else _homes_for_first(holdings, account, granted), content)
+    home = SECRET.ref_of(secret) if secret else None
     if target.check_mode:
         return Token("a-token-that-a-real-run-would-issue", home)
-    text = _read_home(target, home) if home else _request(target, account, lifetime)
+    text = _read_home(target, home) if home and not lifetime else _request(target, account, lifetime, secret)
     target.runtime.hide(text)
     return Token(text, home)
 
 
-def _request(target: Session, account: Account, lifetime: int) -> str:
-    body = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": lifetime}}
+def _create_anchor(holdings: Holdings, account: Account, refs: list[Ref]) -> Object | None:
+    """An empty Secret to bind an expiring token to, since nothing else lets one token be revoked."""
+    try:
+        return _create(holdings, account, refs, {"type": "Opaque"})
+    except Forbidden:
+        holdings.target.warn(
+            f"The token of {account.ref} on {holdings.target.client.endpoint} cannot be revoked before it ends, "
+            "because this user may not create a Secret there to bind it to."
+        )
+        return None
+
+
+def _request(target: Session, account: Account, lifetime: int, anchor: Object | None) -> str:
+    spec: Object = {"expirationSeconds": lifetime}
+    if anchor:
+        identity = {key: anchor["metadata"][key] for key in ("name", "uid")}
+        spec["boundObjectRef"] = {"apiVersion": "v1", "kind": "Secret", **identity}
+    body = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec}
     reply = target.client.call("POST", f"{account.ref.path}/token", f"issue a token for {account.ref}", body=body)
     text = str(reply["status"]["token"])
     claims = claims_of(text)
@@ -103,32 +175,40 @@ def _request(target: Session, account: Account, lifetime: int) -> str:
     return text
 
 
-def successor(holdings: Holdings, account: Account, replaced: str) -> Ref:
+def successor(holdings: Holdings, account: Account, replaced: str, *, expiring: bool) -> Ref:
     """The next token's Secret. Its name follows from what is stored, so a rerun or a parallel run arrives at the same.
 
     It never is an earlier name, which would bring the earlier token back to life.
     """
     suffix = hashlib.sha256(f"{holdings.labels[0]} {replaced}".encode()).hexdigest()[:10]
-    return SECRET.ref(f"{account.name[:230]}-token-{suffix}", account.namespace)
+    return SECRET.ref(f"{account.name[:230]}-{'anchor' if expiring else 'token'}-{suffix}", account.namespace)
 
 
 def first_home(account: Account) -> Ref:
     return SECRET.ref(f"{account.name[:230]}-long-lived-token", account.namespace)
 
 
-def _create_home(holdings: Holdings, account: Account, replaced: str | None) -> Ref:
-    refs = [successor(holdings, account, replaced or "")]
-    if not replaced and refs[0] not in holdings.objects:
-        refs.insert(0, first_home(account))
+def _homes_for_first(holdings: Holdings, account: Account, granted: Grant) -> list[Ref]:
+    """The same account and Secret name give the same token, so an account with a past gets a name without one."""
+    held = [
+        ref
+        for ref, obj in holdings.objects.items()
+        if ref.namespace == account.namespace and annotations_of(obj).get(_ACCOUNT_NAME) == account.name
+    ]
+    usual = [first_home(account)] if granted.is_sole and not held else []
+    return [*held, *usual, successor(holdings, account, secrets.token_hex(), expiring=False)]
+
+
+def _create(holdings: Holdings, account: Account, refs: list[Ref], content: Object) -> Object:
+    """The first of `refs` that is free or this registration's."""
     for ref in refs:
-        secret = {**ref.blank(), "type": "kubernetes.io/service-account-token"}
-        secret["metadata"]["annotations"] = {_ACCOUNT_NAME: account.name}
 
-        def created(current: Object | None, secret: Object = secret) -> Object:
-            return current or holdings.mark(secret, account.namespace)
+        def created(current: Object | None, ref: Ref = ref) -> Object:
+            return current or holdings.mark(merge(ref.blank(), content), account.namespace)
 
-        if holdings.holds(reconcile(holdings.target, Edit(ref, created)).after):
-            return ref
+        secret = reconcile(holdings.target, Edit(ref, created)).after
+        if secret and holdings.holds(secret):
+            return secret
     raise Failure(f"{ref} on {holdings.target.client.endpoint} is in the way of a new token. Delete it.")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..._kube.errors import Failure, InvalidInput
 from ..._kube.goals import Resource, Rules
@@ -17,7 +18,7 @@ from ..secret_names import MANAGED_BY
 from .credentials import check_login, credential_data
 from .logins import login_in
 from .stored import FALSE, REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity, identity_of, unreadable_keys
-from .urls import clean_url, is_ssh
+from .urls import clean_url, is_http, is_ssh
 
 Item = Mapping[str, Any]
 
@@ -125,6 +126,8 @@ class RepositorySecret:
         item = self.item
         if current and identity_of(current, secret_type(item)) != item_identity(item):
             raise Failure(f"{self.ref} exists but is not for {repository_label(item)}. Rename or delete it.")
+        if not current:
+            _check_prefix(item)
         stored = decoded(current)
         is_blank = item["credentials"] is not None and not _states_login(item)
         if is_blank and login_in(stored) and not item["remove_credentials"]:
@@ -144,6 +147,17 @@ class RepositorySecret:
                 "State the option for that key, or remove the key."
             )
         return secret
+
+
+def _check_prefix(item: Item) -> None:
+    """A chart repository may be a bare host, but a Git repository always has a path."""
+    url = clean_url(item["url"])
+    is_git = (_type_of(item, url) or "git") == "git"
+    if item["template"] and is_git and is_http(url) and not urlsplit(url).path and _states_login(item):
+        raise InvalidInput(
+            f"Argo CD would send the login of the template {url} to any host whose name starts like that one. "
+            "End 'url' with '/'."
+        )
 
 
 def _means(key: str, stored: str | None, wanted: str | None) -> bool:
