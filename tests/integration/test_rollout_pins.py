@@ -40,14 +40,13 @@ def test_a_commit_withdrawn_after_an_interrupted_canary_never_reaches_production
 
 
 def test_two_spellings_of_a_source_share_one_pin(run, hub, fleet):
-    urls = {"a": fleet.git.url, "b": fleet.git.url.replace("://", "://git@")}
-    for name, url in urls.items():
-        hub.patch("Secret", name, fleet.namespace, {"metadata": {"annotations": {"repo": url}}})
-    rollout = fleet.rollout({"repo": "${cluster.annotations.repo}"})
+    for name, revision in (("a", "main"), ("b", "refs/heads/main")):
+        hub.patch("Secret", name, fleet.namespace, {"metadata": {"annotations": {"revision": revision}}})
+    rollout = fleet.rollout({"revision": "${cluster.annotations.revision}"})
     first = fleet.commit("1")
     roll(run, rollout, only_wave="canary")
     fleet.commit("untested")
-    assert roll(run, rollout, only_wave="production")["finished"]
+    assert roll(run, rollout, only_wave="production")["msg"] is None
     assert fleet.history("b") == [first]
 
 

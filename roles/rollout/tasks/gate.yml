@@ -1,11 +1,15 @@
 ---
 - name: Run the gate
+  vars:
+    argocd_wave: "{{ __rollout_step.each[0].wave }}"
   block:
+    - name: Read the gate
+      ansible.builtin.set_fact:
+        __rollout_gate: "{{ lookup('gitops.argocd.rollout_gate', __rollout_gate_path) }}"
+
     - name: Include the gate's tasks
       ansible.builtin.include_tasks:
-        file: "{{ lookup('first_found', files=[__rollout_wave.gate], paths=__rollout_folders) }}"
-      vars:
-        argocd_wave: "{{ __rollout_step.each[0].wave }}"
+        file: "{{ __rollout_gate.file }}"
 
   rescue:
     - name: Fail the wave {{ __rollout_wave.name }}

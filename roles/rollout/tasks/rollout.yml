@@ -15,15 +15,12 @@
   ansible.builtin.debug:
     msg: "{{ __rollout_plan.each[0].table }}"
 
-- name: Check that the gates exist
-  ansible.builtin.fail:
-    msg: >-
-      The gate '{{ __rollout_gate }}' is not a file in {{ __rollout_folders | unique | join(' or ') }}.
-      Create it, or correct the path.
-  when: not q('first_found', files=[__rollout_gate], paths=__rollout_folders, skip=true)
-  loop: "{{ __rollout_plan.each[0].waves | selectattr('chosen') | map(attribute='gate') | select | unique }}"
+- name: Check the gates
+  ansible.builtin.include_tasks: check_gate.yml
+  loop: "{{ __rollout_plan.each[0].waves | selectattr('chosen') | selectattr('gate') }}"
   loop_control:
-    loop_var: __rollout_gate
+    loop_var: __rollout_wave
+    label: "{{ __rollout_wave.name }}"
 
 - name: Run the waves under the lock
   block:

@@ -86,7 +86,7 @@ def read_round(lease: Object | None) -> Round | None:
 
 
 def with_present_keys(earlier: Round, specs: Iterable[Object]) -> Round:
-    """A round of format 1 in the present one. Where it pinned two spellings of one source, the first of `specs` wins."""
+    """Migrates a round of format 1. Where it pinned two spellings of one source, the first of `specs` wins."""
     keys = {old: new for spec in specs for old, new in zip(format_1_keys(spec), source_keys(spec), strict=True)}
     commits = {key: commit for key, commit in earlier.commits.items() if key not in keys}
     for old, new in keys.items():

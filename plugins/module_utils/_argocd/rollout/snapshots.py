@@ -77,7 +77,7 @@ def with_snapshot(
 ) -> Resource:
     """The snapshot goes into the same write as the new spec, so there is never one without the other.
 
-    `matched` has the commits of the wave's last finished round. `set_aside` stores what is too large, before that write.
+    `matched` has the commits of the wave's last finished round. `set_aside` first stores what is too large.
     """
 
     def keep(current: Object | None, wanted: Object) -> None:
