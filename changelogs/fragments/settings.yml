@@ -13,7 +13,19 @@ breaking_changes:
     restart it yourself.
   - extra_config, instance - a reference to a key that ``sso_secrets`` and the stored Secret lack is an error. Correct its name.
   - user_rbac - a ``deny`` line that has no effect is an error. Correct the line as the error says, or remove it.
+  - user_rbac - ``match_mode=regex`` is an error together with ``admin_groups``, ``role:admin`` or ``role:readonly``, which give
+    no right in that mode. Use ``glob``, or define roles of your own.
+  - upstream_install - a change of release fails before any write if Argo CD's upgrade notes say that it breaks something in
+    this instance. Fix what the error lists, or name its ids in ``accept_changes``. The check needs ``list`` on
+    Applications, ApplicationSets and AppProjects.
+minor_changes:
+  - upstream_install - the variant ``core`` and the option ``hydrator``.
+  - diagnosis_info - checks an instance against Argo CD's upgrade notes up to 3.5 (``upgrade-breaks``, ``setting-deprecated``).
 bugfixes:
+  - upstream_install - an upgrade keeps a core install without a server, and keeps the source hydrator.
+  - diagnosis_info and failed syncs - a refused login, an unreadable SSH key or a dead cluster token is named as such, and a
+    message that is not understood gets no advice.
+  - diagnosis_info - finds a repository Secret whose key has CRLF line ends or is damaged, and settings that Argo CD misreads.
   - user_rbac, diagnosis_info - lines without effect are found for every resource, action, object pattern and role.
   - user_rbac - a long line takes linear time, and ``admin_groups`` finds its block in a policy with CRLF line ends.
   - The role for CI in ``docs/access.md`` has ``get``, without which it cannot sync.

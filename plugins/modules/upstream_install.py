@@ -37,6 +37,18 @@ options:
       namespaced: Has no rights outside its namespace.
       ha: As V(cluster), with high availability. Needs three nodes.
       ha-namespaced: As V(namespaced), with high availability. Needs three nodes.
+      core: As V(cluster), without the server, its web interface, Dex and notifications.
+  hydrator:
+    description:
+      - Whether to use the manifests with the source hydrator. With O(src), it is checked against the manifests.
+      - If omitted, an instance keeps what it has, and a new one has none.
+    type: bool
+  accept_changes:
+    description:
+      - Before a change of release, the instance is checked against Argo CD's upgrade notes, and the task fails if
+        something would break. These are the ids of the findings to go on with.
+    type: list
+    elements: str
   base_url:
     description: Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).
     type: str
@@ -137,6 +149,13 @@ host:
   description: The host of the Route or Ingress that the task states. V(null) if it states none.
   returned: success, without O(each)
   type: str
+upgrade_findings:
+  description:
+    - What the new release changes for this instance, each with C(id), C(cause), C(fix), and whether it C(breaks)
+      something. Empty unless the release changes.
+  returned: success, and when a finding fails the task
+  type: list
+  elements: dict
 """
 
 from ..module_utils._argocd.upstream.install import check_install, install
@@ -159,6 +178,8 @@ MODULE = Module(
         "version": {"type": "str"},
         "src": {"type": "list", "elements": "str"},
         "variant": {"type": "str", "choices": list(VARIANTS)},
+        "hydrator": {"type": "bool"},
+        "accept_changes": {"type": "list", "elements": "str"},
         "base_url": {"type": "str", "default": "https://raw.githubusercontent.com/argoproj/argo-cd"},
         "download_ca_cert": {"type": "str"},
         "crds": {"type": "bool", "default": True},

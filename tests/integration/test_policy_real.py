@@ -85,7 +85,7 @@ def test_the_server_follows_the_same_lines(run, hub, real_argocd, git, mode):
     store_secret(hub.api, namespace, "shop", {"url": git.url}, "repository")
     trusted = {"data": {"127.0.0.1": hub.ca_pem}}
     hub.patch("ConfigMap", "argocd-tls-certs-cm", namespace, trusted)
-    accounts = ["ci", "reader", *(f"user{number}" for number in range(1, len(lines) + 1))]
+    accounts = ["ci", "nobody", "reader", *(f"user{number}" for number in range(1, len(lines) + 1))]
     run("extra_config", namespace=namespace, settings={f"accounts.{name}": "apiKey" for name in accounts})
     server = Server(real_argocd)
     tokens = {name: server.token(f"account/{name}") for name in accounts}
@@ -98,9 +98,9 @@ def test_the_server_follows_the_same_lines(run, hub, real_argocd, git, mode):
     wait_until(lambda: server.allows(tokens["reader"], "GET", "applications/web"), "the policy", 60)
 
     answers = {name: [server.allows(token, *one) for one in requests_for(git.url)] for name, token in tokens.items()}
-    assert not any(answers["ci"])
+    assert not any(answers["nobody"])
     followed = {
-        line: answers[f"user{number}"] != answers["reader" if f"user{number}" in readers else "ci"]
+        line: answers[f"user{number}"] != answers["reader" if f"user{number}" in readers else "nobody"]
         for number, line in enumerate(lines, 1)
     }
     assert followed == lines

@@ -28,9 +28,9 @@ def test_each_option_changes_only_its_part(run, hub, namespace, stored):
         "scopes": '[groups, "a:b"]',
         "policy.other.csv": "g, x, role:readonly",
     }
-    run.converges(hub, "user_rbac", **task, admin_groups=["ops"], scopes="[groups,email]", match_mode="regex")
+    run.converges(hub, "user_rbac", **task, admin_groups=["ops"], scopes="[groups,email]", match_mode="glob")
     assert rules(stored()["policy.csv"]) == [*rules(POLICY), ["g", "ops", "role:admin"]]
-    assert (stored()["scopes"], stored()["policy.matchMode"]) == ("[groups, email]", "regex")
+    assert (stored()["scopes"], stored()["policy.matchMode"]) == ("[groups, email]", "glob")
     assert not run("user_rbac", **task, policy=POLICY)["changed"]
 
     run.converges(hub, "user_rbac", **task, policy="g, a, role:readonly", default_policy="")
@@ -114,6 +114,14 @@ def test_a_denial_without_effect_is_refused(run, namespace, stored):
     assert "policy.default" not in stored()
 
 
+def test_the_regex_mode_shuts_out_no_admin(run, namespace, stored):
+    run("user_rbac", namespace=namespace, admin_groups=["ops"])
+    run.fails("user_rbac", "ops would get nothing", namespace=namespace, match_mode="regex")
+    assert "policy.matchMode" not in stored()
+    run("user_rbac", namespace=namespace, match_mode="regex", admin_groups=[])
+    assert stored()["policy.matchMode"] == "regex"
+
+
 def test_an_edited_block_still_holds_only_the_admin_groups(run, hub, namespace, stored):
     text = run("user_rbac", namespace=namespace, admin_groups=["former"])["policy"]
     lone = text.splitlines()[0]
@@ -138,11 +146,11 @@ def test_without_an_instance(run, pre):
 def test_under_an_operator_it_lasts(run, operated):
     cluster, namespace = operated.cluster, operated.namespace
     cluster.patch("ConfigMap", "argocd-rbac-cm", namespace, {"data": {"policy.csv": POLICY}})
-    task = {**operated.options, "admin_groups": ["ops"], "default_policy": "", "scopes": "email", "match_mode": "regex"}
+    task = {**operated.options, "admin_groups": ["ops"], "default_policy": "", "scopes": "email", "match_mode": "glob"}
     run.converges(cluster, "user_rbac", **task)
     data = cluster.get("ConfigMap", "argocd-rbac-cm", namespace)["data"]
     assert rules(data["policy.csv"]) == [*rules(POLICY), ["g", "ops", "role:admin"]]
-    assert (data["policy.default"], data["scopes"], data["policy.matchMode"]) == ("", "[email]", "regex")
+    assert (data["policy.default"], data["scopes"], data["policy.matchMode"]) == ("", "[email]", "glob")
     assert operated.resource()["spec"]["rbac"]["policy"] == data["policy.csv"]
     operated.settle()
     assert cluster.get("ConfigMap", "argocd-rbac-cm", namespace)["data"] == data

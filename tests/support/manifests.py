@@ -7,6 +7,7 @@ import yaml
 
 CONTROLLER = "argocd-application-controller"
 RBAC = "rbac.authorization.k8s.io"
+IMAGE = "registry.example.com/argoproj/argocd"
 SETTINGS = {"resource.exclusions": "- kinds: [Lease]\n", "timeout.reconciliation": "120s"}
 
 
@@ -53,7 +54,7 @@ def crds():
 
 def release(version="v1.0.0", *, namespaced=False, ha=False, settings=SETTINGS, hosts="git.example.com key-1\n"):
     """The workloads come first, so that only the module can put things in order."""
-    image = f"registry.example.com/argoproj/argocd:{version}"
+    image = f"{IMAGE}:{version}"
     redis = ("StatefulSet", "argocd-redis-ha-server") if ha else ("Deployment", "argocd-redis")
     ports = [{"name": "http", "port": 80}, {"name": "https", "port": 443}]
     return [
@@ -93,10 +94,16 @@ class Mirror(http.server.ThreadingHTTPServer):
 
     def publish(self, version, extra=(), **content):
         folder = f"/{version}/manifests"
-        for ha in (False, True):
-            for namespaced in (False, True):
-                path = f"{folder}/{'ha/' * ha}{'namespace-' * namespaced}install.yaml"
-                self.files[path] = as_yaml([*release(version, ha=ha, namespaced=namespaced, **content), *extra])
+        variants = {
+            f"{'ha/' * ha}{'namespace-' * namespaced}install": release(version, ha=ha, namespaced=namespaced, **content)
+            for ha in (False, True)
+            for namespaced in (False, True)
+        }
+        variants["core-install"] = [obj for obj in variants["install"] if obj["metadata"]["name"] != "argocd-server"]
+        commit_server = as_yaml([workload("Deployment", "argocd-commit-server", f"{IMAGE}:{version}")])
+        for name, objects in variants.items():
+            self.files[f"{folder}/{name}.yaml"] = text = as_yaml([*objects, *extra])
+            self.files[f"{folder}/{name}-with-hydrator.yaml"] = f"{text}---\n{commit_server}"
         for definition in crds():
             self.files[f"{folder}/crds/{definition['spec']['names']['kind'].lower()}-crd.yaml"] = as_yaml([definition])
 

@@ -21,6 +21,12 @@ _LONGEST_QUOTE = 100
 _MOST_SUGGESTIONS = 200
 
 
+SHUT_OUT = (
+    "With the match mode regex, Argo CD's built-in roles give no right at all, so {} would get nothing. "
+    "Use the mode glob, or define roles of your own."
+)
+
+
 class Fault(NamedTuple):
     line: int
     # The cause, then the fix.
@@ -65,6 +71,13 @@ class Policy:
     def defined(self) -> set[str]:
         """The subjects that have rules, their own or a role's."""
         return _reach(self._holders, {*BUILT_IN_ROLES, *(fields[1] for fields in self._rules)})
+
+    def shut_out(self) -> set[str]:
+        """The built-in roles are written as globs. As regular expressions they are broken, and fail every request."""
+        if not self.is_regex:
+            return set()
+        holders = {fields[1] for fields in self.lines if fields[0] == "g" and fields[2] in BUILT_IN_ROLES}
+        return holders | ({"the default role"} if self.default_role in BUILT_IN_ROLES else set())
 
     def faults(self, text: str, namespace: str) -> Iterator[Fault]:
         """The lines of `text`, a part of this policy, that Argo CD loads and that change none of its answers."""

@@ -18,7 +18,7 @@ from ..discovery import instance_namespace, require_instance
 from ..kinds import PART_OF, RBAC_MAP
 from .holders import edit_argocd, wait_for_keys
 from .policy import BUILT_IN_ROLES, administrators, check_group, combined_policy, is_policy_key, parse_policy
-from .policy_effects import Fault, Policy
+from .policy_effects import SHUT_OUT, Fault, Policy
 
 Data = Mapping[str, str]
 
@@ -59,6 +59,8 @@ def _wanted(params: Params, namespace: str, stored: Data) -> dict[str, str]:
     wanted = stated(**dict(zip(RBAC_FIELDS, values, strict=True)))
     if denials := [fault for fault in _faults(params, namespace, stored, {**stored, **wanted}) if fault.is_denial]:
         raise InvalidInput(f"{denials[0]} Until then, what the line denies would stay allowed.")
+    if shut_out := Policy({**stored, **wanted}).shut_out() - Policy(stored).shut_out():
+        raise InvalidInput(SHUT_OUT.format(listing(sorted(shut_out))))
     return wanted
 
 

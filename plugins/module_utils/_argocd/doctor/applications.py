@@ -14,6 +14,7 @@ from ..._kube.errors import InvalidInput
 from ..._kube.objects import LAST_APPLIED, Object, Ref, annotations_of, dig, finalizers_of, labels_of
 from ..._kube.ownership import owner_of
 from ..application_checks import check_complete, sources_of
+from ..application_traits import Use, use_of
 from ..kinds import APPLICATION, APPLICATION_SET, SNAPSHOT, is_paused
 from ..shapes import maps_at, text_at, texts_at
 from ..sync.state import TRACKING_ID, commits_of, resource_name, without_secret_data
@@ -59,6 +60,7 @@ class App:
     # The rollout whose round has reached it.
     rollout: str = ""
     malformed: bool = False
+    use: Use | None = None
 
     project: str = "default"
     urls: tuple[str, ...] = ()
@@ -101,6 +103,7 @@ def app_of(obj: Object) -> App:
         _read_metadata(app, obj)
         _read_spec(app, obj["spec"])
         _read_status(app, obj)
+        app.use = use_of(obj)
     except (AttributeError, LookupError, TypeError, ValueError):
         app.malformed = True
     return app

@@ -26,6 +26,7 @@ from .checks.scope import check_scope
 from .checks.secrets import check_secrets
 from .checks.settings import check_settings
 from .checks.tracking import check_tracking
+from .checks.upgrades import check_upgrades
 from .findings import Findings
 from .page import render_page, write_page
 from .reading import read_snapshot
@@ -91,7 +92,7 @@ def run_checks(snapshot: Snapshot, found: Findings, reviews: Reviews) -> None:
     for reviewed in (check_clusters, check_scope, check_rights):
         with found.examining(instance):
             reviewed(snapshot, found, reviews)
-    for check in (check_applications, check_tracking, check_messages):
+    for check in (check_applications, check_tracking, check_upgrades, check_messages):
         with found.examining(instance):
             check(snapshot, found)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,14 +11,12 @@ from functools import cached_property
 from ..._kube.objects import Object, dig, labels_of
 from ..._kube.schema import fields_at
 from ..._kube.secrets import decoded
-from ..._operator.workloads import containers_of
 from ..clusters.config import parse_config
 from ..clusters.registry import Cluster
 from ..config.checks import TRACKING_METHOD
 from ..kinds import LOCAL_SERVER, PROJECT, SECRET_TYPE, SETTINGS_MAP
+from ..releases import Release, release_of
 from .applications import App
-
-_VERSION_TAG = re.compile(r":v?([23])\.\d+\.\d+")
 
 
 @dataclass
@@ -80,10 +77,15 @@ class Snapshot:
         return next((obj for obj in self.workloads or () if is_controller(obj)), None)
 
     @cached_property
-    def major_version(self) -> int | None:
+    def release(self) -> Release | None:
         """An image that is named by its digest does not tell."""
-        tags = (_VERSION_TAG.search(container.get("image", "")) for container in containers_of(self.controller)[:1])
-        return next((int(tag[1]) for tag in tags if tag), None)
+        release = release_of(self.controller)
+        # Red Hat tags its images with the operator's version.
+        return release if release and release >= (2,) else None
+
+    @property
+    def major_version(self) -> int | None:
+        return self.release[0] if self.release else None
 
     @property
     def tracks_by_label(self) -> bool:

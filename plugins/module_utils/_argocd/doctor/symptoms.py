@@ -30,8 +30,11 @@ _DENIAL = (
     rf'"(?P<resource>{_NAME})" in api group "(?P<group>(?:{_NAME})?)"(?: in the namespace "(?P<namespace>{_NAME})")?'
 )
 _CACHE_FAILURE = re.compile("failed to load initial state of resource|failed to sync cluster", re.IGNORECASE)
+# Argo CD asks the cluster for its version before it renders, and reports a failure there as one of the target state.
 _SOURCE_FAILURE = re.compile(
-    "failed to load target state|failed to list refs|unable to resolve '|: app path does not exist", re.IGNORECASE
+    "failed to load target state(?!: failed to get (?:cluster version|destination cluster))"
+    "|failed to list refs|unable to resolve '|: app path does not exist",
+    re.IGNORECASE,
 )
 
 
@@ -56,7 +59,9 @@ _IN_CLUSTER = _compiled(
     ("destination-disabled", r'cluster "[^"]*" is disabled'),
     ("cluster-name-duplicate", "clusters with the same name"),
     ("cluster-tls-conflict", "root certificates file with the insecure flag"),
-    ("cluster-credentials-refused", "asked for the client to provide credentials|: unauthorized$"),
+    ("cluster-credentials-refused", r"asked for the client to provide credentials|: unauthorized(?:$|[;,\n]|\.\s)"),
+    ("cluster-credentials-refused", "remote error: tls: (?:expired certificate|bad certificate|certificate required)"),
+    ("cluster-login-failed", "getting credentials: "),
     ("application-invalid", r"spec\.source\.\w+ .{0,60}required|can't have both name and server"),
     ("namespace-missing", rf'namespaces "(?P<namespace>{_NAME})" not found'),
     ("kind-missing", "crd is installed on the destination cluster|no matches for kind"),
@@ -66,23 +71,40 @@ _IN_CLUSTER = _compiled(
     ("resource-excluded", "is excluded in the settings"),
     ("resource-orphaned", r"application has \d+ orphaned resources"),
 )
+_NO_CONNECTION = "dial tcp|i/o timeout|deadline exceeded|handshake timeout|connection (?:refused|reset|timed out)"
 _UNREACHABLE = re.compile(
-    "(?:live state|cluster info|sync cluster|version for cluster).{0,600}?"
-    "(?:dial tcp|x509:|i/o timeout|deadline exceeded|handshake timeout|getting credentials)",
-    re.IGNORECASE,
+    f"(?:live state|cluster info|sync cluster|version for cluster).{{0,600}}?(?:{_NO_CONNECTION}|x509:)", re.IGNORECASE
 )
-# The first that matches is the cause.
+# The first that matches is the cause. One without an id is known to be none of those below it.
 _IN_SOURCE = _compiled(
+    ("", "failed timeout after|signal: killed"),
+    # It contacts nobody, and quotes the chart's own text and parameters.
+    ("manifests-invalid", "helm template"),
+    ("component-unavailable", "code = unavailable"),
+    ("repository-host-key-changed", "knownhosts: key mismatch|remote host identification has changed"),
     ("repository-host-key-unknown", "knownhosts: key is unknown|host key verification failed"),
-    ("repository-host-key-changed", "knownhosts: key mismatch"),
-    ("repository-certificate-untrusted", "x509: certificate|ssl certificate problem"),
-    ("repository-credentials-missing", "authentication required|ssh agent requested|401 unauthorized"),
-    ("repository-credentials-refused", "unable to authenticate|authorization failed|authentication failed"),
+    ("repository-certificate-untrusted", "x509: certificate|ssl certificate problem|certificate verification failed"),
+    (
+        "repository-login-damaged",
+        r'load key "[^"]{0,300}": |ssh: (?:no key found|short read|parse error|this private key is passphrase)'
+        "|could not parse private key",
+    ),
+    (
+        "repository-credentials-refused",
+        "unable to authenticate|authorization failed|authentication failed|invalid username or (?:password|token)"
+        r"|permission denied(?: \(|, please try)|access denied|403 forbidden|(?:error|status code):? 403"
+        "|could not refresh installation",
+    ),
+    (
+        "repository-credentials-missing",
+        "authentication required|ssh agent requested|could not read (?:username|password)|401 unauthorized"
+        "|(?:error|status code):? 401|basic credential not found",
+    ),
     ("revision-missing", "unable to resolve '|couldn't find remote ref|not our ref"),
     ("path-missing", "app path does not exist"),
-    ("repository-unreachable", "failed to list refs|repository not found"),
-    ("component-unavailable", "code = unavailable"),
-    ("manifests-invalid", ""),
+    ("repository-unreachable", f"repository (?:'[^']{{0,500}}' )?not found|could not resolve host|{_NO_CONNECTION}"),
+    ("", "failed to list refs|failed to run '[^']{0,500}git fetch"),
+    ("manifests-invalid", "kustomize (?:build|edit)|failed to (?:unmarshal|evaluate jsonnet)|error converting yaml"),
 )
 
 
@@ -92,7 +114,8 @@ def symptoms_in(text: str) -> list[Symptom]:
     source = _SOURCE_FAILURE.search(text)
     found = list(_cluster_symptoms(text[: source.start()] if source else text))
     if source:
-        found.append(next(Symptom(name) for name, pattern in _IN_SOURCE if pattern.search(text, source.start())))
+        cause = next((name for name, pattern in _IN_SOURCE if pattern.search(text, source.start())), "")
+        found += [Symptom(cause)] if cause else []
     return list(dict.fromkeys(found))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..._kube import kinds
 from ..._kube.errors import Failure, Forbidden, listing
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Params, Ref, dig
+from ..._kube.objects import Kind, Object, Params, Ref, dig
 from ..._kube.reconcile import remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
@@ -21,13 +21,15 @@ from .defaults import holds_settings
 from .exposure import SERVER, exposure, switched_off
 from .leftovers import OURS, STATELESS, binds, labelled, release_cluster_roles
 from .readiness import wait_for_crds, wait_for_instance
-from .sources import CONTROLLER, REDIS_HA, check_sources, load_manifests, release_urls, variant_name
+from .sources import COMMIT_SERVER, CONTROLLER, REDIS_HA, check_sources, load_manifests, release_urls, variant_name
 from .tailoring import check_images, follow_namespace, leave_users_to_openshift, override_images
+from .upgrade import check_accepted, check_upgrade
 
 
 def check_install(params: Params) -> None:
     check_sources(params)
     check_images(params["images"] or {})
+    check_accepted(params["accept_changes"] or ())
     exposure(params)
 
 
@@ -37,6 +39,7 @@ def install(session: Session, params: Params) -> Object:
     manifests = _manifests(session, params, namespace)
     _check_kinds(session, manifests)
     changes = predict(session, manifests, namespace)
+    findings = check_upgrade(session, namespace, changes, params["accept_changes"] or ())
 
     deadline = Deadline(params["wait_timeout"])
     if changes:
@@ -51,7 +54,7 @@ def install(session: Session, params: Params) -> Object:
         remove(session, ref)
     if params["prune"]:
         _prune(session, manifests, namespace)
-    return {"namespace": namespace, "host": _host(session, manifests, namespace)}
+    return {"namespace": namespace, "host": _host(session, manifests, namespace), "upgrade_findings": findings}
 
 
 def _stage(change: Change) -> int:
@@ -75,8 +78,11 @@ def _refuse_operated(session: Session, namespace: str) -> None:
 
 
 def _manifests(session: Session, params: Params, namespace: str) -> dict[Ref, Object]:
-    sources = params["src"] or release_urls(params, params["variant"] or _installed_variant(session, namespace))
-    objects = load_manifests(session, sources, params)
+    objects = load_manifests(session, params["src"] or _release_urls(session, params, namespace), params)
+    if exposure(params) and not any(obj["metadata"]["name"] == SERVER for obj in objects):
+        raise Failure(
+            f"These manifests have no {SERVER} for a Route or an Ingress. Omit both, or set another 'variant'."
+        )
     follow_namespace(objects, namespace)
     override_images(objects, params["images"] or {})
     if is_openshift(session):
@@ -85,16 +91,38 @@ def _manifests(session: Session, params: Params, namespace: str) -> dict[Ref, Ob
     return addressed(session, kept + exposure(params), namespace)
 
 
-def _installed_variant(session: Session, namespace: str) -> str:
-    """An upgrade that names no variant must neither widen the instance's rights nor drop its HA."""
-    if not any(session.client.get(kind.ref(CONTROLLER, namespace)) for kind in WORKLOADS):
+def _release_urls(session: Session, params: Params, namespace: str) -> list[str]:
+    """An upgrade must neither add nor drop a part that the task does not name."""
+    variant, hydrator = params["variant"], params["hydrator"]
+    deployments = _names(session, kinds.DEPLOYMENT, namespace) if variant is None or hydrator is None else set()
+    return release_urls(
+        params,
+        variant or _installed_variant(session, namespace, deployments),
+        hydrator=COMMIT_SERVER in deployments if hydrator is None else hydrator,
+    )
+
+
+def _installed_variant(session: Session, namespace: str, deployments: set[str]) -> str:
+    workloads = deployments | _names(session, kinds.STATEFUL_SET, namespace)
+    if CONTROLLER not in workloads:
         return "cluster"
     try:
         cluster_wide = binds(session.client.get(kinds.CLUSTER_ROLE_BINDING.ref(CONTROLLER)), namespace)
     except Forbidden:
         cluster_wide = False
-    ha = session.client.get(kinds.STATEFUL_SET.ref(REDIS_HA, namespace)) is not None
-    return variant_name(ha=ha, namespaced=not cluster_wide)
+    # An install that was cut short may lack the Deployment, but has the Service, which is written earlier.
+    has_server = SERVER in workloads or session.client.get(kinds.SERVICE.ref(SERVER, namespace)) is not None
+    variant = variant_name(ha=REDIS_HA in workloads, namespaced=not cluster_wide, has_server=has_server)
+    if not has_server and variant != "core":
+        raise Failure(
+            f"Argo CD in '{namespace}' has no server, and matches none of upstream's variants. "
+            f"Give its manifests as 'src', or set 'variant: {variant}' to add a server."
+        )
+    return variant
+
+
+def _names(session: Session, kind: Kind, namespace: str) -> set[str]:
+    return {obj["metadata"]["name"] for obj in session.client.list(kind, namespace, metadata_only=True)}
 
 
 def _check_kinds(session: Session, manifests: Mapping[Ref, Object]) -> None:

@@ -14,15 +14,18 @@ from ..._kube.session import Session
 from ..._kube.text import clean_pem, decode, read_bytes, read_text
 from ..kinds import SETTINGS_MAP
 from .download import check_url, download, is_url, shown
+from .exposure import SERVER
 
 VARIANTS = {
     "cluster": "install.yaml",
     "namespaced": "namespace-install.yaml",
     "ha": "ha/install.yaml",
     "ha-namespaced": "ha/namespace-install.yaml",
+    "core": "core-install.yaml",
 }
 CONTROLLER = "argocd-application-controller"
 REDIS_HA = "argocd-redis-ha-server"
+COMMIT_SERVER = "argocd-commit-server"
 
 _CRD_FILES = ("crds/application-crd.yaml", "crds/applicationset-crd.yaml", "crds/appproject-crd.yaml")
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?")
@@ -38,17 +41,20 @@ def check_sources(params: Params) -> None:
         check_url(source, "'src'")
 
 
-def variant_name(*, ha: bool, namespaced: bool) -> str:
+def variant_name(*, ha: bool, namespaced: bool, has_server: bool) -> str:
+    if not (has_server or ha or namespaced):
+        return "core"
     if ha:
         return "ha-namespaced" if namespaced else "ha"
     return "namespaced" if namespaced else "cluster"
 
 
-def release_urls(params: Params, variant: str) -> list[str]:
+def release_urls(params: Params, variant: str, *, hydrator: bool) -> list[str]:
     folder = f"{params['base_url'].rstrip('/')}/v{params['version'].removeprefix('v')}/manifests"
     # The namespaced manifests come without CRDs.
     crds = _CRD_FILES if params["crds"] and variant.endswith("namespaced") else ()
-    return [f"{folder}/{name}" for name in (*crds, VARIANTS[variant])]
+    main = VARIANTS[variant].replace(".yaml", "-with-hydrator.yaml") if hydrator else VARIANTS[variant]
+    return [f"{folder}/{name}" for name in (*crds, main)]
 
 
 def load_manifests(session: Session, sources: list[str], params: Params) -> list[Object]:
@@ -97,7 +103,12 @@ def _check_whole(objects: list[Object], origin: str, params: Params) -> None:
         lacking = SETTINGS_MAP if has_controller else CONTROLLER
         raise InvalidInput(f"{origin} is not a whole Argo CD: it has no {lacking}. Give the complete manifests.")
     found = variant_name(
-        ha=("StatefulSet", REDIS_HA) in names, namespaced=("ClusterRoleBinding", CONTROLLER) not in names
+        ha=("StatefulSet", REDIS_HA) in names,
+        namespaced=("ClusterRoleBinding", CONTROLLER) not in names,
+        has_server=("Deployment", SERVER) in names,
     )
     if params["variant"] not in (None, found):
         raise InvalidInput(f"{origin} holds the variant '{found}', not '{params['variant']}'. Change one of them.")
+    has_hydrator = ("Deployment", COMMIT_SERVER) in names
+    if params["hydrator"] not in (None, has_hydrator):
+        raise InvalidInput(f"{origin} has {'a' if has_hydrator else 'no'} source hydrator. Change it, or 'hydrator'.")

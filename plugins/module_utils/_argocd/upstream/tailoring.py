@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._kube.errors import InvalidInput, suggestion
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Object, annotations_of, dig
+from ..releases import RELEASE, image_release, release_name
+from .sources import CONTROLLER
 
 _IMAGE = re.compile(r"(?P<repository>[\w.-]+(?::\d+(?=/))?(?:/[\w.-]+)*)(?P<version>(?::[\w.-]+)?(?:@\w+:[0-9a-f]+)?)")
 _REGISTRY = re.compile(r"[\w.-]+:\d+")
@@ -40,8 +42,13 @@ def override_images(objects: list[Object], images: Mapping[str, str]) -> None:
             raise InvalidInput(
                 f"'images' names '{old}', which the manifests do not use. {suggestion(old, repositories)}"
             )
+    controllers = [(obj, image_release(obj)) for obj in objects if obj["metadata"]["name"] == CONTROLLER]
     for container in containers:
         container["image"] = _overridden(container["image"], overrides)
+    for obj, release in controllers:
+        # The next upgrade needs to know where it starts.
+        if release and image_release(obj) is None:
+            obj["metadata"]["annotations"] = {**annotations_of(obj), RELEASE: release_name(release)}
 
 
 def leave_users_to_openshift(objects: list[Object]) -> None:

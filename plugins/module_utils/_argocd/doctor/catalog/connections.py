@@ -40,6 +40,11 @@ ENTRIES = {
         "A cluster refuses Argo CD's credentials",
         "Issue new ones, with 'target' and 'rotate: always' of gitops.argocd.cluster.",
     ),
+    "cluster-login-failed": Entry(
+        ERROR,
+        "The program that logs Argo CD in to a cluster fails",
+        "Check that it is in the controller's image, and that the pod has the cloud identity that it needs.",
+    ),
     "cluster-unreachable": Entry(
         ERROR,
         "Argo CD cannot connect to a cluster",
@@ -66,6 +71,11 @@ ENTRIES = {
         ERROR,
         "A repository refuses the stored credentials",
         "Store valid ones with gitops.argocd.repository, and check that they may read this repository.",
+    ),
+    "repository-login-damaged": Entry(
+        ERROR,
+        "A repository's stored key or password is damaged",
+        "Store it again with gitops.argocd.repository, which repairs line ends and checks keys.",
     ),
     "repository-host-key-unknown": Entry(
         ERROR,

@@ -40,10 +40,15 @@ ENTRIES = {
         "The operator undoes direct edits of a ConfigMap",
         "Set the keys with gitops.argocd.extra_config, which writes them to the ArgoCD resource.",
     ),
+    "upgrade-breaks": Entry(
+        INFO,
+        "An upgrade of Argo CD would break something that works today",
+        "Make the change that the finding names before you upgrade.",
+    ),
     "setting-deprecated": Entry(
         INFO,
-        "The next major version of Argo CD drops or changes a setting",
-        "Move to its successor before you upgrade.",
+        "A later version of Argo CD drops or changes a setting or a default",
+        "Check whether you rely on it, and move to its successor.",
     ),
     "rbac-policy-invalid": Entry(
         ERROR,

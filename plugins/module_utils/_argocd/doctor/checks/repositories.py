@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from urllib.parse import urlsplit
 
-from ...._kube.errors import listing
+from ...._kube.errors import InvalidInput, listing
 from ...._kube.kinds import SECRET
 from ...._kube.objects import Object
 from ...._kube.secrets import decoded
+from ...config.checks import LEGACY_REPOSITORIES
+from ...pasted import clean_private_key
 from ...repositories.known_hosts import knows
 from ...repositories.stored import REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity_of, unreadable_keys
 from ...repositories.urls import is_ssh, normal_url
@@ -31,6 +33,8 @@ _KEYS = (
 )
 _NOT_IN_TEMPLATES = ("project", "insecure", "insecureIgnoreHostKey", "enableLfs", "depth")
 _NOT_IN_VERSION_2 = ("bearerToken", "useAzureWorkloadIdentity", "insecureOCIForceHttp", "depth")
+_PRIVATE_KEYS = ("sshPrivateKey", "githubAppPrivateKey", "tlsClientCertKey")
+_PEM_START = re.compile(r"^-----BEGIN [A-Z ]+-----\r?\n", re.MULTILINE)
 _SOURCE_NUMBER = re.compile(r"for source (\d{1,3}) of")
 
 Stored = dict[Identity, list[Object]]
@@ -46,9 +50,37 @@ def check_repositories(snapshot: Snapshot, found: Findings) -> None:
         if len(secrets) > 1 and (url := decoded(secrets[0]).get("url")):
             names = listing(secret["metadata"]["name"] for secret in secrets)
             found.add("repository-duplicate", f"Repository {url}", f"The Secrets {names} all hold it")
-    has_legacy = snapshot.settings.get("repositories") or snapshot.settings.get("repository.credentials")
-    if snapshot.secrets is not None and not (has_legacy and snapshot.major_version != 3):
-        _check_use(snapshot, found, dict(stored))
+    has_legacy = any(map(snapshot.settings.get, LEGACY_REPOSITORIES))
+    is_known = snapshot.secrets is not None and not (has_legacy and snapshot.major_version != 3)
+    users = _check_use(snapshot, found, dict(stored)) if is_known else {}
+    for secret in (secret for secrets in stored.values() for secret in secrets):
+        with found.examining(ref := SECRET.ref_of(secret)):
+            for cause in _damaged_logins(decoded(secret)):
+                found.add("repository-login-damaged", ref, cause, apps=users.get(ref.name, ()))
+
+
+def _damaged_logins(data: dict[str, str]) -> Iterator[str]:
+    for key in _PRIVATE_KEYS:
+        if data.get(key) and (damage := _key_damage(data[key], f"Its key '{key}'")):
+            yield damage
+    for key in ("username", "password", "bearerToken"):
+        # A password of several lines is a JSON key.
+        if re.fullmatch(r"[^\r\n]+\r?\n", data.get(key, "")):
+            yield f"Its key '{key}' ends in a line break, which Argo CD sends as a part of it"
+
+
+def _key_damage(text: str, what: str) -> str | None:
+    try:
+        clean_private_key(text, what)
+    except InvalidInput as error:
+        return str(error).partition(". ")[0]
+    # Argo CD lists branches with Go's library and fetches with OpenSSH, which is stricter about its own format.
+    is_openssh = "OPENSSH PRIVATE KEY" in text
+    if is_openssh and "\r" in text:
+        return f"{what} has CRLF line ends, so OpenSSH cannot load it"
+    if not (_PEM_START.match(text) if is_openssh else _PEM_START.search(text)) or "\n-----END" not in text:
+        return f"{what} is indented, has lost its line breaks, or does not start at its first line"
+    return None
 
 
 def _check_secret(snapshot: Snapshot, found: Findings, secret: Object) -> None:
@@ -79,7 +111,9 @@ def _ignored_keys(snapshot: Snapshot, data: dict[str, str], is_template: bool) -
             yield f"Argo CD 2 does not read the key '{key}'. Upgrade, or remove it."
 
 
-def _check_use(snapshot: Snapshot, found: Findings, stored: Stored) -> None:
+def _check_use(snapshot: Snapshot, found: Findings, stored: Stored) -> dict[str, list[App]]:
+    """Returns the Applications that log in with each Secret."""
+    logins: dict[str, list[App]] = defaultdict(list)
     users: dict[tuple[str, str], list[App]] = defaultdict(list)
     for app in snapshot.applications:
         found.judged(app, "repository-credentials-missing")
@@ -95,10 +129,13 @@ def _check_use(snapshot: Snapshot, found: Findings, stored: Stored) -> None:
             shared = next((stored[key][0] for key in templates if normal_url(url).startswith(key[1])), None)
             holder = next((secret for secret in (own, shared) if any(map(decoded(secret).get, _LOGINS))), None)
             _check_login(snapshot, found, (url, project), holder, apps)
+            if holder:
+                logins[holder["metadata"]["name"]] += apps
             is_insecure = any(decoded(own).get(key) in TRUE for key in ("insecure", "insecureIgnoreHostKey"))
             if is_ssh(url) and not is_insecure:
                 hosts[_ssh_host(url)] += apps
     _check_host_keys(snapshot, found, hosts)
+    return logins
 
 
 def _check_login(

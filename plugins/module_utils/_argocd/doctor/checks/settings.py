@@ -9,11 +9,11 @@ from ...._kube.errors import InvalidInput, listing
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Object, Ref, dig, labels_of
 from ...access.policy import is_policy_key
-from ...access.policy_effects import Policy
-from ...config.checks import TRACKING_METHOD, check_setting_key, clean_setting, doubts, runs_dex
+from ...access.policy_effects import SHUT_OUT, Policy
+from ...config.checks import LEGACY_REPOSITORIES, check_setting_key, clean_setting, doubts, runs_dex
 from ...config.restart import unread_keys
 from ...config.scalars import is_misread
-from ...kinds import ARGOCD_SECRET, PARAMETERS_MAP, PROJECT, RBAC_MAP, SETTINGS_MAP
+from ...kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from ..applications import last_applied
 from ..catalog.entry import WARNING
 from ..expiry import parse_time
@@ -26,8 +26,7 @@ _PART_OF = "app.kubernetes.io/part-of"
 _LABELLED = (SETTINGS_MAP, RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm", "argocd-gpg-keys-cm")
 _REFERENCE = re.compile(r"""(?:clientID|clientSecret|bindPW)["']?:\s*["']?\$([-\w.]+)(?::([-\w.]+))?""")
 _GONE_IN_3 = {
-    "repositories": "Move each one to gitops.argocd.repository.",
-    "repository.credentials": "Move each one to gitops.argocd.repository, with 'template: true'.",
+    **{key: f"Move each one to {successor}." for key, successor in LEGACY_REPOSITORIES.items()},
     "server.rbac.log.enforce.enable": "Version 3 always enforces it. Grant 'logs, get' to those who need logs.",
 }
 
@@ -47,7 +46,7 @@ def check_settings(snapshot: Snapshot, found: Findings) -> None:
     for key, value in snapshot.settings.items():
         with found.examining(ref):
             _check_setting(snapshot, found, ref, key, value)
-    _check_next_version(snapshot, found, ref)
+    _check_dropped(snapshot, found, ref)
     _check_policy(snapshot, found)
     for name in (SETTINGS_MAP, PARAMETERS_MAP) if snapshot.argocd else ():
         with found.examining(CONFIG_MAP.ref(name, snapshot.namespace)):
@@ -101,26 +100,21 @@ def _broken_references(secrets: dict[str, Object], text: str) -> Iterator[str]:
             yield f"the Secret {name}, which lacks the label {_PART_OF}=argocd"
 
 
-def _check_next_version(snapshot: Snapshot, found: Findings, ref: Ref) -> None:
+def _check_dropped(snapshot: Snapshot, found: Findings, ref: Ref) -> None:
     for key, fix in _GONE_IN_3.items():
         if snapshot.settings.get(key, "").strip() in ("", "[]", "true"):
             continue
         if snapshot.major_version == 3:
             found.add("setting-ignored", ref, f"Argo CD 3 ignores '{key}'", fix=fix)
-        else:
+        elif snapshot.release is None:
             found.add("setting-deprecated", ref, f"Argo CD 3 drops '{key}'", fix=fix)
-    if snapshot.major_version == 2 and not snapshot.settings.get(TRACKING_METHOD):
-        cause = "Argo CD 3 tracks resources by annotation, where this version uses a label"
-        found.add("setting-deprecated", ref, cause, fix=f"Set {TRACKING_METHOD}, so that an upgrade changes nothing.")
-    for project in (snapshot.projects or {}).values() if snapshot.major_version != 2 else ():
-        if dig(project, "spec", "signatureKeys"):
-            cause, fix = "Argo CD 4 drops 'signatureKeys'", "Move them to 'sourceIntegrity', which 3.5 has."
-            found.add("setting-deprecated", PROJECT.ref_of(project), cause, fix=fix)
 
 
 def _check_policy(snapshot: Snapshot, found: Findings) -> None:
     ref = CONFIG_MAP.ref(RBAC_MAP, snapshot.namespace)
     policy = Policy(snapshot.data(RBAC_MAP))
+    if shut_out := policy.shut_out():
+        found.add_advice("rbac-rule-ignored", ref, SHUT_OUT.format(listing(sorted(shut_out))))
     for key, text in snapshot.data(RBAC_MAP).items():
         if is_policy_key(key):
             try:
