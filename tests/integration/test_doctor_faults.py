@@ -23,6 +23,7 @@ from support.doctor import (
     stamp,
     token,
 )
+from support.keys import ssh_key
 
 OLM = "operators.coreos.com/v1alpha1"
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -81,7 +82,7 @@ def labelled_secret(p, home):
 
 def unknown_host(p):
     p.variables["ssh_host_keys"] = {"git.example.com": HOST_KEY}
-    p.secret({"url": "git@git.example.com", "sshPrivateKey": "key"}, "repo-creds")
+    p.secret({"url": "git@git.example.com", "sshPrivateKey": ssh_key()[0]}, "repo-creds")
     p.app(url=SSH_URL)
 
 
@@ -338,6 +339,8 @@ fault(
     "for a day",
     lambda p: p.app(status={"sync": {"status": "Synced"}, "reconciledAt": stamp(days=-2)}),
 )
+says("repository-login-damaged", f"{SOURCE}failed to list refs: ssh: no key found")
+says("cluster-login-failed", "Failed to load live state: getting credentials: exec: executable aws not found")
 says("revision-missing", f"{SOURCE}unable to resolve 'v9' to a commit SHA")
 says("path-missing", f"{SOURCE}shop: app path does not exist")
 says("manifests-invalid", f"{SOURCE}kustomize build failed")
@@ -439,12 +442,20 @@ fault(
 )
 setting("setting-invalid", "line 2", {"resource.exclusions": "- apiGroups: [a.example.com]\n    kinds: [Job]"})
 setting("setting-invalid", "annotations", {"application.resourceTrackingMethod": "annotations"})
+fault("setting-invalid", "'True'", lambda p: p.configure({"exec.enabled": "True", "helm.enable": "False"}), mended=True)
+fault("setting-invalid", "'90m'", lambda p: p.configure({"users.session.duration": "1h30m"}), mended=True)
+fault("setting-invalid", "no Dex", lambda p: (operated(p), p.configure({"dex.config": "connectors: []"})))
+setting("setting-ignored", "argocd-cmd-params-cm", {"application.namespaces": "team-*"})
 setting("setting-ignored", "exec.Enabled", {"exec.Enabled": "true"})
 setting("setting-ignored", "'kind'", {"resource.exclusions": "- kind: [Job]"})
 setting("setting-ignored", "dot", {"accounts.jo.doe": "login"})
 fault("setting-ignored", "3 ignores", lambda p: (p.controller(), p.configure({"repositories": f"- url: {URL}"})))
 setting("setting-deprecated", "3 drops", {"repositories": f"- url: {URL}"})
-fault("setting-deprecated", "by annotation", lambda p: p.controller(version="v2.14.21"))
+fault(
+    "upgrade-breaks",
+    "impersonates",
+    lambda p: (p.controller(version="v3.4.0"), p.configure({"application.sync.impersonation.enabled": "true"})),
+)
 fault("setting-deprecated", "signatureKeys", lambda p: p.project(signatureKeys=[{"keyID": "0123456789ABCDEF"}]))
 setting("setting-reference-broken", "Secret sso", {"oidc.config": "clientSecret: $sso:key"})
 fault(

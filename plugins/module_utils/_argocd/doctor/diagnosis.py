@@ -68,7 +68,8 @@ def diagnose(masker: Callable[[Iterable[str]], Masker], session: Session, params
     run_checks(snapshot, found, review_all(session, snapshot, found, contact=params["contact_clusters"]))
 
     # Only quoted messages are searched for stored secrets: a password such as "argocd" would shred every task.
-    quoting = masker(_stored_secrets(snapshot))
+    # All are hidden in one pass, since a secret that is half masked would not be found again.
+    quoting = masker({*_stored_secrets(snapshot), *session.runtime.secrets})
     for finding in found.all:
         finding.message = quoting.value(finding.message)
     result = result_of(snapshot, found, ignore=params["ignore"] or ())
