@@ -14,6 +14,9 @@ description:
     M(gitops.argocd.restore) brings them back.
   - The file is encrypted with age. C(argocd admin import) reads its plain text.
   - The file has mode C(0600), and is replaced whole or not at all. If it already holds the same, it is left alone.
+  - The backup that it replaces stays beside it, under its name and a date.
+  - The task fails rather than replace the backup of another instance, or replace any with one of an instance that is
+    empty or half restored.
   - Set exactly one of O(passphrase), O(recipients) and O(plaintext=true).
 requirements:
   - C(pyrage), unless O(plaintext=true)
@@ -25,8 +28,12 @@ extends_documentation_fragment:
   - gitops.argocd.options.namespace
 options:
   dest:
-    description: The file to write. Its folder is created. Required, here or in each item of O(each).
+    description: The file to write. Its folder must exist. Required, here or in each item of O(each).
     type: str
+  keep:
+    description: How many replaced backups stay beside the file. Older ones are deleted. Without it, all stay.
+    type: int
+    version_added: 2.0.0
   passphrase:
     description: Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory, by design.
     type: str
@@ -45,6 +52,7 @@ EXAMPLES = r"""
   gitops.argocd.backup:
     dest: backups/argocd.age
     recipients: "{{ backup_public_keys }}"
+    keep: 30
 
 - name: Back up to a passphrase
   gitops.argocd.backup:
@@ -66,6 +74,16 @@ counts:
   returned: success, without O(each)
   type: dict
   sample: {applications: 120, appprojects: 4, configmaps: 7, secrets: 15}
+replaced:
+  description: Where the backup that this one replaced is, or null.
+  returned: success, without O(each)
+  type: str
+  sample: /mnt/backups/argocd.age.2026-03-01T020004Z
+removed:
+  description: The earlier backups that O(keep) deleted.
+  returned: success, without O(each)
+  type: list
+  elements: str
 """
 
 from ..module_utils._argocd.backup.saving import back_up, check_backup
@@ -77,6 +95,7 @@ MODULE = Module(
     options={
         **NAMESPACE,
         "dest": {"type": "str"},
+        "keep": {"type": "int"},
         "passphrase": {"type": "str", "no_log": True},
         "recipients": {"type": "list", "elements": "str"},
         "plaintext": {"type": "bool", "default": False},

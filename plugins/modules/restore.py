@@ -11,7 +11,9 @@ version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Restores a file of M(gitops.argocd.backup) or of C(argocd admin export), into any namespace or cluster.
-  - The whole file is checked before the first write. Nothing is deleted, and no operation is replayed.
+  - The whole file is checked before the first write. No operation is replayed.
+  - Workloads that read restored settings only when they start are restarted, before any Application is written.
+  - Credentials that were replaced or revoked since the backup stay so.
   - Argo CD must be installed. If the backup has an ArgoCD resource, the operator is enough.
   - Without O(namespace), and with no instance on the cluster, the namespace is the backup's.
   - Set exactly one of O(passphrase), O(identity) and O(plaintext=true).
@@ -36,6 +38,18 @@ options:
     description: The file is not encrypted.
     type: bool
     default: false
+  replace_credentials:
+    description:
+      - Takes Secrets, accounts and role tokens back to the backup too. Tokens that were revoked since then work again.
+      - Without it, the credentials in the cluster stay, and only missing ones are restored.
+    type: bool
+    default: false
+    version_added: 2.0.0
+  wait:
+    description: Waits at the end until the whole instance runs. Restarted controllers are always waited for.
+    type: bool
+    default: true
+    version_added: 2.0.0
 """
 
 EXAMPLES = r"""
@@ -79,6 +93,16 @@ updated_objects:
   returned: success, without O(each)
   type: list
   elements: str
+kept_objects:
+  description: The objects whose credentials differ from the backup's, and were left so.
+  returned: success, without O(each)
+  type: list
+  elements: str
+restarted:
+  description: The workloads that were restarted to read restored settings.
+  returned: success, without O(each)
+  type: list
+  elements: str
 """
 
 from ..module_utils._argocd.backup.restoring import check_restore, restore
@@ -94,6 +118,8 @@ MODULE = Module(
         "passphrase": {"type": "str", "no_log": True},
         "identity": {"type": "str", "no_log": True},
         "plaintext": {"type": "bool", "default": False},
+        "replace_credentials": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
     },
     required=("src",),
     check=check_restore,

@@ -239,6 +239,7 @@ def test_every_playbook(awx, connect, tmp_path):
         assert "round" in stale.output
         assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
 
+        (tmp_path / "backups").mkdir()
         launch("backup", backup_name="nightly")
         hub.delete("Application", "tenant-shop", INSTANCE)
         launch("restore", argocd_hosts=awx.hosts[0], backup_name="nightly", backup_key=str(key))

@@ -17,6 +17,7 @@ PUBLIC = str(KEY.to_public())
 
 @pytest.fixture
 def dest(tmp_path):
+    (tmp_path / "backups").mkdir()
     return tmp_path / "backups" / "argocd"
 
 
@@ -26,18 +27,10 @@ def task(hub, namespace, dest):
     return {"namespace": namespace, "dest": str(dest)}
 
 
-def keeps_notes(folder):
-    try:
-        os.setxattr(folder, "user.test", b"1")
-    except OSError:
-        return False
-    return True
-
-
 def test_a_plaintext_backup(run, hub, namespace, task, dest):
     hub.create(secret("unrelated", namespace, {}, key="not-argocds"))
     assert run("backup", **task, plaintext=True, check=True)["changed"]
-    assert not dest.parent.exists()
+    assert os.listdir(dest.parent) == []
     result = run.converges(hub, "backup", **task, plaintext=True)
     assert result["counts"] == {
         "configmaps": 6,
@@ -71,7 +64,7 @@ def test_public_keys(run, task, dest, tmp_path):
     run("backup", **task, recipients=recipients)
     run("backup", **{**task, "dest": str(tmp_path / "plain")}, plaintext=True)
     assert pyrage.decrypt(dest.read_bytes(), [KEY]) == (tmp_path / "plain").read_bytes()
-    assert run("backup", **task, recipients=recipients)["changed"] != keeps_notes(tmp_path)
+    assert not run("backup", **task, recipients=recipients)["changed"]
 
     form = (serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption())
     identity = ssh_key.private_bytes(*form).decode()
@@ -97,8 +90,9 @@ def test_a_failed_backup_leaves_the_last_one(run, hub, namespace, task, dest, mo
     last = dest.read_bytes()
     hub.delete("Application", "app-0", namespace)
     run.fails("backup", "has no Argo CD instance", **{**task, "namespace": "default"}, plaintext=True)
-    rules = [{"apiGroups": ["", "argoproj.io"], "verbs": ["get", "list"]}]
+    rules = [{"apiGroups": ["", "apps", "argoproj.io"], "verbs": ["get", "list"]}]
     rules[0]["resources"] = ["configmaps", "argocds", "applications", "applicationsets", "appprojects"]
+    rules[0]["resources"] += ["deployments", "statefulsets"]
     run.fails("backup", "list secrets", **task, plaintext=True, api_key=hub.token_for(rules, namespace))
 
     def full(descriptor):
@@ -107,7 +101,7 @@ def test_a_failed_backup_leaves_the_last_one(run, hub, namespace, task, dest, mo
     monkeypatch.setattr(os, "fsync", full)
     run.fails("backup", "No space left", **task, recipients=[PUBLIC])
     assert dest.read_bytes() == last
-    assert os.listdir(dest.parent) == [dest.name]
+    assert sorted(os.listdir(dest.parent)) == [f".{dest.name}.json", dest.name]
     run.fails("backup", "not an ordinary file", **{**task, "dest": str(dest.parent)}, plaintext=True)
 
 
@@ -132,12 +126,13 @@ def test_applications_in_other_namespaces(run, hub, namespace, task, dest):
     [
         ({}, "exactly one of"),
         ({"plaintext": True, "passphrase": "made-up"}, "exactly one of"),
+        ({"plaintext": True, "keep": -1}, "cannot be negative"),
         ({"passphrase": " "}, "'passphrase' is empty"),
         ({"recipients": []}, "'recipients' is empty"),
         ({"recipients": [PUBLIC[:-1]]}, "not a whole public key"),
         ({"recipients": [PUBLIC, str(KEY)]}, "Item 2 of 'recipients' is a private key"),
     ],
-    ids=["none", "two", "blank", "no-keys", "cut-key", "private-key"],
+    ids=["none", "two", "keep", "blank", "no-keys", "cut-key", "private-key"],
 )
 def test_bad_options(offline, dest, options, message):
     assert_hidden(offline.fails("backup", message, dest=str(dest), **options), str(KEY))

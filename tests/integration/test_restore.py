@@ -54,7 +54,10 @@ def test_a_restored_backup_equals_the_original(run, hub, namespace, target, save
     assert contents(hub, target) == contents(hub, namespace)
     assert_hidden(result, GIT_PASSWORD, "made-up-sso-secret", "made-up-chat-token")
     order = ["configmaps", "secrets", "appprojects", "applications", "applicationsets"]
-    ranks = [order.index(request.resource) for request in log.writes]
+    # The first and the last write tell backups that a restore is under way.
+    first, *writes, last = log.writes
+    assert first.name == last.name == "argocd-secret"
+    ranks = [order.index(request.resource) for request in writes]
     assert ranks == sorted(ranks) and set(ranks) == set(range(5))
 
 
@@ -102,12 +105,12 @@ def test_a_backup_taken_during_a_sync(run, hub, namespace, target, save, file):
     assert restored["status"] == {"history": HISTORY}
 
 
-def test_role_tokens_of_both_sides_survive(run, hub, namespace, save):
+def test_replaced_credentials_keep_the_role_tokens_of_both_sides(run, hub, namespace, save):
     populate(hub, namespace)
     backup, later = save(namespace=namespace), {"iat": 1800000000, "id": "later"}
     issued = {"spec": {"roles": [{"name": "ci", "jwtTokens": [later]}]}}
     hub.patch("AppProject", "team", namespace, {**issued, "status": {"jwtTokensByRole": {"ci": {"items": [later]}}}})
-    run.converges(hub, "restore", **backup, namespace=namespace)
+    run.converges(hub, "restore", **backup, namespace=namespace, replace_credentials=True)
     project = hub.get("AppProject", "team", namespace)
     assert project["spec"]["roles"][0]["jwtTokens"] == [later, TOKEN]
     assert project["status"]["jwtTokensByRole"]["ci"]["items"] == [later, TOKEN]
@@ -115,7 +118,7 @@ def test_role_tokens_of_both_sides_survive(run, hub, namespace, save):
 
 def test_a_repository_under_another_name_is_not_doubled(run, hub, namespace, target, save):
     populate(hub, namespace)
-    hub.create(secret("made-by-site", target, {SECRET_TYPE: "repository"}, url=REPO, password="other"))
+    hub.create(secret("made-by-site", target, {SECRET_TYPE: "repository"}, url=REPO))
     run.converges(hub, "restore", **save(namespace=namespace), namespace=target)
     assert hub.get("Secret", "repo", target) is None
     assert hub.secret("made-by-site", target)["password"] == GIT_PASSWORD
@@ -125,7 +128,7 @@ def test_an_interrupted_restore_can_be_run_again(run, hub, namespace, target, sa
     populate(hub, namespace)
     backup = save(namespace=namespace)
     rules = [
-        {"apiGroups": ["", "argoproj.io"], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": ["", "apps", "argoproj.io"], "resources": ["*"], "verbs": ["get", "list"]},
         {"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["*"]},
     ]
     run.fails("restore", "Grant that right", **backup, namespace=target, api_key=hub.token_for(rules, target))

@@ -1,10 +1,13 @@
 """An instance full of made-up data, and a way to compare two instances."""
 
 import base64
+import json
 import random
 import secrets
+from urllib.request import ProxyHandler, Request, build_opener
 
 from lab.instance import create_instance
+from support import manifests
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
@@ -87,6 +90,19 @@ def populate(cluster, namespace, seed=0, applications=3, settings=True, texts=AW
         cluster.api.create(obj)
 
 
+def workload(kind, program, namespace, **container):
+    found = manifests.workload(kind, f"argocd-{program}", "registry.example.com/argoproj/argocd:v1.0.0")
+    found["metadata"]["namespace"] = namespace
+    found["spec"]["template"]["spec"]["containers"][0].update(container)
+    return found
+
+
+def saved(run, folder, **where):
+    """Takes a backup, and returns the options that restore it."""
+    run("backup", **where, dest=str(folder / "backup.yaml"), plaintext=True)
+    return {"src": str(folder / "backup.yaml"), "plaintext": True}
+
+
 def contents(cluster, namespace, kinds=("ConfigMap", "Secret", "AppProject", "Application", "ApplicationSet")):
     found = {}
     for kind in kinds:
@@ -95,3 +111,10 @@ def contents(cluster, namespace, kinds=("ConfigMap", "Secret", "AppProject", "Ap
             content = {key: obj.get(key) or None for key in ("data", "spec", "status", "operation")}
             found[kind, obj["metadata"]["name"]] = {**metadata, **content}
     return found
+
+
+def accepts(address, token):
+    """Whether the real argocd-server there takes the token for a login."""
+    request = Request(f"http://{address}/api/v1/session/userinfo", headers={"Authorization": f"Bearer {token}"})
+    with build_opener(ProxyHandler({})).open(request, timeout=120) as response:
+        return bool(json.load(response).get("loggedIn"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,7 +87,12 @@ def read_workloads(session: Session, instance: Ref) -> dict[Ref, Object]:
 
 
 def workloads_pending(
-    session: Session, instance: Ref, before: Object, spec: Object, earlier: Mapping[Ref, Object]
+    session: Session,
+    instance: Ref,
+    before: Object,
+    spec: Object,
+    earlier: Mapping[Ref, Object],
+    only: Collection[str] = (),
 ) -> str | None:
     """A workload in `earlier` whose section has changed must also have been updated since it was read."""
     if len(instance.name) > MAX_NAME:
@@ -95,6 +100,8 @@ def workloads_pending(
     stored = read_workloads(session, instance)
     rollouts = []
     for old, component in zip(components(before), components(spec), strict=True):
+        if only and component.suffix not in only:
+            continue
         ref = component.kind.ref(f"{instance.name}-{component.suffix}", instance.namespace)
         workload = stored.get(ref)
         if not component.enabled:

@@ -95,6 +95,7 @@ def _argocd_cm(instance: Instance, host: str) -> Json:
     }
     data.update({key: instance.spec(field) for key, field in optional.items() if instance.spec(field)})
     data.update(_customizations(instance))
+    data.update({f"accounts.{user['name']}": "apiKey" for user in instance.spec("localUsers", [])})
     data.update(instance.spec("extraConfig", {}))
     if instance.spec("sso.dex.openShiftOAuth"):
         config = {"redirectURI": f"https://{host}/api/dex/callback", "groups": instance.spec("sso.dex.groups", [])}

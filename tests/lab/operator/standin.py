@@ -11,6 +11,7 @@ from .exposure import reconcile_exposure
 from .instance import FINALIZER, Instance
 from .objects import set_status
 from .settings import reconcile_config_maps, reconcile_secrets
+from .users import reconcile_users
 from .workloads import reconcile_workloads
 
 
@@ -34,6 +35,7 @@ def reconcile(instance: Instance, has_routes: bool) -> None:
     reconcile_secrets(instance)
     host, route = reconcile_exposure(instance, has_routes)
     reconcile_config_maps(instance, host)
+    reconcile_users(instance)
     components = reconcile_workloads(instance)
     admitted = [e["host"] for e in at(route, "status.ingress", []) if e["conditions"][0]["status"] == "True"]
     waiting = any(state == "Pending" for name, state in components.items() if name != "applicationSetController")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import zlib
 from dataclasses import dataclass
+from functools import partial
 
 from ..._kube.errors import Forbidden
 from ..._kube.kinds import CONFIG_MAP, SECRET
-from ..._kube.objects import Kind, Object, annotations_of, dig, labels_of, stated
+from ..._kube.objects import PREFIX, Kind, Object, annotations_of, dig, labels_of, stated
 from ..._kube.session import Session
 from ..._operator.kinds import ARGOCD
 from ..access.passwords import operator_secret
@@ -26,15 +27,27 @@ from ..kinds import (
     SETTINGS_SECRETS,
 )
 from ..secret_names import MANAGED_BY
-from ..source_namespaces import list_managed
+from ..source_namespaces import instance_workloads, list_managed
 from ..upstream.leftovers import INSTALLED
+from .references import named_in, named_in_settings
 
 # Under an operator, argocd-notifications-cm is generated from this.
 NOTIFICATIONS = Kind("argoproj.io/v1alpha1", "NotificationsConfiguration", "notificationsconfigurations")
 KINDS = (ARGOCD, NOTIFICATIONS, CONFIG_MAP, SECRET, PROJECT, APPLICATION, APPLICATION_SET)
+# On argocd-secret, while a restore fills a new instance.
+RESTORING = f"{PREFIX}restoring"
+# In argocd-secret. Every token of an account or a role is signed with it.
+SIGNING_KEY = "server.secretkey"
+# A generator that always fails. While a set has it, its controller changes no Application, whatever its policy.
+PAUSE: Object = {"matrix": {"generators": []}}
 
 _EXPORTED_MAPS = (SETTINGS_MAP, RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
-_CERTIFICATES = ("argocd-server-tls", "argocd-repo-server-tls", "argocd-dex-server-tls")
+_CERTIFICATES = (
+    "argocd-server-tls",
+    "argocd-repo-server-tls",
+    "argocd-dex-server-tls",
+    "argocd-operator-redis-tls",
+)
 _FINISHED = ("Succeeded", "Failed", "Error")
 
 
@@ -88,7 +101,15 @@ def portable(obj: Object, namespace: str | None) -> Object:
     }
     content = {key: value for key, value in obj.items() if key not in ("operation", "status")}
     content["metadata"] = {key: value for key, value in kept.items() if value}
-    return {**content, **stated(status=_lasting_status(obj) or None)}
+    return resumed({**content, **stated(status=_lasting_status(obj) or None)})
+
+
+def resumed(obj: Object) -> Object:
+    """Without the pause that a restore puts on an ApplicationSet."""
+    generators = dig(obj, "spec", "generators")
+    if not isinstance(generators, list) or PAUSE not in generators:
+        return obj
+    return {**obj, "spec": {**obj["spec"], "generators": [item for item in generators if item != PAUSE]}}
 
 
 def _lasting_status(obj: Object) -> Object:
@@ -120,27 +141,51 @@ def collect(session: Session, namespace: str, argocd: Object | None) -> list[Pac
 
     # Applications are read first, so that the projects and credentials that they need are never older than they.
     packed = list_managed(session, APPLICATION, namespace, argocd, pack)
-    packed += list_managed(session, APPLICATION_SET, namespace, argocd, pack)
+    sets = list_managed(session, APPLICATION_SET, namespace, argocd, pack)
     objects = session.client.list(PROJECT, namespace)
-    for kind in (CONFIG_MAP, SECRET):
-        objects += filter(None, session.client.list(kind, namespace, trim=lambda obj: _if_needed(obj, argocd)))
     if argocd:
         objects += [argocd, *_notifications(session, namespace)]
-    return sorted([*packed, *map(pack, objects)], key=lambda item: item.key)
+        specs = [argocd.get("spec")]
+    else:
+        specs = [dig(item, "spec", "template", "spec") for item in instance_workloads(session, namespace).values()]
+    named = set(named_in([*specs, *(dig(item.unpacked(), "spec") for item in sets if not item.namespace)]))
+
+    for kind in (CONFIG_MAP, SECRET):
+        needed = session.client.list(kind, namespace, trim=partial(_if_needed, kind, argocd, named))
+        objects += filter(None, needed)
+        for obj in needed if kind == CONFIG_MAP else ():
+            named.update(named_in_settings(obj.get("data") or {}))
+    return sorted([*packed, *sets, *map(pack, objects)], key=lambda item: item.key)
 
 
-def _if_needed(obj: Object, argocd: Object | None) -> Object:
-    name, labels = obj["metadata"]["name"], labels_of(obj)
-    if _importable(obj) or name in (SETTINGS_MAPS if obj["kind"] == CONFIG_MAP.name else SETTINGS_SECRETS):
+def _if_needed(kind: Kind, argocd: Object | None, named: set[tuple[Kind, str]], obj: Object) -> Object:
+    name = obj["metadata"]["name"]
+    if _importable(obj) or name in (SETTINGS_MAPS if kind == CONFIG_MAP else SETTINGS_SECRETS):
         return obj
-    if argocd and obj["kind"] == SECRET.name and name == admin_secret_name(argocd):
+    if argocd and kind == SECRET and name == admin_secret_name(argocd):
         return obj
-    # Settings may refer to any ConfigMap or Secret with this label. An install brings its own ones back.
-    referable = PART_OF.items() <= labels.items() or name in _CERTIFICATES
-    installed = INSTALLED.items() <= labels.items() or name.startswith("argocd-redis")
-    issued = any(key.endswith("/originating-service-name") for key in annotations_of(obj))
-    generated = issued or dig(obj, "metadata", "ownerReferences") or obj.get("type", "").endswith("account-token")
-    return obj if referable and not installed and not generated else {}
+    if is_generated(obj) or INSTALLED.items() <= labels_of(obj).items() or name == "argocd-redis":
+        return {}
+    # Also if another program fills it in: after a loss, Argo CD may have to deploy that program first.
+    if (kind, name) in named:
+        return obj
+    is_certificate = kind == SECRET and name in certificate_names(dig(argocd, "metadata", "name"))
+    referable = PART_OF.items() <= labels_of(obj).items() or is_certificate
+    is_foreign = dig(obj, "metadata", "ownerReferences") or name.startswith("argocd-redis")
+    return obj if referable and not is_foreign else {}
+
+
+def certificate_names(instance: str | None) -> tuple[str, ...]:
+    """The Secrets that Argo CD, or the operator of an instance, takes in place of certificates of its own."""
+    return (*_CERTIFICATES, f"{instance}-ca", f"{instance}-tls") if instance else _CERTIFICATES
+
+
+def is_generated(obj: Object) -> bool:
+    """By the cluster or the operator, which make it again."""
+    owners = [owner["kind"] for owner in dig(obj, "metadata", "ownerReferences", default=[])]
+    issued = any(key.endswith(("/originating-service-name", "/inject-cabundle")) for key in annotations_of(obj))
+    of_the_cluster = obj["metadata"]["name"] == "kube-root-ca.crt" or obj.get("type", "").endswith("account-token")
+    return ARGOCD.name in owners or issued or of_the_cluster
 
 
 def admin_secret_name(argocd: Object) -> str:

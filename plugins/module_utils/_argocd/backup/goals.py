@@ -18,7 +18,8 @@ from ..kinds import APPLICATION, APPLICATION_SET, ARGOCD_SECRET, PROJECT
 from ..normalisation import APPLICATION_RULES
 from ..projects.spec import PROJECT_RULES, keep_role_tokens, token_id
 from ..upstream.leftovers import INSTALLED
-from .content import Packed
+from .content import RESTORING, Packed
+from .credentials import keep_credentials
 
 _RULES = {
     ARGOCD: ARGOCD_RULES,
@@ -42,6 +43,8 @@ class Restored:
     dictated: Collection[str] = ()
     # A prediction need not hold every Application's history in memory.
     with_history: bool = True
+    # Where the cluster has other credentials than the backup, or has revoked them, the cluster is right.
+    keeps_credentials: bool = False
 
     @property
     def rules(self) -> Rules:
@@ -53,6 +56,9 @@ class Restored:
         saved = self.packed.unpacked()
         labels = {key: value for key, value in labels_of(saved).items() if key not in _OF_THE_INSTALL}
         saved["metadata"].update(self.ref.blank()["metadata"], labels=labels)
+        dig(saved, "metadata", "annotations", default={}).pop(RESTORING, None)
+        if self.keeps_credentials:
+            keep_credentials(saved, current)
         if self.ref.kind in (CONFIG_MAP, SECRET):
             saved["data"] = self._data(dig(saved, "data", default={}), dig(current, "data", default={}))
         if self.ref.kind == APPLICATION and not self.with_history:

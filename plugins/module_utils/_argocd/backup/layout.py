@@ -14,7 +14,7 @@ from ..._kube.documents import load_all
 from ..._kube.errors import InvalidInput
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from ..._kube.objects import Object, dig
+from ..._kube.objects import Kind, Object, dig
 from ..._kube.secrets import encoded
 from ..._kube.text import decode
 from ..kinds import APPLICATION, APPLICATION_SET, SETTINGS_MAP
@@ -22,7 +22,7 @@ from .content import KINDS, Packed, portable
 
 FORMAT = 1
 
-_HEADER = re.compile(r"# gitops\.argocd backup, format (\d{1,6})(?:, namespace (\S+))?.*")
+_HEADER = re.compile(r"# gitops\.argocd backup, format (\d{1,6})(?:, namespace (\S+))?(?: \(instance (\S+)\))?.*")
 _TRAILER = re.compile(r"# end of backup, (\d{1,9}) objects")
 _EXTRA = "#+ "
 _SEPARATOR = re.compile(r"---\s*(#.*)?")
@@ -30,20 +30,25 @@ _SEPARATOR = re.compile(r"---\s*(#.*)?")
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def render(objects: list[Packed], namespace: str) -> Iterator[bytes]:
-    """One object a line, as JSON, which is YAML too and many times faster to write. Equal objects give equal text."""
-    yield f"# gitops.argocd backup, format {FORMAT}, namespace {namespace}\n".encode()
-    for item in objects:
-        line = _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", item.text())
-        yield (f"{line}\n---\n" if item.importable else f"{_EXTRA}{line}\n").encode()
-    yield f"# end of backup, {len(objects)} objects\n".encode()
-
-
 @dataclass
 class Backup:
-    # Where it was taken. An export does not say.
+    # Where it was taken, and the UID of argocd-cm there. An export says neither.
     namespace: str | None = None
+    instance: str | None = None
     objects: list[Packed] = field(default_factory=list)
+
+    def find(self, kind: Kind, name: str) -> Object | None:
+        return next((item.unpacked() for item in self.objects if item.name == name and item.kind == kind), None)
+
+
+def render(backup: Backup) -> Iterator[bytes]:
+    """One object a line, as JSON, which is YAML too and many times faster to write. Equal objects give equal text."""
+    origin = f"namespace {backup.namespace} (instance {backup.instance})"
+    yield f"# gitops.argocd backup, format {FORMAT}, {origin}\n".encode()
+    for item in backup.objects:
+        line = _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", item.text())
+        yield (f"{line}\n---\n" if item.importable else f"{_EXTRA}{line}\n").encode()
+    yield f"# end of backup, {len(backup.objects)} objects\n".encode()
 
 
 def parse(data: bytes, origin: str) -> Backup:
@@ -61,6 +66,7 @@ def parse(data: bytes, origin: str) -> Backup:
         raise InvalidInput(f"{origin} has lost its first line, '# gitops.argocd backup'. Use a whole copy.")
 
     backup = Backup(check_namespace(header[2], f"{origin}: namespace") if header and header[2] else None)
+    backup.instance = header[3] if header else None
     backup.objects = list(_objects(_lines(data, origin), origin, with_extras=bool(header)))
     _check_unique(backup.objects, origin)
     if trailer and int(trailer[1]) != len(backup.objects):

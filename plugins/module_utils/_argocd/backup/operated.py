@@ -4,21 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._kube.goals import Resource
+from ..._kube.errors import listing
+from ..._kube.goals import Goal, Resource
 from ..._kube.kinds import CONFIG_MAP, SECRET
-from ..._kube.objects import Object, Ref, dig, labels_of
-from ..._kube.reconcile import reconcile
+from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
+from ..._operator.flavors import is_openshift
 from ..._operator.generated_settings import RBAC_FIELDS
+from ..._operator.kinds import ARGOCD
+from ..._operator.spec_form import RULES
 from ..._operator.waiting import wait_for_operator
-from ..config.settings import lagging_settings, read_settings, write_settings
+from ..._operator.workload_effects import workloads_pending
+from ..components import DEPLOYERS
+from ..config.settings import lagging_settings, read_settings
 from ..kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from .content import Packed
+from .credentials import with_accounts
 from .goals import Restored
+from .layout import Backup
+from .translation import as_spec, data_of, openshift_connector
 
 # The operator computes all of their data.
 COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
+
+# How long a workload may take to follow a field that cannot be compared.
+_UPDATE_SECONDS = 10
 
 
 def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, ...]:
@@ -30,45 +41,30 @@ def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, 
     return ()
 
 
-def restore_resource(session: Session, ref: Ref, saved: Packed, deadline: Deadline) -> None:
+def saved_resource(ref: Ref, saved: Packed, *, keeps_credentials: bool) -> Goal:
     """The backup has the ArgoCD resource, and with it all that the operator computes."""
     resource = saved.unpacked()
     # It would import an older export at each start of the controller.
     resource.setdefault("spec", {}).pop("import", None)
-    _wait_for_settings(session, reconcile(session, Restored(ref, Packed.of(resource))), deadline)
+    return Restored(ref, Packed.of(resource), keeps_credentials=keeps_credentials)
 
 
-def restore_settings(session: Session, ref: Ref, maps: Mapping[str, Object], deadline: Deadline) -> None:
+def translated_resource(session: Session, argocd: Object, backup: Backup, *, keeps_credentials: bool) -> Goal:
     """The backup has only ConfigMaps, so their keys go into the fields that the operator reads."""
-    namespace = ref.namespace or ""
-    spec: Object = {}
-    if RBAC_MAP in maps:
-        rbac = {"policy.csv": "", "policy.default": "", **dig(maps[RBAC_MAP], "data", default={})}
-        spec["rbac"] = {field: rbac[key] for key, field in RBAC_FIELDS.items() if key in rbac}
-    if parameters := dig(maps, PARAMETERS_MAP, "data"):
-        spec["cmdParams"] = parameters
+    ref = ARGOCD.ref_of(argocd)
+    in_effect, settings = read_settings(session, ref.namespace or ""), data_of(backup, SETTINGS_MAP)
+    if keeps_credentials:
+        settings = with_accounts(settings, in_effect)
+    on_openshift = bool(openshift_connector(settings)) and is_openshift(session)
+    spec, lost = as_spec(backup, settings, argocd.get("spec") or {}, in_effect, on_openshift=on_openshift)
+    if lost:
         session.warn(
-            f"The operator ignores most keys of {PARAMETERS_MAP}. They are in spec.cmdParams of {ref}; "
-            "set those that you need as fields, 'env' or 'extraCommandArgs' with gitops.argocd.instance."
+            f"The operator has no place for the command parameters {listing(lost)}, so they are not in effect."
         )
-    if spec:
-        reconcile(session, Resource(ref, {"spec": spec}))
-
-    in_effect = read_settings(session, namespace)
-    saved = dig(maps, SETTINGS_MAP, "data", default={})
-    # Another operator computed these for its own host and accounts.
-    computed = ("url", "dex.config") if _from_operator(maps.get(SETTINGS_MAP)) else ()
-    settings = {key: value for key, value in saved.items() if in_effect.get(key) != value and key not in computed}
-    if "dex.config" in saved and computed and in_effect.get("dex.config") != saved["dex.config"]:
-        session.warn(f"'dex.config' was not restored, since an operator made it. Set spec.sso of {ref}.")
-    write_settings(session, namespace, settings, deadline=deadline)
+    return Resource(ref, {"spec": spec}, rules=RULES)
 
 
-def _from_operator(settings: Object | None) -> bool:
-    return labels_of(settings).get("app.kubernetes.io/managed-by", "Helm") != "Helm"
-
-
-def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
+def wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
     namespace = change.ref.namespace or ""
     needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
     needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
@@ -76,5 +72,16 @@ def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> 
     def pending(argocd: Object) -> str | None:
         is_done = not lagging_settings(session, change, argocd) and all(session.client.get(ref) for ref in needed)
         return None if is_done else f"the operator to bring the settings of {change.ref} into effect"
+
+    wait_for_operator(session, deadline, change, pending)
+
+
+def wait_for_deployers(session: Session, change: Change, deadline: Deadline, earlier: Mapping[Ref, Object]) -> None:
+    """`earlier` has the workloads from before the change."""
+    grace, before = Deadline(_UPDATE_SECONDS), dig(change.before, "spec", default={})
+
+    def pending(argocd: Object) -> str | None:
+        spec = argocd.get("spec") or {}
+        return workloads_pending(session, change.ref, before, spec, {} if grace.passed else earlier, only=DEPLOYERS)
 
     wait_for_operator(session, deadline, change, pending)

@@ -2,40 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ..._kube.batch import read_all, reconcile_all
-from ..._kube.errors import Failure, InvalidInput
+from ..._kube.batch import reconcile_all
+from ..._kube.errors import Failure, InvalidInput, listing
+from ..._kube.fields import merge
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Params, Ref, dig, labels_of, without_status
-from ..._kube.secrets import decoded
-from ..._kube.session import Session
+from ..._kube.objects import Object, Params, Ref, annotations_of, labels_of
+from ..._kube.reconcile import edit, reconcile
+from ..._kube.session import Change, Session
 from ..._kube.text import read_bytes
 from ..._kube.waiting import Deadline
-from ..._operator.argocds import find_argocd
-from ..._operator.kinds import ARGOCD
-from ..discovery import DEFAULT_NAMESPACE, find_namespace, require_instance
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SETTINGS_MAP
-from .content import KINDS, NOTIFICATIONS, Packed, admin_secret_name
+from ..components import DEPLOYERS, runs
+from ..discovery import DEFAULT_NAMESPACE, find_namespace
+from ..instances.waiting import wait_for_instance
+from ..kinds import APPLICATION, APPLICATION_SET, ARGOCD_SECRET, PROJECT, SECRET_TYPE, SETTINGS_MAPS, SETTINGS_SECRETS
+from ..source_namespaces import list_managed
+from .checks import check_kinds, check_login, check_served
+from .content import KINDS, NOTIFICATIONS, RESTORING, certificate_names
 from .encryption import check_protection, decrypt, is_encrypted
 from .goals import Restored
 from .layout import Backup, parse
-from .operated import COMPUTED_MAPS, dictated_keys, restore_resource, restore_settings
+from .local_users import renew_local_users
+from .operated import wait_for_deployers, wait_for_settings
+from .pausing import is_paused, pause_sets, resume_sets
+from .plan import RestorePlan, plan_restore, trimmed
+from .references import named_in
+from .restarts import due_for_restart, note_restarts, restart, wait_for_rollouts
 from .saving import MAX_BYTES, counts
 
 # So many objects are unpacked at a time.
 _BATCH = 500
-
-
-@dataclass(frozen=True)
-class _Target:
-    namespace: str
-    # The ArgoCD resource that manages the namespace, or will.
-    argocd: Object | None
-    # The backup's own, if that is what the target gets.
-    saved_argocd: Packed | None
 
 
 def check_restore(params: Params) -> None:
@@ -45,20 +43,31 @@ def check_restore(params: Params) -> None:
 def restore(session: Session, params: Params) -> Object:
     backup = _read(session, params)
     namespace = find_namespace(session, params["namespace"]) or backup.namespace or DEFAULT_NAMESPACE
-    target = _target(session, namespace, backup)
-    goals = _goals(session, target, backup)
-    _check_kinds(session, goals)
-    stored = read_all(session, [goal.ref for goal in goals], _trim)
-    deadline = Deadline(params["wait_timeout"])
-    if not session.check_mode:
-        # The server sees every shape of object before the first one is written.
-        rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
-        _write(rehearsal, target, backup, goals, stored, deadline)
-    _write(session, target, backup, goals, stored, deadline)
+    plan = plan_restore(session, backup, namespace, replace_credentials=params["replace_credentials"])
+    check_kinds(session, plan)
+    check_login(session, plan)
+    restarts = due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
+    run = _Run(session, plan, params, Deadline(params["wait_timeout"]), restarts)
+    change = run.write() if session.check_mode else run.write_safely()
+    if kept := plan.kept_credentials():
+        session.warn(
+            f"The backup has other credentials for {listing(kept)}, which may have been replaced or revoked since. "
+            "They were not restored. 'replace_credentials: true' brings them back."
+        )
+    if params["wait"] and change:
+        wait_for_instance(session, change, run.deadline, {})
+    elif params["wait"]:
+        wait_for_rollouts(session, run.deadline, plan.workloads)
+    check_served(session, plan)
+
     result: Object = {"namespace": namespace, "counts": counts(backup.objects)}
-    changes = [change for change, cluster in session.changes if change.ref.kind in KINDS]
+    result.update(kept_objects=[str(ref) for ref in kept], restarted=[ref.name for ref in restarts])
+    # The first change of an object says whether it was there.
+    actions: dict[Ref, str] = {}
+    for made, _cluster in session.changes:
+        actions.setdefault(made.ref, made.action)
     for action in ("created", "updated"):
-        objects = [str(change.ref) for change in changes if change.action == action]
+        objects = [str(ref) for ref, done in actions.items() if done == action and ref.kind in KINDS]
         result.update({action: len(objects), f"{action}_objects": objects})
     return result
 
@@ -77,99 +86,99 @@ def _read(session: Session, params: Params) -> Backup:
     return parse(data, path)
 
 
-def _target(session: Session, namespace: str, backup: Backup) -> _Target:
-    saved = next((item for item in backup.objects if item.kind == ARGOCD), None)
-    if argocd := find_argocd(session, namespace):
-        return _Target(namespace, argocd, saved)
-    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
-        if saved:
-            session.warn(f"No operator manages '{namespace}', so the backup's ArgoCD resource is left out.")
-        return _Target(namespace, None, None)
-    if saved and session.client.serves(ARGOCD):
-        return _Target(namespace, saved.unpacked(), saved)
-    require_instance(session, namespace)
-    return _Target(namespace, None, None)
+@dataclass(frozen=True)
+class _Run:
+    """The writes, in their order. Each returns the change of the ArgoCD resource, if there is one."""
 
+    session: Session
+    plan: RestorePlan
+    params: Params
+    deadline: Deadline
+    restarts: list[Ref]
+    # It is a new instance, and is not to be backed up until it is whole.
+    is_filling: bool = False
 
-def _goals(session: Session, target: _Target, backup: Backup) -> list[Restored]:
-    names = _secret_names(session, target, backup)
-    spec = dig(target.saved_argocd.unpacked() if target.saved_argocd else target.argocd, "spec", default={})
-    goals = {}
-    for item in backup.objects:
-        name = names.get(item.name, item.name) if item.kind == SECRET else item.name
-        if name is None or _is_left_out(item, target, backup):
-            continue
-        ref = item.kind.ref(name, item.namespace or target.namespace)
-        dictated = dictated_keys(ref, spec, spec_restored=bool(target.saved_argocd)) if target.argocd else ()
-        if ref in goals:
-            raise InvalidInput(f"Two objects of the backup would both become {ref}. Set another 'namespace'.")
-        goals[ref] = Restored(ref, item, dictated)
-    return list(goals.values())
+    def write_safely(self) -> Change | None:
+        """After a rehearsal, and with notes in the cluster from which another run can finish the work."""
+        session, plan = self.session, self.plan
+        # The server sees every shape of object before the first one is written.
+        rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
+        replace(self, session=rehearsal).write()
+        sets = self._sets_to_pause()
+        pause_sets(session, sets)
+        try:
+            note_restarts(session, self.restarts)
+            run = replace(self, is_filling=bool(rehearsal.changes) and not plan.is_running)
+            change = run.write()
+            resume_sets(session.branch(), list(sets))
+        except Failure as failure:
+            if not sets:
+                raise
+            paused = "The ApplicationSets stay paused until a restore finishes."
+            raise Failure(f"{failure}\n{paused}", **failure.result) from None
+        if run.is_filling or RESTORING in annotations_of(plan.stored.get(self._holder)):
+            self._mark(None)
+        return change
 
+    def write(self) -> Change | None:
+        session, plan = self.session, self.plan
+        for namespace in sorted({plan.namespace, *(goal.ref.namespace or plan.namespace for goal in plan.goals)}):
+            ensure_namespace(session, namespace)
+        change, early = None, self._needed_by_resource()
+        if plan.resource:
+            self._put([goal for goal in plan.goals if goal.ref in early])
+            change = reconcile(session, plan.resource)
+            wait_for_settings(session, change, self.deadline)
+        if self.is_filling:
+            self._mark("true")
+        # Settings say which resources are Argo CD's, and what a set may delete.
+        for kind in (NOTIFICATIONS, CONFIG_MAP, SECRET):
+            self._put([goal for goal in plan.of_kind(kind) if goal.ref not in early])
+        restart(session, self.restarts)
+        self._wait_for_deployers(change)
+        for kind in (PROJECT, APPLICATION, APPLICATION_SET):
+            self._put(plan.of_kind(kind))
+        keeps = plan.is_running and not self.params["replace_credentials"]
+        saved = None if keeps else plan.backup.find(SECRET, ARGOCD_SECRET)
+        renew_local_users(session, plan.namespace, plan.spec, saved, self.deadline)
+        return change
 
-def _is_left_out(item: Packed, target: _Target, backup: Backup) -> bool:
-    if item.kind == ARGOCD or not target.argocd:
-        return item.kind in (ARGOCD, NOTIFICATIONS)
-    if item.kind == CONFIG_MAP and item.name == "argocd-notifications-cm":
-        return any(other.kind == NOTIFICATIONS for other in backup.objects)
-    if item.kind == SECRET:
-        # The operator lists its own namespaces there.
-        return item.name.endswith("-default-cluster-config")
-    return item.kind == CONFIG_MAP and item.name in COMPUTED_MAPS
+    @property
+    def _holder(self) -> Ref:
+        return SECRET.ref(ARGOCD_SECRET, self.plan.namespace)
 
+    def _mark(self, value: str | None) -> None:
+        fields = {"metadata": {"annotations": {RESTORING: value}}}
+        edit(self.session.branch(), self._holder, lambda secret: secret and merge(secret, fields))
 
-def _secret_names(session: Session, target: _Target, backup: Backup) -> dict[str, str | None]:
-    """Secrets that have another name in the target, or none. Of two for one cluster, Argo CD would pick either."""
-    saved = {item.name: item.unpacked() for item in backup.objects if item.kind == SECRET}
-    others = session.client.list(SECRET, target.namespace, selector=SECRET_TYPE)
-    known = {_subject(obj): obj["metadata"]["name"] for obj in others if obj["metadata"]["name"] not in saved}
-    existing = {obj["metadata"]["name"] for obj in others}
-    names: dict[str, str | None] = {}
-    for name, secret in saved.items():
-        if name not in existing and _subject(secret) in known:
-            names[name] = known.pop(_subject(secret))
-    for item in backup.objects:
-        if item.kind == ARGOCD:
-            names[admin_secret_name(item.unpacked())] = admin_secret_name(target.argocd) if target.argocd else None
-    return names
-
-
-def _subject(secret: Object) -> tuple[str | None, ...]:
-    data, kind = decoded(secret), labels_of(secret).get(SECRET_TYPE)
-    if kind == "cluster":
-        return kind, data.get("server", "").rstrip("/")
-    return kind, data.get("url"), data.get("project", "")
-
-
-def _check_kinds(session: Session, goals: list[Restored]) -> None:
-    for kind in {goal.ref.kind for goal in goals if goal.ref.kind.group}:
-        if not session.check_mode and not session.client.serves(kind):
-            raise Failure(f"The backup holds {kind.plural}, and the cluster has no such CRD. Install it first.")
-
-
-def _trim(obj: Object) -> Object:
-    return obj if obj["kind"] == PROJECT.name else without_status(obj)
-
-
-def _write(
-    session: Session,
-    target: _Target,
-    backup: Backup,
-    goals: list[Restored],
-    stored: Mapping[Ref, Object],
-    deadline: Deadline,
-) -> None:
-    for namespace in sorted({target.namespace, *(goal.ref.namespace or target.namespace for goal in goals)}):
-        ensure_namespace(session, namespace)
-    if target.argocd:
-        ref = ARGOCD.ref(target.argocd["metadata"]["name"], target.namespace)
-        if target.saved_argocd:
-            restore_resource(session, ref, target.saved_argocd, deadline)
-        else:
-            maps = {item.name: item.unpacked() for item in backup.objects if item.kind == CONFIG_MAP}
-            restore_settings(session, ref, maps, deadline)
-    # Settings say which resources are Argo CD's. A set that ran before all clusters were back would drop Applications.
-    for kind in (NOTIFICATIONS, CONFIG_MAP, SECRET, PROJECT, APPLICATION, APPLICATION_SET):
-        stage = [replace(goal, with_history=not session.check_mode) for goal in goals if goal.ref.kind == kind]
+    def _put(self, goals: list[Restored]) -> None:
+        stage = [replace(goal, with_history=not self.session.check_mode) for goal in goals]
         for start in range(0, len(stage), _BATCH):
-            reconcile_all(session, stage[start : start + _BATCH], known=stored, trim=_trim).raise_errors()
+            batch = stage[start : start + _BATCH]
+            reconcile_all(self.session, batch, known=self.plan.stored, trim=trimmed).raise_errors()
+
+    def _needed_by_resource(self) -> set[Ref]:
+        """Without these, the operator stops, or makes certificates of its own."""
+        plan = self.plan
+        if plan.resource is None:
+            return set()
+        named = {*named_in(plan.spec), *((SECRET, name) for name in certificate_names(plan.resource.ref.name))}
+        refs = [goal.ref for goal in plan.of_kind(CONFIG_MAP, SECRET)]
+        return {
+            ref for ref in refs if (ref.kind, ref.name) in named and ref.name not in SETTINGS_MAPS + SETTINGS_SECRETS
+        }
+
+    def _sets_to_pause(self) -> dict[Ref, Object]:
+        plan = self.plan
+        sets = list_managed(self.session, APPLICATION_SET, plan.namespace, plan.argocd, lambda obj: obj)
+        secrets = [goal for goal in plan.of_kind(SECRET) if plan.changes(goal)]
+        moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
+        return {APPLICATION_SET.ref_of(obj): obj for obj in sets if moves_clusters or self.restarts or is_paused(obj)}
+
+    def _wait_for_deployers(self, change: Change | None) -> None:
+        """Not for the rest: Dex may need a provider that one of the Applications deploys."""
+        if change:
+            wait_for_deployers(self.session, change, self.deadline, self.plan.workloads)
+        elif self.params["wait"] or self.restarts:
+            deployers = [ref for ref, workload in self.plan.workloads.items() if runs(workload, *DEPLOYERS)]
+            wait_for_rollouts(self.session, self.deadline, deployers)

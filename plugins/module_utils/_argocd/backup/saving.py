@@ -1,31 +1,28 @@
-"""The module `backup`: an instance into one file, which is replaced whole or not at all."""
+"""The module `backup`: an instance into one file, without the loss of any earlier backup."""
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import stat
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import IO
+from collections.abc import Iterable
 
 from ..._kube.errors import Failure, InvalidInput
-from ..._kube.objects import Object, Params
+from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.objects import Object, Params, annotations_of, dig, labels_of
+from ..._kube.secrets import decoded
 from ..._kube.session import Session
-from ..._kube.text import read_bytes
+from ..._kube.text import read_bytes, short_digest
 from ..._operator.argocds import find_argocd
 from ..discovery import instance_namespace, require_instance
-from .content import Packed, collect
+from ..kinds import APPLICATION, ARGOCD_SECRET, LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
+from . import files
+from .content import RESTORING, SIGNING_KEY, Packed, collect
 from .encryption import check_protection, decrypt, encrypt, recipients_of
-from .layout import render
+from .layout import Backup, render
 
 MAX_BYTES = 1024**3
-
-_MODE = 0o600
-# Without the private key, only this note on the file can tell what it holds.
-_NOTE = "user.gitops.argocd.digest"
 
 
 def check_backup(params: Params) -> None:
@@ -33,88 +30,140 @@ def check_backup(params: Params) -> None:
     recipients_of(params["recipients"] or [])
     if not os.path.basename(params["dest"]):
         raise InvalidInput("'dest' must name a file, such as backups/argocd.age.")
+    if (params["keep"] or 0) < 0:
+        raise InvalidInput("'keep' is a number of earlier backups, so it cannot be negative. Omit it to keep all.")
 
 
 def back_up(session: Session, params: Params) -> Object:
     namespace = instance_namespace(session, params)
-    path = os.path.realpath(session.runtime.path(params["dest"]))
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise InvalidInput(f"{path} is not an ordinary file. Set 'dest' to a file, such as backups/argocd.age.")
-    require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
+    path = _destination(session, params["dest"])
+    settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
+    if settings is None:
+        require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
     objects = collect(session, namespace, find_argocd(session, namespace))
+    backup = Backup(namespace, dig(settings, "metadata", "uid"), objects)
     try:
-        changed = _save(session, path, objects, namespace, params)
+        with contextlib.nullcontext() if session.check_mode else files.locked(path):
+            written, earlier = _save(session, path, backup, params)
+            removed = _prune(session, path, earlier, params["keep"])
     except OSError as error:
         raise Failure(
             f"Cannot write {path}: {error.strerror or error}. An earlier backup there is still whole. "
             "Check the folder's permissions and free space."
         ) from None
-    return {"changed": changed, "dest": path, "namespace": namespace, "counts": counts(objects)}
+    return {
+        "changed": written or bool(removed),
+        "dest": path,
+        "namespace": namespace,
+        "counts": counts(objects),
+        "replaced": None if earlier in removed else earlier,
+        "removed": removed,
+    }
 
 
 def counts(objects: Iterable[Packed]) -> dict[str, int]:
     return dict(Counter(item.kind.plural for item in objects))
 
 
-def _save(session: Session, path: str, objects: list[Packed], namespace: str, params: Params) -> bool:
-    digest = _digest(render(objects, namespace))
-    if _holds(session, path, digest, params):
-        exposed = stat.S_IMODE(os.stat(path).st_mode) & 0o077 != 0
-        if exposed and not session.check_mode:
-            os.chmod(path, _MODE)
-        return exposed
+def _destination(session: Session, dest: str) -> str:
+    path = session.runtime.path(dest)
+    if not os.path.exists(path):
+        path = os.path.join(session.runtime.path(os.path.dirname(dest) or "."), os.path.basename(dest))
+    path = os.path.realpath(path)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InvalidInput(f"{path} is not an ordinary file. Set 'dest' to a file, such as backups/argocd.age.")
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        # One that this task made in a job's container would vanish with the job.
+        session.lacks(f"The folder {folder} does not exist", "Mount its volume, or create it.", "to create it")
+    return path
+
+
+def _save(session: Session, path: str, backup: Backup, params: Params) -> tuple[bool, str | None]:
+    """Whether anything changed, and where the replaced backup is."""
+    stored, exists = files.read_record(path), os.path.exists(path)
+    digest = files.digest_of(render(backup))
+    is_current = exists and _holds(session, path, stored, digest, params)
+    if exists and not is_current:
+        _check_worth_saving(backup, path)
+    record = _claim(session, backup, path, stored)
+    earlier = files.dated_path(path) if exists and not is_current else None
+    is_exposed = is_current and stat.S_IMODE(os.stat(path).st_mode) & 0o077 != 0
     if not session.check_mode:
-        with _replacing(path) as file:
-            if params["plaintext"]:
-                file.writelines(render(objects, namespace))
-            else:
-                encrypt(render(objects, namespace), file, params)
+        if is_exposed:
+            os.chmod(path, files.MODE)
+        if not is_current:
+            with files.replacing(path, earlier) as file:
+                if params["plaintext"]:
+                    file.writelines(render(backup))
+                else:
+                    encrypt(render(backup), file, params)
         if params["recipients"]:
-            # Not every file system keeps notes. Then each run writes.
-            with contextlib.suppress(OSError, AttributeError):
-                os.setxattr(path, _NOTE, _note(path, digest, params))
-    return True
+            record["digest"] = stored["digest"] if is_current else _sealed_digest(path, digest, params)
+        if record != stored:
+            files.write_record(path, record)
+    return is_exposed or not is_current, earlier
 
 
-def _holds(session: Session, path: str, digest: bytes, params: Params) -> bool:
+def _check_worth_saving(backup: Backup, path: str) -> None:
+    """A scheduled job also runs in the middle of a recovery, which still needs the file."""
+    if RESTORING in annotations_of(backup.find(SECRET, ARGOCD_SECRET)):
+        raise Failure(
+            f"A restore into '{backup.namespace}' has not finished, so {path} was left alone. Run that restore again, "
+            f"or give it up by removing the annotation {RESTORING} from the Secret {ARGOCD_SECRET}."
+        )
+    if not any(map(_is_in_use, backup.objects)):
+        raise Failure(
+            f"The instance in '{backup.namespace}' has no Applications, clusters or repositories, so {path} was left "
+            "alone. Restore it first. To save the instance as it is, set another 'dest'."
+        )
+
+
+def _is_in_use(item: Packed) -> bool:
+    if item.kind != SECRET:
+        return item.kind == APPLICATION
+    secret = item.unpacked()
+    # The operator registers the local cluster by itself.
+    return SECRET_TYPE in labels_of(secret) and decoded(secret).get("server", "").rstrip("/") != LOCAL_SERVER
+
+
+def _claim(session: Session, backup: Backup, path: str, stored: Object) -> Object:
+    """The record with this instance as the owner. One that was restored from the owner takes over, for good."""
+    place = f"'{backup.namespace}' on {session.client.endpoint.server}"
+    # An address says little: inside their pods, all clusters have the same.
+    lineage = short_digest(decoded(backup.find(SECRET, ARGOCD_SECRET)).get(SIGNING_KEY) or place)
+    former = list(stored.get("former_instances") or [])
+    if stored.get("instance") not in (None, backup.instance):
+        if stored.get("lineage") != lineage or backup.instance in former:
+            raise Failure(
+                f"{path} is the backup of another instance, in {stored.get('place')}, so it was left alone. "
+                "Give each instance its own 'dest'. If this one replaces the other, restore the file or move it away."
+            )
+        former.append(stored["instance"])
+    return {"instance": backup.instance, "place": place, "lineage": lineage, "former_instances": former}
+
+
+def _holds(session: Session, path: str, record: Object, digest: str, params: Params) -> bool:
+    if params["plaintext"]:
+        return files.file_digest(path) == digest
+    if params["recipients"]:
+        return record.get("digest") == _sealed_digest(path, digest, params)
     try:
-        if params["plaintext"]:
-            return _file_digest(path) == digest
-        if params["recipients"]:
-            return os.getxattr(path, _NOTE) == _note(path, digest, params)
-        return _digest([decrypt(read_bytes(path, MAX_BYTES), path, params, session.runtime)]) == digest
-    except (OSError, AttributeError, InvalidInput):
+        return files.digest_of([decrypt(read_bytes(path, MAX_BYTES), path, params, session.runtime)]) == digest
+    except InvalidInput:
         return False
 
 
-def _note(path: str, digest: bytes, params: Params) -> bytes:
+def _sealed_digest(path: str, digest: str, params: Params) -> str:
     """It covers the file's own bytes too, so that a damaged file is written again."""
-    return _digest([digest, _file_digest(path), "\n".join(sorted(params["recipients"])).encode()])
+    return files.digest_of(text.encode() for text in (digest, files.file_digest(path), *sorted(params["recipients"])))
 
 
-def _file_digest(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return _digest(iter(lambda: file.read(1 << 20), b""))
-
-
-def _digest(chunks: Iterable[bytes]) -> bytes:
-    state = hashlib.sha256()
-    for chunk in chunks:
-        state.update(chunk)
-    return state.hexdigest().encode()
-
-
-@contextlib.contextmanager
-def _replacing(path: str) -> Iterator[IO[bytes]]:
-    folder, name = os.path.split(path)
-    os.makedirs(folder, 0o700, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(prefix=f".{name[:100]}.", suffix=".partial", dir=folder)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
+def _prune(session: Session, path: str, newest: str | None, keep: int | None) -> list[str]:
+    if keep is None:
+        return []
+    earlier = [name for name in files.earlier_backups(path).values() if name != newest]
+    earlier += [newest] if newest else []
+    removed = earlier[: max(0, len(earlier) - keep)]
+    for name in () if session.check_mode else removed:
+        os.unlink(name)
+    return removed
