@@ -83,11 +83,12 @@ def test_a_weak_password_of_one_application_is_no_secret_of_another(patient):
 def test_a_wait_hides_a_secret_that_arrives_meanwhile(run, hub, namespace, app):
     run("application", **app)
     with ThreadPoolExecutor() as pool:
-        task = pool.submit(run.fails, "application_sync", namespace=namespace, name="shop", wait_timeout=10)
+        task = pool.submit(run.fails, "application_sync", namespace=namespace, name="shop", wait_timeout=20)
         wait_until(lambda: REFRESH in hub.get("Application", "shop", namespace)["metadata"]["annotations"], "a request")
         answer = {"metadata": {"annotations": {REFRESH: None}}, "spec": {"source": {"helm": HELM}}}
         answer["status"] = conditions(f"{SECRET} is too weak", "InvalidSpecError")
-        hub.patch("Application", "shop", namespace, answer)
+        # The task asks again, since the spec has changed.
+        wait_until(lambda: hub.patch("Application", "shop", namespace, answer) and task.done(), "the task's end")
     assert f"{MASK} is too weak" in task.result()["msg"]
     assert_hidden([task.result(), run.progress], "Tr0ub4dor")
 

@@ -72,9 +72,9 @@ class YamlText:
             return self._anchors.get(event.anchor)
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            self._note_comments(event.start_mark.index)
-            self._passed = event.end_mark.index
             value = _scalar(event.value, event.start_mark.index, event.end_mark.index)
+            self._note_comments(value.start)
+            self._passed = value.end
         elif depth >= MAX_DEPTH:
             raise _Unreadable
         else:
@@ -101,9 +101,9 @@ class YamlText:
         return mapping if len(mapping) == len(pairs) else [mapping, *({key: value} for key, value in pairs)]
 
     def _note_comments(self, until: int) -> None:
-        self.asides += (
-            _scalar(match[1], *match.span(1)) for match in _COMMENT.finditer(self._text, self._passed, until)
-        )
+        if "#" in self._text[self._passed : until]:
+            for match in _COMMENT.finditer(self._text, self._passed, until):
+                self.asides.append(_scalar(match[1], *match.span(1)))
 
 
 def _scalar(text: str, start: int, end: int) -> Scalar:
