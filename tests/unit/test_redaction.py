@@ -103,6 +103,14 @@ def test_ordinary_values_show(content):
     assert values(yaml.safe_dump(content)) == yaml.safe_dump(content)
 
 
+def test_an_environment_entry_of_two_parameters():
+    def parameters(secret):
+        pairs = {"env[0].value": secret, "env[0].name": "DB_PASSWORD", "env[1].name": "PORT", "env[1].value": "80"}
+        return [{"name": name, "value": value} for name, value in pairs.items()]
+
+    assert values(parameters("s3cret")) == parameters(MASK)
+
+
 def test_all_below_a_secret_key_is_masked():
     content = {"secrets": {"db": "a", "more": [{"name": "b", "value": "c"}, 7], "enabled": True}}
     assert values(content) == {"secrets": {"db": MASK, "more": [{"name": "b", "value": MASK}, MASK], "enabled": True}}
@@ -128,6 +136,7 @@ def test_all_below_a_secret_key_is_masked():
         "- {op: add, path: /data/password, value: @}\n",
         # Not YAML, or not yet.
         "{{- if .a }}\npassword: |\n  @\n{{- end }}\nenv:\n- name: DB_PASSWORD\n  value: @\nport: 80\n",
+        "{{ end }}\nenv:\n- value: @\n  name: DB_PASSWORD\n- value: b\n  name: A\n",
         "port: [80\nsecrets:\n  @\ntag: 1\n",
     ],
 )
@@ -153,6 +162,9 @@ def test_yaml_text_is_masked_by_structure_and_keeps_its_layout(text):
         'patch "{\\"name\\":\\"db.password\\",\\"value\\":\\"§\\"}" failed',
         'patch {"values":"tag: 1\\npassword: §\\nport: 80"} failed',
         "got map[password:§ port:80]",
+        "curl -H 'X-Api-Key: §' --header=X-Auth-Token:§ https://a",
+        "-Ddb.password=§ -Xmx1g",
+        "helm --set env[1].value=§ --set env[0].name=A --set env[0].value=b --set env[1].name=DB_PASSWORD",
     ],
 )
 def test_forms_in_values_and_messages(text):
@@ -272,7 +284,10 @@ def test_many_secrets_and_many_lines():
     assert lines == [f"refused {MASK}"] * len(secrets)
 
 
-@pytest.mark.parametrize("piece", ["a", " ", "\n", "token", "token: ", "token=", "token: {", "://a:", "<token>", "- "])
+@pytest.mark.parametrize(
+    "piece",
+    ["a", " ", "\n", "token", "token: ", "token=", "token: {", "://a:", "<token>", "- ", "{name: token, value: "],
+)
 def test_long_repetitive_text(piece):
     text = f"password=s3cret\n@ {piece * (200_000 // len(piece))}"
     assert "s3cret" not in values(text) + Redactor([TOKEN, "git"]).text(text)

@@ -13,7 +13,7 @@ from .errors import InvalidInput
 from .kubeconfig import load_context
 from .objects import stated
 from .runtime import Runtime
-from .text import clean_pem, read_secret, read_text
+from .text import clean_pem, read_credential, read_text
 
 Options = Mapping[str, Any]
 
@@ -164,7 +164,7 @@ def _pem_option(options: Options, key: str, runtime: Runtime) -> str | None:
         raise InvalidInput(
             f"'{key}' is neither a path nor PEM text. If it is in base64, as in a kubeconfig, add the filter b64decode."
         ) from None
-    return clean_pem(read_secret(path, f"the file that '{key}' names"), f"'{key}'")
+    return clean_pem(read_credential(path, f"the file that '{key}' names", is_public=key != "client_key"), f"'{key}'")
 
 
 def environment_proxy(url: str, env: Mapping[str, str]) -> str | None:

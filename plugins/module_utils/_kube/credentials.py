@@ -10,7 +10,7 @@ from .errors import InvalidInput
 from .exec_plugin import run_exec_plugin
 from .login import basic_header, log_in
 from .runtime import Runtime
-from .text import clean_pem, read_secret
+from .text import clean_pem, read_credential
 from .tls import tls_environment
 
 
@@ -43,7 +43,7 @@ class Credentials:
     def _fetch(self) -> Credential:
         identity = self._endpoint.identity
         token = (
-            read_secret(identity.token_file, f"the token file for {self._endpoint}")
+            read_credential(identity.token_file, f"the token file for {self._endpoint}")
             if identity.token_file
             else identity.token
         )

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from .errors import InvalidInput
 from .kubeconfig import Context
 from .objects import Object, dig
-from .text import clean_pem, decode, read_secret
+from .text import clean_pem, decode, read_credential
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _pem(entry: Object, key: str, where: str) -> str | None:
     if not entry.get(key):
         return None
     what = f"the {key} file of {where}"
-    return clean_pem(read_secret(entry[key], what), what.replace("the", "The", 1))
+    return clean_pem(read_credential(entry[key], what, is_public=key != "client-key"), what.replace("the", "The", 1))
 
 
 def is_address(url: str, schemes: tuple[str, ...] = ("http", "https")) -> bool:

@@ -19,6 +19,7 @@ CHUNK_BYTES = 64 * 1024
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END \1-----", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
+_EXTENSION = re.compile(r"\.[a-z]{2,6}$")
 _CONTENT = re.compile(r'\b(?:apiVersion|clusters)(?:":|:\s)|-----BEGIN |PRIVATE KEY|AGE-SECRET-KEY-|openssh-key-v1')
 # The body of a PEM block: every key and certificate starts as a sequence in DER.
 _BARE_KEY = re.compile(r"M[C-I][A-Za-z0-9+/]{60,}={0,2}")
@@ -75,11 +76,16 @@ def read_text(path: str) -> str:
     return decode(read_bytes(path), path)
 
 
-def read_secret(path: str, what: str) -> str:
-    """People put a key where its path belongs, in any encoding. So an error says `what`, and never the path."""
+def read_credential(path: str, what: str, *, is_public: bool = False) -> str:
+    """People put a key where a path belongs, in any encoding. So an error says `what` instead of the path.
+
+    Only that of a certificate is quoted, if it looks like a file's name.
+    """
     try:
         return read_text(path)
     except InvalidInput as error:
+        if is_public and _EXTENSION.search(path):
+            raise
         raise InvalidInput(str(error).replace(path, what)) from None
 
 

@@ -18,7 +18,7 @@ CONNECTION: Spec = {
     "ca_cert": {"type": "str", "aliases": [ALIASES["ca_cert"]]},
     "validate_certs": {"type": "bool", "aliases": [ALIASES["validate_certs"]]},
     "client_cert": {"type": "str", "aliases": [ALIASES["client_cert"]]},
-    # Usually a path, which an error should be able to name. Key text is masked wherever it occurs.
+    # Usually a path, which is no secret. No error quotes it, and key text is masked wherever it occurs.
     "client_key": {"type": "str", "aliases": [ALIASES["client_key"]], "no_log": False},
     "username": {"type": "str"},
     "password": {"type": "str", "no_log": True},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from .._kube.objects import Object
@@ -61,7 +62,8 @@ class Redactor:
         """The names among the task's `options` stay readable in messages."""
         self._known = KnownSecrets()
         self._search = Search()
-        self._names = {item for item, place in leaves(options, Place.RESULT) if _is_identifier(item, place)}
+        self._options = options
+        self._names: set[str] = set()
         self._in_names: set[str] | None = None
         # Large results repeat the same few values.
         self._texts: dict[tuple[str, Place], str] = {}
@@ -171,11 +173,16 @@ class Redactor:
         secret = text[start:end]
         if is_random(secret) or follows_set_flag(text, start):
             return False
-        return secret in self._names or (is_name(secret) and bool(_NOUN.search(text[max(0, start - 20) : start])))
+        is_known_name = secret in self._names or secret in self._stated_names
+        return is_known_name or (is_name(secret) and bool(_NOUN.search(text[max(0, start - 20) : start])))
+
+    @cached_property
+    def _stated_names(self) -> set[str]:
+        return {item for item, place in leaves(self._options, Place.RESULT) if _is_identifier(item, place)}
 
     def _secrets_in_names(self) -> set[str]:
         if self._in_names is None:
-            names = (_LOGIN_AND_QUERY.sub("", name) for name in self._names)
+            names = (_LOGIN_AND_QUERY.sub("", name) for name in self._names | self._stated_names)
             found = {name[start:end] for name in names for start, end in self._known.long_ones(name)}
             self._in_names = {secret for secret in found if not is_random(secret)}
         return self._in_names
@@ -193,7 +200,8 @@ def _is_joined(text: str, start: int, end: int) -> bool:
 
 
 def _covered(text: str, spans: Iterable[Span]) -> str:
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for start, end in sorted(spans):
         if start > position or not parts:
             parts += [text[position:start], MASK]

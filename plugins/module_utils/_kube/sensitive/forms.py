@@ -43,6 +43,9 @@ _KEY = re.compile(
 )
 _SPACE = re.compile(r"[ \t]*")
 _BLANK = re.compile(r"\s*")
+_NEW_ENTRY = re.compile(r"(?:\s|\\n)- |\{|map\[")
+_HEADER_FLAG = re.compile(r"""(?:-H|--header)[ =]["']?\Z""")
+_HEADER_VALUE = re.compile(r"""(?:(?i:bearer|basic|token) )?([^\s"']*)""")
 _LINE_START = re.compile(r"""(?:^|\n|\\n)([ \t#-]*)(?:export )?["']?\Z""")
 _IN_BRACES = re.compile(r"[{,][ \t]*\Z")
 _SET_FLAG = re.compile(r'--set(?:-string|-json|-literal)?[ =](")?[^\s"]*\Z')
@@ -105,19 +108,33 @@ def _by_shape(text: str) -> Iterator[Span]:
 
 
 def _assigned(text: str, is_message: bool) -> Iterator[Span]:
-    """The values of secret keys, and of a `value` that follows a secret `name`."""
-    position, is_named = 0, False
+    """The values of secret keys, and each `value` whose entry has a secret `name`."""
+    # An entry is known by its path, as env[0], or else by the number of list items and maps before it.
+    named: set[object] = set()
+    values: dict[object, tuple[re.Match[str], int]] = {}
+    position = passed = entries = 0
     while match := _KEY.search(text, position):
         key, position = match["key"], match.end()
         if match["sign"] == " " and not key.startswith("--"):
             continue
         start = _end(_SPACE, text, position) if match["sign"] != "=" else position
-        ahead = _TOKEN.search(text[start : start + _LOOK_BACK])
+        ahead = _TOKEN.search(text, start, start + _LOOK_BACK)
         word = ahead[0] if ahead else ""
-        is_secret = (is_named and key == "value") or holds_secret(key, word)
-        is_named = key == "name" and is_secret_key(word)
-        if is_secret and (span := _value(text, match, start, is_message)):
+        path, field = key.rpartition(".")[::2]
+        if field in ("name", "value"):
+            entries += bool(_NEW_ENTRY.search(text, passed, match.start()))
+            passed = match.end()
+            if field == "value":
+                values.setdefault(path or entries, (match, start))
+            elif is_secret_key(word):
+                named.add(path or entries)
+        if holds_secret(key, word) and (span := _value(text, match, start, is_message)):
             position = max(position, span[1])
+            yield span
+    end = 0
+    for entry, (match, start) in values.items():
+        if entry in named and start >= end and (span := _value(text, match, start, is_message)):
+            end = span[1]
             yield span
 
 
@@ -134,7 +151,7 @@ def _value(text: str, match: re.Match[str], start: int, is_message: bool) -> Spa
         return quoted
     if before.endswith(("?", "&")):
         return start, _end(_QUERY_VALUE, text, start)
-    if match["sign"] == " ":
+    if match["key"].startswith("-"):
         return start, _end(_ARGUMENT, text, start)
     end = _end(_FIELD, text, start)
     return start, _end(_LINE, text, start) if starts_line and not is_message and text[end : end + 1] != ";" else end
@@ -142,6 +159,8 @@ def _value(text: str, match: re.Match[str], start: int, is_message: bool) -> Spa
 
 def _after_colon(text: str, match: re.Match[str], start: int, is_message: bool) -> Span | None:
     before = _before(text, match.start())
+    if _HEADER_FLAG.search(before) and (header := _HEADER_VALUE.match(text, start)):
+        return header.span(1)
     line = _LINE_START.search(before)
     if start == match.end() and not match["quote"] and text[start : start + 1] not in "\r\n":
         # As Go prints a map. Elsewhere it is an image and its tag, or the like.

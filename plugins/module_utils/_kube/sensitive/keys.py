@@ -8,7 +8,7 @@ from functools import lru_cache
 MASK = "********"
 
 # Every secret key holds one of these. Looking for them first spares most text all other work.
-HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|cookie|salt|dockerc")
+HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|cookie|salt|dockerc|sig=|signature")
 
 _LONGEST_KEY = 200
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

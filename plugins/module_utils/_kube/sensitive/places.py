@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -70,11 +70,23 @@ def children(value: Any, place: Place) -> Iterator[tuple[Any, Any, Place]]:
     elif isinstance(value, dict):
         yield from _members(value, place)
     else:
-        follows_flag = False
-        for index, item in enumerate(value):
-            is_flag = isinstance(item, str) and item.startswith("-") and bool(_FLAG.fullmatch(item))
-            yield index, item, Place.SECRET if follows_flag and not is_flag else place
-            follows_flag = is_flag and is_secret_key(item)
+        yield from _items(value, place)
+
+
+def _items(value: Sequence[Any], place: Place) -> Iterator[tuple[int, Any, Place]]:
+    # Two Helm parameters, env[0].name and env[0].value, make one environment entry.
+    names = [str(item.get("name")) if isinstance(item, dict) else "" for item in value]
+    hidden = {
+        f"{name.removesuffix('name')}value"
+        for name, item in zip(names, value, strict=True)
+        if name.endswith(".name") and is_secret_key(str(item.get("value")))
+    }
+    flag = ""
+    for index, item in enumerate(value):
+        is_flag = isinstance(item, str) and bool(_FLAG.fullmatch(item))
+        is_hidden = names[index] in hidden or (flag and not is_flag and is_secret_key(flag))
+        yield index, item, Place.SECRET if is_hidden else place
+        flag = item if is_flag else ""
 
 
 def _is_credential(key: str, value: Any) -> bool:

@@ -69,9 +69,9 @@ class YamlText:
 
     def _build(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            return self._anchors.get(event.anchor)
+            return self._anchors.get(str(event.anchor))
         value: Any
-        if isinstance(event, yaml.ScalarEvent):
+        if isinstance(event, yaml.ScalarEvent) and event.start_mark and event.end_mark:
             value = _scalar(event.value, event.start_mark.index, event.end_mark.index)
             self._note_comments(value.start)
             self._passed = value.end
