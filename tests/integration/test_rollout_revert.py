@@ -20,7 +20,8 @@ QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none
 CLAIM = {
     "apiVersion": "v1",
     "kind": "PersistentVolumeClaim",
-    "metadata": {"name": "data"},
+    # The lab binds no claims.
+    "metadata": {"name": "data", "annotations": {"argocd.argoproj.io/ignore-healthcheck": "true"}},
     "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
 }
 
@@ -53,13 +54,13 @@ def test_what_the_wave_created_goes_and_the_rest_is_named(run, hub, fleet, prune
     hub.api.create(config("there-first", namespace=space))
     commit_bad(fleet, QUOTA, CLAIM, config("there-first"), config("precious", annotations={OPTIONS: "Prune=false"}))
 
-    result = run.fails(MODULE, "Degraded", **fleet.wave("pre", on_failure="revert", prune=prune, wait_timeout=30))
+    result = run.fails(MODULE, "Degraded", **fleet.wave("pre", on_failure="revert", prune=prune))
     assert not exists(fleet, "ResourceQuota", "none")
     kept = [("ConfigMap", "precious"), ("ConfigMap", "there-first"), ("PersistentVolumeClaim", "data")]
-    assert all(exists(fleet, *one) for one in kept)
+    assert [one for one in kept if exists(fleet, *one)] == kept, result["msg"]
     assert result["kept_resources"] == [f"{kind} {space}/{name} of a-web" for kind, name in kept]
     assert f"ConfigMap {space}/precious of a-web" in result["msg"]
-    assert fleet.versions("a") == ["1"]
+    assert (result["reverted"], result["revert_errors"], fleet.versions("a")) == (["a-web"], [], ["1"])
 
 
 def test_the_cluster_tells_what_is_new_where_the_syncs_result_does_not(run, hub, fleet):
