@@ -21,6 +21,7 @@ breaking_changes:
 minor_changes:
   - upstream_install - the variant ``core`` and the option ``hydrator``.
   - diagnosis_info - checks an instance against Argo CD's upgrade notes up to 3.5 (``upgrade-breaks``, ``setting-deprecated``).
+    ``version`` states the release where the image does not tell.
 bugfixes:
   - upstream_install - an upgrade keeps a core install without a server, and keeps the source hydrator.
   - diagnosis_info and failed syncs - a refused login, an unreadable SSH key or a dead cluster token is named as such, and a

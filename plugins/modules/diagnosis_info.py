@@ -43,6 +43,12 @@ options:
       - Report tokens and certificates that end within this many seconds.
       - If omitted, 30 days or the last quarter of the lifetime, whichever is shorter.
     type: int
+  version:
+    description:
+      - The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of the controller's image.
+      - State it where the image is named by its digest, as under an operator. Upgrade notes are checked only if the
+        release is known.
+    type: str
   fail_on:
     description: Fail if there is a finding of this severity or a worse one.
     type: str
@@ -162,6 +168,7 @@ MODULE = Module(
         "ignore": {"type": "list", "elements": "str"},
         "contact_clusters": {"type": "bool", "default": True},
         "expiring_within": {"type": "int"},
+        "version": {"type": "str"},
         "fail_on": {"type": "str", "choices": ["error", "warning", "info", "never"], "default": "never"},
         "report": {"type": "str"},
     },

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from support.doctor import URL, Patient, resource
+from support.doctor import URL, Patient, only, resource
 from support.manifests import CONTROLLER, IMAGE
 
 MODULE = "upstream_install"
@@ -177,6 +177,14 @@ def test_the_doctor_finds_what_an_upgrade_breaks(patient):
     patient.configure({"policy.default": "role:readonly"}, "argocd-rbac-cm")
     patient.configure({"application.resourceTrackingMethod": "label", "resource.exclusions": "[]"})
     assert not {"log-rights", "partial-syncs", "default-exclusions"} & set(noted(patient, "upgrade-breaks"))
+
+
+def test_the_release_can_be_stated_for_an_image_that_does_not_tell(patient):
+    patient.controller(version=f"latest@sha256:{'a' * 64}")
+    patient.configure({"policy.csv": "p, role:dev, applications, get, */*, allow"}, "argocd-rbac-cm")
+    assert "log-rights" in only(patient.diagnose(version="v2.14"), "upgrade-breaks")["object"]
+    assert patient.diagnose(version="3.5.1")["findings"] == []
+    patient.run.fails("diagnosis_info", "not the operator's", **patient.options, version="1.16.0")
 
 
 def test_the_doctor_names_what_an_upgrade_changes(patient):

@@ -17,17 +17,19 @@ _TAG = re.compile(r":v?(\d{1,3})\.(\d{1,3})\.(\d{1,3})(?![\d.]*[/:])")
 
 
 def image_release(workload: Object | None) -> Release | None:
-    return next((_parsed(container.get("image") or "") for container in containers_of(workload)), None)
+    tag = next((_TAG.search(container.get("image") or "") for container in containers_of(workload)), None)
+    return tuple(map(int, tag.groups())) if tag else None
 
 
 def release_of(workload: Object | None) -> Release | None:
-    return image_release(workload) or _parsed(f":{annotations_of(workload).get(RELEASE)}")
+    return image_release(workload) or parse_release(annotations_of(workload).get(RELEASE, ""))
+
+
+def parse_release(text: str) -> Release | None:
+    """Such as 2.14 or v3.5.1."""
+    match = re.fullmatch(r"v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?", text)
+    return tuple(map(int, match.groups("0"))) if match else None
 
 
 def release_name(release: Release) -> str:
     return ".".join(map(str, release))
-
-
-def _parsed(image: str) -> Release | None:
-    match = _TAG.search(image)
-    return tuple(map(int, match.groups())) if match else None

@@ -12,6 +12,7 @@ from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..discovery import find_namespace
 from ..kinds import SECRET_TYPE
+from ..releases import parse_release
 from .catalog.entry import SEVERITIES
 from .catalog.index import CATALOG
 from .checks.applications import check_applications
@@ -48,6 +49,10 @@ def check_options(params: Params) -> None:
         raise InvalidInput("'applications' is empty. Omit it to diagnose all.")
     if (params["expiring_within"] or 0) < 0:
         raise InvalidInput("'expiring_within' cannot be negative.")
+    if params["version"] is not None and (parse_release(params["version"]) or ()) < (2,):
+        raise InvalidInput(
+            "'version' is not a release of Argo CD. Give Argo CD's own, like v2.14.21, not the operator's."
+        )
     if params["report"] == "":
         raise InvalidInput("'report' is empty. Give a file's path, or omit it.")
     for finding_id in params["ignore"] or ():

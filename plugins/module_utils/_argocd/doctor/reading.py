@@ -25,6 +25,7 @@ from ..._operator.workloads import containers_of, env_of
 from ..clusters.registry import cluster_of, with_in_cluster
 from ..kinds import APPLICATION, APPLICATION_SET, PARAMETERS_MAP, PART_OF_SELECTOR, PROJECT, SECRET_TYPE, SETTINGS_MAPS
 from ..patterns import matches_namespace
+from ..releases import parse_release
 from ..shapes import maps_at, texts_at
 from .applications import App, app_of
 from .expiry import parse_time
@@ -60,7 +61,8 @@ class _Reader:
 def read_snapshot(session: Session, namespace: str, params: Params, found: Findings) -> Snapshot:
     reader = _Reader(session, namespace, found)
     now = datetime.now(timezone.utc)
-    snapshot = Snapshot(namespace, session.client.endpoint.server, now, params["expiring_within"])
+    release = parse_release(params["version"] or "")
+    snapshot = Snapshot(namespace, session.client.endpoint.server, now, params["expiring_within"], release)
     _read_instance(reader, snapshot)
     _read_secrets(reader, snapshot)
     _read_operator(reader, snapshot)

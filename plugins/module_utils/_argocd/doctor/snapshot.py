@@ -26,6 +26,7 @@ class Snapshot:
     now: datetime
     # Seconds before its end from which a token or certificate is reported.
     notice: int | None = None
+    stated_release: Release | None = None
 
     # In the instance's namespace.
     config_maps: dict[str, Object] | None = None
@@ -79,7 +80,7 @@ class Snapshot:
     @cached_property
     def release(self) -> Release | None:
         """An image that is named by its digest does not tell."""
-        release = release_of(self.controller)
+        release = self.stated_release or release_of(self.controller)
         # Red Hat tags its images with the operator's version.
         return release if release and release >= (2,) else None
 

@@ -32,7 +32,7 @@ _DENIAL = (
 _CACHE_FAILURE = re.compile("failed to load initial state of resource|failed to sync cluster", re.IGNORECASE)
 # Argo CD asks the cluster for its version before it renders, and reports a failure there as one of the target state.
 _SOURCE_FAILURE = re.compile(
-    "failed to load target state(?!: failed to get (?:cluster version|destination cluster))"
+    "failed to load target state(?!: failed to get (?:destination )?cluster[ :])"
     "|failed to list refs|unable to resolve '|: app path does not exist",
     re.IGNORECASE,
 )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from urllib.parse import urlsplit
 
-from ...._kube.errors import InvalidInput, listing
+from ...._kube.errors import Failure, InvalidInput, listing
 from ...._kube.kinds import SECRET
 from ...._kube.objects import Object
 from ...._kube.secrets import decoded
@@ -55,8 +55,11 @@ def check_repositories(snapshot: Snapshot, found: Findings) -> None:
     users = _check_use(snapshot, found, dict(stored)) if is_known else {}
     for secret in (secret for secrets in stored.values() for secret in secrets):
         with found.examining(ref := SECRET.ref_of(secret)):
-            for cause in _damaged_logins(decoded(secret)):
-                found.add("repository-login-damaged", ref, cause, apps=users.get(ref.name, ()))
+            try:
+                for cause in _damaged_logins(decoded(secret)):
+                    found.add("repository-login-damaged", ref, cause, apps=users.get(ref.name, ()))
+            except Failure as missing_library:
+                found.skip(f"The keys of {ref}", missing_library)
 
 
 def _damaged_logins(data: dict[str, str]) -> Iterator[str]:
