@@ -213,13 +213,16 @@ options:
     type: bool
     default: false
   max_deletions:
-    description: If the task would delete more objects than this, it fails before any write.
+    description:
+      - If the task would delete more objects than this, it fails before any write.
+      - The Applications that Argo CD would delete because of the task count too.
     type: int
     default: 5
   cascade:
     description:
       - Whether deleting an Application also deletes what it deployed. It sets or clears the resources finalizer,
         which stays as it is if this is omitted.
-      - Deleting an Application that has the finalizer needs it stated.
+      - Deleting an Application that has the finalizer or delete hooks needs it stated.
+      - An edit that makes an ApplicationSet drop such an Application needs V(true).
     type: bool
 """

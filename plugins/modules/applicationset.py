@@ -36,10 +36,15 @@ options:
     type: str
   cascade:
     description:
-      - What a deletion does to the set's Applications. It must be stated if any of them has the resources finalizer.
-      - V(true) deletes them, and those with the finalizer take their workloads along.
-      - V(false) keeps them and their workloads.
+      - It must be stated to delete the set if one of its Applications has the resources finalizer or delete hooks.
+        V(true) deletes them, and those with the finalizer take their workloads along. V(false) keeps them and their
+        workloads.
+      - An edit that drops or renames such an Application needs V(true).
     type: bool
+  max_deletions:
+    description: If an edit would make Argo CD delete more Applications than this, the task fails before any write.
+    type: int
+    default: 5
   wait:
     description:
       - Wait until the controller has generated the Applications of this spec, or until a deletion has finished.
@@ -78,6 +83,16 @@ resource:
   description: The ApplicationSet as stored, without its status. V(null) if it is absent.
   returned: success, without O(each)
   type: dict
+deleted:
+  description: The names of the Applications that Argo CD deletes because of this task.
+  returned: success, without O(each)
+  type: list
+  elements: str
+would_delete:
+  description: The names of the Applications that an edit puts at risk.
+  returned: when O(cascade) or O(max_deletions) stops the task
+  type: list
+  elements: str
 applications:
   description: The names of the Applications that it generated.
   returned: after a wait
@@ -88,11 +103,12 @@ applications:
 from ..module_utils._argocd.applicationsets.ensure import ensure_applicationsets
 from ..module_utils._argocd.applicationsets.spec import check_applicationset
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
+from ..module_utils._task.options import DELETION, METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options={
+        **DELETION,
         **METADATA,
         **NAMESPACE,
         **STATE,
@@ -101,7 +117,6 @@ MODULE = Module(
         "name": {"type": "str"},
         "spec": {"type": "dict"},
         "app_namespace": {"type": "str"},
-        "cascade": {"type": "bool"},
         "wait": {"type": "bool", "default": False},
     },
     required=("name",),

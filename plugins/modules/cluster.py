@@ -156,11 +156,17 @@ options:
     description: How many seconds before its end a token is renewed. A third of its lifetime if omitted.
     type: int
   allow_in_use:
-    description:
-      - Remove, rename or move the cluster although Applications use it.
-      - Also needed for a change of labels that makes an ApplicationSet delete Applications.
+    description: Remove, rename or move the cluster although Applications deploy to it. Their workloads stay there.
     type: bool
     default: false
+  cascade:
+    description: V(true) accepts that an ApplicationSet deletes Applications with their workloads, because of a new
+      name, label or annotation, or because the cluster is removed.
+    type: bool
+  max_deletions:
+    description: If ApplicationSets would delete more Applications than this, the task fails before any write.
+    type: int
+    default: 5
 """
 
 EXAMPLES = r"""
@@ -194,6 +200,16 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+deleted:
+  description: The names of the Applications that ApplicationSets delete because of this task.
+  returned: success, without O(each)
+  type: list
+  elements: str
+would_delete:
+  description: The names of the Applications that ApplicationSets would or might delete.
+  returned: when O(cascade) or O(max_deletions) stops the task
+  type: list
+  elements: str
 cluster:
   description: The cluster, as M(gitops.argocd.cluster_info) returns it. V(null) if it is absent.
   returned: success; with O(each), in each item's entry

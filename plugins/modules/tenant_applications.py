@@ -21,7 +21,9 @@ extends_documentation_fragment:
   - gitops.argocd.options.wait_timeout
 options:
   owner:
-    default: tenants
+    description:
+      - A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.
+      - V(tenants) if omitted. O(exclusive) needs it stated.
   application:
     description: The template, as options of M(gitops.argocd.application).
     type: dict
@@ -242,7 +244,7 @@ would_delete:
   elements: str
 """
 
-from ..module_utils._argocd.tenants.ensure import check_tenants, ensure_tenants
+from ..module_utils._argocd.tenants.ensure import check_tenants, ensure_tenants, owner_of_tenants
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 from ..module_utils._task.tenant_options import TENANT_OPTIONS
@@ -254,7 +256,7 @@ MODULE = Module(
     logic=ensure_tenants,
     each=Each.IN_ORDER,
     # Two items with one owner could remove each other's Applications.
-    name_of=lambda params: params["owner"],
+    name_of=owner_of_tenants,
 )
 
 

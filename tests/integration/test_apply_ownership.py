@@ -122,5 +122,5 @@ def test_a_pruned_set_goes_before_the_project_of_its_applications(run, hub, name
     sets = [project("team"), definition("ApplicationSet", "all", set_spec("one", project="team"))]
     run("apply", **mine, definitions=sets)
     hub.create(generated("one", hub.get("ApplicationSet", "all", namespace)))
-    assert run("apply", **mine, definitions=apps("new"))["deleted"] == ["all", "team"]
+    assert run("apply", **mine, definitions=apps("new"))["deleted"] == ["one", "all", "team"]
     wait_until(lambda: names(hub, "Application", namespace) == ["new"], "the garbage collector")

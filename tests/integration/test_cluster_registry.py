@@ -9,6 +9,7 @@ import yaml
 from lab.pki import Authority
 from support.checks import assert_hidden
 from support.clusters import LOCAL, registered, secrets_of, store_secret
+from support.definitions import FINALIZER
 
 SERVER = "https://api.pro.example.com:6443"
 OTHER = "https://api.other.example.com:6443"
@@ -150,25 +151,27 @@ def test_a_cluster_in_use_is_not_removed_renamed_or_moved(run, hub, namespace, i
 @pytest.mark.parametrize("name", ["{{name}}-shop", "{{ .nameNormalized }}-shop"])
 def test_an_edit_that_would_delete_workloads(run, hub, namespace, item, create, name):
     clusters = {"clusters": {"selector": {"matchLabels": {"env": "pro"}}}}
-    generators = [{"matrix": {"generators": [clusters, {"list": {"elements": []}}]}}]
-    template = {"metadata": {"name": name}, "spec": spec_for(server="{{server}}")}
-    owner = create("ApplicationSet", "shops", {"generators": generators, "template": template})
+    generators = [{"matrix": {"generators": [clusters, {"list": {"elements": [{"app": "shop"}]}}]}}]
+    template = {"metadata": {"name": name}, "spec": spec_for(name="in-cluster")}
+    spec = {"generators": generators, "template": template, "goTemplate": "." in name}
+    owner = create("ApplicationSet", "shops", spec)
+    run("cluster", namespace=namespace, name="prod", server=OTHER, credentials=TOKEN, labels={"env": "pro"})
     reference = {
         "apiVersion": owner["apiVersion"],
         "kind": owner["kind"],
         "name": "shops",
         "uid": owner["metadata"]["uid"],
     }
-    create("Application", "pro-shop", spec_for(server=SERVER), ownerReferences=[reference])
-    create("Application", "prod-shop", spec_for(server=OTHER), ownerReferences=[reference])
+    for app in ("pro-shop", "prod-shop"):
+        create("Application", app, spec_for(name="in-cluster"), ownerReferences=[reference], finalizers=[FINALIZER])
 
     with hub.audit() as log:
         for edit in ({"labels": {"env": "pre"}}, {"labels": {"env": None}}, {"name": "new", "server": SERVER}):
-            result = run.fails("cluster", "ApplicationSet shops", "pro-shop", **{**item, **edit})
-            assert result["applications"] == ["pro-shop"]
+            result = run.fails("cluster", "ApplicationSet shops", "pro-shop", **{**item, **edit}, allow_in_use=True)
+            assert result["would_delete"] == ["pro-shop"]
     assert log.writes == []
     run.converges(hub, "cluster", **item, labels={"tier": 2, "shop": "yes"})
-    run.converges(hub, "cluster", **item, labels={"env": "pre"}, allow_in_use=True)
+    assert run.converges(hub, "cluster", **item, labels={"env": "pre"}, cascade=True)["deleted"] == ["pro-shop"]
 
 
 def test_many_unchanged_clusters_are_one_request(run, hub, namespace):

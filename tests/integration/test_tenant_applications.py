@@ -40,9 +40,11 @@ def test_flags_decide_who_has_an_application(run, hub, task, specs):
     result = run.converges(hub, MODULE, **task, tenants=tenants, enabled_by_default=False)
     assert (result["deleted"], result["unchanged"], list(specs())) == (["b"], 1, ["a"])
 
-    assert not run(MODULE, **task, tenants=[], exclusive=True)["changed"]
+    assert not run(MODULE, **task, tenants=[], owner="tenants", exclusive=True)["changed"]
     assert run(MODULE, **task, tenants=[{"name": "d"}])["deleted"] == []
-    assert run.converges(hub, MODULE, **task, tenants=[{"name": "d"}], exclusive=True)["deleted"] == ["a"]
+    assert run.converges(hub, MODULE, **task, tenants=[{"name": "d"}], owner="tenants", exclusive=True)["deleted"] == [
+        "a"
+    ]
 
 
 def test_a_tenant_overrides_the_template_which_overrides_the_default_source(run, hub, namespace, specs):
@@ -120,7 +122,8 @@ def test_deletions_need_consent(run, hub, namespace, task, specs):
 
 def test_without_argo_cd_only_disabled_tenants_succeed(run, blank):
     task = {"context": blank.name, "application": TEMPLATE}
-    disabled = {"tenants": [{"name": "a", "enabled": False, "credentials": LOGIN}], "exclusive": True, "wait": True}
+    disabled = {"tenants": [{"name": "a", "enabled": False, "credentials": LOGIN}], "wait": True}
+    disabled |= {"owner": "tenants", "exclusive": True}
     with blank.audit() as log:
         for stated in ({}, {"namespace": "openshift-gitops"}):
             result = run(MODULE, **task, **disabled, **stated)
@@ -143,7 +146,7 @@ def test_credentials_last_as_long_as_a_tenant_uses_them(run, hub, task, logins):
 
     run.converges(hub, MODULE, **task, tenants=[{**a, "enabled": False}, {**own, "credentials": None}])
     assert logins() == [{"url": PRIVATE, **LOGIN}]
-    run.converges(hub, MODULE, **task, tenants=[{"name": "own"}], exclusive=True)
+    run.converges(hub, MODULE, **task, tenants=[{"name": "own"}], owner="tenants", exclusive=True)
     assert logins() == []
 
 
@@ -168,7 +171,7 @@ def test_unchanged_tenants_cost_a_few_requests(run, hub, task):
     tenants = [{"name": f"team-{number}"} for number in range(30)]
     run(MODULE, **task, tenants=tenants)
     with hub.audit() as log:
-        assert run(MODULE, **task, tenants=tenants, exclusive=True)["unchanged"] == 30
+        assert run(MODULE, **task, tenants=tenants, owner="tenants", exclusive=True)["unchanged"] == 30
     assert len(log.requests) == 3
 
 

@@ -10,8 +10,9 @@ from .._kube.objects import Object, Ref, dig
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, wait_gone
 from .application_spec import application_ref, desired_application
-from .cascade import check_cascade_stated, delete_applications
+from .deletion import Consent, Forecast
 from .discovery import instance_namespace
+from .removal import plan_removal
 from .sync.waits import wait_healthy
 
 
@@ -23,20 +24,20 @@ def ensure_applications(session: Session, items: list[Mapping[str, Any]]) -> lis
         for params, namespace in zip(items, namespaces, strict=True)
         if params["state"] == "present"
     ]
-    unwanted = {ref: params["cascade"] for ref, params in zip(refs, items, strict=True) if params["state"] == "absent"}
+    by_ref = dict(zip(refs, items, strict=True))
+    unwanted = {ref: Consent(params["cascade"]) for ref, params in by_ref.items() if params["state"] == "absent"}
 
     stored = read_all(session, refs)
-    for ref, cascade in unwanted.items():
-        check_cascade_stated(ref, stored.get(ref), cascade)
+    removal = plan_removal(Forecast(session), unwanted, stored)
     written = reconcile_all(session, goals, known=stored)
     written.raise_errors()
-    deleted = delete_applications(session, unwanted, stored)
+    deleted = removal.carry_out(Deadline(max(params["wait_timeout"] for params in items)))
     deleted.raise_errors()
 
     changes = {**written.changes, **deleted.changes}
-    for change in changes.values():
-        warn_if_generated(session, change)
-    _wait(session, {ref: params for ref, params in zip(refs, items, strict=True) if params["wait"]})
+    for ref in refs:
+        warn_if_generated(session, changes[ref])
+    _wait(session, {ref: params for ref, params in by_ref.items() if params["wait"]})
     return [{"changed": changes[ref].changed, "resource": changes[ref].after} for ref in refs]
 
 

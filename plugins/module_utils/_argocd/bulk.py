@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .._kube.batch import Outcome, read_all, reconcile_all, summary
-from .._kube.errors import Failure, Forbidden, InvalidInput, listing
+from .._kube.errors import Failure, Forbidden, InvalidInput
 from .._kube.goals import Resource
+from .._kube.kinds import LEASE
 from .._kube.names import check_label_value
 from .._kube.objects import PREFIX, Kind, Object, Params, Ref, is_deleting, labels_of
 from .._kube.ownership import OWNER, owned, owner_of
@@ -17,8 +19,9 @@ from .._kube.waiting import Deadline
 from .applications import warn_if_generated
 from .applicationsets.waiting import with_set_conditions
 from .cascade import set_cascade
-from .kinds import APPLICATION
-from .removal import Consent, is_default_project, plan_removal
+from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
+from .kinds import APPLICATION, APPLICATION_SET, ROLLOUT
+from .removal import is_default_project, plan_removal
 
 # Two instances in one cluster may both have an owner called "tenants".
 OWNER_INSTANCE = f"{PREFIX}owner-instance"
@@ -33,6 +36,10 @@ class Policy:
     max_deletions: int = 5
     cascade: bool | None = None
     allow_in_use: bool = False
+
+    @property
+    def consent(self) -> Consent:
+        return Consent(self.cascade, self.max_deletions, self.allow_in_use)
 
 
 def policy_of(params: Params) -> Policy:
@@ -69,20 +76,31 @@ def apply_bulk(
     named = [*(goal.ref for goal in goals), *remove]
     _check_distinct(named)
     stale = _no_longer_named(session, namespace, named, policy, kinds)
+    if any(ref.kind == APPLICATION for ref in stale):
+        _check_not_a_rollouts(session, namespace, policy.owner)
     stored = read_all(session, [*named, *stale], with_set_conditions)
 
     unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], policy)]
-    _check_limit([ref for ref in unwanted if not is_deleting(stored[ref])], policy)
-    consents = {ref: Consent((cascades or {}).get(ref, policy.cascade), policy.allow_in_use) for ref in unwanted}
-    removal = plan_removal(session, consents, stored, goals)
+    consent = policy.consent
+    direct = [ref for ref in unwanted if not is_deleting(stored[ref])]
+    check_limit(direct, namespace, consent)
+    forecast = Forecast(session)
+    dropped = forecast.of_writes(namespace, goals, stored)
+    check_consent(dropped, namespace, consent)
+    consents = {ref: replace(consent, cascade=(cascades or {}).get(ref, policy.cascade)) for ref in unwanted}
+    removal = plan_removal(forecast, consents, stored, goals, [ref for ref, loss in dropped.items() if loss.is_certain])
+    # A set counts as its Applications.
+    counted = [ref for ref in direct if ref.kind != APPLICATION_SET or not removal.taken_along[ref]]
+    check_limit({*counted, *removal.losses, *dropped}, namespace, consent)
 
     outcome = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
     if not outcome.errors:
+        outcome.changes.update(foreseen(session, dropped))
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
         outcome.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
         outcome.errors.update(deleted.errors)
-    for change in outcome.changes.values():
-        warn_if_generated(session, change)
+    for ref in outcome.changes.keys() & {*named, *stale}:
+        warn_if_generated(session, outcome.changes[ref])
     return outcome
 
 
@@ -139,6 +157,16 @@ def _no_longer_named(
     ]
 
 
+def _check_not_a_rollouts(session: Session, namespace: str, owner: str | None) -> None:
+    """A rollout marks its Applications with its name as the owner, and may run from another playbook."""
+    with suppress(Forbidden):
+        for lease in session.client.list(LEASE, namespace, selector=f"{ROLLOUT}={owner}", metadata_only=True):
+            raise Failure(
+                f"The owner '{owner}' is also the name of a rollout, whose Applications 'exclusive' would delete. "
+                f"Nothing was changed. Choose another owner. If that rollout is retired, delete {LEASE.ref_of(lease)}."
+            )
+
+
 def _owned_objects(session: Session, kind: Kind, selector: str, nearby: list[str]) -> list[Object]:
     """In the whole cluster, else in those of the `nearby` namespaces that this user may list."""
     try:
@@ -164,12 +192,3 @@ def _may_remove(session: Session, ref: Ref, obj: Object, policy: Policy) -> bool
         session.warn(f"{ref} stays, because the owner '{policy.owner}' did not write it. 'adopt: true' removes it.")
         return False
     raise Failure(f"{ref} belongs to the owner '{owner}', so this task may not delete it. To do so, set 'adopt: true'.")
-
-
-def _check_limit(refs: list[Ref], policy: Policy) -> None:
-    if len(refs) > policy.max_deletions:
-        raise Failure(
-            f"This task would delete {len(refs)} objects, and 'max_deletions' is {policy.max_deletions}: "
-            f"{listing(refs)}. Nothing was changed. Check that the input is complete, or raise 'max_deletions'.",
-            would_delete=[ref.name for ref in refs],
-        )

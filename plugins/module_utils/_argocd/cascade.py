@@ -14,6 +14,7 @@ from .._kube.session import Change, Session
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 HOOK_FINALIZERS = ("post-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io")
+_RETRIES = 3
 
 
 def cascades(application: Object | None) -> bool:
@@ -24,47 +25,77 @@ def has_delete_hooks(application: Object | None) -> bool:
     return any(name.startswith(HOOK_FINALIZERS) for name in finalizers_of(application))
 
 
+def takes_workloads(application: Object | None) -> bool:
+    """Whether its deletion acts on the cluster that it deploys to."""
+    return cascades(application) or has_delete_hooks(application)
+
+
 def set_cascade(application: Object, cascade: bool | None) -> None:
     """None leaves the finalizer as it is."""
-    finalizers = finalizers_of(application)
     if cascade and not cascades(application) and not is_deleting(application):
-        application["metadata"]["finalizers"] = [*finalizers, FINALIZER]
-    elif cascade is False and finalizers:
-        # A deletion that is stuck is held by the hooks' finalizers too.
-        dropped = (FINALIZER, *HOOK_FINALIZERS) if is_deleting(application) else (FINALIZER,)
-        application["metadata"]["finalizers"] = [name for name in finalizers if not name.startswith(dropped)]
+        application["metadata"]["finalizers"] = [*finalizers_of(application), FINALIZER]
+    elif cascade is False:
+        _drop_finalizers(application, (FINALIZER,))
+
+
+def _drop_finalizers(application: Object, prefixes: tuple[str, ...]) -> None:
+    if finalizers := finalizers_of(application):
+        application["metadata"]["finalizers"] = [name for name in finalizers if not name.startswith(prefixes)]
 
 
 def check_cascade_stated(ref: Ref, application: Object | None, cascade: bool | None) -> None:
-    if cascade is None and cascades(application) and not is_deleting(application):
+    if cascade is None and takes_workloads(application) and not is_deleting(application):
+        effect = (
+            "delete all that it deployed, because it has the resources finalizer"
+            if cascades(application)
+            else "run the delete hooks of its source"
+        )
         raise Failure(
-            f"Deleting {ref} would also delete all that it deployed, because it has the resources finalizer. "
-            "Set 'cascade: true' to accept that, or 'cascade: false' to leave the workloads running."
+            f"Deleting {ref} would also {effect}. "
+            "Set 'cascade: true' to accept that, or 'cascade: false' to leave the workloads as they are."
         )
 
 
-def delete_applications(
-    session: Session, choices: Mapping[Ref, bool | None], known: Mapping[Ref, Object] | None = None
-) -> Outcome:
+class _FinalizerBack(Failure):
+    pass
+
+
+def delete_applications(session: Session, choices: Mapping[Ref, bool | None], known: Mapping[Ref, Object]) -> Outcome:
     """Deletes each Application with its `cascade`. If one lacks a choice that it needs, none is touched."""
-    stored = dict(read_all(session, choices) if known is None else known)
     for ref, cascade in choices.items():
-        check_cascade_stated(ref, stored.get(ref), cascade)
-    edits = [Edit(ref, partial(_with_cascade, cascade)) for ref, cascade in choices.items()]
-    preparation = reconcile_all(session, [unless_adopted(edit, stored.get(edit.ref)) for edit in edits], known=stored)
+        check_cascade_stated(ref, known.get(ref), cascade)
+    outcome = _prepare_and_delete(session, choices, known, known)
+    for _attempt in range(_RETRIES):
+        # Each refresh puts the hooks' finalizers back.
+        again = {ref: choices[ref] for ref, error in outcome.errors.items() if isinstance(error, _FinalizerBack)}
+        if not again:
+            break
+        retried = _prepare_and_delete(session, again, read_all(session, again), known)
+        outcome.changes.update(retried.changes)
+        outcome.errors = {**{ref: one for ref, one in outcome.errors.items() if ref not in again}, **retried.errors}
+    return outcome
+
+
+def _prepare_and_delete(
+    session: Session, choices: Mapping[Ref, bool | None], known: Mapping[Ref, Object], seen: Mapping[Ref, Object]
+) -> Outcome:
+    edits = [Edit(ref, partial(_prepared, cascade)) for ref, cascade in choices.items()]
+    preparation = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=known)
     if preparation.errors:
         return preparation
-    stored.update({ref: change.after for ref, change in preparation.changes.items() if change.after})
+    stored = {ref: change.after for ref, change in preparation.changes.items() if change.after}
     edits = [Edit(ref, partial(_deleted, ref, cascade)) for ref, cascade in choices.items()]
-    outcome = reconcile_all(session, [unless_adopted(edit, stored.get(edit.ref)) for edit in edits], known=stored)
+    outcome = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=stored)
     for ref, change in preparation.changes.items():
         if change.changed and ref in outcome.changes:
             outcome.changes[ref] = Change(ref, change.before, None, changed=True)
     return outcome
 
 
-def _with_cascade(cascade: bool | None, application: Object | None) -> Object | None:
-    if application:
+def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
+    if application and cascade is False:
+        _drop_finalizers(application, (FINALIZER, *HOOK_FINALIZERS))
+    elif application:
         set_cascade(application, cascade)
     return application
 
@@ -72,8 +103,8 @@ def _with_cascade(cascade: bool | None, application: Object | None) -> Object | 
 def _deleted(ref: Ref, cascade: bool | None, application: Object | None) -> None:
     """The deletion is guarded by the version seen here, so a finalizer that came meanwhile cannot slip through."""
     check_cascade_stated(ref, application, cascade)
-    if cascade is False and cascades(application) and not is_deleting(application):
-        raise Failure(
-            f"Something put the resources finalizer back on {ref}, so it was not deleted. "
+    if cascade is False and takes_workloads(application) and not is_deleting(application):
+        raise _FinalizerBack(
+            f"Something keeps putting a finalizer back on {ref}, so it was not deleted. "
             "Remove it from the ApplicationSet or the parent Application that manages it."
         )

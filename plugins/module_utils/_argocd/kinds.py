@@ -20,11 +20,14 @@ REFRESH = "argocd.argoproj.io/refresh"
 SET_REFRESH = "argocd.argoproj.io/application-set-refresh"
 # Argo CD removes these annotations once it has acted.
 REQUESTS = (REFRESH, SET_REFRESH, "argocd.argoproj.io/hydrate")
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile"
 
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 LOCAL_SERVER = "https://kubernetes.default.svc"
 LOCAL_NAME = "in-cluster"
+# The label of a rollout's Lease.
+ROLLOUT = f"{PREFIX}rollout"
 # An Application's earlier spec while a wave may still be reverted. Helm values in it may be secret.
 SNAPSHOT = f"{PREFIX}before-rollout"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .options import METADATA, TARGET, Spec
+from .options import DELETION, METADATA, TARGET, Spec
 
 _AWS: Spec = {
     "cluster_name": {"type": "str", "required": True},
@@ -48,4 +48,5 @@ CLUSTER_OPTIONS: Spec = {
     "rotate": {"type": "str", "choices": ["expiring", "never", "always"], "default": "expiring"},
     "renew_before": {"type": "int"},
     "allow_in_use": {"type": "bool", "default": False},
+    **DELETION,
 }

@@ -36,10 +36,10 @@ STRATEGY: Spec = {"strategy": {"type": "str", "choices": list(STRATEGIES), "defa
 METADATA: Spec = {"labels": {"type": "dict"}, "annotations": {"type": "dict"}}
 TARGET: Spec = {"target": {"type": "dict", "options": CONNECTION}}
 WAIT_TIMEOUT: Spec = {"wait_timeout": {"type": "int", "default": 600}}
+DELETION: Spec = {"max_deletions": {"type": "int", "default": 5}, "cascade": {"type": "bool"}}
 OWNERSHIP: Spec = {
     "owner": {"type": "str"},
     "exclusive": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
-    "max_deletions": {"type": "int", "default": 5},
-    "cascade": {"type": "bool"},
+    **DELETION,
 }

@@ -26,7 +26,6 @@ TENANT_OPTIONS: Spec = {
     **NAMESPACE,
     **OWNERSHIP,
     **WAIT_TIMEOUT,
-    "owner": {"type": "str", "default": "tenants"},
     "application": {"type": "dict", "options": _TEMPLATE, **APPLICATION_CONSTRAINTS},
     "tenants": {"type": "list", "elements": "dict", "options": _TENANT, **APPLICATION_CONSTRAINTS},
     "enabled_by_default": {"type": "bool", "default": True},

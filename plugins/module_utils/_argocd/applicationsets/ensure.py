@@ -6,35 +6,44 @@ from ..._kube.batch import read_all, reconcile_all
 from ..._kube.objects import Object, Params, without_status
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
+from ..deletion import Consent, Forecast, check_consent, foreseen
 from ..discovery import instance_namespace
-from ..removal import Consent, plan_removal, wait_applications_gone
+from ..removal import plan_removal, wait_applications_gone
 from .spec import applicationset_ref, desired_applicationset
 from .waiting import wait_generated, with_set_conditions
 
 
 def ensure_applicationsets(session: Session, items: list[Params]) -> list[Object]:
-    refs = [applicationset_ref(params, instance_namespace(session, params)) for params in items]
+    namespaces = [instance_namespace(session, params) for params in items]
+    refs = [applicationset_ref(params, namespace) for params, namespace in zip(items, namespaces, strict=True)]
     by_ref = dict(zip(refs, items, strict=True))
     present = {ref: params for ref, params in by_ref.items() if params["state"] == "present"}
     unwanted = {ref: Consent(params["cascade"]) for ref, params in by_ref.items() if ref not in present}
     deadline = Deadline(max(params["wait_timeout"] for params in items))
 
     stored = read_all(session, by_ref, with_set_conditions)
-    removal = plan_removal(session, unwanted, stored)
-    goals = [desired_applicationset(params, ref.namespace or "") for ref, params in present.items()]
-    written = reconcile_all(session, goals, known=stored, trim=with_set_conditions)
+    forecast = Forecast(session)
+    removal = plan_removal(forecast, unwanted, stored)
+    goals = {ref: desired_applicationset(params, ref.namespace or "") for ref, params in present.items()}
+    dropped = {}
+    for ref, namespace in zip(refs, namespaces, strict=True):
+        if ref in goals:
+            dropped[ref] = forecast.of_writes(namespace, [goals[ref]], stored)
+            check_consent(dropped[ref], namespace, Consent(by_ref[ref]["cascade"], by_ref[ref]["max_deletions"]))
+    written = reconcile_all(session, list(goals.values()), known=stored, trim=with_set_conditions)
     written.raise_errors()
     deleted = removal.carry_out(deadline)
     deleted.raise_errors()
+    gone = {ref: foreseen(session, losses) for ref, losses in dropped.items()} | removal.taken_along
 
-    leaving = [ref for ref in unwanted if by_ref[ref]["wait"] and ref in stored]
-    wait_gone(session, deadline, leaving)
-    wait_applications_gone(session, deadline, [app for ref in leaving for app in removal.generated.get(ref, ())])
+    wait_gone(session, deadline, [ref for ref in unwanted if by_ref[ref]["wait"] and ref in stored])
     generated = wait_generated(session, deadline, [written.changes[ref] for ref in present if present[ref]["wait"]])
+    wait_applications_gone(session, deadline, [app for ref in gone if by_ref[ref]["wait"] for app in gone[ref]])
 
     changes = {**written.changes, **deleted.changes}
     results = []
     for change in (changes[ref] for ref in refs):
+        result = {"changed": change.changed, "resource": change.after and without_status(change.after)}
         names = {"applications": generated[change.ref]} if change.ref in generated else {}
-        results.append({"changed": change.changed, "resource": change.after and without_status(change.after), **names})
+        results.append({**result, **names, "deleted": sorted(app.name for app in gone.get(change.ref, ()))})
     return results

@@ -8,24 +8,27 @@ from ..._kube.parallel import attempt_all
 from ..._kube.selectors import parse_selector
 from ..._kube.session import Session
 from ..._kube.times import timestamp
+from ..deletion import foreseen
 from ..discovery import find_namespace
 from .checks import Item
 from .plan import Plan, plan_for, read_hub
 from .registration import register
 from .registry import Cluster, cluster_of, list_clusters
 from .removal import unregister
+from .usage import Dropped, check_usage
 
 # Each talks to another server, and may be waiting for one that is down.
 _WORKERS = 16
 
 
 def ensure_clusters(session: Session, items: list[Item]) -> list[Object | Failure]:
-    """Trouble with the hub fails the task at once. Trouble with one cluster stops no other."""
+    """Trouble with the hub or a risk to Applications stops all items. Trouble with one cluster stops no other."""
     for item in items:
         read_hub(session, item)
     plans = attempt_all(lambda item: plan_for(session, item), items, workers=1)
     _check_distinct([plan for plan in plans if isinstance(plan, Plan)])
-    return attempt_all(lambda plan: _carry_out(session, plan), plans, _WORKERS)
+    dropped = check_usage(session, [plan for plan in plans if isinstance(plan, Plan)])
+    return attempt_all(lambda plan: _carry_out(session, plan, dropped), plans, _WORKERS)
 
 
 def _check_distinct(plans: list[Plan]) -> None:
@@ -41,16 +44,19 @@ def _check_distinct(plans: list[Plan]) -> None:
                 )
 
 
-def _carry_out(session: Session, plan: Plan | Failure) -> Object:
+def _carry_out(session: Session, plan: Plan | Failure, dropped: Dropped) -> Object:
     if isinstance(plan, Failure):
         raise plan
     hub = session.branch()
     try:
+        secret = None
         if plan.item["state"] == "absent":
             unregister(hub, plan)
-            return {"changed": bool(hub.changes), "resource": None, "cluster": None}
-        secret = register(hub, plan).after
-        return {"changed": bool(hub.changes), "resource": secret, "cluster": secret and described(cluster_of(secret))}
+        else:
+            secret = register(hub, plan).after
+        deleted = sorted(ref.name_from(plan.namespace) for ref in foreseen(hub, dropped.get(id(plan), {})))
+        cluster = secret and described(cluster_of(secret))
+        return {"changed": bool(hub.changes), "resource": secret, "cluster": cluster, "deleted": deleted}
     finally:
         session.changes.extend(hub.changes)
 

@@ -48,6 +48,7 @@ class Plan:
 
 class _Index:
     def __init__(self, secrets: list[Object]) -> None:
+        self.secrets = secrets
         self.by_server: dict[str, list[Object]] = defaultdict(list)
         self.by_name: dict[str | None, list[Object]] = defaultdict(list)
         self.taken = frozenset(secret["metadata"]["name"] for secret in secrets)

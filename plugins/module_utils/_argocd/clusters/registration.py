@@ -30,15 +30,13 @@ from .identity import CLUSTER_ID, check_right_cluster, is_another_cluster, regis
 from .plan import Plan
 from .registry import FACTS, Cluster, cluster_of, in_cluster_enabled
 from .secret import ClusterSecret, Overtaken, secret_ref, stored_config, stored_token
-from .usage import check_unused
+from .usage import check_facts
 
 _ATTEMPTS = 12
 _NOT_ISSUED: dict[str, str | None] = {EXISTING_ACCOUNT: None, tokens.TOKEN_TTL: None}
 
 
 def register(hub: Session, plan: Plan) -> Change:
-    if plan.before and not plan.item["allow_in_use"]:
-        check_unused(hub, plan.namespace, plan.before, plan.after)
     if plan.server == LOCAL_SERVER:
         _warn_about_local(hub, plan)
     for _attempt in range(_ATTEMPTS):
@@ -87,6 +85,7 @@ def _with_target(hub: Session, plan: Plan, endpoint: Endpoint) -> Change:
     with visiting(hub, endpoint) as target:
         check_right_cluster(hub, target, plan)
         facts = read_facts(target)
+        check_facts(hub, plan, facts)
         trust = {} if plan.server == LOCAL_SERVER else _trust_from(target, endpoint, plan)
         if auth := stated_auth(plan.item["credentials"]):
             if "bearerToken" in auth:

@@ -19,12 +19,9 @@ from .registration import holdings_of
 from .registry import cluster_of
 from .secret import stored_token
 from .tokens import first_home
-from .usage import check_unused
 
 
 def unregister(hub: Session, plan: Plan) -> None:
-    for secret in () if plan.item["allow_in_use"] else plan.secrets:
-        check_unused(hub, plan.namespace, cluster_of(secret), None)
     if plan.target and not plan.server_stays:
         _with_target(hub, plan, plan.target)
         return

@@ -1,147 +1,156 @@
-"""The Applications that an edit or a removal of a cluster would break, redirect or delete."""
+"""The Applications that an edit or a removal of clusters would break, redirect or delete."""
 
 from __future__ import annotations
 
-import json
-import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from ..._kube.client import Trim
 from ..._kube.errors import Failure, Forbidden, listing
-from ..._kube.objects import Kind, Object, dig
-from ..._kube.selectors import label_selector
+from ..._kube.kinds import SECRET
+from ..._kube.objects import PREFIX, Object, Ref, annotations_of
 from ..._kube.session import Session
-from ..kinds import APPLICATION, APPLICATION_SET, SECRET_TYPE
-from .registry import Cluster
+from ..._kube.text import compact_json
+from ..deletion import Consent, Forecast, Losses, belongs_to, check_consent, check_limit, is_same_cluster, list_widely
+from ..kinds import APPLICATION, APPLICATION_SET, LOCAL_SERVER
+from ..shapes import text_at
+from .plan import Plan, read_hub
+from .registry import IN_CLUSTER, Cluster, cluster_of
+from .secret import ClusterSecret
 
-_TEMPLATED = re.compile(r"\{\{.*?\}\}", re.DOTALL)
-_NAME_PARAMETER = re.compile(r"(?<![\w/-])name(Normalized)?(?![\w/-])")
-
-
-@dataclass(frozen=True)
-class _Application:
-    name: str
-    namespace: str
-    dest_server: str
-    dest_name: str | None
-
-    def goes_to(self, cluster: Cluster) -> bool:
-        return self.dest_server == cluster.server or self.dest_name == cluster.name
+# By the id of each plan.
+Dropped = Mapping[int, Losses]
+# What each Secret becomes.
+_Writes = dict[Ref, "Object | None"]
 
 
-class _Usage:
-    def __init__(self, session: Session, namespace: str) -> None:
-        self.by_server: dict[str, list[_Application]] = defaultdict(list)
-        self.by_name: dict[str | None, list[_Application]] = defaultdict(list)
-        self.by_set: dict[tuple[str, str], list[_Application]] = defaultdict(list)
-        for obj in _everywhere(session, APPLICATION, namespace, _trim_application):
-            if namespace not in (obj["namespace"], obj["controller"]):
-                continue
-            server = (obj["destination"].get("server") or "").rstrip("/")
-            application = _Application(obj["name"], obj["namespace"], server, obj["destination"].get("name"))
-            self.by_server[server].append(application)
-            self.by_name[application.dest_name].append(application)
-            for owner in obj["sets"]:
-                self.by_set[obj["namespace"], owner].append(application)
-        self.sets = _everywhere(session, APPLICATION_SET, namespace, None) if self.by_set else []
+def check_usage(session: Session, plans: Sequence[Plan]) -> Dropped:
+    """All items together, since a set sees all their writes. Returns what each makes sets delete."""
+    dropped: dict[int, Losses] = {}
+    for namespace in dict.fromkeys(plan.namespace for plan in plans):
+        changing = [(plan, writes) for plan in plans if plan.namespace == namespace and (writes := _writes(plan))]
+        if changing:
+            dropped |= _check(session, namespace, changing)
+    return dropped
 
 
-def _trim_application(obj: Object) -> Object:
-    owners = dig(obj, "metadata", "ownerReferences", default=[])
-    return {
-        "name": obj["metadata"]["name"],
-        "namespace": obj["metadata"]["namespace"],
-        "controller": dig(obj, "status", "controllerNamespace"),
-        "destination": dig(obj, "spec", "destination", default={}),
-        "sets": [owner["name"] for owner in owners if owner["kind"] == APPLICATION_SET.name],
-    }
+def check_facts(session: Session, plan: Plan, facts: Mapping[str, str | None]) -> None:
+    """Sets can select by the facts too, which only the cluster itself tells."""
+    stored = annotations_of(plan.secret)
+    if plan.secret and any(stored.get(key) != value for key, value in facts.items()) and _facts_count(session, plan):
+        goal = ClusterSecret(plan, annotations=facts)
+        losses = _losses(session, plan.namespace, [(plan, {goal.ref: goal.wanted(plan.secret)})])
+        check_consent(losses, plan.namespace, _consent(plan), f"A new version or other fact of '{plan.after.name}'")
 
 
-def _everywhere(session: Session, kind: Kind, namespace: str, trim: Trim | None) -> list[Object]:
+def _facts_count(session: Session, plan: Plan) -> bool:
+    def read() -> bool:
+        try:
+            sets = list_widely(session, APPLICATION_SET, plan.namespace)
+        except Forbidden:
+            return False
+        return any(PREFIX in compact_json(obj["spec"]) for obj in sets)
+
+    return session.once((_facts_count, plan.namespace), read)
+
+
+def _writes(plan: Plan) -> _Writes:
+    if plan.item["state"] == "absent":
+        return dict.fromkeys(map(SECRET.ref_of, plan.secrets))
+    goal = ClusterSecret(plan)
+    wanted = goal.wanted(plan.secret)
+    return {} if is_same_cluster(plan.secret, wanted) else {goal.ref: wanted}
+
+
+def _consent(plan: Plan) -> Consent:
+    return Consent(plan.item["cascade"], plan.item["max_deletions"], plan.item["allow_in_use"])
+
+
+def _check(session: Session, namespace: str, changing: list[tuple[Plan, _Writes]]) -> Dropped:
+    cut_off = _cut_off(session, namespace, changing)
+    losses = _losses(session, namespace, changing)
+    by_secret = {ref.name: plan for plan, writes in changing for ref in writes}
+    dropped: dict[int, Losses] = defaultdict(dict)
+    for ref, loss in losses.items():
+        blamed = [by_secret[name] for name in loss.clusters if name in by_secret] or by_secret.values()
+        for plan in blamed:
+            dropped[id(plan)][ref] = loss
+    for plan, _writes_of_plan in changing:
+        # Argo CD deletes no workloads in a cluster that it no longer knows.
+        reached = {ref: loss for ref, loss in dropped[id(plan)].items() if ref not in cut_off}
+        action = "Removing" if plan.item["state"] == "absent" else "Changing"
+        check_consent(reached, namespace, _consent(plan), f"{action} the cluster '{plan.after.name}'")
+    check_limit(
+        losses, namespace, Consent(max_deletions=max(plan.item["max_deletions"] for plan in by_secret.values()))
+    )
+    return dropped
+
+
+def _losses(session: Session, namespace: str, changing: list[tuple[Plan, _Writes]]) -> Losses:
+    secrets = read_hub(session, changing[0][0].item)[1].secrets
+    forecast = session.once(Forecast, lambda: Forecast(session))
     try:
-        return session.client.list(kind, trim=trim)
-    except Forbidden:
-        pass
-    try:
-        return session.client.list(kind, namespace, trim=trim)
+        return forecast.of_clusters(
+            namespace, {ref: one for plan, writes in changing for ref, one in writes.items()}, secrets
+        )
     except Forbidden as error:
+        if all(plan.item["cascade"] or plan.before is None for plan, writes in changing):
+            return {}
+        raise Forbidden(f"{error} It is needed to see what sets would delete; 'cascade: true' skips that.") from None
+
+
+def _cut_off(session: Session, namespace: str, changing: list[tuple[Plan, _Writes]]) -> set[Ref]:
+    """The Applications of clusters that are removed. Raises for any that lose their destination without consent."""
+    secrets = {SECRET.ref_of(secret): secret for secret in read_hub(session, changing[0][0].item)[1].secrets}
+    after = _registered(secrets | {ref: one for plan, writes in changing for ref, one in writes.items()})
+    servers, names = {one.server for one in after}, defaultdict(set)
+    for cluster in after:
+        names[cluster.name].add(cluster.server)
+    cut_off: set[Ref] = set()
+    for plan, _writes_of_plan in changing:
+        is_removal = plan.item["state"] == "absent"
+        before = list(map(cluster_of, plan.secrets)) if is_removal else [plan.before] if plan.before else []
+        lost = [one.server for one in before if one.server not in servers]
+        # A name that two Secrets shared led nowhere, so the one that stays mends it.
+        lost += [one.name for one in before if not (names[one.name] if is_removal else one.server in names[one.name])]
+        users = sorted({ref for place in lost for ref in _users(session, namespace, plan).get(place, ())}, key=str)
+        if users and not plan.item["allow_in_use"]:
+            shown = sorted(ref.name_from(namespace) for ref in users)
+            raise Failure(
+                f"{'Removing' if is_removal else 'Renaming or moving'} the cluster '{before[0].name}' puts these "
+                f"Applications at risk: {listing(shown, 20)}. Their destination would be gone or another. "
+                "Move or delete them first, or set 'allow_in_use: true', which leaves their workloads where they are.",
+                applications=shown,
+            )
+        if users and is_removal:
+            cut_off.update(users)
+            session.warn(f"The workloads of {listing(ref.name for ref in users)} stay in '{before[0].name}'.")
+    return cut_off
+
+
+def _registered(secrets: Mapping[Ref, Object | None]) -> list[Cluster]:
+    clusters = [cluster_of(secret) for secret in secrets.values() if secret]
+    return clusters if any(one.server == LOCAL_SERVER for one in clusters) else [*clusters, IN_CLUSTER]
+
+
+def _users(session: Session, namespace: str, plan: Plan) -> Mapping[str, list[Ref]]:
+    """By the address or name of their destination."""
+
+    def read() -> Mapping[str, list[Ref]]:
+        users = defaultdict(list)
+        for obj in list_widely(session, APPLICATION, namespace):
+            place = text_at(obj, "spec", "destination", "server").rstrip("/") or text_at(
+                obj, "spec", "destination", "name"
+            )
+            # One that is being deleted still needs its cluster, to take its workloads along.
+            if place and belongs_to(namespace, obj):
+                users[place].append(APPLICATION.ref_of(obj))
+        return users
+
+    try:
+        return session.once((_users, namespace), read)
+    except Forbidden as error:
+        if plan.item["allow_in_use"]:
+            return {}
         raise Forbidden(
             f"{error} It is needed to see what uses the cluster; 'allow_in_use: true' skips that."
         ) from None
-
-
-def check_unused(session: Session, namespace: str, before: Cluster, after: Cluster | None) -> None:
-    """`after` is None for a removal."""
-    if after and not _changed_parameters(before, after):
-        return
-    usage = session.once((_Usage, namespace), lambda: _Usage(session, namespace))
-    affected = list(usage.by_name.get(before.name, []))
-    if after is None or after.server != before.server:
-        affected += usage.by_server.get(before.server, []) if before.server else []
-    elif after.name == before.name:
-        affected = []
-    deleting = [one for one in usage.sets if _drops_applications(one, before, after)]
-    generated = [application for one in deleting for application in _generated_for(usage, one, before)]
-    if not affected and not generated:
-        return
-    names = sorted({APPLICATION.ref(one.name, one.namespace).name_from(namespace) for one in affected + generated})
-    action = "Removing" if after is None else f"Changing {listing(_changed_parameters(before, after))} of"
-    effect = "Their destination would be gone or another"
-    if generated:
-        sets = listing(one["metadata"]["name"] for one in deleting)
-        effect = f"The ApplicationSet {sets} would delete what it generated, and with that the workloads"
-    raise Failure(
-        f"{action} the cluster '{before.name}' puts these Applications at risk: {listing(names, 20)}. {effect}. "
-        "Move or delete them first, or set 'allow_in_use: true'.",
-        applications=names,
-    )
-
-
-def _changed_parameters(before: Cluster, after: Cluster) -> list[str]:
-    changed = [key for key in ("name", "server", "project") if getattr(before, key) != getattr(after, key)]
-    for old, new in ((before.labels, after.labels), (before.annotations, after.annotations)):
-        changed += sorted(key for key in {*old, *new} if old.get(key) != new.get(key))
-    return changed
-
-
-def _drops_applications(application_set: Object, before: Cluster, after: Cluster | None) -> bool:
-    """Whether the set would no longer generate the same names for this cluster."""
-    spec = dig(application_set, "spec", default={})
-    for generator in _cluster_generators(spec.get("generators")):
-        if not _selects(generator, before):
-            continue
-        if after is None or not _selects(generator, after):
-            return True
-        name = dig(generator, "template", "metadata", "name") or dig(spec, "template", "metadata", "name", default="")
-        text = name + (json.dumps(generator.get("values")) if "values" in name else "")
-        expressions = " ".join(_TEMPLATED.findall(text))
-        for parameter in _changed_parameters(before, after):
-            if _NAME_PARAMETER.search(expressions) if parameter == "name" else _mentions(expressions, parameter):
-                return True
-    return False
-
-
-def _cluster_generators(generators: Any) -> Iterator[Object]:
-    for generator in generators if isinstance(generators, list) else ():
-        if isinstance(dig(generator, "clusters"), dict):
-            yield generator["clusters"]
-        for combination in ("matrix", "merge"):
-            yield from _cluster_generators(dig(generator, combination, "generators"))
-
-
-def _selects(generator: Object, cluster: Cluster) -> bool:
-    return label_selector(generator.get("selector")).matches({**cluster.labels, SECRET_TYPE: "cluster"})
-
-
-def _generated_for(usage: _Usage, application_set: Object, cluster: Cluster) -> list[_Application]:
-    """Those that deploy to the cluster, and those that only carry its name, such as an app of apps on the hub."""
-    owned = usage.by_set.get((application_set["metadata"]["namespace"], application_set["metadata"]["name"]), [])
-    normalised = re.sub(r"[^a-z0-9.-]", "-", cluster.name.lower())
-    return [one for one in owned if one.goes_to(cluster) or _mentions(one.name, normalised)]
-
-
-def _mentions(text: str, word: str) -> bool:
-    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])", text))

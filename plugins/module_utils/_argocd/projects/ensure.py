@@ -8,9 +8,10 @@ from ..._kube.goals import Resource
 from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
+from ..deletion import Consent, Forecast
 from ..discovery import instance_namespace
 from ..kinds import PROJECT
-from ..removal import Consent, plan_removal
+from ..removal import plan_removal
 from .spec import desired_project
 from .users import shut_out
 
@@ -27,7 +28,7 @@ def ensure_projects(session: Session, items: list[Params]) -> list[Object]:
         goals.append(desired_project(params, ref.namespace or ""))
         if ref in stored and not params["allow_in_use"]:
             _check_still_permitted(session, goals[-1], stored[ref])
-    removal = plan_removal(session, unwanted, stored)
+    removal = plan_removal(Forecast(session), unwanted, stored)
 
     written = reconcile_all(session, goals, known=stored)
     written.raise_errors()

@@ -18,6 +18,7 @@ from ..sync.waits import wait_healthy
 from .layers import address_of, options_of
 from .private import Login, Logins, combined, login_of
 
+DEFAULT_OWNER = "tenants"
 # The role adds the default source only after its variables were checked.
 _ANY_SOURCE = {"repo": "https://git.invalid/any.git", "revision": "HEAD", "path": "."}
 
@@ -31,11 +32,21 @@ class _Roster:
 
 
 def check_tenants(params: Params) -> None:
+    if params["exclusive"] and params["owner"] is None:
+        raise InvalidInput(
+            "'exclusive' needs a stated 'owner', or it would delete what other tasks wrote under the default one. "
+            f"If this is the only list of tenants, set 'owner: {DEFAULT_OWNER}'."
+        )
     policy_of(params)
     _roster(params, params["namespace"] or "", params["default_source"] or _ANY_SOURCE)
 
 
+def owner_of_tenants(params: Params) -> str:
+    return str(params["owner"] or DEFAULT_OWNER)
+
+
 def ensure_tenants(session: Session, params: Params) -> Object:
+    params = {**params, "owner": owner_of_tenants(params)}
     if any(_is_enabled(params, tenant) for tenant in params["tenants"]):
         namespace = instance_namespace(session, params)
     else:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ..._kube.batch import reconcile_all
+from ..._kube.batch import read_all, reconcile_all
 from ..._kube.errors import Failure, listing
 from ..._kube.goals import Edit, absent
-from ..._kube.objects import Kind, Object, Ref, annotations_of, finalizers_of, is_deleting, without_status
+from ..._kube.kinds import SECRET
+from ..._kube.objects import Kind, Object, Ref, annotations_of, dig, finalizers_of, without_status
 from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
-from ..cascade import cascades, set_cascade
-from ..kinds import APPLICATION, APPLICATION_SET, SKIP_RECONCILE
+from ..cascade import set_cascade, takes_workloads
+from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SKIP_RECONCILE, SYNC_OPTIONS
+from ..removal import without_deletion_order
+from ..shapes import maps_at
 from ..source_namespaces import list_managed
 
 # A sync that was under way can create more, so one round may not be the last.
@@ -51,13 +55,15 @@ class Evacuation:
                 reconcile_all(self.session, [absent(ref) for ref in known], known=known).raise_errors()
                 return
             # Each step reaches all before the next begins: a parent would heal or overtake a change to its children.
-            if not self.cascade:
-                applications = self._edit_all(applications, _paused)
-            applications = self._edit_all(applications, prepared)
+            applications = self._edit_all(self._edit_all(applications, _paused), prepared)
             if sets:
                 self._delete_sets(sets)
                 applications = self._edit_all(self._stored(APPLICATION), prepared)
-            self._delete(applications)
+            last = self._providers() if self.cascade else set()
+            self._delete({ref: obj for ref, obj in applications.items() if ref not in last})
+            if last:
+                self._keep_prerequisites()
+                self._delete({ref: obj for ref, obj in applications.items() if ref in last})
         raise Failure(f"Something keeps creating Applications for '{self.namespace}'. Stop it, then run again.")
 
     def _stored(self, kind: Kind) -> dict[Ref, Object]:
@@ -65,15 +71,43 @@ class Evacuation:
         return {kind.ref_of(obj): obj for obj in found}
 
     def _check_consent(self, applications: dict[Ref, Object]) -> None:
-        at_risk = [ref for ref, obj in applications.items() if cascades(obj)]
-        names = [ref.name_from(self.namespace) for ref in at_risk]
+        names = [ref.name_from(self.namespace) for ref, obj in applications.items() if takes_workloads(obj)]
         if names and self.cascade is None:
             raise Failure(
-                f"These Applications have the resources finalizer, so deleting them would delete what they deployed: "
-                f"{listing(names)}. Set 'cascade: false' to leave all workloads running, or 'cascade: true' to delete "
-                "those of every Application.",
+                "These Applications have the resources finalizer or delete hooks, so deleting them would act on what "
+                f"they deployed: {listing(names)}. Set 'cascade: false' to leave all workloads running, or "
+                "'cascade: true' to delete those of every Application.",
                 applications=names,
             )
+
+    def _providers(self) -> set[Ref]:
+        """Those that deploy into the instance's namespace what others may need to be deleted, and their parents."""
+
+        def deployed(obj: Object) -> tuple[Ref, list[Object]]:
+            resources = maps_at(obj, "status", "resources")
+            return APPLICATION.ref_of(obj), [
+                one for one in resources if one.get("namespace") == self.namespace or one["kind"] == APPLICATION.name
+            ]
+
+        parents: dict[Ref, list[Ref]] = defaultdict(list)
+        queue = []
+        for ref, resources in list_managed(self.session, APPLICATION, self.namespace, self.argocd, deployed):
+            for one in resources:
+                if one["kind"] == APPLICATION.name:
+                    parents[APPLICATION.ref(one["name"], one.get("namespace"))].append(ref)
+                elif one["kind"] != APPLICATION_SET.name:
+                    queue.append(ref)
+        for ref in queue:
+            queue += parents.pop(ref, ())
+        return set(queue)
+
+    def _keep_prerequisites(self) -> None:
+        """Argo CD gives up on an Application whose project or cluster is gone, even if that one deployed it itself."""
+        found = self.session.client.list(PROJECT, self.namespace)
+        known = {PROJECT.ref_of(obj): obj for obj in found}
+        found = self.session.client.list(SECRET, self.namespace, selector=SECRET_TYPE)
+        known |= {SECRET.ref_of(obj): obj for obj in found}
+        self._edit_all(known, _kept)
 
     def _edit_all(self, applications: dict[Ref, Object], step: _Step) -> dict[Ref, Object]:
         outcome = reconcile_all(self.session, [Edit(ref, step) for ref in applications], known=applications)
@@ -89,7 +123,12 @@ class Evacuation:
 
     def _delete(self, applications: dict[Ref, Object]) -> None:
         goals = [Edit(ref, partial(_deleted_if_prepared, self.cascade)) for ref in applications]
-        reconcile_all(self.session, goals, known=applications).raise_errors()
+        outcome = reconcile_all(self.session, goals, known=applications)
+        outcome.raise_errors()
+        if self.cascade:
+            # Only now, so that none syncs once more before it goes.
+            deleted = [ref for ref, change in outcome.changes.items() if change.after is None]
+            self._edit_all(read_all(self.session, deleted), _resumed)
         wait_gone(self.session, self.deadline, applications)
 
 
@@ -99,12 +138,22 @@ def _paused(application: Object | None) -> Object | None:
     return application
 
 
-def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
-    if application is None or not cascade:
-        return without_finalizers(_paused(application))
-    application["metadata"].get("annotations", {}).pop(SKIP_RECONCILE, None)
-    set_cascade(application, True)
+def _resumed(application: Object | None) -> Object | None:
+    dig(application, "metadata", "annotations", default={}).pop(SKIP_RECONCILE, None)
     return application
+
+
+def _kept(obj: Object | None) -> Object | None:
+    if obj:
+        obj["metadata"]["annotations"] = {**annotations_of(obj), SYNC_OPTIONS: "Delete=false"}
+    return obj
+
+
+def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
+    if application and cascade:
+        set_cascade(application, True)
+        return _paused(application)
+    return without_finalizers(_paused(application))
 
 
 def _deleted_if_prepared(cascade: bool | None, application: Object | None) -> Object | None:
@@ -115,7 +164,4 @@ def _deleted_if_prepared(cascade: bool | None, application: Object | None) -> Ob
 
 
 def _harmless_set(applicationset: Object | None) -> Object | None:
-    if applicationset and not is_deleting(applicationset):
-        # With a deletion order, the controller itself would delete the Applications.
-        applicationset["spec"].pop("strategy", None)
-    return without_finalizers(applicationset)
+    return without_finalizers(without_deletion_order(applicationset))
