@@ -10,10 +10,9 @@ from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import 
 
 from lab.waiting import wait_until
 from lab.workloads import deployment
-from support.applications import UNREADABLE, Shop, refused_object
+from support.applications import DENY, UNREADABLE, Shop, refused_object
 
 AUTO = {"automated": {}, "retry": {"limit": 0}}
-DENY = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["sh*"]}
 EXTRA = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "extra"}}
 
 

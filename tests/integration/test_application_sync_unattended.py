@@ -117,7 +117,26 @@ def test_a_user_who_may_not_write_is_told_so(fails, hub, shop):
     shop.create()
     rule = {"apiGroups": ["argoproj.io"], "resources": ["applications"], "verbs": ["get", "list", "watch"]}
     token = hub.token_for([rule], shop.namespace)
-    fails("Cannot refresh Application", "patch", name="shop", host=hub.server, ca_cert=hub.ca_pem, api_key=token)
+    user = {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": token}
+    message = fails("Cannot refresh Application", "cannot patch", name="shop", action="wait", **user)["msg"]
+    assert "controller" not in message
+
+
+def test_recursive_follows_more_applications_than_a_sets_status_lists(run, hub, shop):
+    template = {"metadata": {"name": "{{name}}"}, "spec": shop.definition()["spec"]}
+    spec = {"generators": [{"list": {"elements": []}}], "template": template}
+    created = hub.create({**shop.definition("leaves"), "kind": "ApplicationSet", "spec": spec})
+    hub.api.patch("ApplicationSet", "leaves", shop.namespace, {"status": {"resources": [{"name": "first"}]}}, "status")
+    owner = {key: created[key] for key in ("apiVersion", "kind")} | {"name": "leaves", "uid": created["metadata"]["uid"]}
+    for name in ("first", "beyond"):
+        leaf = shop.definition(name)
+        hub.create({**leaf, "metadata": {**leaf["metadata"], "ownerReferences": [owner]}})
+    shop.create("unrelated")
+    shop.create()
+    child = {"group": "argoproj.io", "kind": "ApplicationSet", "name": "leaves", "namespace": shop.namespace}
+    shop.patch({"status": {**green(shop), "resources": [child]}})
+    result = run("application_sync", namespace=shop.namespace, name="shop", recursive=True, check=True)
+    assert sorted(entry["name"] for entry in result["applications"]) == ["beyond", "first", "shop"]
 
 
 def test_info_writes_nothing_and_hides_secrets(run, hub, shop):

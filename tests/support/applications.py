@@ -9,6 +9,7 @@ from lab.workloads import manifests
 
 # Argo CD skips a file that does not parse, unless it looks like a manifest.
 UNREADABLE = "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed"
+DENY = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["sh*"]}
 
 
 class Shop:
@@ -24,6 +25,9 @@ class Shop:
 
     def commit_object(self, obj, name="shop"):
         return self.git.commit({f"{name}/{obj['metadata']['name']}.yaml": yaml.safe_dump(obj)})
+
+    def commit_hook(self, version):
+        return self.commit_object(annotated("hook", {"hook": "PostSync"}, version))
 
     def source(self, name="shop"):
         return {"repoURL": self.git.url, "path": name, "targetRevision": "main"}
@@ -72,6 +76,12 @@ class Shop:
             return "argocd.argoproj.io/refresh" in (self.stored(name)["metadata"].get("annotations") or {})
 
         wait_until(is_requested, "a refresh request")
+
+
+def annotated(name, annotations, version="1"):
+    """A ConfigMap with some of Argo CD's annotations."""
+    metadata = {"name": name, "annotations": {f"argocd.argoproj.io/{key}": text for key, text in annotations.items()}}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"version": version}}
 
 
 def refused_object(name="refused"):

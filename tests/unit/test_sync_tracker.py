@@ -190,3 +190,63 @@ def test_a_state_is_small_whatever_the_status_holds():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held / len(states) < 6000
+
+
+HYDRATOR = {
+    "drySource": {"repoURL": "url", "path": "dry", "targetRevision": "main"},
+    "syncSource": {"targetBranch": "live", "path": "shop"},
+}
+HYDRATED = merged(SPEC, {"source": {"targetRevision": "live"}})
+
+
+def hydrating_story(plan):
+    story = Story(plan, spec={"source": None, "sourceHydrator": HYDRATOR})
+    hydrate(story, "Hydrated")
+    story.refresh(spec=HYDRATED)
+    return story
+
+
+def hydrate(story, phase, commit=OLD, seen=OLD, hydrator=HYDRATOR):
+    operation = {"phase": phase, "message": "no such path", "drySHA": commit, "sourceHydrator": hydrator}
+    status = {"sourceHydrator": {"currentOperation": operation, "lastComparedDryRevision": seen}}
+    story.change({"metadata": {"annotations": {"argocd.argoproj.io/hydrate": None}}, "status": status})
+
+
+def test_a_wait_follows_the_hydrator_to_its_newest_commit():
+    dry = "c" * 40
+    story = hydrating_story(Plan("wait", revisions=(dry,)))
+    assert story.app["metadata"]["annotations"] == {"argocd.argoproj.io/hydrate": "normal"}
+    other = merged(HYDRATOR, {"drySource": {"path": "earlier"}})
+    for step in (("Hydrated", OLD, dry), ("Hydrating", "", dry), ("Hydrated", dry, dry, other)):
+        hydrate(story, *step)
+        story.refresh(spec=HYDRATED)
+        assert story.outcome is None
+    hydrate(story, "Hydrated", dry, dry)
+    story.refresh(spec=HYDRATED)
+    assert (story.outcome.failure, story.outcome.commits) == (None, (NEW,))
+
+
+def test_a_failed_hydration_fails_the_wait():
+    story = hydrating_story(Plan("wait"))
+    hydrate(story, "Failed")
+    story.refresh(spec=HYDRATED)
+    assert story.outcome is None
+    story.now = story.tracker.alarm
+    story.refresh(spec=HYDRATED)
+    assert f"the hydration of {OLD} failed: no such path" in story.outcome.failure
+
+
+def test_the_pause_of_an_argo_rollout_is_waited_out():
+    story = Story(Plan("wait"), status={"resources": [{"group": "argoproj.io", "kind": "Rollout", "name": "web"}]})
+    story.refresh(health="Suspended")
+    assert (story.outcome, story.tracker.alarm) == (None, None)
+    story.compare()
+    assert story.outcome.failure is None
+
+
+def test_a_sync_that_skipped_the_hooks_does_not_count():
+    result = {"revision": NEW, "source": SPEC["source"]}
+    applied = {"operation": {"sync": {"syncStrategy": {"apply": {}}}}, "phase": "Succeeded", "syncResult": result}
+    story = Story(Plan(), status={"operationState": applied, "history": [result]})
+    story.refresh()
+    assert story.act() == "operation"

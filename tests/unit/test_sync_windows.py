@@ -2,6 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.projects.validation import project_problems
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.schedules import parse_schedule
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import State
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.windows import closed_window
@@ -79,3 +80,19 @@ def test_durations():
     for text in ("", "1d", "10", "1h0"):
         with pytest.raises(ValueError):
             parse_duration(text)
+
+
+@pytest.mark.parametrize("prefix", ["CRON_TZ", "TZ"])
+def test_a_schedule_may_name_its_zone(prefix):
+    berlin = window(schedule=f"{prefix}=Europe/Berlin 0 12 * * *")
+    assert project_problems("shop", {"syncWindows": [berlin]}) == []
+    assert is_closed(berlin)
+    assert not is_closed(window(schedule=f"{prefix}=Europe/Berlin 0 10 * * *"))
+    # Argo CD adds the offset of `timeZone` to it.
+    assert is_closed(window(schedule=f"{prefix}=Europe/Berlin 0 14 * * *", timeZone="Europe/Berlin"))
+
+
+@pytest.mark.parametrize("schedule", ["CRON_TZ=Europe/Berln 0 22 * * *", "CRON_TZ=../x 0 22 * * *", "CRON_TZ=UTC"])
+def test_a_bad_zone_prefix_is_refused(schedule):
+    (problem,) = project_problems("shop", {"syncWindows": [window(schedule=schedule)]})
+    assert "five cron fields" in problem
