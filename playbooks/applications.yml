@@ -1,11 +1,6 @@
 ---
 - name: Manage projects, Applications and ApplicationSets
-  hosts: "{{ argocd_hosts | default('localhost') }}"
+  hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  module_defaults:
-    group/gitops.argocd.all: "{{ argocd_connection if q('varnames', '^argocd_connection$') else {} }}"
-  pre_tasks:
-    - name: Check the command line
-      ansible.builtin.import_tasks: tasks/require_at_sign.yml
   roles:
     - gitops.argocd.applications

@@ -1,9 +1,7 @@
 ---
 - name: Back up Argo CD
-  hosts: "{{ argocd_hosts | default('localhost') }}"
+  hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  module_defaults:
-    group/gitops.argocd.all: "{{ argocd_connection if q('varnames', '^argocd_connection$') else {} }}"
   pre_tasks:
     # Doing nothing would pass for success.
     - name: Require argocd_backup

@@ -60,6 +60,7 @@ def _other_variables() -> Json:
         "argocd_connection": _either("How to reach the hub.", _object(CONNECTION, fragment_options("options"))),
         "argocd_namespace": _either("The Argo CD instance's namespace. If unset, it is looked up.", {"type": "string"}),
         "argocd_hosts": _either("The hosts that the playbooks run on.", {"type": ["string", "array"]}),
+        "argocd_sliced": _either("True in a sliced AWX job, whose slice may lack the hosts.", {"type": "boolean"}),
         "argocd_in_process": _either("False runs each task as an ordinary module.", {"type": "boolean"}),
         "argocd_install": _either("How Argo CD is installed.", *map(_install, variables.INSTALL_METHODS)),
         **{

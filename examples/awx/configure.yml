@@ -76,6 +76,9 @@
         inventory: Argo CD hubs
         credentials: "{{ awx_credentials }}"
         job_slice_count: "{{ awx_hubs | length if item.sliced else 1 }}"
+        # A slice has only some of the hubs, so it is no mistake if the chosen one is not among them.
+        extra_vars:
+          argocd_sliced: "{{ item.sliced }}"
         diff_mode: true
         ask_job_type_on_launch: true
         survey_enabled: true

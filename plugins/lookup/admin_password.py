@@ -12,8 +12,9 @@ description:
   - Reads the password that the operator or Argo CD generated, or that M(gitops.argocd.account) set under an operator.
   - It fails if the password has been changed since, instead of returning one that does not work. That check needs the
     Python library C(bcrypt).
-  - It takes the modules' connection options, such as C(context) and C(kubeconfig), as keywords, and reads the same
-    environment variables. Ansible does not apply C(module_defaults) or a task's C(environment) to a lookup.
+  - It takes the modules' connection options, such as C(context) and C(kubeconfig), as keywords, and reads
+    C(argocd_connection) and the same environment variables.
+  - Ansible does not apply C(module_defaults) or a task's C(environment) to a lookup.
 notes:
   - Ansible does not mask what a lookup returns. Set C(no_log) on a task that would show it.
 options:
@@ -22,7 +23,9 @@ options:
     type: list
     elements: str
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the only instance.
+    description:
+      - The Argo CD instance's namespace.
+      - Falls back to C(argocd_namespace), then to E(ARGOCD_NAMESPACE), then to the only instance.
     type: str
 """
 
@@ -49,12 +52,14 @@ from ansible.utils.display import Display
 
 from ..module_utils._argocd.access.passwords import read_admin_password
 from ..module_utils._argocd.discovery import instance_namespace
+from ..module_utils._kube.errors import InvalidInput
 from ..module_utils._kube.runtime import Runtime
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
 from ..module_utils._task.options import NAMESPACE, Params
 from ..plugin_utils._plain import plain
+from ..plugin_utils._scope import Scope
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -68,7 +73,13 @@ class LookupModule(LookupBase):  # type: ignore[misc]
 
         for given in [{**kwargs, "namespace": term} for term in terms] or [kwargs]:
             runtime = Runtime(os.environ, folders=(self._loader.get_basedir(), os.getcwd()))
-            result = execute(Module(NAMESPACE, read), plain(given, runtime.secrets), runtime)
+            scope = Scope(self._templar, variables or {}, runtime.secrets)
+            namespace = given.get("namespace") or scope.render(scope.raw.get("argocd_namespace")) or None
+            try:
+                options = scope.connected(plain({**given, "namespace": namespace}, runtime.secrets))
+            except InvalidInput as error:
+                raise AnsibleLookupError(str(error)) from None
+            result = execute(Module(NAMESPACE, read), options, runtime)
             for warning in result.get("warnings", ()):
                 Display().warning(warning)
             if result.get("failed"):

@@ -10,8 +10,10 @@ short_description: Check the roles' variables without touching a cluster
 version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
-  - Checks each C(argocd_*) variable as its module would, and reports all mistakes at once. The playbook C(site) starts
-    with it. It sends no request, so it also suits a pull request's pipeline.
+  - Checks each C(argocd_*) variable as its module would, and reports all mistakes at once. Every playbook and role
+    starts with it. It sends no request, so it also suits a pull request's pipeline.
+  - It always refuses a name that is nearly one of the collection's, and a connection that leaves the cluster in doubt.
+  - It refuses two variables that write as one owner, if either is C(exclusive).
   - Field names inside a C(spec) are checked later, by the cluster's own CRDs.
   - It always runs on the controller.
 extends_documentation_fragment:
@@ -20,7 +22,7 @@ options:
   variables:
     description:
       - The variables to check, by name.
-      - If omitted, all that the task can see are checked, and a name that is nearly one of ours is an error.
+      - If omitted, all that the task can see are checked.
     type: dict
 """
 

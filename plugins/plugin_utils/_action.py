@@ -13,13 +13,17 @@ from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
 from ..module_utils._kube.documents import HAS_YAML
+from ..module_utils._kube.errors import InvalidInput
+from ..module_utils._kube.predictions import Predictions
 from ..module_utils._kube.runtime import Runtime
 from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
-from ..module_utils._task.execution import execute
+from ..module_utils._task.execution import AWAIT_DELETIONS, NAME_CLUSTER, execute
 from ..module_utils._task.module import Module, Result
 from ..module_utils._task.redaction import Redactor
-from ..module_utils._task.standalone import FOLDERS
+from ..module_utils._task.standalone import FOLDERS, PREDICTIONS, unseal
+from . import _journal
 from ._plain import plain
+from ._scope import Scope
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 # Before 2.19, a result is evaluated as a template unless it is marked.
@@ -39,10 +43,33 @@ class Action(ActionBase):  # type: ignore[misc]
         # The worker inherits Ansible's whole heap. Each collection would walk it, and so copy its pages.
         gc.freeze()
         secrets: set[str] = set()
-        given = plain(self._task.args, secrets)
-        if self._can_run_in_process(task_vars or {}):
-            return untrusted(execute(self.module, given, self._runtime(secrets), diff=bool(self._task.diff)))
-        return self._run_as_module(given, secrets, task_vars or {})
+        task_vars = task_vars or {}
+        scope = Scope(self._templar, task_vars, secrets)
+        try:
+            given = scope.connected(plain(self._task.args, secrets))
+        except InvalidInput as error:
+            return untrusted({"failed": True, "msg": Redactor(secrets).value(str(error))})
+        given.update(
+            {wish: True for wish in (AWAIT_DELETIONS, NAME_CLUSTER) if scope.render(task_vars.get(f"_{wish}"))}
+        )
+        if not (self._task.check_mode or task_vars.get("ansible_check_mode")):
+            # What a block or a play in check mode predicted will not happen, now that real tasks go on.
+            _journal.clear()
+        earlier = _journal.read(self._machine) if self._task.check_mode else ""
+        if self._can_run_in_process(task_vars):
+            runtime = self._runtime(secrets, earlier)
+            result = untrusted(execute(self.module, given, runtime, diff=bool(self._task.diff)))
+            predicted = runtime.predictions.added
+        else:
+            result, predicted = self._run_as_module(given, secrets, task_vars, earlier)
+        # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
+        if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
+            _journal.append(self._machine, predicted)
+        return result
+
+    @property
+    def _machine(self) -> str:
+        return "" if self._is_local else f"{self._play_context.remote_addr}:{self._play_context.port}"
 
     @property
     def _is_local(self) -> bool:
@@ -57,19 +84,26 @@ class Action(ActionBase):  # type: ignore[misc]
         interpreter = self._templar.template(host_vars.get("ansible_python_interpreter") or "auto")
         return bool(interpreter.startswith("auto")) or _is_this_python(interpreter)
 
-    def _runtime(self, secrets: set[str]) -> Runtime:
+    def _runtime(self, secrets: set[str], earlier: str) -> Runtime:
         stated: dict[str, Any] = {}
         self._compute_environment_string(stated)
         env = {**os.environ, **{key: str(value) for key, value in plain(stated, secrets).items()}}
         on_progress = None if self._task.no_log else Display().display
-        return Runtime(env, bool(self._task.check_mode), self._folders(), on_progress, secrets=secrets)
+        check_mode, predictions = bool(self._task.check_mode), Predictions(earlier)
+        return Runtime(env, check_mode, self._folders(), on_progress, secrets=secrets, predictions=predictions)
 
     def _folders(self) -> tuple[str, ...]:
         """Relative paths start at the user's playbook. Under one of the collection's, they start where the user is."""
         playbook_folder = os.path.realpath(self._loader.get_basedir())
-        return (os.getcwd(),) if playbook_folder == _OWN_PLAYBOOKS else (playbook_folder, os.getcwd())
+        return (os.getcwd(),) if is_own_playbook(self._loader) else (playbook_folder, os.getcwd())
 
-    def _run_as_module(self, given: dict[str, Any], secrets: set[str], task_vars: dict[str, Any]) -> Result:
+    def _run_as_module(
+        self, given: dict[str, Any], secrets: set[str], task_vars: dict[str, Any], earlier: str
+    ) -> tuple[Result, str]:
+        """The result, and the task's predictions."""
+        key = os.urandom(32).hex()
+        if self._task.check_mode:
+            given[PREDICTIONS] = {"earlier": earlier, "key": key}
         if self._is_local:
             given[FOLDERS] = list(self._folders())
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
@@ -78,8 +112,13 @@ class Action(ActionBase):  # type: ignore[misc]
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
+        predicted = unseal(result.pop(PREDICTIONS, ""), key)
         # Only this side knows which values came from a vault.
-        return untrusted(Redactor(secrets).value(result)) if secrets else result
+        return untrusted(Redactor(secrets).value(result)) if secrets else result, predicted
+
+
+def is_own_playbook(loader: Any) -> bool:
+    return bool(os.path.realpath(loader.get_basedir()) == _OWN_PLAYBOOKS)
 
 
 def untrusted(result: Result) -> Result:

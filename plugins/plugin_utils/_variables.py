@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import importlib
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._kube.batch import summary
 from ..module_utils._kube.errors import InvalidInput, suggestion
@@ -47,7 +50,8 @@ OTHER_MAPS = {
 VARIABLES = (
     *SITE_VARIABLES,
     *OTHER_MAPS,
-    *("argocd_hosts", "argocd_in_process", "argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
+    *("argocd_hosts", "argocd_sliced", "argocd_in_process"),
+    *("argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
 )
 # What the roles publish with set_stats. AWX hands these to later workflow nodes as variables.
 PUBLISHED = (
@@ -55,6 +59,9 @@ PUBLISHED = (
     *("argocd_rollout_applications", "argocd_rollout_waves", "argocd_rollout_rounds"),
     *("argocd_finding_counts", "argocd_findings", "argocd_skipped_checks"),
 )
+# The variables that label what they write, with the option that names the owner.
+OWNING = {"argocd_apply": "owner", "argocd_tenants": "owner", "argocd_rollout": "name"}
+OWNER_KEYS = ("owner", "name", "exclusive", "namespace")
 # Under an operator, these are written to the ArgoCD resource too.
 _SHARE_THE_INSTANCE = ("argocd_extra_config", "argocd_user_rbac", "argocd_accounts")
 
@@ -77,20 +84,37 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
         raise InvalidInput(summary(problems, limit=10), errors=problems)
 
 
-def check_spelling(defined: Mapping[str, Any]) -> None:
-    """A misspelt variable would silently skip its role. Names that are not close to one of ours are the user's own."""
-    # Where Ansible puts the text of an -e that is neither key=value nor @file.
-    if "_raw_params" in defined:
-        raise InvalidInput("An -e option sets no variable. Put @ before a file's name, as in -e @fleet.yml.")
-    unset = [name.removeprefix("argocd_") for name in sorted(VARIABLES) if name not in defined]
-    # No published value is text, so argocd_rollout_waves=canary is still a typo.
-    known = {*VARIABLES, *(name for name in PUBLISHED if not isinstance(defined.get(name), str))}
-    for name in defined:
-        if name.startswith("argocd_") and name not in known:
-            for match in difflib.get_close_matches(name.removeprefix("argocd_"), unset, n=1, cutoff=0.85):
-                raise InvalidInput(
-                    f"No role reads the variable '{name}'. Did you mean 'argocd_{match}'? If it is your own, rename it."
-                )
+def check_owners(variables: Mapping[str, Any]) -> None:
+    """An exclusive part removes all that carries its owner's label, also what another part has just written."""
+    parts = list(_owning_parts(variables))
+    for first, second in itertools.permutations(parts, 2):
+        is_one_instance = None in (first.namespace, second.namespace) or first.namespace == second.namespace
+        if first.exclusive and first.owner == second.owner and is_one_instance:
+            raise InvalidInput(
+                f"{first.label} is exclusive for the owner '{first.owner}', and {second.label} writes as that owner "
+                "too, so each run would delete what the other made. Give one of them another owner; a rollout's is its "
+                "name. Then run that one once with 'adopt: true', before the exclusive one runs again."
+            )
+
+
+@dataclass(frozen=True)
+class _Part:
+    label: str
+    owner: str
+    exclusive: bool
+    namespace: str | None
+
+
+def _owning_parts(variables: Mapping[str, Any]) -> Iterator[_Part]:
+    for name, key in OWNING.items():
+        value = variables.get(name)
+        items = value if isinstance(value, list) else [value] if value is not None else []
+        default = load_module({**MAPS, **MAPS_OR_LISTS}[name]).options[key].get("default")
+        for position, item in enumerate(items, start=1):
+            if item and isinstance(item, dict) and (owner := item.get(key) or default):
+                exclusive = boolean(item.get("exclusive") or False, strict=False)
+                label = f"item {position} of {name}" if len(items) > 1 else name
+                yield _Part(label, owner, exclusive, item.get("namespace") or variables.get("argocd_namespace") or None)
 
 
 def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime) -> None:

@@ -7,9 +7,9 @@ from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import 
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, NAMESPACE
 from ansible_collections.gitops.argocd.plugins.module_utils._task.validation import validate, validate_task
+from ansible_collections.gitops.argocd.plugins.plugin_utils._spelling import check_spelling
 from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import (
     SITE_VARIABLES,
-    check_spelling,
     check_variables,
 )
 from jinja2 import Environment, StrictUndefined, UndefinedError

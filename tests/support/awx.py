@@ -128,7 +128,8 @@ class Controller:
     def launch(self, name, inherited=None, check=False, fails=False, **answers):
         """One job for each slice. `inherited` is what a workflow adds: its own answers, and earlier artifacts."""
         template = self.configuration.named("job_template")[name]
-        variables = {**survey_answers(template, answers), **(inherited or {}), **self.variables}
+        answered = {**template.get("extra_vars", {}), **survey_answers(template, answers)}
+        variables = {**answered, **(inherited or {}), **self.variables}
         count = min(int(template["job_slice_count"]), len(self.hosts))
         arguments = "--diff --check" if check else "--diff"
         slices = [self.hosts[number::count] for number in range(count)]

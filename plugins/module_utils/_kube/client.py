@@ -8,11 +8,13 @@ from typing import Any
 from .endpoint import Endpoint
 from .errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected
 from .kinds import LEASE
-from .objects import Kind, Object, Ref, clone, dig, stated
+from .objects import Kind, Object, Ref, clone, dig, labels_of, stated
+from .predictions import ClusterKey, View
 from .refusals import missing_kind
 from .requester import JSON, USER_AGENT, Requester
 from .runtime import Runtime
 from .schema import explain_unknown_fields
+from .selectors import parse_selector
 
 # Cuts an object down to what its reader needs, page by page, so that a long list fits in memory.
 Trim = Callable[[Object], Object]
@@ -29,6 +31,11 @@ class Client:
         self.endpoint = endpoint
         self.requester = Requester(endpoint, runtime)
         self._remembered: dict[str, Object] | None = None
+        self._predictions = runtime.predictions
+
+    def predicted(self, kind: Kind) -> View | None:
+        """What `get` and `list` lay over the server's answers. None unless check mode has predicted something."""
+        return self._predictions.view(cluster_key(self.endpoint), kind) if self._predictions else None
 
     def remember_reads(self) -> None:
         """Answers a repeated GET from memory until the next write or pause, so that checks need not share objects."""
@@ -69,6 +76,11 @@ class Client:
 
     def get(self, ref: Ref) -> Object | None:
         """None if the object, its namespace or its CRD is absent."""
+        stored, view = self.get_stored(ref), self.predicted(ref.kind)
+        return view.get(ref, stored) if view else stored
+
+    def get_stored(self, ref: Ref) -> Object | None:
+        """Without check mode's predictions."""
         try:
             return tidy(self._read(ref.kind, ref.path, f"read {ref}"), ref.kind)
         except NotFound:
@@ -92,8 +104,35 @@ class Client:
         metadata_only: bool = False,
     ) -> tuple[Objects, str]:
         """All matching objects, and the resourceVersion from which a watch continues them."""
+        view = self.predicted(kind)
+        if view is None:
+            return self._snapshot(kind, namespace, filter_query(selector, name), trim, metadata_only)
+        wanted = parse_selector(selector) if selector else None
+
+        def shown(obj: Object | None) -> Object:
+            if obj is None or name not in (None, obj["metadata"]["name"]):
+                return {}
+            if wanted and not wanted.matches(labels_of(obj)):
+                return {}
+            if metadata_only:
+                obj = tidy({"metadata": obj["metadata"]}, kind)
+            return {"item": trim(obj) if trim else obj}
+
+        created = [shown(obj) for obj in view.created(namespace)]
+        query = filter_query(None if view.relabels else selector, name)
+        try:
+            listed, version = self._snapshot(kind, namespace, query, lambda obj: shown(view.listed(obj)), metadata_only)
+        except MissingKind:
+            if not created:
+                raise
+            listed, version = [], ""
+        return [entry["item"] for entry in listed + created if entry], version
+
+    def _snapshot(
+        self, kind: Kind, namespace: str | None, filters: Object, trim: Trim | None, metadata_only: bool
+    ) -> tuple[Objects, str]:
         attempt = f"list {kind.plural} in " + (f"namespace {namespace}" if namespace else "the cluster")
-        query = {**filter_query(selector, name), "limit": PAGE_SIZE}
+        query = {**filters, "limit": PAGE_SIZE}
         accept = _METADATA_ONLY if metadata_only else JSON
         items: Objects = []
         token, relists = None, 0
@@ -176,6 +215,11 @@ class Client:
             return self.call("GET", f"/openapi/v3{kind.root}", "read the schema")
         except ApiError:
             return {}
+
+
+def cluster_key(endpoint: Endpoint) -> ClusterKey:
+    """Two contexts may name one cluster, and a gateway may serve many clusters at one address."""
+    return (endpoint.server, endpoint.server_name, endpoint.proxy)
 
 
 def _counts(ref: Ref, dry_run: bool) -> bool:

@@ -9,8 +9,8 @@ from .client import Client
 from .difference import differs, guarded_patch
 from .errors import Conflict, Failure, Forbidden, MissingKind, MissingPrerequisite, NotFound
 from .goals import Edit, Goal, absent
-from .kinds import LEASE, NAMESPACE, SECRET
-from .objects import Object, Ref, is_deleting
+from .kinds import CRD, LEASE, NAMESPACE, SECRET
+from .objects import Object, Ref, dig, is_deleting, without_status
 from .requester import backoff
 from .session import Change, Session
 
@@ -34,7 +34,8 @@ def reconcile(
             session.check_preconditions()
         try:
             if session.check_mode:
-                return session.record(Change(ref, current, rehearse(session, ref, current, wanted), changed=True))
+                predicted = rehearse(session, ref, current, wanted)
+                return session.record(Change(ref, current, predicted, changed=True, orphans=propagation == "Orphan"))
             stored = write(session.client, ref, current, wanted, propagation=propagation)
             return session.record(Change(ref, current, stored, changed=True))
         except (Conflict, NotFound) as error:
@@ -84,6 +85,36 @@ def write(
     dry_run: bool = False,
     propagation: str = "Background",
 ) -> Object | None:
+    view = client.predicted(ref.kind) if dry_run else None
+    if view and (current is None or view.covers(ref)):
+        return _dry_run_on_prediction(client, ref, current, wanted)
+    return _send(client, ref, current, wanted, dry_run=dry_run, propagation=propagation)
+
+
+def _dry_run_on_prediction(client: Client, ref: Ref, current: Object | None, wanted: Object | None) -> Object | None:
+    """The server does not have `current`, so it checks the step from what it does have."""
+    stored = current and client.get_stored(ref)
+    if stored and stored["metadata"]["uid"] == dig(current, "metadata", "uid"):
+        return _send(client, ref, without_status(stored), wanted and without_status(dict(wanted)), dry_run=True)
+    if wanted is None:
+        return None
+    metadata = {key: value for key, value in wanted["metadata"].items() if key not in ("uid", "resourceVersion")}
+    try:
+        return client.create(ref, {**wanted, "metadata": metadata}, dry_run=True)
+    except Conflict:
+        # An earlier task would have deleted it. The server looks at the name last, so the fields are valid.
+        return wanted
+
+
+def _send(
+    client: Client,
+    ref: Ref,
+    current: Object | None,
+    wanted: Object | None,
+    *,
+    dry_run: bool,
+    propagation: str = "Background",
+) -> Object | None:
     if wanted is None:
         if current is not None:
             client.delete(ref, current, propagation=propagation, dry_run=dry_run)
@@ -102,9 +133,10 @@ def rehearse(session: Session, ref: Ref, current: Object | None, wanted: Object 
     try:
         return write(session.client, ref, current, wanted, dry_run=True)
     except MissingKind:
-        session.warn(f"The cluster has no {ref.kind.name} CRD yet. A real run needs an earlier step to install it.")
+        if not _will_exist(session, CRD.ref(f"{ref.kind.plural}.{ref.kind.group}")):
+            session.warn(f"The cluster has no {ref.kind.name} CRD yet. A real run needs an earlier step to install it.")
     except MissingPrerequisite:
-        if not any(change.ref == NAMESPACE.ref(ref.namespace or "") for change, cluster in session.changes):
+        if not _will_exist(session, NAMESPACE.ref(ref.namespace or "")):
             session.warn(
                 f"The namespace '{ref.namespace}' does not exist yet. A real run needs an earlier step for it."
             )
@@ -115,3 +147,8 @@ def rehearse(session: Session, ref: Ref, current: Object | None, wanted: Object 
     except Forbidden as error:
         session.warn(f"A real run by this user would fail. {error}")
     return wanted
+
+
+def _will_exist(session: Session, ref: Ref) -> bool:
+    view = session.client.predicted(ref.kind)
+    return bool(view and view.get(ref, None)) or any(change.ref == ref for change, cluster in session.changes)

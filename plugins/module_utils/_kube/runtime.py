@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .predictions import Predictions
 from .text import check_path
 
 
@@ -26,6 +27,8 @@ class Runtime:
     kubeconfigs: dict[object, Any] = field(default_factory=dict, repr=False)
     # Checks that wait for the task's first write.
     preconditions: dict[Hashable, Callable[[], None]] = field(default_factory=dict, repr=False)
+    # What earlier tasks would have done. Empty in a real run.
+    predictions: Predictions = field(default_factory=Predictions, repr=False)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

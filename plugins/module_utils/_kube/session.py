@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
-from .client import Client
+from .client import Client, cluster_key
 from .connection import Options, target_endpoint, task_endpoint
 from .endpoint import Endpoint
 from .errors import Failure
@@ -25,6 +25,10 @@ class Change:
     before: Object | None
     after: Object | None
     changed: bool
+    # A deletion that leaves the object's dependents.
+    orphans: bool = False
+    # Set by `Session.record`, for a cluster other than the task's own.
+    endpoint: Endpoint | None = field(default=None, repr=False, compare=False)
 
     @property
     def action(self) -> str:
@@ -92,8 +96,15 @@ class Session:
 
     def record(self, change: Change) -> Change:
         if change.changed:
-            self.changes.append((change, str(self.endpoint) if self.endpoint else None))
+            placed = replace(change, endpoint=self.endpoint)
+            self.changes.append((placed, str(self.endpoint) if self.endpoint else None))
         return change
+
+    def predict(self, changes: Iterable[Change]) -> None:
+        """In check mode, lets all later reads see these changes, also those of later tasks."""
+        for change in changes if self.check_mode else ():
+            cluster = cluster_key(change.endpoint or self.client.endpoint)
+            self.runtime.predictions.add(cluster, change.ref, change.before, change.after, orphans=change.orphans)
 
     def warn(self, message: str) -> None:
         self.runtime.warn(message)

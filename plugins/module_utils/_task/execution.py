@@ -7,38 +7,57 @@ import traceback
 from dataclasses import replace
 from typing import Any
 
+from .._argocd.departures import wait_departed
 from .._kube.batch import summary
 from .._kube.errors import Failure
 from .._kube.parallel import attempt_all
 from .._kube.runtime import Runtime
 from .._kube.session import Session
+from .._kube.waiting import Deadline
 from .module import Each, Module, Result
 from .options import Params
 from .output import finish, with_masked_progress
 from .redaction import secrets_in
 from .validation import validate_task
 
+# What the collection's own playbooks and roles can ask of any task, by a variable with one more underscore.
+# A later task removes what a deleted Application needs until it is gone.
+AWAIT_DELETIONS = "_argocd_await_deletions"
+# The task is so drastic that the user should see where it acts.
+NAME_CLUSTER = "_argocd_name_cluster"
+
 
 def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = False) -> Result:
     """Never raises: a failure is a result with `failed` and `msg`."""
     session = Session(with_masked_progress(runtime), {})
+    given = dict(given)
+    awaits_deletions = given.pop(AWAIT_DELETIONS, False)
+    names_cluster = given.pop(NAME_CLUSTER, False)
+    place = {}
     try:
         runtime.hide(*secrets_in(given, module.argument_spec))
         connection, items = validate_task(module, given)
         session = replace(session, options=connection)
+        if names_cluster:
+            place = {"cluster": str(session.client.endpoint)}
+            session.progress(f"The cluster is {place['cluster']}")
         if given.get("each") is not None:
             result = _run_each(module, session, items)
         elif module.each is Each.TOGETHER:
             result = _only(module.logic(session, items))
         else:
             result = module.logic(session, items[0])
+        if awaits_deletions:
+            wait_departed(session, Deadline(max((item.get("wait_timeout", 0) for item in items), default=0)))
     except Failure as failure:
         result = {**failure.result, "failed": True, "msg": str(failure)}
     except Exception as error:
         result = {"failed": True, "msg": _unexpected(error)}
     finally:
+        if module.each is not Each.IN_ORDER or given.get("each") is None:
+            session.predict(change for change, cluster in session.changes)
         session.close()
-    return finish(result, session, diff)
+    return finish({**result, **place}, session, diff)
 
 
 def _only(outcomes: list[Result | Failure]) -> Result:
@@ -54,6 +73,8 @@ def _run_each(module: Module, session: Session, items: list[Params]) -> Result:
             result = module.logic(branch, params)
         finally:
             session.changes.extend(branch.changes)
+            if module.each is Each.IN_ORDER:
+                session.predict(change for change, cluster in branch.changes)
         return {**result, "changed": bool(branch.changes or result.get("changed"))}
 
     outcomes: list[Any]

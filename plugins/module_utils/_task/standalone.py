@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import os
 
 from ansible.module_utils.basic import AnsibleModule
 
 from .._kube.documents import HAS_YAML
 from .._kube.libraries import missing_library
+from .._kube.predictions import Predictions
 from .._kube.runtime import Runtime
 from .._kube.transport import HAS_KUBERNETES
 from .execution import execute
@@ -16,6 +19,8 @@ from .options import Params
 
 # How the action plugin says where relative paths start.
 FOLDERS = "_argocd_folders"
+# In check mode: earlier tasks' predictions and a key on the way in, and this task's, encrypted, on the way out.
+PREDICTIONS = "_argocd_predictions"
 
 
 class _Shell(AnsibleModule):  # type: ignore[misc]
@@ -35,9 +40,29 @@ def run_module(module: Module) -> None:
     if not (HAS_KUBERNETES and HAS_YAML):
         shell.fail_json(msg=str(missing_library("kubernetes PyYAML", "to reach a cluster")))
     runtime = Runtime(dict(os.environ), shell.check_mode, folders=tuple(shell.given.pop(FOLDERS, ())))
+    handed = shell.given.pop(PREDICTIONS, None)
+    if handed:
+        runtime.predictions = Predictions(handed["earlier"])
     result = execute(module, shell.given, runtime, diff=shell._diff)
+    if handed:
+        result[PREDICTIONS] = seal(runtime.predictions.added, handed["key"])
     for warning in result.pop("warnings", ()):
         shell.warn(warning)
     if result.pop("failed", False):
         shell.fail_json(**result)
     shell.exit_json(**result)
+
+
+def seal(text: str, key: str) -> str:
+    """Ansible prints a remote module's raw reply at -vvv. A key serves for one reply."""
+    return base64.b64encode(_with_key_stream(text.encode(), key)).decode()
+
+
+def unseal(sealed: str, key: str) -> str:
+    return _with_key_stream(base64.b64decode(sealed), key).decode()
+
+
+def _with_key_stream(data: bytes, key: str) -> bytes:
+    """The standard library has no cipher, and the module's host need not have `cryptography`."""
+    stream = hashlib.shake_256(key.encode()).digest(len(data))
+    return (int.from_bytes(data, "big") ^ int.from_bytes(stream, "big")).to_bytes(len(data), "big")

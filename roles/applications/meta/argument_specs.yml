@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Manage projects, Applications and ApplicationSets
-    description: The playbook C(gitops.argocd.applications) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.applications) runs it.
     version_added: 1.0.0
     options:
       applications_namespace:

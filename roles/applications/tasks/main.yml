@@ -6,7 +6,7 @@
       argocd_applications: "{{ applications_list }}"
       argocd_applicationsets: "{{ applications_sets }}"
       argocd_apply: "{{ applications_apply }}"
-  when: __argocd_checked is undefined
+  when: __argocd_site is undefined
 
 - name: Manage projects
   gitops.argocd.project:
@@ -17,14 +17,22 @@
 - name: Manage Applications
   gitops.argocd.application:
     namespace: "{{ applications_namespace or omit }}"
-    each: "{{ applications_list }}"
-  when: applications_list | length > 0
+    each: "{{ __applications_present }}"
+  when: __applications_present | length > 0
 
 - name: Manage ApplicationSets
   gitops.argocd.applicationset:
     namespace: "{{ applications_namespace or omit }}"
     each: "{{ applications_sets }}"
   when: applications_sets | length > 0
+
+# After the sets, which would make them again.
+- name: Remove Applications
+  gitops.argocd.application:
+    namespace: "{{ applications_namespace or omit }}"
+    wait: "{{ __argocd_await_deletions | default(false) }}"
+    each: "{{ __applications_absent }}"
+  when: __applications_absent | length > 0
 
 - name: Apply manifests
   gitops.argocd.apply:
@@ -33,7 +41,5 @@
   when: applications_apply | length > 0
 
 - name: Remove projects
-  gitops.argocd.project:
-    namespace: "{{ applications_namespace or omit }}"
-    each: "{{ __applications_absent_projects }}"
-  when: __applications_absent_projects | length > 0
+  ansible.builtin.import_tasks: remove.yml
+  when: __argocd_site is undefined

@@ -1,5 +1,5 @@
 ---
-# A project is created before its Applications and removed after them.
-__applications_absent_projects: >-
-  {{ applications_projects | selectattr('state', 'defined') | selectattr('state', 'eq', 'absent') | list }}
-__applications_present_projects: "{{ applications_projects | reject('in', __applications_absent_projects) | list }}"
+__applications_present_projects: "{{ applications_projects | gitops.argocd.in_state('present') }}"
+__applications_absent_projects: "{{ applications_projects | gitops.argocd.in_state('absent') }}"
+__applications_present: "{{ applications_list | gitops.argocd.in_state('present') }}"
+__applications_absent: "{{ applications_list | gitops.argocd.in_state('absent') }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Back up Argo CD
-    description: The playbook C(gitops.argocd.backup) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.backup) runs it.
     version_added: 1.0.0
     options:
       backup_namespace:

@@ -1,4 +1,8 @@
 ---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables: {}
+
 - name: Back up Argo CD
   gitops.argocd.backup:
     namespace: "{{ backup_namespace or omit }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Register clusters with Argo CD
-    description: The playbook C(gitops.argocd.clusters) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.clusters) runs it.
     version_added: 1.0.0
     options:
       clusters_namespace:

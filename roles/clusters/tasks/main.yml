@@ -1,9 +1,14 @@
 ---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables: {}
+  when: __argocd_site is undefined
+
 - name: Register clusters
   gitops.argocd.cluster:
     namespace: "{{ clusters_namespace or omit }}"
-    each: "{{ clusters_list }}"
-  when: clusters_list | length > 0
+    each: "{{ __clusters_now }}"
+  when: __clusters_now | length > 0
   register: __clusters_result
 
 - name: Publish the changed clusters for later workflow nodes

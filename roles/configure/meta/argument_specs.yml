@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Configure an Argo CD instance
-    description: The playbook C(gitops.argocd.configure) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.configure) runs it.
     version_added: 1.0.0
     options:
       configure_namespace:

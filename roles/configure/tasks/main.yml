@@ -9,7 +9,7 @@
       argocd_accounts: "{{ configure_accounts }}"
       argocd_trust: "{{ configure_trust }}"
       argocd_repositories: "{{ configure_repositories }}"
-  when: __argocd_checked is undefined
+  when: __argocd_site is undefined
 
 - name: Set the operator's environment
   gitops.argocd.subscription_env:
@@ -27,8 +27,8 @@
 - name: Grant the controller its rights
   gitops.argocd.controller_rbac:
     namespace: "{{ configure_namespace or omit }}"
-    each: "{{ [configure_controller_rbac] | flatten(1) }}"
-  when: configure_controller_rbac | length > 0
+    each: "{{ __configure_grants_now }}"
+  when: __configure_grants_now | length > 0
 
 - name: Set what people may do
   gitops.argocd.user_rbac:
@@ -51,5 +51,5 @@
 - name: Manage repositories
   gitops.argocd.repository:
     namespace: "{{ configure_namespace or omit }}"
-    each: "{{ configure_repositories }}"
-  when: configure_repositories | length > 0
+    each: "{{ __configure_repositories_now }}"
+  when: __configure_repositories_now | length > 0

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Say why Argo CD fails or will fail, and how to mend it
-    description: The playbook C(gitops.argocd.doctor) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.doctor) runs it.
     version_added: 1.0.0
     options:
       doctor_namespace:

@@ -1,4 +1,8 @@
 ---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables: {}
+
 - name: Diagnose Argo CD
   gitops.argocd.diagnosis_info:
     namespace: "{{ doctor_namespace or omit }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Install the operator and an instance, or Argo CD from upstream manifests
-    description: The playbook C(gitops.argocd.install) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.install) runs it.
     version_added: 1.0.0
     options:
       install_namespace:

@@ -4,7 +4,7 @@
     variables:
       argocd_install: "{{ install_settings }}"
       argocd_instance: "{{ install_instance }}"
-  when: __argocd_checked is undefined
+  when: __argocd_site is undefined
 
 - name: Install the operator
   gitops.argocd.subscription:

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Restore Argo CD from a backup
-    description: The playbook C(gitops.argocd.restore) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.restore) runs it.
     version_added: 1.0.0
     options:
       restore_namespace:

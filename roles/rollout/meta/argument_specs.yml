@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Roll Applications out to clusters in waves
-    description: The playbook C(gitops.argocd.rollout) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.rollout) runs it.
     version_added: 1.0.0
     options:
       rollout_namespace:

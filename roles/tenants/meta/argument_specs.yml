@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Give each enabled tenant an Application
-    description: The playbook C(gitops.argocd.tenants) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.tenants) runs it.
     version_added: 1.0.0
     options:
       tenants_namespace:

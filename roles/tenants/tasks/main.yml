@@ -1,4 +1,10 @@
 ---
+- name: Check the variables
+  gitops.argocd.preflight:
+    variables:
+      argocd_tenants: "{{ tenants_settings }}"
+  when: __argocd_site is undefined
+
 - name: Give each enabled tenant its Application
   gitops.argocd.tenant_applications:
     namespace: "{{ tenants_namespace or omit }}"

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Uninstall Argo CD
-    description: The playbook C(gitops.argocd.uninstall) runs this role with C(argocd_connection).
+    description: It connects with C(argocd_connection). The playbook C(gitops.argocd.uninstall) runs it.
     version_added: 1.0.0
     options:
       uninstall_namespace:

@@ -1,0 +1,6 @@
+---
+- name: Remove projects
+  gitops.argocd.project:
+    namespace: "{{ applications_namespace or omit }}"
+    each: "{{ __applications_absent_projects }}"
+  when: __applications_absent_projects | length > 0
