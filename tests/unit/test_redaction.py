@@ -6,7 +6,8 @@ import string
 import pytest
 import yaml
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
-from ansible_collections.gitops.argocd.plugins.module_utils._task.output import with_masked_progress
+from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
+from ansible_collections.gitops.argocd.plugins.module_utils._task.module import Module
 from ansible_collections.gitops.argocd.plugins.module_utils._task.redaction import MASK, Redactor
 
 TOKEN = "k3J9x0Qm7Zp2Lr8Vt5Ny"
