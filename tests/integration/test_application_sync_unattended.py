@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import monitor
 
 from lab.waiting import wait_until
 from support.applications import Shop
@@ -87,6 +88,18 @@ def test_green_status_is_not_believed_while_the_controller_is_silent(run, fails,
     fails("skip-reconcile", name="shop", action="wait", wait_timeout=0)
 
 
+def test_a_request_that_the_controller_overlooked_is_repeated(run, shop, monkeypatch):
+    monkeypatch.setattr(monitor, "_SILENCE", 0.2)
+    shop.create()
+    with ThreadPoolExecutor() as pool:
+        task = pool.submit(
+            run, "application_sync", namespace=shop.namespace, name="shop", action="wait", wait_timeout=30
+        )
+        wait_until(lambda: shop.stored()["metadata"].get("annotations") == {REFRESH: "again"}, "the reminder")
+        answer_refresh(shop, green(shop))
+    assert (task.result()["revision"], task.result()["changed"]) == (COMMIT, False)
+
+
 def test_a_refresh_is_no_change(run, shop):
     shop.create()
     options = {"namespace": shop.namespace, "name": "shop", "action": "refresh"}
@@ -127,7 +140,10 @@ def test_recursive_follows_more_applications_than_a_sets_status_lists(run, hub, 
     spec = {"generators": [{"list": {"elements": []}}], "template": template}
     created = hub.create({**shop.definition("leaves"), "kind": "ApplicationSet", "spec": spec})
     hub.api.patch("ApplicationSet", "leaves", shop.namespace, {"status": {"resources": [{"name": "first"}]}}, "status")
-    owner = {key: created[key] for key in ("apiVersion", "kind")} | {"name": "leaves", "uid": created["metadata"]["uid"]}
+    owner = {key: created[key] for key in ("apiVersion", "kind")} | {
+        "name": "leaves",
+        "uid": created["metadata"]["uid"],
+    }
     for name in ("first", "beyond"):
         leaf = shop.definition(name)
         hub.create({**leaf, "metadata": {**leaf["metadata"], "ownerReferences": [owner]}})

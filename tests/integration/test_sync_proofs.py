@@ -7,8 +7,7 @@ import yaml
 from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import judging
 
 from lab.waiting import wait_until
-from lab.workloads import deployment
-from support.applications import DENY, UNREADABLE, Shop, annotated
+from support.applications import DENY, UNREADABLE, Shop, annotated, paused
 
 AUTO = {"automated": {}, "retry": {"limit": 0}}
 
@@ -103,11 +102,6 @@ def test_an_operation_states_the_sources_where_one_is_a_reference(sync, shop):
     shop.commit("1", name="more")
     sync(revisions=[commit, ""])
     assert shop.operation()["operation"]["sync"]["sources"] == shop.stored()["spec"]["sources"]
-
-
-def paused():
-    obj = deployment("shop")
-    return {**obj, "spec": {**obj["spec"], "paused": True}}
 
 
 def test_suspended_fails_at_once_unless_it_is_accepted(sync, fails, shop):

@@ -5,7 +5,7 @@ import secrets
 import yaml
 
 from lab.waiting import wait_until
-from lab.workloads import manifests
+from lab.workloads import deployment, manifests
 
 # Argo CD skips a file that does not parse, unless it looks like a manifest.
 UNREADABLE = "apiVersion: v1\nkind: ConfigMap\nmetadata: [unclosed"
@@ -82,6 +82,11 @@ def annotated(name, annotations, version="1"):
     """A ConfigMap with some of Argo CD's annotations."""
     metadata = {"name": name, "annotations": {f"argocd.argoproj.io/{key}": text for key, text in annotations.items()}}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"version": version}}
+
+
+def paused():
+    obj = deployment("shop")
+    return {**obj, "spec": {**obj["spec"], "paused": True}}
 
 
 def refused_object(name="refused"):

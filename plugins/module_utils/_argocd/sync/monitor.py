@@ -2,7 +2,7 @@
 
 Entry points, from the simplest:
 
-    waits.wait_applied(session, changes, deadline, **result)
+    waits.wait_applied(session, changes, deadline, namespace, **result)
         For `wait: true`. Raises a Failure, with `result`, unless all become Synced and Healthy with the written spec.
 
     with Monitor(session, refs) as monitor:        # `refs` only choose the namespaces to watch
@@ -42,7 +42,7 @@ from .plan import Outcome, Plan
 from .progress import Progress
 from .soaking import losses, spoilt
 from .state import State, state_of
-from .tracker import Tracker, Write
+from .tracker import Purpose, Tracker, Write
 from .view import View
 from .windows import Windows
 
@@ -52,6 +52,8 @@ _PAUSE = 1.0
 _BATCH = 200
 # Seconds for the comparison that ends a soak.
 _LAST_LOOK = 60
+# A controller that has changed no Application for this long is not busy, and may have overlooked a request.
+_SILENCE = 10.0
 
 
 class Monitor:
@@ -84,6 +86,7 @@ class Monitor:
         self._order = itertools.count()
         self._absent_since: dict[Ref, float] = {}
         self._outage: str | None = None
+        self._heard_at = time.monotonic()
 
     def __enter__(self) -> Monitor:
         for namespace in dict.fromkeys(ref.namespace for ref in self._refs):
@@ -135,6 +138,7 @@ class Monitor:
         while self.active and not ended:
             if not self._session.check_mode:
                 self._receive(0 if self._due else self._alarms[0][0] - time.monotonic() if self._alarms else _PAUSE)
+                self._remind()
             refs = list(itertools.islice(self._due, _BATCH))
             for ref in refs:
                 del self._due[ref]
@@ -178,9 +182,19 @@ class Monitor:
         changes = self.view.changes(min(timeout, _PAUSE))
         self._deliver(changes)
         now = time.monotonic()
+        self._heard_at = now if changes else self._heard_at
         while self._alarms and self._alarms[0][0] <= now:
             self._due[heapq.heappop(self._alarms)[2]] = None
         return changes
+
+    def _remind(self) -> None:
+        if self._due or time.monotonic() < self._heard_at + _SILENCE:
+            return
+        self._heard_at = time.monotonic()
+        trackers = (self.trackers[ref] for ref in self._deadlines)
+        writes = list(itertools.islice(((one, write) for one in trackers if (write := one.reminder())), _BATCH))
+        if writes:
+            self._write_all(writes)
 
     def _deliver(self, changes: list[tuple[Ref, State | None]]) -> None:
         for ref, state in changes:
@@ -287,7 +301,7 @@ def _may_pass(failure: Failure) -> bool:
 
 def _change(write: Write) -> Change:
     ref = write.seen.ref
-    if write.is_confirmation:
+    if write.purpose is Purpose.CONFIRMATION:
         confirmed = {**ref.blank(), "metadata": {**ref.blank()["metadata"], **write.patch["metadata"]}}
         return Change(ref, ref.blank(), confirmed, changed=True)
     if "operation" not in write.patch:

@@ -76,7 +76,8 @@ class State:
     uid: str = ""
     version: int = 0
     deleting: bool = False
-    refreshing: bool = False
+    # The value of the refresh annotation.
+    refresh: str | None = None
     ignored: bool = False
     deletion_approved: str = ""
 
@@ -130,6 +131,10 @@ class State:
         return is_automated(self.policy)
 
     @property
+    def refreshing(self) -> bool:
+        return self.refresh is not None
+
+    @property
     def in_sync(self) -> bool:
         """Synced, or as near as it gets: a resource with Prune=false stays OutOfSync for good."""
         return self.sync == "Synced" or (self.sync == "OutOfSync" and self.only_kept_left)
@@ -160,7 +165,7 @@ def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = Fa
         uid=metadata.get("uid", ""),
         version=int(metadata.get("resourceVersion", 0)),
         deleting=is_deleting(app),
-        refreshing=REFRESH in annotations,
+        refresh=annotations.get(REFRESH),
         ignored=is_paused(app),
         deletion_approved=annotations.get(DELETION_APPROVED, ""),
         project=spec.get("project") or "default",

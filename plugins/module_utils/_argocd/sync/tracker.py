@@ -36,16 +36,27 @@ class Comparison(enum.Enum):
     FRESH = enum.auto()
 
 
+class Purpose(enum.Enum):
+    # Starting or terminating one.
+    OPERATION = enum.auto()
+    REFRESH = enum.auto()
+    REMINDER = enum.auto()
+    CONFIRMATION = enum.auto()
+    # Of the task's own operation, before it has begun.
+    WITHDRAWAL = enum.auto()
+
+
 @dataclass(frozen=True)
 class Write:
     """A merge patch that holds only for the version in `seen`."""
 
     seen: State
     patch: Object
-    is_refresh: bool = False
-    is_confirmation: bool = False
-    # It takes back the task's own operation, which has not begun.
-    is_withdrawal: bool = False
+    purpose: Purpose = Purpose.OPERATION
+
+    @property
+    def is_refresh(self) -> bool:
+        return self.purpose in (Purpose.REFRESH, Purpose.REMINDER)
 
 
 class Tracker:
@@ -128,23 +139,23 @@ class Tracker:
             self.stage = Stage.OBSERVING
 
     def wrote(self, write: Write, stored: State) -> None:
-        if write.is_refresh:
+        if write.purpose is Purpose.REFRESH:
             self.comparison, self._has_asked_hydrator = Comparison.REQUESTED, True
-        elif write.is_confirmation:
+        elif write.purpose is Purpose.CONFIRMATION:
             self.confirmed = write
-        elif write.is_withdrawal:
+        elif write.purpose is Purpose.WITHDRAWAL:
             self.written = None
             self.fail(
                 self._closed_window(stored, True) or "Argo CD holds its sync, because a sync window is closed",
                 "The sync was withdrawn, so it does not start when the window opens. Run again then.",
             )
-        else:
+        elif write.purpose is Purpose.OPERATION:
             self._unanswered = None
             self._begin(write)
         self.see(stored)
 
     def may_have_written(self, write: Write) -> None:
-        if not (write.is_refresh or write.is_confirmation or write.is_withdrawal):
+        if write.purpose is Purpose.OPERATION:
             self._unanswered = write
 
     def _begin(self, write: Write) -> None:
@@ -208,7 +219,7 @@ class Tracker:
         if operation and operation.id == self.operation_id and judging.is_blocked(operation):
             # The controller says so for a moment even where manual syncs are allowed.
             if self._has_lasted("window", judging.RECHECK, now) and not operation.has_acted:
-                return Write(state, {"operation": None, "status": {"operationState": None}}, is_withdrawal=True)
+                return Write(state, {"operation": None, "status": {"operationState": None}}, Purpose.WITHDRAWAL)
         elif verdict := judging.judge_running(state):
             if self._has_lasted(verdict.advice, verdict.patience, now):
                 self._conclude(verdict)
@@ -233,7 +244,19 @@ class Tracker:
         if state.hydration and not self._has_asked_hydrator:
             # A refresh alone does not look at the dry source.
             annotations[HYDRATE] = "normal"
-        return Write(state, {"metadata": {"annotations": annotations}}, is_refresh=True)
+        return Write(state, {"metadata": {"annotations": annotations}}, Purpose.REFRESH)
+
+    def reminder(self) -> Write | None:
+        """For a silent controller. It can overlook a write that follows its own at once, until the next change."""
+        state = self.state
+        if self.outcome or state is None or state.ignored:
+            return None
+        is_pending = state.operation is not None and state.busy and not state.operation.phase
+        if state.refresh != "normal" and (state.refreshing or not is_pending):
+            return None
+        # Any value but "hard" asks for a normal refresh.
+        annotations = {REFRESH: "again" if state.refreshing else "normal"}
+        return Write(state, {"metadata": {"annotations": annotations}}, Purpose.REMINDER)
 
     def _decide(self, state: State) -> Write | None:
         if self.plan.action == "rollback":
@@ -355,7 +378,7 @@ class Tracker:
 def _confirmation(state: State) -> Write:
     """With the operation's own time, it holds whatever our clock says, and for no later operation."""
     started_at = state.operation.started_at if state.operation else ""
-    return Write(state, {"metadata": {"annotations": {DELETION_APPROVED: started_at}}}, is_confirmation=True)
+    return Write(state, {"metadata": {"annotations": {DELETION_APPROVED: started_at}}}, Purpose.CONFIRMATION)
 
 
 def _second_look(verdict: Verdict) -> str:

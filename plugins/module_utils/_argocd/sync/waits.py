@@ -3,18 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..._kube.difference import differs
 from ..._kube.errors import Failure, TimedOut
-from ..._kube.objects import Ref, dig
+from ..._kube.goals import Goal
+from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
+from ..application_checks import is_automated
+from ..normalisation import without_zero_values
 from .messages import failures_message
 from .monitor import Monitor
-from .owners import undone_by_owners
+from .owners import check_not_generated, undone_by_owners
 from .plan import Asked, Outcome, Plan
 from .state import sources_digest
+from .windows import check_windows
+
+
+def check_deployable(session: Session, goals: Iterable[Goal], stored: Mapping[Ref, Object], namespace: str) -> None:
+    """Before writing Applications that the task will wait for. Raises where that wait could not succeed."""
+    changes = []
+    for goal in goals:
+        # The write reports a goal that fails.
+        with suppress(Failure):
+            before = stored.get(goal.ref)
+            after = goal.wanted(before)
+            changes.append(Change(goal.ref, before, after, changed=differs(before, after, goal.rules)))
+    check_not_generated(session, changes)
+    moved = [change.after for change in changes if change.after and _target(change.before) != _target(change.after)]
+    for manual in (False, True):
+        chosen = [one for one in moved if is_automated(dig(one, "spec", "syncPolicy")) != manual]
+        check_windows(session, chosen, namespace, manual=manual)
+
+
+def _target(application: Object | None) -> tuple[str, Object]:
+    spec = dig(application, "spec", default={})
+    return sources_digest(spec), without_zero_values(spec.get("destination"))
 
 
 def wait_healthy(session: Session, refs: Iterable[Ref], deadline: Deadline, **result: Any) -> dict[Ref, Outcome]:
@@ -26,17 +53,21 @@ def wait_applied(
     session: Session,
     changes: Iterable[Change],
     deadline: Deadline,
+    namespace: str | None = None,
+    /,
+    *,
     plans: Mapping[Ref, Plan] | None = None,
     **result: Any,
 ) -> dict[Ref, Outcome]:
-    """As `wait_healthy`, and each must have the spec that its Change left. `plans` may give options of the wait.
+    """As `wait_healthy`, and each must have the spec that its Change left.
 
+    `namespace` is the instance's, and `plans` may give options of the wait.
     Where the task changed the sources and auto-sync sees nothing to do, it starts the sync that runs the hooks.
     """
     if session.check_mode:
         return {}
     present = [change for change in changes if change.after]
-    undone = undone_by_owners(session, present, deadline)
+    undone = undone_by_owners(session, present, deadline, namespace)
     raise_failures([Outcome(ref, None, failure=message) for ref, message in undone.items()], len(present), **result)
     waits = {}
     for change in present:
