@@ -10,6 +10,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from ..module_utils._argocd.tenants.ensure import DEFAULT_OWNER
 from ..module_utils._kube.batch import summary
 from ..module_utils._kube.errors import InvalidInput, suggestion
 from ..module_utils._kube.names import check_namespace
@@ -109,7 +110,7 @@ def _owning_parts(variables: Mapping[str, Any]) -> Iterator[_Part]:
     for name, key in OWNING.items():
         value = variables.get(name)
         items = value if isinstance(value, list) else [value] if value is not None else []
-        default = load_module({**MAPS, **MAPS_OR_LISTS}[name]).options[key].get("default")
+        default = DEFAULT_OWNER if name == "argocd_tenants" else None
         for position, item in enumerate(items, start=1):
             if item and isinstance(item, dict) and (owner := item.get(key) or default):
                 exclusive = boolean(item.get("exclusive") or False, strict=False)

@@ -51,7 +51,10 @@ def test_applications_go_first_and_check_mode_agrees(play, hub, argocd, git, tar
         "argocd_clusters": [{**fleet["cluster"][0], **ABSENT}],
         "argocd_projects": [{"name": "shop", **ABSENT}],
         "argocd_applications": [{"name": "direct", "cascade": True, **ABSENT}],
-        "argocd_applicationsets": [{"name": name, "cascade": True, **ABSENT} for name in ("generated", "dropped")],
+        "argocd_applicationsets": [
+            {"name": "generated", "cascade": True, **ABSENT},
+            {**applicationset("dropped", git, []), "cascade": True},
+        ],
         "argocd_tenants": {**fleet["tenant_applications"][0], "tenants": [{"name": "tenant", "enabled": False}]},
     }
     with hub.audit() as log:
