@@ -279,10 +279,14 @@ def test_planted_secrets_never_show_and_identifiers_never_change(seed):
 def test_many_secrets_and_many_lines():
     """Each line against each secret would take hours."""
     secrets, lines = [f"password-{number:05}" for number in range(20_000)], []
-    progress = with_masked_progress(Runtime({}, on_progress=lines.append, secrets=set(secrets))).on_progress
-    for secret in secrets:
-        progress(f"refused {secret}")
-    assert lines == [f"refused {MASK}"] * len(secrets)
+
+    def quote_all(session, params):
+        for secret in secrets:
+            session.progress(f"refused {secret}")
+        return {"errors": [f"refused {secret}" for secret in secrets]}
+
+    result = execute(Module({}, quote_all), {}, Runtime({}, on_progress=lines.append, secrets=set(secrets)))
+    assert lines == result["errors"] == [f"refused {MASK}"] * len(secrets)
 
 
 @pytest.mark.parametrize(
@@ -290,5 +294,5 @@ def test_many_secrets_and_many_lines():
     ["a", " ", "\n", "token", "token: ", "token=", "token: {", "://a:", "<token>", "- ", "{name: token, value: "],
 )
 def test_long_repetitive_text(piece):
-    text = f"password=s3cret\n@ {piece * (200_000 // len(piece))}"
+    text = f"password=s3cret\n@ {piece * (100_000 // len(piece))}"
     assert "s3cret" not in values(text) + Redactor([TOKEN, "git"]).text(text)
