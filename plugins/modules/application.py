@@ -10,7 +10,7 @@ short_description: Manage Argo CD Applications
 version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
-  - Creates, updates or deletes an Application. It does not sync it; M(gitops.argocd.application_sync) does.
+  - Creates, updates or deletes an Application. Syncing is left to auto-sync or M(gitops.argocd.application_sync).
   - The short options cover the common fields, and O(spec) takes any other. A contradiction between them is an error.
 extends_documentation_fragment:
   - gitops.argocd.options
@@ -49,7 +49,9 @@ options:
     description: The namespace for resources that name none.
     type: str
   auto_sync:
-    description: Whether Argo CD syncs by itself when the source changes.
+    description:
+      - Whether Argo CD syncs by itself when the source changes.
+      - With O(strategy=merge), V(false) keeps O(auto_prune) and O(self_heal) for later, from Argo CD 3.1.
     type: bool
   auto_prune:
     description: Whether auto-sync deletes resources that left the source.
@@ -58,7 +60,7 @@ options:
     description: Whether auto-sync undoes changes made in the cluster.
     type: bool
   sync_options:
-    description: Sync options such as C(CreateNamespace=true). One that Argo CD does not know is an error.
+    description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would ignore is an error.
     type: list
     elements: str
   helm:
@@ -77,13 +79,25 @@ options:
     description:
       - Whether deleting the Application also deletes what it deployed. It sets or clears the resources finalizer,
         which stays as it is if this is omitted.
-      - Deleting an Application that has the finalizer needs it stated.
-      - V(false) also releases one that is stuck deleting.
+      - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+      - V(false) runs no delete hooks, and releases one that is stuck deleting.
     type: bool
   wait:
     description:
       - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until it is gone.
-      - The wait starts no sync, so it needs O(auto_sync) or someone else who syncs.
+      - It needs O(auto_sync) or someone else who syncs. Auto-sync does not start for a source that differs only in its
+        hooks, so the task starts that sync.
+      - The task fails if a sync window is closed, or if an ApplicationSet or a parent undoes the change.
+    type: bool
+    default: false
+  accept_suspended:
+    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm) holds.
+      - Otherwise a task with O(wait) fails at once.
     type: bool
     default: false
 """
@@ -144,7 +158,15 @@ from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, **STATE, **APPLICATION_OPTIONS, **WAIT_TIMEOUT, "wait": {"type": "bool", "default": False}},
+    options={
+        **NAMESPACE,
+        **STATE,
+        **APPLICATION_OPTIONS,
+        **WAIT_TIMEOUT,
+        "wait": {"type": "bool", "default": False},
+        "accept_suspended": {"type": "bool", "default": False},
+        "confirm_deletion": {"type": "bool", "default": False},
+    },
     required=("name",),
     constraints=APPLICATION_CONSTRAINTS,
     check=check_application,

@@ -133,7 +133,7 @@ def test_prune_alone_never_switches_auto_sync_on(run, app, only, stored):
     run("application", **only, auto_prune=True, strategy="merge")
     assert stored()["spec"]["syncPolicy"] == {"automated": {"prune": True}}
     run("application", **only, auto_sync=False, strategy="merge")
-    assert not stored()["spec"].get("syncPolicy")
+    assert stored()["spec"].get("syncPolicy", {}).get("automated") in (None, {"enabled": False, "prune": True})
 
 
 def test_cascade(run, hub, app, only, stored):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from .._kube.batch import summary
@@ -52,6 +52,15 @@ def check_sync_options_apply(session: Session, namespace: str, specs: Mapping[ob
             )
     if errors:
         raise Failure(summary(errors), errors=errors)
+
+
+def check_protections_apply(session: Session, namespace: str, applications: Iterable[Object]) -> None:
+    """Before these are deleted with their workloads. Raises if an ignored option was meant to keep those."""
+    specs: dict[object, Object] = {}
+    for application in applications:
+        options = [one for one in texts_at(application, "spec", "syncPolicy", "syncOptions") if "Delete=" in one]
+        specs[APPLICATION.ref_of(application)] = {"syncPolicy": {"syncOptions": options}}
+    check_sync_options_apply(session, namespace, specs)
 
 
 def has_auto_sync_switch(session: Session, namespace: str) -> bool:
