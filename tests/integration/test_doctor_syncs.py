@@ -257,7 +257,7 @@ def test_a_healthy_fleet(live, shop, target):
     spec = {"destinations": [{"name": "*", "namespace": "*"}], "clusterResourceWhitelist": [{"group": "", "kind": "*"}]}
     live.run("project", **options, name="shop", source_repos=[shop.git.url], spec=spec)
     live.run("account", **options, name="ci", account_password="correct-horse")
-    live.run("user_rbac", **options, admin_groups=["platform"], policy="p, role:ci, applications, sync, */*, allow")
+    live.run("user_rbac", **options, admin_groups=["platform"], policy="p, role:ci, applications, *, */*, allow")
     live.run("trust", **options, tls_certs={"git.example.com": target.ca_pem})
     common = {"project": "shop", "repo": shop.git.url, "path": "shop", "dest_namespace": shop.target, "wait": True}
     each = [{"name": f"{cluster}-shop", "dest_name": cluster} for cluster in ("pre", "in-cluster")]
