@@ -22,3 +22,9 @@ bugfixes:
   - rollout - a gate with bad YAML or an unknown module fails before any write, and an unreachable host fails the gate.
   - rollout - an Application without history is reverted to the commit that it last synced or matched.
   - "rollout - ``on_failure: revert`` works with a spec that is too large for an annotation."
+  - rollout - a commit that changes only a hook is synced, and a spec that an ApplicationSet or a parent undoes fails.
+  - rollout - a sync that an earlier round left running is stopped, so that it neither blocks the fix nor prunes for a
+    withdrawn commit.
+minor_changes:
+  - rollout - a wave that is Suspended or waits for a prune's confirmation fails at once and is not reverted.
+    ``accept_suspended`` and ``confirm_deletion`` let it go on.

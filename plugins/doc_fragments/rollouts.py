@@ -108,6 +108,16 @@ options:
     description: Whether a sync deletes resources that are not in the commit.
     type: bool
     default: false
+  confirm_deletion:
+    description: Confirm a prune that C(Prune=confirm) holds. Otherwise the wave fails at once, and is not reverted.
+    type: bool
+    default: false
+  accept_suspended:
+    description:
+      - Take the health Suspended, as of a paused Deployment, for a success.
+      - Otherwise the wave fails at once, and is not reverted.
+    type: bool
+    default: false
   wait_timeout:
     description: Seconds that each cluster has to become synced and Healthy, from when its turn comes.
     type: int
@@ -178,6 +188,12 @@ options:
         choices: [stop, revert]
       prune:
         description: See O(prune).
+        type: bool
+      confirm_deletion:
+        description: See O(confirm_deletion).
+        type: bool
+      accept_suspended:
+        description: See O(accept_suspended).
         type: bool
       wait_timeout:
         description: See O(wait_timeout).

@@ -12,6 +12,8 @@ _SETTINGS: Spec = {
     "soak": {"type": "int", "default": 0},
     "on_failure": {"type": "str", "choices": ["stop", "revert"], "default": "stop"},
     "prune": {"type": "bool", "default": False},
+    "confirm_deletion": {"type": "bool", "default": False},
+    "accept_suspended": {"type": "bool", "default": False},
     **WAIT_TIMEOUT,
 }
 _GATE: Spec = {"gate": {"type": "str"}, "gate_timeout": {"type": "int", "default": 600}}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 from collections import deque
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..._kube.difference import differs
 from ..._kube.errors import Failure
@@ -16,7 +17,8 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..applications import warn_if_generated
 from ..sync.monitor import Monitor
-from ..sync.plan import Outcome, Plan
+from ..sync.owners import undone_by_owners
+from ..sync.plan import Asked, Outcome, Plan
 from .definition import Wave
 from .lock import Lock
 from .snapshots import without_snapshot
@@ -34,6 +36,8 @@ class Convoy(abc.ABC):
         self.stored = stored
         # The messages of each cluster that failed.
         self.failures: dict[str, list[str]] = {}
+        # Whether one of them is a fault of the release, and not a wait for a person.
+        self.has_fault = False
         self.ended: list[str] = []
         self.changed: set[str] = set()
         self._cluster_of: dict[Ref, str] = {}
@@ -72,7 +76,8 @@ class Convoy(abc.ABC):
                 self._follow(self.monitor.step())
             self.checkpoint()
 
-    def fail(self, ref: Ref, message: str) -> None:
+    def fail(self, ref: Ref, message: str, *, held: bool = False) -> None:
+        self.has_fault = self.has_fault or not held
         self.failures.setdefault(self._cluster_of[ref], []).append(message)
 
     def _start(self, clusters: Mapping[str, Sequence[Goal]]) -> None:
@@ -81,19 +86,21 @@ class Convoy(abc.ABC):
             self._deadlines[cluster] = Deadline(self.wave.wait_timeout)
             self._cluster_of.update(dict.fromkeys(self._open[cluster], cluster))
         goals = [goal for own in clusters.values() for goal in own]
-        for goal, written in zip(goals, self._write_all(goals), strict=True):
-            cluster = self._cluster_of[goal.ref]
-            if isinstance(written, Failure):
-                self.fail(goal.ref, str(written))
-                self._end(goal.ref)
-                continue
-            if written.changed:
+        changes = self._write_all(goals)
+        made = [change for change in changes if isinstance(change, Change)]
+        undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.lock.ref.namespace)
+        for goal, written in zip(goals, changes, strict=True):
+            ref, cluster = goal.ref, self._cluster_of[goal.ref]
+            if isinstance(written, Change) and written.changed:
                 self.changed.add(cluster)
                 warn_if_generated(self.session, self.session.record(written))
-            if plan := self.first_plan(goal.ref, cluster, rewritten=written.changed):
-                self._begin(goal.ref, plan)
+            if isinstance(written, Failure) or ref in undone:
+                self.fail(ref, undone.get(ref) or str(written))
+                self._end(ref)
+            elif plan := self.first_plan(ref, cluster, rewritten=written.changed):
+                self._begin(ref, plan)
             else:
-                self._end(goal.ref)
+                self._end(ref)
 
     def _write_all(self, goals: list[Goal]) -> list[Change | Failure]:
         """A snapshot is no change of the Application, and stays out of diffs."""
@@ -121,10 +128,11 @@ class Convoy(abc.ABC):
                 self._begin(outcome.ref, following)
                 continue
             if following.failure:
-                self.fail(outcome.ref, following.failure)
+                self.fail(outcome.ref, following.failure, held=following.held)
             self._end(outcome.ref)
 
     def _begin(self, ref: Ref, plan: Plan) -> None:
+        plan = replace(plan, asked=Asked.of(self.stored[ref]), accept_suspended=self.wave.accept_suspended)
         self._plans[ref] = plan
         self.monitor.start(ref, plan, self._deadlines[self._cluster_of[ref]])
 

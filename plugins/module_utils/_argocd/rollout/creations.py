@@ -90,7 +90,7 @@ def _is_new(result: Object, is_retry: bool) -> bool | None:
     # Roles and bindings are reconciled first, which creates them, and then applied.
     if "created" in said or "reconciliation required create" in message:
         return True
-    return False if said and said <= _EXISTED and not is_retry else None
+    return False if said & _EXISTED and not is_retry else None
 
 
 def _resources(application: Object | None) -> list[Object]:

@@ -33,6 +33,8 @@ class Wave:
     soak: int
     on_failure: str
     prune: bool
+    confirm_deletion: bool
+    accept_suspended: bool
     wait_timeout: int
     gate: str | None
     gate_timeout: int | None

@@ -8,10 +8,11 @@ from functools import partial
 from ..._kube.goals import Resource
 from ..._kube.objects import Object, Ref
 from ..._kube.waiting import Deadline
-from ..sync.judging import Expected, Kind, judge, judge_health
+from ..sync.judging import Expected, Kind, health_of, judge, judge_health, same_revisions
 from ..sync.monitor import Monitor
+from ..sync.operations import INITIATOR
 from ..sync.plan import Outcome, Plan
-from ..sync.state import Commits, State
+from ..sync.state import Commits, State, state_of
 from .convoy import Convoy
 from .definition import Wave
 from .layout import Target
@@ -51,7 +52,7 @@ class Delivery(Convoy):
             if not dropped:
                 return
             for outcome in dropped:
-                self.fail(outcome.ref, str(outcome.failure))
+                self.fail(outcome.ref, str(outcome.failure), held=_is_suspended(outcome.state))
             self.checkpoint()
 
     def may_start(self) -> bool:
@@ -59,7 +60,7 @@ class Delivery(Convoy):
 
     def may_go_on(self) -> bool:
         # A revert does not wait for the other clusters to fail too.
-        return not (self.has_failed and self.wave.on_failure == "revert")
+        return not (self.has_failed and self.has_fault and self.wave.on_failure == "revert")
 
     def checkpoint(self) -> None:
         done = self._done_before.union(self.ended).difference(self.failures)
@@ -73,14 +74,13 @@ class Delivery(Convoy):
         if cluster in self._done_before and not rewritten:
             self._resting.add(ref)
             return Plan("refresh")
-        commits, seen = self._pinned(ref), self.monitor.state(ref)
-        # The watch may still show the spec from before the write.
-        is_seen_outdated = seen is not None and len(seen.targets) != len(commits)
-        return Plan("refresh") if not all(commits) or is_seen_outdated else self._sync(ref)
+        return self._sync(ref) if all(self._pinned(ref)) else Plan("refresh")
 
     def next_plan(self, outcome: Outcome, plan: Plan) -> Plan | Outcome:
-        if plan.action != "refresh" or outcome.gone or outcome.timed_out:
+        if plan.action == "sync" or outcome.gone or outcome.timed_out:
             return outcome
+        if plan.action == "terminate":
+            return outcome if outcome.failure else sync_plan(self.wave, self._pinned(outcome.ref))
         ref, keys = outcome.ref, source_keys(self.stored[outcome.ref]["spec"])
         if outcome.failure:
             # The branch's newest commit may be broken while the pinned one is fine.
@@ -89,7 +89,7 @@ class Delivery(Convoy):
             return replace(outcome, failure=f"{ref}: Argo CD names no commit for one of its sources. Run again.")
         for key, commit in zip(keys, outcome.commits, strict=False):
             self._round.commits.setdefault(key, commit)
-        if ref in self._resting and outcome.state and _is_at_rest(outcome.state, self._pinned(ref)):
+        if ref in self._resting and outcome.state and _is_at_rest(outcome.state, self._pinned(ref), self.wave):
             return outcome
         return self._sync(ref)
 
@@ -104,7 +104,14 @@ class Delivery(Convoy):
         return self._round.pinned(source_keys(self.stored[ref]["spec"]))
 
     def _sync(self, ref: Ref) -> Plan:
-        return Plan("sync", revisions=self._pinned(ref), prune=self.wave.prune)
+        state, pinned = self.monitor.state(ref), self._pinned(ref)
+        running = state.operation if state and state.busy else None
+        if running and running.initiator == INITIATOR:
+            is_same_spec = running.spec_digest == state_of(self.stored[ref]).spec_digest
+            if not (is_same_spec and same_revisions(pinned, running.commits)):
+                # An earlier round's sync would hold this one up, or go on to prune for a commit that was withdrawn.
+                return Plan("terminate")
+        return sync_plan(self.wave, pinned)
 
     def warn_if_behind(self) -> None:
         for name in set(self.ended).difference(self.failures):
@@ -119,9 +126,17 @@ class Delivery(Convoy):
                     return
 
 
-def _is_at_rest(state: State, pinned: Commits) -> bool:
+def sync_plan(wave: Wave, commits: Commits) -> Plan:
+    return Plan("sync", revisions=commits, prune=wave.prune, confirm_deletion=wave.confirm_deletion)
+
+
+def _is_suspended(state: State | None) -> bool:
+    return state is not None and health_of(state, existing_only=True) == "Suspended"
+
+
+def _is_at_rest(state: State, pinned: Commits, wave: Wave) -> bool:
     if state.busy:
         return False
     if state.commits != pinned:
-        return judge_health(state, existing_only=True).kind is Kind.DONE
-    return judge(state, Expected(pinned, pinned=True)).kind is Kind.DONE
+        return judge_health(state, existing_only=True, accept_suspended=wave.accept_suspended).kind is Kind.DONE
+    return judge(state, Expected(pinned, pinned=True, accept_suspended=wave.accept_suspended)).kind is Kind.DONE

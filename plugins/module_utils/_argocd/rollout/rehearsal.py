@@ -9,6 +9,7 @@ from ..._kube.batch import Outcome, read_all, reconcile_all, summary
 from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Session
+from ..sync.owners import check_not_generated, generating_set
 from .layout import Target, refs_of
 from .overflow import set_aside
 from .snapshots import Snapshot, with_snapshot
@@ -36,6 +37,7 @@ def rehearse(session: Session, targets: list[Target], stored: dict[Ref, Object])
             "Split it into several rollouts."
         )
     _check_held(specs)
+    check_not_generated(session, outcome.changes.values())
     return outcome
 
 
@@ -44,7 +46,13 @@ def rehearse_snapshots(session: Session, targets: list[Target], stored: dict[Ref
     aside = partial(set_aside, _dry(session))
     for target in targets:
         for application in target.applications:
-            if current := stored.get(application.ref):
+            current = stored.get(application.ref)
+            if owner := generating_set(current):
+                raise Failure(
+                    f"{application.ref} is managed by {owner}, which would remove the snapshot that a revert needs. "
+                    "Take it out of the set, or use 'on_failure: stop'."
+                )
+            if current:
                 with_snapshot(application, Snapshot("", "", target.cluster), {}, aside).wanted(current)
 
 

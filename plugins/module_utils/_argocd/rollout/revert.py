@@ -41,7 +41,7 @@ class _Way:
 
 
 class _Return(Convoy):
-    """Terminate, refresh, prune, sync. The prune comes first: a new quota could keep the earlier release unhealthy."""
+    """Terminate, prune, sync. The prune comes first: a new quota could keep the earlier release unhealthy."""
 
     def __init__(
         self, run: Run, wave: Wave, monitor: Monitor, stored: dict[Ref, Object], ways: dict[Ref, _Way]
@@ -54,13 +54,11 @@ class _Return(Convoy):
     def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> Plan | None:
         state, commits = self.monitor.state(ref), tuple(self._ways[ref].snapshot.commits)
         operation = state.operation if state and state.busy else None
-        if operation and operation.initiator in (INITIATOR, "auto-sync") and operation.commits != commits:
+        is_way_back = operation is not None and operation.commits == commits and not rewritten
+        if operation and operation.initiator in (INITIATOR, "auto-sync") and not is_way_back:
             # A sync that hangs or retries would hold the revert up.
             return Plan("terminate")
-        if not commits:
-            return None
-        # The refresh lets the watch catch up with the restored spec, which may have another number of sources.
-        return Plan("refresh") if rewritten else self._prune_or_sync(ref)
+        return self._prune_or_sync(ref) if commits else None
 
     def next_plan(self, outcome: Outcome, plan: Plan) -> Plan | Outcome:
         ref, way, state = outcome.ref, self._ways[outcome.ref], outcome.state
@@ -71,7 +69,6 @@ class _Return(Convoy):
             # The sync may have got further meanwhile.
             applied = applied_by_wave(self.session.client.get(ref) or {}, way.snapshot)
             way.created.update(one for one, is_new in applied.items() if is_new)
-            return Plan("refresh")
         if way.taken[-1] != "sync":
             return self._prune_or_sync(ref)
         if outcome.failure and state and _is_held_by_prune(state) and way.taken.count("sync") == 1:
@@ -93,7 +90,8 @@ class _Return(Convoy):
                 self.fail(ref, str(error))
 
     def _awaited(self, ref: Ref) -> str | None:
-        verdict = judge_health(state_of(self.session.client.get(ref) or ref.blank()), existing_only=True)
+        state = state_of(self.session.client.get(ref) or ref.blank())
+        verdict = judge_health(state, existing_only=True, accept_suspended=self.wave.accept_suspended)
         if verdict.kind is Kind.FAILED:
             self.fail(ref, f"{ref}: {verdict.reason}")
         return f"{ref} to become Healthy" if verdict.kind is Kind.WAITING else None

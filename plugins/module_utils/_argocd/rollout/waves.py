@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NoReturn
 
 from ..._kube.batch import summary
@@ -10,12 +11,11 @@ from ..._kube.objects import Object, Ref, dig
 from ..._kube.session import Change
 from ..._kube.waiting import Deadline
 from ..sync.monitor import Monitor
-from ..sync.plan import Plan
 from ..sync.windows import check_windows
 from .definition import Wave
-from .delivery import Delivery
+from .delivery import Delivery, sync_plan
 from .layout import Target, refs_of, wave_digest
-from .rehearsal import read_applications, rehearse
+from .rehearsal import read_applications, rehearse, rehearse_snapshots
 from .revert import drop_snapshots, revert
 from .rounds import FAILED, FINISHED, SOAKED, STARTED, WaveRecord
 from .run import Run
@@ -29,6 +29,8 @@ def run_wave(run: Run, wave: Wave) -> Object:
     stored = read_applications(run.session, targets)
     changes = rehearse(run.session, targets, stored).changes
     _check_windows(run, changes, refs_of(_pending(run, wave)))
+    if wave.on_failure == "revert":
+        rehearse_snapshots(run.session, _pending(run, wave), stored)
     record = _open_record(run, wave)
     with Monitor(run.session, refs_of(targets)) as monitor:
         delivery = Delivery(run, wave, monitor, stored)
@@ -41,7 +43,9 @@ def run_wave(run: Run, wave: Wave) -> Object:
     failed = sorted(delivery.failures)
     count = f"The wave '{wave.name}' failed on {len(failed)} of {len(targets)} clusters ({listing(failed)})"
     if delivery.has_failed:
-        fail_wave(run, wave, f"{count}.\n{summary(errors)}", errors=errors, failed_clusters=failed)
+        # What only waits for a person is no reason to take a release back.
+        settings = wave if delivery.has_fault else replace(wave, on_failure="stop")
+        fail_wave(run, settings, f"{count}.\n{summary(errors)}", errors=errors, failed_clusters=failed)
     if failed:
         run.session.warn(f"{count}, which 'max_failures' allows. The next run tries them again. {summary(errors)}")
     if wave.gate and record.state != FINISHED:
@@ -64,7 +68,7 @@ def predict_wave(run: Run, wave: Wave) -> Object:
             if change.changed:
                 run.session.record(change)
             elif ref in pending or not state or state.commits == pinned:
-                plans[ref] = Plan("sync", revisions=pinned if all(pinned) else (), prune=wave.prune)
+                plans[ref] = sync_plan(wave, pinned if all(pinned) else ())
         outcomes = monitor.run(plans, Deadline(wave.wait_timeout))
     _check_windows(run, changes, [*pending, *(ref for ref, outcome in outcomes.items() if outcome.failure)])
     if errors := [outcome.failure for outcome in outcomes.values() if outcome.failure]:
