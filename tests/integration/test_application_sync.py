@@ -152,6 +152,7 @@ def test_rollback(sync, fails, shop):
     assert sync(action="rollback", check=True)["changed"]
     assert (sync(action="rollback")["revision"], shop.version()) == (first, "1")
     assert not sync(action="rollback")["changed"]
+    assert sync(action="rollback", prune=True, check=True)["changed"]
     assert (sync(action="rollback", history_id=1)["revision"], shop.version()) == (second, "2")
     assert shop.stored()["spec"]["source"] == shop.source()
 

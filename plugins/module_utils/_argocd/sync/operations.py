@@ -106,6 +106,7 @@ def rollback_request(state: State, plan: Plan, entry: Object) -> Object | None:
         operation is not None
         and operation.succeeded
         and operation.whole
+        and operation.prune >= plan.prune
         and (operation.commits, operation.sources_digest) == (commits_of(entry), sources_digest(entry))
     )
     if is_live and plan.skip_synced:
