@@ -178,7 +178,12 @@ def test_each(run, hub, app, namespace, stored):
     with hub.audit() as log:
         result = run("application", **app, each=items)
     assert result["changed_names"] == ["app-3", "app-4"]
-    assert sorted(request.verb for request in log.requests) == ["delete", "list", "patch"]
+    assert sorted((request.verb, request.resource) for request in log.requests) == [
+        ("delete", "applications"),
+        ("get", "configmaps"),
+        ("list", "applications"),
+        ("patch", "applications"),
+    ]
     assert stored("app-3")["spec"]["destination"] == {"server": "https://pre.example.com"}
     assert len(hub.list("Application", namespace)) == 19
 
