@@ -37,6 +37,7 @@ security_fixes:
   - cluster - a failed registration removes the account, rights and token that it created.
   - cluster - registering a cluster again, or with a second hub, does not bring a revoked token back to life.
 bugfixes:
+  - repository - a login that the running Argo CD would ignore is refused before it replaces one that works.
   - repository - ``credentials`` whose values are all ``null`` leave the stored login as it is.
   - repository, cluster - a private key with swapped lines, and a client certificate with another key, are refused.
   - cluster - a route that needs no CA, such as a tunnel, leaves the stored CA as it is.

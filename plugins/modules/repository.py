@@ -55,7 +55,7 @@ options:
         description: The password or access token.
         type: str
       bearer_token:
-        description: A token to send as a bearer, as Bitbucket Data Center wants it. Argo CD 2.14 ignores it.
+        description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo CD 3.0.
         type: str
       ssh_private_key:
         description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.
@@ -82,10 +82,10 @@ options:
         description: The key file of a Google service account, as JSON text or a map.
         type: raw
       azure_workload_identity:
-        description: Log in with the Azure identity of Argo CD's pods. Argo CD 2.14 ignores it.
+        description: Log in with the Azure identity of Argo CD's pods. It needs Argo CD 3.0.
         type: bool
       azure_client_id:
-        description: The client ID of an Azure service principal. Argo CD 2.14 ignores it.
+        description: The client ID of an Azure service principal. It needs Argo CD 3.5.
         type: str
       azure_tenant_id:
         description: The service principal's tenant.

@@ -35,6 +35,11 @@ def works(target, token):
     return status_with(target, token, "/api") == 200
 
 
+def claims_in(token):
+    """With an RSA key, which most clusters have, equal claims make equal tokens. The lab's key signs at random."""
+    return token.split(".")[1]
+
+
 def assert_revoked(target, token):
     """The server remembers a token's verdict for ten seconds."""
     target.lab.wait_until(lambda: not works(target, token), "the token to be refused")
@@ -48,6 +53,7 @@ def test_rotation_revokes_the_token_of_the_cli_for_good(run, hub, target, namesp
     # The account stays, and the same name would bring the same token back.
     run("cluster", **item, state="absent")
     run("cluster", **item)
+    assert claims_in(token_of(hub, namespace)) != claims_in(added_by_cli)
     assert_revoked(target, added_by_cli)
 
 
@@ -94,7 +100,7 @@ def test_a_second_hub_does_not_revive_a_revoked_token(run, hub, target, namespac
     first = token_of(hub, namespace)
     run("cluster", **item, rotate="always")
     run("cluster", **{**item, "namespace": other_hub})
-    assert token_of(hub, other_hub) != first
+    assert claims_in(token_of(hub, other_hub)) != claims_in(first)
 
 
 @pytest.fixture

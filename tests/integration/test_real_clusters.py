@@ -80,7 +80,8 @@ def test_the_cli_can_rotate_and_remove_our_cluster(run, real_argocd, hub, target
 def test_we_adopt_the_repositories_that_the_cli_added(run, real_argocd, hub, git):
     git.commit({"README.md": "Hello"})
     git.require_auth(**LOGIN)
-    prefix, flags = git.url.rpartition("/")[0], ("--username", LOGIN["username"], "--password", LOGIN["password"])
+    prefix = git.url.rpartition("/")[0] + "/"
+    flags = ("--username", LOGIN["username"], "--password", LOGIN["password"])
     real_argocd.cli("repo", "add", git.url, *flags)
     real_argocd.cli("repo", "add", git.url, "--project", "default", *flags)
     real_argocd.cli("repocreds", "add", prefix, *flags)
@@ -169,7 +170,7 @@ def test_the_controller_syncs_a_private_repository_to_our_cluster(run, real_argo
     plain = variant == "cluster-wide"
     item |= {} if plain else {"namespaces": [shop], "token_ttl": 3600}
     git.require_auth(**LOGIN)
-    url = git.url if plain else git.url.rpartition("/")[0]
+    url = git.url if plain else git.url.rpartition("/")[0] + "/"
     run("repository", namespace=namespace, url=url, template=not plain, credentials=LOGIN)
     run("cluster", **item)
     application = {"namespace": namespace, "name": "shop", "repo": git.url, "path": "shop", "dest_name": "pre"}

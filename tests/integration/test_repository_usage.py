@@ -5,6 +5,7 @@ import pytest
 from lab.reader import decoded
 from support.clusters import secrets_of
 from support.definitions import REPO, application, application_spec, definition, set_spec
+from support.manifests import CONTROLLER, workload
 
 LOGIN = {"username": "bot", "password": "first-s3cret"}
 TEMPLATE = {"url": "https://git.example.com/", "template": True}
@@ -95,3 +96,18 @@ def test_a_template_that_would_match_other_hosts_is_refused(run, namespace, pass
     template = {"url": "https://git.example.com", "template": True, "credentials": LOGIN}
     run.fails("repository", "End 'url' with '/'", namespace=namespace, **template)
     assert passwords() == []
+
+
+def test_a_login_that_argo_cd_would_ignore_replaces_none(run, hub, namespace, passwords):
+    controller = workload("StatefulSet", CONTROLLER, "registry.example.com/argoproj/argocd:v3.4.2")
+    controller["metadata"]["namespace"] = namespace
+    hub.create(controller)
+    task = {"namespace": namespace, "url": REPO}
+    run("repository", **task, credentials=LOGIN)
+    azure = {"azure_client_id": "client", "azure_tenant_id": "tenant", "azure_client_secret": "azure-s3cret"}
+    run.fails("repository", "Argo CD 3.4 would ignore", "needs 3.5", **task, credentials=azure)
+    assert passwords() == [LOGIN["password"]]
+    run("repository", **task, credentials={"bearer_token": "bearer-s3cret"})
+    with hub.audit() as log:
+        run("repository", **task, credentials={"bearer_token": "bearer-s3cret"})
+    assert len(log.requests) == 1

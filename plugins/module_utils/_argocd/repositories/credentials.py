@@ -102,6 +102,8 @@ LOGINS = (
     "azure_workload_identity",
     "azure_client_secret",
 )
+# The first Argo CD that reads each of the newer logins.
+LOGIN_SINCE = {"bearer_token": (3, 0), "azure_workload_identity": (3, 0), "azure_client_secret": (3, 5)}
 _LOGINS_BY_TYPE = {"helm": ("password", "azure_workload_identity"), "oci": ("password",)}
 
 

@@ -15,9 +15,9 @@ from .stored import FALSE, REPOSITORY, TEMPLATE, Identity, identity, identity_of
 _ROUTE_KEYS = ("proxy", "insecure", "insecureIgnoreHostKey", "enableLfs", "enableOCI", "insecureOCIForceHttp")
 
 
-def login_in(data: Mapping[str, str]) -> dict[str, str]:
+def login_in(data: Mapping[str, str | None]) -> dict[str, str]:
     """Templates spell some keys in another case."""
-    login = {key.lower(): data[key] for key in CREDENTIAL_KEYS if data.get(key)}
+    login = {key.lower(): value for key in CREDENTIAL_KEYS if (value := data.get(key))}
     return {key: value for key, value in login.items() if key != "useazureworkloadidentity" or value not in FALSE}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..._kube.batch import reconcile_all
-from ..._kube.errors import InvalidInput, listing
+from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.goals import Goal, absent
 from ..._kube.kinds import SECRET
 from ..._kube.objects import Object, Ref
@@ -13,7 +13,8 @@ from ..._kube.secrets import decoded
 from ..._kube.session import Session
 from ..discovery import instance_namespace
 from ..secret_names import fnv32
-from .credentials import LOGINS
+from ..versions import _controller_version
+from .credentials import LOGIN_SINCE, LOGINS, credential_data
 from .logins import Registry, login_in
 from .secret import Item, RepositorySecret, item_identity, repository_label
 from .stored import Identity, identity_of, repository_secrets
@@ -41,6 +42,7 @@ def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
             continue
         holders[key] = holders[key] or [_free_ref(item, key[0], taken)]
         writes += [RepositorySecret(ref, item) for ref in holders[key]]
+        _check_login_is_read(session, item, holders[key][0], known)
         _warn(session, item, holders[key], known)
     if leaving := _leaving(by_key, holders, known):
         _check_unused(session, leaving, known, [*writes, *removals])
@@ -95,6 +97,22 @@ def _free_ref(item: Item, namespace: str, taken: set[Ref]) -> Ref:
         name += "-x"
     taken.add(ref)
     return ref
+
+
+def _check_login_is_read(session: Session, item: Item, ref: Ref, known: dict[Ref, Object]) -> None:
+    """One that Argo CD ignores would replace one that works. An unchanged login costs no request."""
+    namespace = ref.namespace or ""
+    for option, since in LOGIN_SINCE.items():
+        if not (item["credentials"] or {}).get(option):
+            continue
+        if login_in(decoded(known.get(ref))) == login_in(credential_data(item["credentials"], item["template"])):
+            continue
+        running = session.once((_controller_version, namespace), lambda: _controller_version(session, namespace))
+        if running and running < since:
+            raise Failure(
+                f"{repository_label(item)}: Argo CD {running[0]}.{running[1]} would ignore 'credentials.{option}', "
+                f"which needs {since[0]}.{since[1]}. Upgrade it, or give another login."
+            )
 
 
 def _warn(session: Session, item: Item, refs: list[Ref], known: dict[Ref, Object]) -> None:
