@@ -17,6 +17,18 @@ breaking_changes:
   - >-
     restore - the task fails first if nobody could log in afterwards, and at its end if the instance ignores a namespace that
     Applications were restored to. Follow the message.
+  - >-
+    restore - the task fails first if a restored ApplicationSet would delete Applications with their workloads, or more
+    than ``max_deletions``. Set ``cascade`` to accept that.
+  - >-
+    export_job - for an instance without Applications, a new export to a bucket or to an existing volume is refused, since
+    it would overwrite the last one. Restore first, or set ``overwrite``.
+  - >-
+    instance - a field that leaves ``spec.rbac`` is set to ``""``, so that its rules end. State the field to keep its value.
+  - >-
+    instance - ``dex.config`` in ``spec.extraConfig`` is refused unless ``spec.sso`` runs Dex. Move it to
+    ``spec.sso.dex.config``.
+  - backup - under an operator, the task fails if it may not list NotificationsConfigurations. Grant that right.
 bugfixes:
   - backup - saves the Secrets and ConfigMaps that the instance, its workloads, its settings and its ApplicationSets refer to.
   - backup, uninstall - find Applications and sets in the namespaces that a controller gets from its flags or environment.

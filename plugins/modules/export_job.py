@@ -82,6 +82,13 @@ options:
       - The passphrase of the exported file. If omitted, one is generated, and exists only in the Secret.
       - A key that the Secret already holds is never replaced.
     type: str
+  overwrite:
+    description:
+      - Creates the export also for an instance without Applications, where the storage may hold an earlier export.
+        Each run replaces that file.
+    type: bool
+    default: false
+    version_added: 2.0.0
   image:
     description: The export's image, without a tag. If omitted, the operator's default.
     type: str
@@ -146,6 +153,7 @@ MODULE = Module(
         "schedule": {"type": "str"},
         "storage": {"type": "dict", "options": STORAGE},
         "backup_key": {"type": "str", "no_log": True},
+        "overwrite": {"type": "bool", "default": False},
         "image": {"type": "str"},
         "version": {"type": "str"},
         "wait": {"type": "bool", "default": True},

@@ -45,6 +45,17 @@ options:
     type: bool
     default: false
     version_added: 2.0.0
+  cascade:
+    description:
+      - V(true) accepts that a restored ApplicationSet deletes Applications with their workloads, such as those for a
+        cluster that it gained since the backup.
+    type: bool
+    version_added: 2.0.0
+  max_deletions:
+    description: If ApplicationSets would delete more Applications than this, the task fails before any write.
+    type: int
+    default: 5
+    version_added: 2.0.0
   wait:
     description: Waits at the end until the whole instance runs. Restarted controllers are always waited for.
     type: bool
@@ -93,6 +104,11 @@ updated_objects:
   returned: success, without O(each)
   type: list
   elements: str
+deleted:
+  description: The names of the Applications that Argo CD deletes because of this task.
+  returned: success, without O(each)
+  type: list
+  elements: str
 kept_objects:
   description: The objects whose credentials differ from the backup's, and were left so.
   returned: success, without O(each)
@@ -119,6 +135,8 @@ MODULE = Module(
         "identity": {"type": "str", "no_log": True},
         "plaintext": {"type": "bool", "default": False},
         "replace_credentials": {"type": "bool", "default": False},
+        "cascade": {"type": "bool"},
+        "max_deletions": {"type": "int", "default": 5},
         "wait": {"type": "bool", "default": True},
     },
     required=("src",),

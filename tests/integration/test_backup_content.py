@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.backups import REPO, application, resource, saved, secret, workload
+from support.backups import REPO, application, owner_of, resource, saved, secret, workload
 from support.clusters import new_namespace
 
 VARIABLE = "ARGOCD_APPLICATION_NAMESPACES"
@@ -83,10 +83,3 @@ def test_what_settings_workloads_and_sets_refer_to(run, hub, namespace, tmp_path
     hub.create(resource("ApplicationSet", "fleet", namespace, {"generators": generators, "template": template}))
     names = names_in(saved(run, tmp_path, namespace=namespace))
     assert names >= {*secrets, "plugin"} and "unrelated" not in names
-
-
-def owner_of(obj):
-    return {
-        **{key: obj[key] for key in ("apiVersion", "kind")},
-        **{key: obj["metadata"][key] for key in ("name", "uid")},
-    }

@@ -53,8 +53,10 @@ def red_hat_instance(stage):
 def community_instance(stage):
     stage.own_openshift()
     stage.run("subscription", flavor="community")
-    stage.run("instance")
+    namespace = stage.run("instance")["namespace"]
     api = stage.hub.api
+    shop = application("shop", stage.git.url, "shop")
+    api.create({**shop, "metadata": {**shop["metadata"], "namespace": namespace}})
 
     def schedule(event, export):
         """The stand-in for the operator handles no exports."""

@@ -81,6 +81,8 @@ def test_one_export_that_fails_and_is_run_again(run, export):
 
 def test_a_schedule_and_each_cloud(run, export):
     task = {**export.task, "schedule": "0 2 * * *", "backup_key": "made-up-backup-key"}
+    run.fails(MODULE, "would overwrite any earlier export", **task, storage={**AWS, "backend": "aws"}, wait=False)
+    task["overwrite"] = True
     run.fails(MODULE, "'storage.region'", **task, storage={**AWS, "backend": "aws", "region": None})
     result = run.converges(export.cluster, MODULE, **task, storage={**AWS, "backend": "aws"}, wait=False)
     assert_hidden(result, "made-up-backup-key", "made-up-id", "made-up-secret")

@@ -223,6 +223,19 @@ def test_warnings(operated, operate):
     assert_hidden(inline, "inline-s3cret")
 
 
+def test_a_removed_policy_ends(operated, operate):
+    operate("instance", spec={"rbac": {"policy": "g, former-admins, role:admin", "defaultPolicy": "role:admin"}})
+    operate.converges(operated.cluster, "instance", spec={"rbac": {"policy": None, "defaultPolicy": None}})
+    rbac = operated.cluster.get("ConfigMap", "argocd-rbac-cm", operated.namespace)["data"]
+    assert (rbac["policy.csv"], rbac["policy.default"]) == ("", "")
+
+
+def test_a_dex_config_that_no_dex_reads_is_refused(operated, operate):
+    settings = {"dex.config": {"connectors": [{"type": "mockCallback", "id": "mock", "name": "Mock"}]}}
+    operate.fails("instance", "spec.sso.dex.config", spec={"extraConfig": settings})
+    assert not operated.resource()["spec"].get("extraConfig")
+
+
 def test_deleting_strands_no_application(operated, operate):
     cluster = operated.cluster
     application = {"name": "shop", "repo": "https://git.example.com/a.git", "path": "a", "dest_name": "in-cluster"}

@@ -6,7 +6,21 @@ import json
 import pytest
 
 from lab import wait_until
-from support.backups import REPO, SECRET_TYPE, TOKEN, accepts, new_instance, populate, resource, saved, secret, workload
+from support.backups import (
+    FINALIZER,
+    REPO,
+    SECRET_TYPE,
+    TOKEN,
+    accepts,
+    application,
+    new_instance,
+    owner_of,
+    populate,
+    resource,
+    saved,
+    secret,
+    workload,
+)
 from support.clusters import status_with, token_of
 from support.manifests import as_yaml, labelled, release
 
@@ -217,3 +231,44 @@ def test_no_set_sees_half_restored_clusters(run, hub, namespace, argocd, git, tm
     run("restore", **backup, namespace=namespace)
     wait_until(lambda: conditions()["ErrorOccurred"] == "False", "the set to resume")
     assert generated(hub, namespace) == before
+
+
+EVERY_ENV = [{"clusters": {"selector": {"matchExpressions": [{"key": "env", "operator": "Exists"}]}}}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "patch"),
+    [
+        ("Secret", "two", {"metadata": {"labels": {"env": "pro"}}}),
+        ("ApplicationSet", "fleet", {"spec": {"generators": EVERY_ENV}}),
+    ],
+    ids=["by-label", "by-selector"],
+)
+def test_a_set_that_gained_a_cluster_needs_consent(run, hub, argocd, git, tmp_path, kind, name, patch):
+    namespace = argocd.namespace
+    register(hub, namespace, "one", env="pro")
+    register(hub, namespace, "two", env="pre")
+    hub.create(fleet(namespace, git, "pro"))
+    wait_until(lambda: generated(hub, namespace), "the Application")
+    task = {**saved(run, tmp_path, namespace=namespace), "namespace": namespace}
+
+    hub.patch(kind, name, namespace, patch)
+    wait_until(lambda: "shop-two" in generated(hub, namespace), "the second Application")
+    with hub.audit() as log:
+        for check in (True, False):
+            run.fails("restore", "shop-two", "cascade: true", **task, check=check)
+        run.fails("restore", "'max_deletions' is 0", **task, cascade=True, max_deletions=0)
+    assert log.writes == []
+    assert run("restore", **task, cascade=True)["deleted"] == ["shop-two"]
+    wait_until(lambda: list(generated(hub, namespace)) == ["shop-one"], "the deletion", 30)
+
+
+def test_a_policy_that_goes_needs_consent_for_what_it_held_back(run, hub, namespace, git, tmp_path):
+    appset = hub.create(fleet(namespace, git, "pro"))
+    backup = saved(run, tmp_path, namespace=namespace)
+    policy = {"applicationsetcontroller.policy": "create-update"}
+    hub.patch("ConfigMap", "argocd-cmd-params-cm", namespace, {"data": policy})
+    hub.create(
+        application("left", namespace, metadata={"ownerReferences": [owner_of(appset)], "finalizers": [FINALIZER]})
+    )
+    run.fails("restore", "left", "cascade: true", **backup, namespace=namespace)

@@ -97,6 +97,13 @@ def workload(kind, program, namespace, **container):
     return found
 
 
+def owner_of(obj):
+    return {
+        **{key: obj[key] for key in ("apiVersion", "kind")},
+        **{key: obj["metadata"][key] for key in ("name", "uid")},
+    }
+
+
 def saved(run, folder, **where):
     """Takes a backup, and returns the options that restore it."""
     run("backup", **where, dest=str(folder / "backup.yaml"), plaintext=True)

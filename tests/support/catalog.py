@@ -430,6 +430,7 @@ def restore(hub, namespace, tmp_path):
 def export_job(operated):
     storage = {"bucket": "exports", "region": "eu-west-1", "access_key_id": "id", "secret_access_key": f"{MARK}-aws"}
     options = {"name": "nightly", "schedule": "0 2 * * *", "storage": {"backend": "aws", **storage}, "wait": False}
+    options["overwrite"] = True
 
     def done(result):
         return operated.cluster.get("ArgoCDExport", "nightly", operated.namespace)["spec"]["schedule"] == "0 2 * * *"

@@ -20,6 +20,7 @@ from .._operator.flavors import RED_HAT, flavor_of, is_openshift, visible_subscr
 from .._operator.kinds import ARGOCD_EXPORT
 from .._operator.spec_form import normal_spec
 from .discovery import instance_namespace
+from .kinds import APPLICATION
 from .sync.schedules import parse_schedule
 
 # For each backend, its options and their keys in the Secret.
@@ -77,6 +78,8 @@ def ensure_export(session: Session, params: Params) -> Object:
 
     spec = _spec(params, _instance_name(session, ref.namespace or ""))
     secret = exports.secret_of(ref, spec)
+    if current is None and not params["overwrite"]:
+        _check_nothing_overwritten(session, ref, params)
     restart = current is not None and _needs_restart(session, ref, current["spec"], spec)
     # A misspelt field must fail before the old export goes.
     wanted = Resource(ref, {"spec": spec}, strategy="replace")
@@ -95,6 +98,18 @@ def ensure_export(session: Session, params: Params) -> Object:
     if params["schedule"]:
         exports.warn_of_failed_run(session, ref)
     return {"resource": change.after, "secret_name": secret.name}
+
+
+def _check_nothing_overwritten(session: Session, ref: Ref, params: Params) -> None:
+    """The playbook that built an instance also rebuilds it, and every export goes to the same file."""
+    if session.client.list(APPLICATION, ref.namespace, metadata_only=True):
+        return
+    if _backend(params) != "local" or session.client.get(exports.CLAIM.ref(ref.name, ref.namespace)):
+        session.lacks(
+            f"{ref} would overwrite any earlier export in its storage, and the instance has no Applications",
+            "Restore it first. If the storage holds nothing that you need, set 'overwrite: true'.",
+            "to bring them",
+        )
 
 
 def _backend(params: Params) -> str:

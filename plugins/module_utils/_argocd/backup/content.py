@@ -7,7 +7,6 @@ import zlib
 from dataclasses import dataclass
 from functools import partial
 
-from ..._kube.errors import Forbidden
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import PREFIX, Kind, Object, annotations_of, dig, labels_of, stated
 from ..._kube.session import Session
@@ -144,7 +143,7 @@ def collect(session: Session, namespace: str, argocd: Object | None) -> list[Pac
     sets = list_managed(session, APPLICATION_SET, namespace, argocd, pack)
     objects = session.client.list(PROJECT, namespace)
     if argocd:
-        objects += [argocd, *_notifications(session, namespace)]
+        objects += [argocd, *session.client.list(NOTIFICATIONS, namespace)]
         specs = [argocd.get("spec")]
     else:
         specs = [dig(item, "spec", "template", "spec") for item in instance_workloads(session, namespace).values()]
@@ -190,11 +189,3 @@ def is_generated(obj: Object) -> bool:
 
 def admin_secret_name(argocd: Object) -> str:
     return operator_secret(argocd["metadata"]["name"], "").name
-
-
-def _notifications(session: Session, namespace: str) -> list[Object]:
-    try:
-        return session.client.list(NOTIFICATIONS, namespace)
-    except Forbidden:
-        session.warn(f"This user may not list {NOTIFICATIONS.plural}, so the backup lacks them.")
-        return []

@@ -121,7 +121,7 @@ def _is_running(backup: Backup, namespace: str, settings: Object | None, stored:
     key = dig(backup.find(SECRET, ARGOCD_SECRET), "data", SIGNING_KEY)
     # An install may bring a fixed key, so the key alone does not show an earlier restore.
     is_used = any(ref.kind == APPLICATION or (ref.kind == PROJECT and ref.name != "default") for ref in stored)
-    return bool(key) and key == dig(secret, "data", SIGNING_KEY) and is_used
+    return key in (None, dig(secret, "data", SIGNING_KEY)) and is_used
 
 
 def _keeping_credentials(

@@ -9,12 +9,14 @@ from ..._kube.errors import Failure, InvalidInput, listing
 from ..._kube.fields import merge
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.namespaces import ensure_namespace
-from ..._kube.objects import Object, Params, Ref, annotations_of, labels_of
+from ..._kube.objects import Object, Params, Ref, annotations_of, dig, labels_of
 from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Change, Session
 from ..._kube.text import read_bytes
 from ..._kube.waiting import Deadline
+from ..._operator.spec_form import normal_spec
 from ..components import DEPLOYERS, runs
+from ..deletion import Consent
 from ..discovery import DEFAULT_NAMESPACE, find_namespace
 from ..instances.waiting import wait_for_instance
 from ..kinds import APPLICATION, APPLICATION_SET, ARGOCD_SECRET, PROJECT, SECRET_TYPE, SETTINGS_MAPS, SETTINGS_SECRETS
@@ -25,6 +27,7 @@ from .encryption import check_protection, decrypt, is_encrypted
 from .goals import Restored
 from .layout import Backup, parse
 from .local_users import renew_local_users
+from .losses import guard_restore
 from .operated import wait_for_deployers, wait_for_settings
 from .pausing import is_paused, pause_sets, resume_sets
 from .plan import RestorePlan, plan_restore, trimmed
@@ -47,8 +50,11 @@ def restore(session: Session, params: Params) -> Object:
     check_kinds(session, plan)
     check_login(session, plan)
     restarts = due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
+    found = list_managed(session, APPLICATION_SET, namespace, plan.argocd, lambda obj: obj)
+    sets = {APPLICATION_SET.ref_of(obj): obj for obj in found}
+    deleted = guard_restore(session, plan, sets, Consent(params["cascade"], params["max_deletions"]))
     run = _Run(session, plan, params, Deadline(params["wait_timeout"]), restarts)
-    change = run.write() if session.check_mode else run.write_safely()
+    change = run.write() if session.check_mode else run.write_safely(_to_pause(plan, sets, restarts))
     if kept := plan.kept_credentials():
         session.warn(
             f"The backup has other credentials for {listing(kept)}, which may have been replaced or revoked since. "
@@ -62,6 +68,7 @@ def restore(session: Session, params: Params) -> Object:
 
     result: Object = {"namespace": namespace, "counts": counts(backup.objects)}
     result.update(kept_objects=[str(ref) for ref in kept], restarted=[ref.name for ref in restarts])
+    result["deleted"] = sorted(ref.name_from(namespace) for ref in deleted)
     # The first change of an object says whether it was there.
     actions: dict[Ref, str] = {}
     for made, _cluster in session.changes:
@@ -86,6 +93,15 @@ def _read(session: Session, params: Params) -> Backup:
     return parse(data, path)
 
 
+def _to_pause(plan: RestorePlan, sets: dict[Ref, Object], restarts: list[Ref]) -> dict[Ref, Object]:
+    """All, if the restore changes the clusters or their controller. Else those that an earlier run left paused."""
+    secrets = [goal for goal in plan.of_kind(SECRET) if plan.changes(goal)]
+    moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
+    sections = [{"applicationSet": dig(spec, "applicationSet")} for spec in (dig(plan.argocd, "spec"), plan.spec)]
+    is_all = moves_clusters or restarts or normal_spec(sections[0]) != normal_spec(sections[1])
+    return {ref: appset for ref, appset in sets.items() if is_all or is_paused(appset)}
+
+
 @dataclass(frozen=True)
 class _Run:
     """The writes, in their order. Each returns the change of the ArgoCD resource, if there is one."""
@@ -98,13 +114,12 @@ class _Run:
     # It is a new instance, and is not to be backed up until it is whole.
     is_filling: bool = False
 
-    def write_safely(self) -> Change | None:
+    def write_safely(self, sets: dict[Ref, Object]) -> Change | None:
         """After a rehearsal, and with notes in the cluster from which another run can finish the work."""
         session, plan = self.session, self.plan
         # The server sees every shape of object before the first one is written.
         rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
         replace(self, session=rehearsal).write()
-        sets = self._sets_to_pause()
         pause_sets(session, sets)
         try:
             note_restarts(session, self.restarts)
@@ -167,13 +182,6 @@ class _Run:
         return {
             ref for ref in refs if (ref.kind, ref.name) in named and ref.name not in SETTINGS_MAPS + SETTINGS_SECRETS
         }
-
-    def _sets_to_pause(self) -> dict[Ref, Object]:
-        plan = self.plan
-        sets = list_managed(self.session, APPLICATION_SET, plan.namespace, plan.argocd, lambda obj: obj)
-        secrets = [goal for goal in plan.of_kind(SECRET) if plan.changes(goal)]
-        moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
-        return {APPLICATION_SET.ref_of(obj): obj for obj in sets if moves_clusters or self.restarts or is_paused(obj)}
 
     def _wait_for_deployers(self, change: Change | None) -> None:
         """Not for the rest: Dex may need a provider that one of the Applications deploys."""

@@ -98,5 +98,3 @@ def _ignored(spec: Object) -> Iterator[str]:
             f"The operator's workloads may not read {listing(unread)} from spec.cmdParams. "
             "Use the component's 'env' or 'extraCommandArgs'."
         )
-    if any(value is None for value in dig(spec, "rbac", default={}).values()):
-        yield "argocd-rbac-cm keeps the value of a field that leaves spec.rbac. To clear one, set it to ''."

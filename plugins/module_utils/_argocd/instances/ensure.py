@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._kube.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
+from ..._kube.fields import merge
 from ..._kube.goals import Resource
 from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from ..._kube.names import check_name
@@ -29,11 +30,11 @@ from ..._operator.flavors import (
     platform_flavor,
     visible_subscription,
 )
-from ..._operator.generated_settings import TEXT_FIELDS, expected_settings, uses_openshift_login
+from ..._operator.generated_settings import RBAC_FIELDS, TEXT_FIELDS, expected_settings, uses_openshift_login
 from ..._operator.kinds import ARGOCD
 from ..._operator.spec_form import RULES
 from ..._operator.workload_effects import MAX_NAME, read_workloads
-from ..config.checks import LABEL_KEY, TRACKING_METHOD, moot_label_key
+from ..config.checks import LABEL_KEY, TRACKING_METHOD, moot_label_key, runs_dex
 from ..config.secrets import check_sso_secrets, tls_secret_content, warn_of_client_secrets, write_sso_secrets
 from ..config.settings import read_settings
 from ..discovery import find_namespace
@@ -78,7 +79,7 @@ def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
     for warning in warnings:
         session.warn(warning)
 
-    goal = Resource(ref, {"spec": spec}, strategy=params["strategy"], rules=RULES, adjust=(_check_merged,))
+    goal = Resource(ref, {"spec": spec}, strategy=params["strategy"], rules=RULES, adjust=(_clear_rbac, _check_merged))
     warn_of_client_secrets(session, namespace, expected_settings(spec), params["sso_secrets"])
     if params["sso_secrets"] or params["tls_secrets"] or argocd is None:
         _validate(session, goal)
@@ -161,7 +162,25 @@ def _check_fit(session: Session, ref: Ref, spec: Object, subscription: Object | 
 
 
 def _check_merged(current: Object | None, wanted: Object) -> None:
-    check_whole(wanted.get("spec") or {})
+    before, spec = dig(current, "spec", default={}), wanted.get("spec") or {}
+    check_whole(spec)
+    if _has_idle_dex_config(spec) and not _has_idle_dex_config(before):
+        raise InvalidInput(
+            "The operator runs Dex only for spec.sso, so nobody could log in through 'dex.config' in spec.extraConfig. "
+            "Move it to spec.sso.dex.config, with 'provider: dex', or set it to null."
+        )
+
+
+def _has_idle_dex_config(spec: Object) -> bool:
+    has_oidc = expected_settings(spec).get("oidc.config")
+    return bool(dig(spec, "extraConfig", "dex.config")) and not runs_dex(spec) and not has_oidc
+
+
+def _clear_rbac(current: Object | None, wanted: Object) -> None:
+    """The operator leaves a key in argocd-rbac-cm when its field goes, and with it the rights that it grants."""
+    for field in dig(current, "spec", "rbac", default={}):
+        if field in RBAC_FIELDS.values() and dig(wanted, "spec", "rbac", field) is None:
+            merge(wanted, {"spec": {"rbac": {field: ""}}})
 
 
 def _validate(session: Session, goal: Resource) -> None:
