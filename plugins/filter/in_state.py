@@ -24,9 +24,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Remove the projects that are to be absent
-  gitops.argocd.project:
-    each: "{{ argocd_projects | gitops.argocd.in_state('absent') }}"
+- name: Show the projects that are to be removed
+  ansible.builtin.debug:
+    msg: "{{ argocd_projects | gitops.argocd.in_state('absent') | map(attribute='name') }}"
 """
 
 RETURN = r"""
