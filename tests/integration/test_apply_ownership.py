@@ -35,7 +35,9 @@ def test_exclusive_removes_only_the_owners_own(run, hub, namespace, mine, elsewh
 
 
 def test_the_same_owner_of_another_instance_is_another_owner(run, hub, mine, elsewhere):
+    hub.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm", "namespace": elsewhere}})
     run("apply", **{**mine, "namespace": elsewhere}, definitions=apps("other"))
+    hub.delete("ConfigMap", "argocd-cm", elsewhere)
     assert run("apply", **mine, definitions=apps("a"))["deleted"] == []
     assert names(hub, "Application", elsewhere) == ["other"]
 
