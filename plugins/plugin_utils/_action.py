@@ -114,7 +114,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         predicted = unseal(result.pop(PREDICTIONS, ""), key)
         # Only this side knows which values came from a vault.
-        return untrusted(Redactor(secrets).value(result)) if secrets else result, predicted
+        return untrusted(Redactor(secrets, given).value(result)) if secrets else result, predicted
 
 
 def is_own_playbook(loader: Any) -> bool:

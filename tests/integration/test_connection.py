@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 import yaml
+from ansible_collections.gitops.argocd.plugins.module_utils._argocd.upstream.download import download
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.session import Session
@@ -304,3 +305,8 @@ def test_an_exec_plugin_is_told_of_its_cluster(hub, tmp_path):
     whoami({}, kubeconfig=save(tmp_path / "config", whole))
     told = json.loads((tmp_path / "login.info").read_text())["spec"]["cluster"]
     assert (told["server"], told["config"]) == (hub.server, {"audience": "hub"})
+
+
+def test_a_download_trusts_the_authorities_of_the_tasks_environment(hub, tmp_path):
+    (tmp_path / "ca.pem").write_text(hub.ca_pem)
+    assert b"gitVersion" in download(f"{hub.server}/version", {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}, None)

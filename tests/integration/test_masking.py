@@ -168,3 +168,8 @@ def test_a_vaulted_value_alters_no_gate(play, idle_fleet, tmp_path, in_process):
         waves[0]["gate"],
     ]
     assert MASK not in json.dumps(plan)
+
+
+def test_an_items_name_that_is_also_its_password_stays_readable(offline):
+    items = [{"name": "payments", "credentials": {"username": "bot", "password": "payments"}}, {"url": URL}]
+    offline.fails("repository", "Item 1 (payments)", each=items)

@@ -29,7 +29,7 @@ NAME_CLUSTER = "_argocd_name_cluster"
 
 def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = False) -> Result:
     """Never raises: a failure is a result with `failed` and `msg`."""
-    session = Session(with_masked_progress(runtime), {})
+    session = Session(with_masked_progress(runtime, given), {})
     given = dict(given)
     awaits_deletions = given.pop(AWAIT_DELETIONS, False)
     names_cluster = given.pop(NAME_CLUSTER, False)
@@ -57,7 +57,7 @@ def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = Fal
         if module.each is not Each.IN_ORDER or given.get("each") is None:
             session.predict(change for change, cluster in session.changes)
         session.close()
-    return finish({**result, **place}, session, diff)
+    return finish({**result, **place}, session, diff, given)
 
 
 def _only(outcomes: list[Result | Failure]) -> Result:

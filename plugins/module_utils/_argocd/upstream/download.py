@@ -58,7 +58,7 @@ def _get(url: str, env: Mapping[str, str], ca_pem: str | None) -> Reply:
     headers = [("User-Agent", USER_AGENT)]
     if parts.username:
         headers.append(("Authorization", basic_header(unquote(parts.username), unquote(parts.password or ""))))
-    transport = Transport(Endpoint(server=shown(url), ca_pem=ca_pem, proxy=environment_proxy(address, env)))
+    transport = Transport(Endpoint(server=shown(url), ca_pem=ca_pem, proxy=environment_proxy(address, env)), env=env)
     tries = 0
     try:
         while True:
