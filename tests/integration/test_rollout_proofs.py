@@ -82,9 +82,11 @@ def test_a_new_resource_that_needs_confirming_stays_in_a_revert(run, fleet):
     fleet.commit("1")
     wave = fleet.wave("pre", on_failure="revert")
     run(MODULE, **wave)
-    fleet.git.commit({**manifests("pre", "Degraded", "2"), **annotated("guarded", "sync-options", "Prune=confirm")})
+    added = {**annotated("guarded", "sync-options", "Prune=confirm"), **annotated("plain", "sync-wave", "0")}
+    fleet.git.commit({**manifests("pre", "Degraded", "2"), **added})
     result = run.fails(MODULE, "Degraded", "/guarded of a-web", **wave)
     assert (result["reverted"], fleet.versions("a"), bool(live(fleet, "guarded"))) == (["a-web"], ["1"], True)
+    assert not live(fleet, "plain")
 
 
 def spec_of(fleet):

@@ -84,6 +84,12 @@ def left_behind(application: Object | None) -> list[str]:
     )
 
 
+def without_leftovers(application: Object) -> Object:
+    """For judging health: a claim that stays, and that no pod uses any more, may be Pending for good."""
+    own = [item for item in _resources(application) if not item.get("requiresPruning")]
+    return {**application, "status": {**application.get("status", {}), "resources": own}}
+
+
 def _is_new(result: Object, is_retry: bool) -> bool | None:
     message = str(result.get("message", ""))
     said = set(re.findall(rf"/{re.escape(result.get('name', ''))} (\w+)", message))

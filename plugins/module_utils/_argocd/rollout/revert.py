@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..._kube.batch import reconcile_all, summary
@@ -13,13 +13,13 @@ from ..._kube.objects import Object, Ref
 from ..._kube.parallel import attempt_all, run_all
 from ..._kube.waiting import Deadline, wait_until
 from ..normalisation import APPLICATION_RULES
-from ..sync.judging import Kind, judge_health
+from ..sync.judging import Kind, awaits_confirmation, judge_health
 from ..sync.monitor import Monitor
 from ..sync.operations import INITIATOR
 from ..sync.plan import Outcome, Plan
 from ..sync.state import State, state_of
 from .convoy import Convoy
-from .creations import Applied, applied_by_wave, left_behind
+from .creations import Applied, applied_by_wave, left_behind, without_leftovers
 from .definition import Wave
 from .overflow import discard, whole
 from .pruning import created_by_wave
@@ -36,8 +36,8 @@ class _Way:
 
     snapshot: Snapshot
     created: set[Applied]
-    # The actions so far.
-    taken: list[str] = field(default_factory=list)
+    has_pruned: bool = False
+    has_synced: bool = False
 
 
 class _Return(Convoy):
@@ -64,15 +64,22 @@ class _Return(Convoy):
         ref, way, state = outcome.ref, self._ways[outcome.ref], outcome.state
         if outcome.gone or outcome.timed_out or not way.snapshot.commits:
             return outcome
-        way.taken.append("prune" if plan.resources else plan.action)
-        if plan.action == "terminate":
-            # The sync may have got further meanwhile.
+        if plan.action == "terminate" and not way.has_synced:
+            # The wave's sync may have got further meanwhile.
             applied = applied_by_wave(self.session.client.get(ref) or {}, way.snapshot)
             way.created.update(one for one, is_new in applied.items() if is_new)
-        if way.taken[-1] != "sync":
+        if plan.action == "terminate" or plan.resources:
             return self._prune_or_sync(ref)
-        if outcome.failure and state and _is_held_by_prune(state) and way.taken.count("sync") == 1:
-            return Plan("terminate")
+        way.has_synced = True
+        held = state.operation if state and awaits_confirmation(state) else None
+        if held and held.initiator == INITIATOR and held.prune and not held.whole:
+            # In Argo CD 2.14, only this message tells which resource says Prune=confirm.
+            guarded = {one for one in way.created if f"/{one.kind}/{one.name} " in f"{held.message} ".replace(",", " ")}
+            way.created, way.has_pruned = way.created - guarded, False
+            return Plan("terminate") if guarded else outcome
+        if held and held.initiator == INITIATOR and not held.prune and not plan.confirm_deletion:
+            # Argo CD asks even in a sync that prunes nothing.
+            return replace(plan, confirm_deletion=True, skip_synced=True)
         if outcome.failure and state and _has_only_leftovers(state, plan):
             self._with_leftovers.append(ref)
             return replace(outcome, failure=None)
@@ -90,7 +97,7 @@ class _Return(Convoy):
                 self.fail(ref, str(error))
 
     def _awaited(self, ref: Ref) -> str | None:
-        state = state_of(self.session.client.get(ref) or ref.blank())
+        state = state_of(without_leftovers(self.session.client.get(ref) or ref.blank()))
         verdict = judge_health(state, existing_only=True, accept_suspended=self.wave.accept_suspended)
         if verdict.kind is Kind.FAILED:
             self.fail(ref, f"{ref}: {verdict.reason}")
@@ -99,15 +106,11 @@ class _Return(Convoy):
     def _prune_or_sync(self, ref: Ref) -> Plan:
         way = self._ways[ref]
         plan = Plan("sync", revisions=tuple(way.snapshot.commits), skip_synced=not way.created)
-        if not way.created or "prune" in way.taken:
+        if not way.created or way.has_pruned:
             return plan
+        way.has_pruned = True
         # Argo CD prunes only those that the earlier commit lacks, and none that says Prune=false.
         return replace(plan, prune=True, resources=tuple(one.selection() for one in sorted(way.created)), wait=False)
-
-
-def _is_held_by_prune(state: State) -> bool:
-    operation = state.operation
-    return state.busy and operation is not None and operation.initiator == INITIATOR and not operation.whole
 
 
 def _has_only_leftovers(state: State, plan: Plan) -> bool:
@@ -140,7 +143,7 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
     unknown = [ref for ref, snapshot in ended.items() if not snapshot.commits]
     same = [ref for ref, snapshot in ended.items() if _is_same_release(run, snapshot, stored[ref])]
     stays = {*unknown, *same}
-    synced = [ref for ref, way in ways.items() if "sync" in way.taken]
+    synced = [ref for ref, way in ways.items() if way.has_synced]
     leftovers = run_all(lambda ref: left_behind(run.session.client.get(ref)), synced)
     record.state = REVERTED
     run.save()
