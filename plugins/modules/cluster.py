@@ -33,6 +33,7 @@ options:
       - How this task reaches the cluster. It inherits no host, identity or TLS setting from the task or the
         environment.
       - Argo CD gets its O(target.ca_cert) and O(target.validate_certs). Argo CD's proxy is O(cluster_proxy).
+        A kubeconfig's C(insecure-skip-tls-verify) never reaches Argo CD.
       - With O(state=absent), the task also removes what it created there.
   server:
     description:
@@ -150,7 +151,7 @@ options:
     choices:
       expiring: When it is within O(renew_before) of its end, or O(token_ttl) has changed.
       never: Not at all.
-      always: In every run.
+      always: In every run. It also revokes a token that the CLI issued.
     default: expiring
   renew_before:
     description: How many seconds before its end a token is renewed. A third of its lifetime if omitted.

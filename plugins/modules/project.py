@@ -65,7 +65,9 @@ EXAMPLES = r"""
     spec:
       roles:
         - name: ci
-          policies: ["p, proj:shop:ci, applications, sync, shop/*, allow"]
+          policies:
+            - p, proj:shop:ci, applications, get, shop/*, allow
+            - p, proj:shop:ci, applications, sync, shop/*, allow
 
 - name: Delete a project that no Application uses
   gitops.argocd.project:

@@ -265,3 +265,7 @@ def test_info_and_an_upstream_install_beside_it(operated, operate):
         operate.fails("subscription", "several namespaces", cluster_scoped=True)
     finally:
         cluster.delete("ConfigMap", "argocd-cm", upstream)
+
+
+def test_a_policy_that_argo_cd_could_not_load_fails_before_any_request(offline):
+    offline.fails("instance", "ine 2", namespace="argocd", spec={"rbac": {"policy": "g, ops, role:admin\np, a, b"}})

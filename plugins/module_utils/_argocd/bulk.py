@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -64,18 +64,21 @@ def apply_bulk(
     cascades: Mapping[Ref, bool] | None = None,
     kinds: Sequence[Kind] = (APPLICATION,),
     deadline: Deadline | None = None,
+    check_stale: Callable[[list[Ref]], None] | None = None,
 ) -> Outcome:
     """Writes the stages in order, then deletes. Every check comes before the first write.
 
     `namespace` is the instance's. `exclusive` looks for the owner's objects among `kinds`. `deadline` bounds the wait
     for Applications that must be gone before their project. Pass the outcome to `report`, which raises its errors.
-    `cascades` overrides the policy's choice for some of `remove`.
+    `cascades` overrides the policy's choice for some of `remove`. `check_stale` may refuse what `exclusive` found.
     """
     marked = [[_marked(resource, namespace, policy) for resource in stage] for stage in stages]
     goals = [goal for stage in marked for goal in stage]
     named = [*(goal.ref for goal in goals), *remove]
     _check_distinct(named)
     stale = _no_longer_named(session, namespace, named, policy, kinds)
+    if stale and check_stale:
+        check_stale(stale)
     if any(ref.kind == APPLICATION for ref in stale):
         _check_not_a_rollouts(session, namespace, policy.owner)
     stored = read_all(session, [*named, *stale], with_set_conditions)

@@ -70,11 +70,15 @@ def has_auto_sync_switch(session: Session, namespace: str) -> bool:
 
 def is_at_least(session: Session, namespace: str, version: Version) -> bool | None:
     """By the controller's image, or by the CRDs where that has no tag or may not be read. None if neither tells."""
-    running = session.once((_controller_version, namespace), lambda: _controller_version(session, namespace))
+    running = controller_version(session, namespace)
     return running >= version if running else _crds_are_at_least(session, version)
 
 
-def _controller_version(session: Session, namespace: str) -> Version | None:
+def controller_version(session: Session, namespace: str) -> Version | None:
+    return session.once((_read_version, namespace), lambda: _read_version(session, namespace))
+
+
+def _read_version(session: Session, namespace: str) -> Version | None:
     with suppress(Forbidden):
         for ref, workload in list_workloads(session, namespace, PART_OF_SELECTOR).items():
             for container in containers_of(workload)[:1] if ref.name.endswith("application-controller") else ():

@@ -9,7 +9,9 @@ from ..._kube.errors import InvalidInput, listing
 from ..._kube.objects import Object, clone, dig
 from ..._operator.generated_settings import TEXT_FIELDS, field_settings, uses_openshift_login
 from ..._operator.retired_fields import drop_retired
+from ..access.policy import parse_policy
 from ..config.checks import check_setting_key, clean_setting, clean_settings, doubts
+from ..shapes import text_at
 
 _IMAGE_SECTIONS = ((), ("repo",), ("redis",), ("applicationSet",), ("notifications",), ("sso", "dex"))
 _MAPS = ("server", "controller", "repo", "sso", "rbac", "extraConfig", "cmdParams", "resourceIgnoreDifferences")
@@ -27,6 +29,7 @@ def clean_spec(given: Object | None) -> tuple[Object, list[str]]:
     for path in _IMAGE_SECTIONS:
         _split_image(dig(spec, *path), ".".join(("spec", *path)))
     _clean_settings(spec)
+    parse_policy(text_at(spec, "rbac", "policy"))
     if spec.get("sso") and spec.get("oidcConfig"):
         raise InvalidInput("spec.sso and spec.oidcConfig cannot both be set. Keep one.")
     return spec, [*warnings, *doubts(spec.get("extraConfig") or {}), *_ignored(spec)]

@@ -10,7 +10,7 @@ from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..applicationsets.waiting import wait_generated
-from ..bulk import _no_longer_named, apply_bulk, policy_of, report
+from ..bulk import apply_bulk, policy_of, report
 from ..discovery import instance_namespace
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..projects.users import shut_out
@@ -43,9 +43,9 @@ def apply_manifests(session: Session, params: Params) -> Object:
     namespace = instance_namespace(session, params) if needs_instance else ""
     by_ref = _addressed(manifests, namespace)
     deadline = Deadline(params["wait_timeout"])
-    if policy.exclusive and (strays := find_strays(sources, manifests)):
-        stale = _no_longer_named(session, namespace, list(by_ref), policy, list(KINDS.values()))
-        check_strays(strays, stale, namespace)
+
+    def check_stale(stale: list[Ref]) -> None:
+        check_strays(find_strays(sources, manifests), stale, namespace)
 
     if params["state"] == "absent":
         outcome = apply_bulk(session, namespace, [], policy, remove=list(by_ref), deadline=deadline)
@@ -53,7 +53,10 @@ def apply_manifests(session: Session, params: Params) -> Object:
         _warn_of_objections(session, by_ref, params["strategy"])
         goals = [goal_of(manifest, ref, params["strategy"], policy.cascade) for ref, manifest in by_ref.items()]
         stages = [[goal for goal in goals if goal.ref.kind == kind] for kind in KINDS.values()]
-        outcome = apply_bulk(session, namespace, stages, policy, kinds=list(KINDS.values()), deadline=deadline)
+        kinds = list(KINDS.values())
+        outcome = apply_bulk(
+            session, namespace, stages, policy, kinds=kinds, deadline=deadline, check_stale=check_stale
+        )
     for ref in outcome.errors.keys() & by_ref.keys():
         outcome.errors[ref] = _placed(outcome.errors[ref], ref, by_ref[ref])
     result = report(outcome)

@@ -13,7 +13,7 @@ from ..._kube.secrets import decoded
 from ..._kube.session import Session
 from ..discovery import instance_namespace
 from ..secret_names import fnv32
-from ..versions import _controller_version
+from ..versions import controller_version
 from .credentials import LOGIN_SINCE, LOGINS, credential_data
 from .logins import Registry, login_in
 from .secret import Item, RepositorySecret, item_identity, repository_label
@@ -107,7 +107,7 @@ def _check_login_is_read(session: Session, item: Item, ref: Ref, known: dict[Ref
             continue
         if login_in(decoded(known.get(ref))) == login_in(credential_data(item["credentials"], item["template"])):
             continue
-        running = session.once((_controller_version, namespace), lambda: _controller_version(session, namespace))
+        running = controller_version(session, namespace)
         if running and running < since:
             raise Failure(
                 f"{repository_label(item)}: Argo CD {running[0]}.{running[1]} would ignore 'credentials.{option}', "
