@@ -28,6 +28,7 @@ def test_a_commit_withdrawn_after_a_lone_canary_never_reaches_production(run, fl
     assert (fleet.versions("a", "b"), fleet.history("b")) == (["good", "good"], [good])
 
 
+@pytest.mark.full
 def test_a_commit_withdrawn_after_an_interrupted_canary_never_reaches_production(run, fleet):
     rollout = fleet.rollout(canary={"gate": "smoke.yml"})
     fleet.commit("withdrawn")

@@ -63,6 +63,7 @@ def hold_a_prune(run, fleet):
     return wave, guarded
 
 
+@pytest.mark.full
 def test_a_prune_that_needs_confirming_fails_at_once_until_it_is_confirmed(run, fleet):
     wave, _guarded = hold_a_prune(run, fleet)
     run(MODULE, **wave, confirm_deletion=True)
@@ -111,6 +112,7 @@ def test_a_spec_that_a_set_would_undo_fails_before_any_write(run, hub, fleet):
     assert fleet.versions("a") == [None]
 
 
+@pytest.mark.full
 def test_a_spec_that_a_parent_undoes_fails(run, hub, lab, fleet):
     fleet.commit("1")
     parents = lab.git.repository()

@@ -45,7 +45,7 @@ def exists(fleet, kind, name):
     return bool(found) and "deletionTimestamp" not in found["metadata"]
 
 
-@pytest.mark.parametrize("prune", [False, True])
+@pytest.mark.parametrize("prune", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_what_the_wave_created_goes_and_the_rest_is_named(run, hub, fleet, prune):
     space = fleet.space("a")
     fleet.commit("1")
@@ -77,6 +77,7 @@ def test_the_cluster_tells_what_is_new_where_the_syncs_result_does_not(run, hub,
     assert (result["reverted"], result["revert_errors"], fleet.history("a")[-1]) == (["a-web"], [], first)
 
 
+@pytest.mark.full
 def test_what_has_no_namespace_and_roles_go_too(run, hub, fleet):
     name = fleet.space("a")
     hub.patch("Secret", "a", fleet.namespace, {"stringData": {"clusterResources": "true"}})
@@ -103,6 +104,7 @@ def forget_syncs(fleet):
     fleet.hub.patch("Application", "a-web", fleet.namespace, {"status": {"history": None, "operationState": None}})
 
 
+@pytest.mark.full
 def test_never_synced_it_goes_back_to_the_commit_that_it_matched(run, fleet):
     fleet.commit("1")
     wave = fleet.wave("pre", on_failure="revert")
@@ -112,6 +114,7 @@ def test_never_synced_it_goes_back_to_the_commit_that_it_matched(run, fleet):
     assert (run.fails(MODULE, "Degraded", **wave)["reverted"], fleet.versions("a")) == (["a-web"], ["1"])
 
 
+@pytest.mark.full
 def test_with_no_known_commit_it_is_not_listed_as_reverted(run, hub, fleet):
     fleet.commit("1")
     wave = fleet.wave("pre", on_failure="revert")
@@ -125,6 +128,7 @@ def test_with_no_known_commit_it_is_not_listed_as_reverted(run, hub, fleet):
     assert "Reverted to" not in result["msg"]
 
 
+@pytest.mark.full
 def test_a_commit_that_ran_before_the_wave_is_not_listed_as_reverted(run, fleet):
     fleet.commit("1")
     rollout = fleet.rollout(waves=[{"name": "canary", "selector": "env=pre", "gate": "smoke.yml"}])
@@ -142,6 +146,7 @@ def large(seed):
     return {"spec": {"info": [{"name": "bundle", "value": noise}]}}
 
 
+@pytest.mark.full
 def test_a_spec_too_large_for_an_annotation_is_reverted(run, hub, fleet):
     fleet.commit("1")
     run(MODULE, **fleet.wave("pre", large(1), on_failure="revert"))
@@ -205,6 +210,7 @@ def test_a_round_of_format_1_resumes_with_its_pin(run, fleet):
     assert (result["msg"], result["finished"], fleet.history("b")) == (None, True, [first])
 
 
+@pytest.mark.full
 def test_a_revert_that_format_1_began_is_finished(run, hub, fleet):
     fleet.add("b", "pro")
     first = fleet.commit("1")
