@@ -163,8 +163,8 @@ def judge_running(state: State) -> Verdict | None:
         return None
     if awaits_confirmation(state):
         advice = (
-            "The sync stays paused. Run again with 'confirm_deletion: true', or confirm in Argo CD. "
-            "To keep the resources, stop it with the 'action: terminate' of application_sync."
+            "The sync stays paused. Confirm it in Argo CD, or run application_sync with 'confirm_deletion: true'. "
+            "That module's 'action: terminate' stops it and keeps the resources."
         )
         return Verdict(Kind.FAILED, f"its sync is {operation.message}, because of Prune=confirm", advice, held=True)
     if operation.message.startswith("waiting for healthy state") and state.health == "Suspended":
