@@ -9,7 +9,7 @@ class ModuleDocFragment:
 
     DOCUMENTATION = r"""
 requirements:
-  - Python 3.10 or newer, with the libraries C(kubernetes) and C(PyYAML)
+  - Python 3.10 or newer, with the libraries C(kubernetes), C(PyYAML) and C(cryptography)
 attributes:
   check_mode:
     description: Predicts the run without writing or waiting, also where namespaces and CRDs do not exist yet.

@@ -11,6 +11,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
+from cryptography.fernet import Fernet
 
 from ..module_utils._kube.documents import HAS_YAML
 from ..module_utils._kube.errors import InvalidInput
@@ -20,7 +21,7 @@ from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
 from ..module_utils._task.execution import AWAIT_DELETIONS, NAME_CLUSTER, execute
 from ..module_utils._task.module import Module, Result
 from ..module_utils._task.redaction import Redactor
-from ..module_utils._task.standalone import FOLDERS, PREDICTIONS, unseal
+from ..module_utils._task.standalone import FOLDERS, PREDICTIONS
 from . import _journal
 from ._plain import plain
 from ._scope import Scope
@@ -101,7 +102,7 @@ class Action(ActionBase):  # type: ignore[misc]
         self, given: dict[str, Any], secrets: set[str], task_vars: dict[str, Any], earlier: str
     ) -> tuple[Result, str]:
         """The result, and the task's predictions."""
-        key = os.urandom(32).hex()
+        key = Fernet.generate_key().decode()
         if self._task.check_mode:
             given[PREDICTIONS] = {"earlier": earlier, "key": key}
         if self._is_local:
@@ -112,7 +113,7 @@ class Action(ActionBase):  # type: ignore[misc]
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        predicted = unseal(result.pop(PREDICTIONS, ""), key)
+        predicted = Fernet(key).decrypt(result.pop(PREDICTIONS).encode()).decode() if PREDICTIONS in result else ""
         # Only this side knows which values came from a vault.
         return untrusted(Redactor(secrets, given).value(result)) if secrets else result, predicted
 

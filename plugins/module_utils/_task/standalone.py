@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import os
 
 from ansible.module_utils.basic import AnsibleModule
@@ -16,6 +14,13 @@ from .._kube.transport import HAS_KUBERNETES
 from .execution import execute
 from .module import Module
 from .options import Params
+
+try:
+    from cryptography.fernet import Fernet
+
+    HAS_CRYPTOGRAPHY = True
+except ImportError:
+    HAS_CRYPTOGRAPHY = False
 
 # How the action plugin says where relative paths start.
 FOLDERS = "_argocd_folders"
@@ -37,32 +42,18 @@ class _Shell(AnsibleModule):  # type: ignore[misc]
 
 def run_module(module: Module) -> None:
     shell = _Shell(argument_spec=module.argument_spec, supports_check_mode=True)
-    if not (HAS_KUBERNETES and HAS_YAML):
-        shell.fail_json(msg=str(missing_library("kubernetes PyYAML", "to reach a cluster")))
+    if not (HAS_KUBERNETES and HAS_YAML and HAS_CRYPTOGRAPHY):
+        shell.fail_json(msg=str(missing_library("kubernetes PyYAML cryptography", "to reach a cluster")))
     runtime = Runtime(dict(os.environ), shell.check_mode, folders=tuple(shell.given.pop(FOLDERS, ())))
     handed = shell.given.pop(PREDICTIONS, None)
     if handed:
         runtime.predictions = Predictions(handed["earlier"])
     result = execute(module, shell.given, runtime, diff=shell._diff)
     if handed:
-        result[PREDICTIONS] = seal(runtime.predictions.added, handed["key"])
+        # Ansible prints a remote module's raw reply at -vvv.
+        result[PREDICTIONS] = Fernet(handed["key"]).encrypt(runtime.predictions.added.encode()).decode()
     for warning in result.pop("warnings", ()):
         shell.warn(warning)
     if result.pop("failed", False):
         shell.fail_json(**result)
     shell.exit_json(**result)
-
-
-def seal(text: str, key: str) -> str:
-    """Ansible prints a remote module's raw reply at -vvv. A key serves for one reply."""
-    return base64.b64encode(_with_key_stream(text.encode(), key)).decode()
-
-
-def unseal(sealed: str, key: str) -> str:
-    return _with_key_stream(base64.b64decode(sealed), key).decode()
-
-
-def _with_key_stream(data: bytes, key: str) -> bytes:
-    """The standard library has no cipher, and the module's host need not have `cryptography`."""
-    stream = hashlib.shake_256(key.encode()).digest(len(data))
-    return (int.from_bytes(data, "big") ^ int.from_bytes(stream, "big")).to_bytes(len(data), "big")
