@@ -44,3 +44,10 @@ def test_a_user_who_may_only_write_applications_goes_ahead(hub, namespace):
     login = {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": hub.token_for(rules, namespace)}
     Runner({})("application", **APPLICATION, namespace=namespace, **login)
     assert hub.get("Application", "shop", namespace)
+
+
+def test_a_manifest_of_a_project_that_names_its_own_namespace(run, hub, namespace):
+    stray = {"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "spec": {}}
+    stray["metadata"] = {"name": "stray", "namespace": "default"}
+    run.fails("apply", "'default' has no Argo CD instance", definitions=[stray])
+    assert hub.list("AppProject", "default") == []

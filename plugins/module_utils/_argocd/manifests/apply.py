@@ -11,7 +11,7 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..applicationsets.waiting import wait_generated
 from ..bulk import apply_bulk, policy_of, report
-from ..discovery import instance_namespace
+from ..discovery import expect_instance, instance_namespace
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..projects.users import shut_out
 from ..sync.waits import wait_healthy
@@ -39,7 +39,7 @@ def apply_manifests(session: Session, params: Params) -> Object:
     manifests = from_files(sources.files)
     manifests += from_definitions(params["definitions"] or ())
     policy = policy_of(params)
-    needs_instance = manifests and (policy.owner or not all(manifest.namespace for manifest in manifests))
+    needs_instance = manifests and (params["namespace"] or policy.owner or not all(one.namespace for one in manifests))
     namespace = instance_namespace(session, params) if needs_instance else ""
     by_ref = _addressed(manifests, namespace)
     deadline = Deadline(params["wait_timeout"])
@@ -50,6 +50,9 @@ def apply_manifests(session: Session, params: Params) -> Object:
     if params["state"] == "absent":
         outcome = apply_bulk(session, namespace, [], policy, remove=list(by_ref), deadline=deadline)
     else:
+        # Unlike an Application, a project counts only in the instance's own namespace.
+        for home in {ref.namespace or "" for ref in by_ref if ref.kind == PROJECT}:
+            expect_instance(session, home)
         _warn_of_objections(session, by_ref, params["strategy"])
         goals = [goal_of(manifest, ref, params["strategy"], policy.cascade) for ref, manifest in by_ref.items()]
         stages = [[goal for goal in goals if goal.ref.kind == kind] for kind in KINDS.values()]
