@@ -212,6 +212,16 @@ options:
     description: Take over, or delete, the named objects even if O(owner) did not write them.
     type: bool
     default: false
+  accept_suspended:
+    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm) holds.
+      - Otherwise a task with O(wait) fails at once.
+    type: bool
+    default: false
   max_deletions:
     description:
       - If the task would delete more objects than this, it fails before any write.

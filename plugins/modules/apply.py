@@ -44,7 +44,7 @@ options:
   wait:
     description:
       - Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and what
-        was deleted is gone. It starts no sync.
+        was deleted is gone. It syncs no Application that lacks auto-sync.
     type: bool
     default: false
 """

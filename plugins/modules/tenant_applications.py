@@ -181,7 +181,8 @@ options:
         description: The folder in the repository. It is not used for a chart.
         type: str
   wait:
-    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It starts no sync.
+    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It syncs no
+      Application that lacks auto-sync.
     type: bool
     default: false
 """

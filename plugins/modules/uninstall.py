@@ -28,6 +28,10 @@ options:
       - V(false) leaves all that the Applications deployed running. V(true) deletes it, for every Application.
       - If omitted, it is as V(false), but the task refuses Applications that have the resources finalizer.
     type: bool
+  confirm_deletion:
+    description: With O(cascade=true), confirm the deletions that C(Delete=confirm) holds. Otherwise it fails first.
+    type: bool
+    default: false
   keep_operator:
     description: Whether to keep the operator even if no instance is left.
     type: bool
@@ -69,6 +73,7 @@ MODULE = Module(
         **WAIT_TIMEOUT,
         "confirm": {"type": "str"},
         "cascade": {"type": "bool"},
+        "confirm_deletion": {"type": "bool", "default": False},
         "keep_operator": {"type": "bool", "default": False},
     },
     check=check_uninstall,

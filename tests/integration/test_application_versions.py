@@ -4,6 +4,7 @@ import pytest
 
 from lab.programs import argocd_version
 from lab.workloads import deployment
+from support.definitions import set_spec
 
 REPO = "https://git.example.com/config.git"
 
@@ -90,3 +91,14 @@ def test_no_retries_is_written_under_merge(run, hub, app, merge, policy):
     # As Argo CD rewrites it.
     hub.patch("Application", "shop", app["namespace"], {"spec": {"syncPolicy": {"retry": {"limit": None}}}})
     assert not run("application", **options)["changed"]
+
+
+def test_sets_and_uninstall_know_the_version_too(run, hub, namespace, app, runs_version):
+    runs_version("v3.3.9")
+    spec = set_spec("one")
+    spec["template"]["spec"]["syncPolicy"] = {"syncOptions": ["Delete=false"]}
+    run.fails("applicationset", "older than 3.4", namespace=namespace, name="fleet", spec=spec)
+    run("application", **app)
+    hub.patch("Application", "shop", namespace, {"spec": {"syncPolicy": {"syncOptions": ["Delete=false"]}}})
+    run.fails("uninstall", "older than 3.4", namespace=namespace, confirm=namespace, cascade=True)
+    assert "deletionTimestamp" not in hub.get("Application", "shop", namespace)["metadata"]

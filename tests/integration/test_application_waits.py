@@ -102,3 +102,29 @@ def test_a_deletion_that_needs_confirming(run, shop, task):
     assert shop.version("data") == "1"
     assert run("application", **removal, confirm_deletion=True)["changed"]
     assert (shop.stored(), shop.version("data")) == (None, None)
+
+
+def as_list(module, shop, **spec):
+    """The options with which `module` states the Application shop, or without `spec` removes it."""
+    task = {"namespace": shop.namespace, "wait": True, "wait_timeout": 30, "cascade": True}
+    definition = shop.definition(**spec)
+    if module == "apply":
+        return {**task, "definitions": [definition], "state": "present" if spec else "absent"}
+    return {**task, "tenants": [{"name": "shop", "spec": definition["spec"], "enabled": bool(spec)}]}
+
+
+@pytest.mark.parametrize("module", ["apply", "tenant_applications"])
+def test_lists_of_applications_wait_by_the_same_rules(run, hub, shop, module):
+    shop.commit_object(paused())
+    shop.commit_object(annotated("data", {"sync-options": "Delete=confirm"}))
+    run.fails(module, "Force=true", **as_list(module, shop, syncPolicy={"syncOptions": ["Force=true"]}))
+    run.fails(module, "it is Suspended", **as_list(module, shop, syncPolicy=AUTO))
+    run(module, **as_list(module, shop, syncPolicy=AUTO), accept_suspended=True)
+    run.fails(module, "confirm_deletion: true", **as_list(module, shop))
+    run(module, **as_list(module, shop), confirm_deletion=True)
+    assert (shop.stored(), shop.version("data")) == (None, None)
+
+    shop.commit("1")
+    generate(hub, shop)
+    undone = as_list(module, shop, syncPolicy=AUTO, revisionHistoryLimit=3)
+    run.fails(module, "ApplicationSet", "undoes", **undone)

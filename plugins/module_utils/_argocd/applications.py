@@ -11,14 +11,14 @@ from .._kube.objects import Object, Params, Ref, dig, without_status
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, wait_gone
 from .application_spec import application_ref, desired_application
-from .confirmation import check_confirmations, confirm_deletions, with_guarded_resources
+from .confirmation import check_confirmations, with_guarded_resources
 from .deletion import Consent, Forecast
 from .discovery import instance_namespace
 from .kinds import APPLICATION
 from .removal import plan_removal
 from .sync.plan import Plan
 from .sync.waits import check_deployable, wait_applied
-from .versions import check_protections_apply, check_sync_options_apply, has_auto_sync_switch
+from .versions import check_goals_apply, check_protections_apply, has_auto_sync_switch
 
 
 def ensure_applications(session: Session, items: list[Params]) -> list[Object]:
@@ -33,7 +33,11 @@ def ensure_applications(session: Session, items: list[Params]) -> list[Object]:
         by_ref[ref] = instances.setdefault(namespace, {})[ref] = params
         if params["state"] == "present":
             goals[ref] = desired_application(params, namespace, partial(has_auto_sync_switch, session, namespace))
-    unwanted = {ref: Consent(params["cascade"]) for ref, params in by_ref.items() if ref not in goals}
+    unwanted = {
+        ref: Consent(params["cascade"], confirm_deletion=params["confirm_deletion"])
+        for ref, params in by_ref.items()
+        if ref not in goals
+    }
 
     def trim(application: Object) -> Object:
         is_unwanted = APPLICATION.ref_of(application) in unwanted
@@ -47,7 +51,6 @@ def ensure_applications(session: Session, items: list[Params]) -> list[Object]:
     written.raise_errors()
     deleted = removal.carry_out(Deadline(max(params["wait_timeout"] for params in items)))
     deleted.raise_errors()
-    confirm_deletions(session, [ref for ref in unwanted if ref in stored and by_ref[ref]["confirm_deletion"]])
 
     changes = {**written.changes, **deleted.changes}
     for ref in refs:
@@ -65,7 +68,7 @@ def _check(
     stored: Mapping[Ref, Object],
 ) -> None:
     wanted = [goals[ref] for ref in members if ref in goals]
-    check_sync_options_apply(session, namespace, {goal.ref: goal.content["spec"] for goal in wanted})
+    check_goals_apply(session, namespace, wanted)
     check_deployable(session, [goal for goal in wanted if members[goal.ref]["wait"]], stored, namespace)
     leaving = {ref: params for ref, params in members.items() if ref not in goals and ref in stored}
     check_protections_apply(session, namespace, [stored[ref] for ref, params in leaving.items() if params["cascade"]])

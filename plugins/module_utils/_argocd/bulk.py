@@ -19,9 +19,13 @@ from .._kube.waiting import Deadline
 from .applications import warn_if_generated
 from .applicationsets.waiting import with_set_conditions
 from .cascade import set_cascade
+from .confirmation import check_confirmations
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .kinds import APPLICATION, APPLICATION_SET, ROLLOUT
 from .removal import is_default_project, plan_removal
+from .sync.plan import Plan
+from .sync.waits import check_deployable, wait_applied
+from .versions import check_goals_apply, check_protections_apply
 
 # Two instances in one cluster may both have an owner called "tenants".
 OWNER_INSTANCE = f"{PREFIX}owner-instance"
@@ -36,10 +40,13 @@ class Policy:
     max_deletions: int = 5
     cascade: bool | None = None
     allow_in_use: bool = False
+    wait: bool = False
+    accept_suspended: bool = False
+    confirm_deletion: bool = False
 
     @property
     def consent(self) -> Consent:
-        return Consent(self.cascade, self.max_deletions, self.allow_in_use)
+        return Consent(self.cascade, self.max_deletions, self.allow_in_use, self.confirm_deletion)
 
 
 def policy_of(params: Params) -> Policy:
@@ -95,6 +102,13 @@ def apply_bulk(
     # A set counts as its Applications.
     counted = [ref for ref in direct if ref.kind != APPLICATION_SET or not removal.taken_along[ref]]
     check_limit({*counted, *removal.losses, *dropped}, namespace, consent)
+    check_goals_apply(session, namespace, goals)
+    if policy.wait:
+        check_deployable(session, [goal for goal in goals if goal.ref.kind == APPLICATION], stored, namespace)
+    cascading = {ref: True for ref in removal.of_kind(APPLICATION) if consents[ref].cascade}
+    check_protections_apply(session, namespace, [stored[ref] for ref in cascading])
+    if not policy.confirm_deletion:
+        check_confirmations(session, cascading, waits=policy.wait)
 
     outcome = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
     if not outcome.errors:
@@ -105,6 +119,16 @@ def apply_bulk(
     for ref in outcome.changes.keys() & {*named, *stale}:
         warn_if_generated(session, outcome.changes[ref])
     return outcome
+
+
+def wait_applications(
+    session: Session, namespace: str, outcome: Outcome, policy: Policy, deadline: Deadline, /, **result: Any
+) -> None:
+    """Until those that the task wrote run as it stated them. A failure returns `result`."""
+    changes = [change for ref, change in outcome.changes.items() if ref.kind == APPLICATION]
+    plan = Plan("wait", accept_suspended=policy.accept_suspended, confirm_deletion=policy.confirm_deletion)
+    plans = {change.ref: plan for change in changes}
+    wait_applied(session, changes, deadline, namespace or None, plans=plans, **result)
 
 
 def report(outcome: Outcome) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class Consent:
     cascade: bool | None = None
     max_deletions: int | None = None
     allow_in_use: bool = False
+    confirm_deletion: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .._kube.reconcile import reconcile
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, wait_until
 from .cascade import check_cascade_stated, delete_applications
+from .confirmation import confirm_deletions
 from .deletion import Consent, Forecast, Losses, foreseen
 from .kinds import APPLICATION, APPLICATION_SET, PROJECT
 from .projects.users import applications_near, uses
@@ -53,6 +54,8 @@ class Removal:
         choices = {ref: self.unwanted[ref].cascade for ref in self.of_kind(APPLICATION)}
         if choices and not outcome.errors:
             _add(outcome, delete_applications(self.session, choices, self.stored))
+            confirmed = [ref for ref in choices if ref in self.stored and self.unwanted[ref].confirm_deletion]
+            confirm_deletions(self.session, confirmed)
         if not outcome.errors:
             outcome.changes = {**foreseen(self.session, self.losses), **outcome.changes}
         projects = self.of_kind(PROJECT)

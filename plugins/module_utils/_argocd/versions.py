@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from .._kube.batch import summary
 from .._kube.errors import Failure, Forbidden, listing
-from .._kube.objects import Kind, Object
+from .._kube.goals import Resource
+from .._kube.objects import Kind, Object, dig
 from .._kube.schema import fields_at
 from .._kube.session import Session
 from .._operator.workloads import containers_of, list_workloads
@@ -52,6 +53,15 @@ def check_sync_options_apply(session: Session, namespace: str, specs: Mapping[ob
             )
     if errors:
         raise Failure(summary(errors), errors=errors)
+
+
+def check_goals_apply(session: Session, namespace: str, goals: Iterable[Resource]) -> None:
+    """The same for those of the goals that are Applications or sets."""
+    paths = {APPLICATION: ("spec",), APPLICATION_SET: ("spec", "template", "spec")}
+    specs = {goal.ref: dig(goal.content, *paths[goal.ref.kind]) for goal in goals if goal.ref.kind in paths}
+    for home in {namespace or ref.namespace or "" for ref in specs}:
+        here: dict[object, Object] = {ref: spec for ref, spec in specs.items() if home in (namespace, ref.namespace)}
+        check_sync_options_apply(session, home, here)
 
 
 def check_protections_apply(session: Session, namespace: str, applications: Iterable[Object]) -> None:

@@ -42,4 +42,6 @@ OWNERSHIP: Spec = {
     "exclusive": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     **DELETION,
+    "accept_suspended": {"type": "bool", "default": False},
+    "confirm_deletion": {"type": "bool", "default": False},
 }

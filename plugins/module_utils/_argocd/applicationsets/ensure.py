@@ -9,6 +9,7 @@ from ..._kube.waiting import Deadline, wait_gone
 from ..deletion import Consent, Forecast, check_consent, foreseen
 from ..discovery import instance_namespace
 from ..removal import plan_removal, wait_applications_gone
+from ..versions import check_goals_apply
 from .spec import applicationset_ref, desired_applicationset
 from .waiting import wait_generated, with_set_conditions
 
@@ -28,6 +29,7 @@ def ensure_applicationsets(session: Session, items: list[Params]) -> list[Object
     dropped = {}
     for ref, namespace in zip(refs, namespaces, strict=True):
         if ref in goals:
+            check_goals_apply(session, namespace, [goals[ref]])
             dropped[ref] = forecast.of_writes(namespace, [goals[ref]], stored)
             check_consent(dropped[ref], namespace, Consent(by_ref[ref]["cascade"], by_ref[ref]["max_deletions"]))
     written = reconcile_all(session, list(goals.values()), known=stored, trim=with_set_conditions)

@@ -17,7 +17,7 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._operator.trouble import Patience
-from ..kinds import APPLICATION_SET, SET_REFRESH
+from ..kinds import APPLICATION, APPLICATION_SET, SET_REFRESH
 from ..shapes import maps_at
 
 _PASSES = 2
@@ -44,7 +44,7 @@ def wait_generated(session: Session, deadline: Deadline, changes: Sequence[Chang
         stored = read_all(session, list(waits), trim=dict)
         for ref in list(waits):
             if waits[ref].is_done(stored.get(ref)):
-                generated[ref] = sorted(item["name"] for item in maps_at(stored[ref], "status", "resources"))
+                generated[ref] = _generated_names(session, stored[ref])
                 del waits[ref]
         if not waits:
             return None
@@ -54,6 +54,19 @@ def wait_generated(session: Session, deadline: Deadline, changes: Sequence[Chang
 
     wait_until(session, deadline, pending)
     return generated
+
+
+def _generated_names(session: Session, applicationset: Object) -> list[str]:
+    names = [item["name"] for item in maps_at(applicationset, "status", "resources")]
+    # The status lists at most 5,000.
+    if dig(applicationset, "status", "resourcesCount", default=0) > len(names):
+        metadata = applicationset["metadata"]
+        names = [
+            obj["metadata"]["name"]
+            for obj in session.client.list(APPLICATION, metadata["namespace"], metadata_only=True)
+            if any(owner["uid"] == metadata["uid"] for owner in maps_at(obj, "metadata", "ownerReferences"))
+        ]
+    return sorted(names)
 
 
 def _error_of(applicationset: Object | None) -> str | None:

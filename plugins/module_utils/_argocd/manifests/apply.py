@@ -10,11 +10,10 @@ from ..._kube.objects import Object, Params, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..applicationsets.waiting import wait_generated
-from ..bulk import apply_bulk, policy_of, report
+from ..bulk import Policy, apply_bulk, policy_of, report, wait_applications
 from ..discovery import expect_instance, instance_namespace
-from ..kinds import APPLICATION, APPLICATION_SET, PROJECT
+from ..kinds import APPLICATION_SET, PROJECT
 from ..projects.users import shut_out
-from ..sync.waits import wait_healthy
 from .files import find_files
 from .goals import goal_of
 from .objections import objections
@@ -66,7 +65,7 @@ def apply_manifests(session: Session, params: Params) -> Object:
     _warn_of_narrowed_projects(session, outcome)
     if params["wait"]:
         try:
-            _wait(session, deadline, outcome)
+            _wait(session, namespace, outcome, policy, deadline)
         except Failure as failure:
             failure.result = {**result, "errors": [str(failure)], **failure.result}
             raise
@@ -110,8 +109,8 @@ def _warn_of_narrowed_projects(session: Session, outcome: Outcome) -> None:
             session.warn(f"{ref} no longer permits these Applications, so they stop syncing: {listing(lost)}.")
 
 
-def _wait(session: Session, deadline: Deadline, outcome: Outcome) -> None:
+def _wait(session: Session, namespace: str, outcome: Outcome, policy: Policy, deadline: Deadline) -> None:
     kept = [change for change in outcome.changes.values() if change.after]
     wait_generated(session, deadline, [change for change in kept if change.ref.kind == APPLICATION_SET])
-    wait_healthy(session, [change.ref for change in kept if change.ref.kind == APPLICATION], deadline)
+    wait_applications(session, namespace, outcome, policy, deadline)
     wait_gone(session, deadline, [ref for ref, change in outcome.changes.items() if not change.after])

@@ -44,11 +44,6 @@ def _target(application: Object | None) -> tuple[str, Object]:
     return sources_digest(spec), without_zero_values(spec.get("destination"))
 
 
-def wait_healthy(session: Session, refs: Iterable[Ref], deadline: Deadline, **result: Any) -> dict[Ref, Outcome]:
-    """Waits until each is Synced and Healthy by a fresh comparison. It starts no sync. Empty in check mode."""
-    return _wait(session, dict.fromkeys(refs, Plan("wait")), deadline, result)
-
-
 def wait_applied(
     session: Session,
     changes: Iterable[Change],
@@ -59,7 +54,7 @@ def wait_applied(
     plans: Mapping[Ref, Plan] | None = None,
     **result: Any,
 ) -> dict[Ref, Outcome]:
-    """As `wait_healthy`, and each must have the spec that its Change left.
+    """Waits until each is Synced and Healthy by a fresh comparison, with the spec that its Change left.
 
     `namespace` is the instance's, and `plans` may give options of the wait.
     Where the task changed the sources and auto-sync sees nothing to do, it starts the sync that runs the hooks.
@@ -74,16 +69,10 @@ def wait_applied(
         before, after = (sources_digest(dig(one, "spec", default={})) for one in (change.before, change.after))
         plan = (plans or {}).get(change.ref, Plan("wait"))
         waits[change.ref] = replace(plan, asked=Asked.of(change.after or {}), completes_auto_sync=before != after)
-    return _wait(session, waits, deadline, result)
-
-
-def _wait(
-    session: Session, plans: dict[Ref, Plan], deadline: Deadline, result: Mapping[str, Any]
-) -> dict[Ref, Outcome]:
-    if session.check_mode or not plans:
+    if not waits:
         return {}
-    with Monitor(session, plans) as monitor:
-        outcomes = monitor.run(plans, deadline)
+    with Monitor(session, waits) as monitor:
+        outcomes = monitor.run(waits, deadline)
     raise_failures([outcome for outcome in outcomes.values() if outcome.failure], len(outcomes), **result)
     return outcomes
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..._kube.batch import Outcome, summary
 from ..._kube.errors import InvalidInput
@@ -11,10 +13,10 @@ from ..._kube.objects import Object, Params, Ref, dig, stated
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..application_spec import application_ref, desired_application
-from ..bulk import apply_bulk, policy_of, report
+from ..bulk import apply_bulk, policy_of, report, wait_applications
 from ..discovery import DEFAULT_NAMESPACE, find_namespace, instance_namespace
 from ..kinds import APPLICATION
-from ..sync.waits import wait_healthy
+from ..versions import has_auto_sync_switch
 from .layers import address_of, options_of
 from .private import Login, Logins, combined, login_of
 
@@ -51,7 +53,9 @@ def ensure_tenants(session: Session, params: Params) -> Object:
         namespace = instance_namespace(session, params)
     else:
         namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
-    roster = _roster(params, namespace, params["default_source"] or {})
+    roster = _roster(
+        params, namespace, params["default_source"] or {}, partial(has_auto_sync_switch, session, namespace)
+    )
     policy = policy_of(params)
     policy = replace(policy, cascade=dig(params["application"], "cascade", default=policy.cascade))
     wanted = [application.ref for application in roster.wanted]
@@ -67,7 +71,7 @@ def ensure_tenants(session: Session, params: Params) -> Object:
         wait_gone(session, deadline, {*deleted, *roster.unwanted})
     logins.remove_unused(deleted)
     if params["wait"]:
-        wait_healthy(session, wanted, deadline, **result)
+        wait_applications(session, namespace, outcome, policy, deadline, **result)
     return result
 
 
@@ -75,7 +79,7 @@ def _is_enabled(params: Params, tenant: Params) -> bool:
     return bool(params["enabled_by_default"] if tenant["enabled"] is None else tenant["enabled"])
 
 
-def _roster(params: Params, namespace: str, default_source: Params) -> _Roster:
+def _roster(params: Params, namespace: str, default_source: Params, has_switch: Callable[[], bool] = bool) -> _Roster:
     """Reports every tenant that is wrong, not only the first."""
     roster, problems = _Roster(), []
     names: set[str] = set()
@@ -86,7 +90,7 @@ def _roster(params: Params, namespace: str, default_source: Params) -> _Roster:
             if not name or name in names:
                 raise InvalidInput("It is listed twice. Keep one." if name else "It has no 'name'. Add one.")
             names.add(name)
-            ref = _add(roster, params, tenant, namespace, default_source)
+            ref = _add(roster, params, tenant, namespace, default_source, has_switch)
             if homes.setdefault(ref, name) != name:
                 raise InvalidInput(
                     f"Its Application '{ref.name}' is also that of '{homes[ref]}'. Put ${{tenant.name}} into the name."
@@ -99,7 +103,14 @@ def _roster(params: Params, namespace: str, default_source: Params) -> _Roster:
     return replace(roster, logins=combined(roster.logins))
 
 
-def _add(roster: _Roster, params: Params, tenant: Params, namespace: str, default_source: Params) -> Ref:
+def _add(
+    roster: _Roster,
+    params: Params,
+    tenant: Params,
+    namespace: str,
+    default_source: Params,
+    has_switch: Callable[[], bool],
+) -> Ref:
     template = params["application"] or {}
     if not _is_enabled(params, tenant):
         ref = application_ref(address_of(template, tenant), namespace)
@@ -108,7 +119,7 @@ def _add(roster: _Roster, params: Params, tenant: Params, namespace: str, defaul
             roster.cascades[ref] = tenant["cascade"]
         return ref
 
-    application = desired_application(options_of(template, tenant, default_source), namespace)
+    application = desired_application(options_of(template, tenant, default_source), namespace, has_switch)
     if application.strategy != "merge":
         application.wanted(None)
     roster.wanted.append(application)

@@ -16,10 +16,12 @@ from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..cascade import set_cascade, takes_workloads
+from ..confirmation import check_confirmations, confirm_deletions
 from ..kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, SKIP_RECONCILE, SYNC_OPTIONS
 from ..removal import without_deletion_order
 from ..shapes import maps_at
 from ..source_namespaces import list_managed
+from ..versions import check_protections_apply
 
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
@@ -41,6 +43,7 @@ class Evacuation:
     argocd: Object | None
     cascade: bool | None
     deadline: Deadline
+    confirm_deletion: bool = False
 
     def run(self) -> None:
         prepared = partial(_prepared, self.cascade)
@@ -79,6 +82,10 @@ class Evacuation:
                 "'cascade: true' to delete those of every Application.",
                 applications=names,
             )
+        if self.cascade:
+            check_protections_apply(self.session, self.namespace, applications.values())
+        if self.cascade and not self.confirm_deletion:
+            check_confirmations(self.session, dict.fromkeys(applications, True))
 
     def _providers(self) -> set[Ref]:
         """Those that deploy into the instance's namespace what others may need to be deleted, and their parents."""
@@ -129,6 +136,7 @@ class Evacuation:
             # Only now, so that none syncs once more before it goes.
             deleted = [ref for ref, change in outcome.changes.items() if change.after is None]
             self._edit_all(read_all(self.session, deleted), _resumed)
+            confirm_deletions(self.session, deleted if self.confirm_deletion else ())
         wait_gone(self.session, self.deadline, applications)
 
 

@@ -43,7 +43,9 @@ def uninstall(session: Session, params: Params) -> Object:
     if not instances:
         _check_not_anothers(session, namespace)
 
-    evacuation = Evacuation(session, namespace, next(iter(instances), None), params["cascade"], deadline)
+    evacuation = Evacuation(
+        session, namespace, next(iter(instances), None), params["cascade"], deadline, params["confirm_deletion"]
+    )
     evacuation.run()
     for export in session.client.list(ARGOCD_EXPORT, namespace) if instances else ():
         remove_export(session, export, deadline)
