@@ -14,7 +14,8 @@ breaking_changes:
     ``omit``. Use ``remove_credentials: true``.
   - >-
     repository - removing a repository, a template or a login that Applications or Git generators use needs
-    ``allow_in_use: true``. To check that, grant the user ``list`` on Applications and ApplicationSets.
+    ``allow_in_use: true``. To check that, grant the user ``list`` on Applications, ApplicationSets, Deployments and
+    StatefulSets.
   - >-
     repository - a new Git template whose URL ends with the host's name is refused, since Argo CD would send its login to
     other hosts too. End the URL with ``/``.

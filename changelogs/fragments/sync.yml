@@ -8,19 +8,22 @@ breaking_changes:
     application_sync - ``prune`` also deletes leftovers with ``IgnoreExtraneous``, as ``argocd app sync --prune`` does. Give
     those that must stay ``Prune=false``.
   - >-
-    application, application_sync - a Suspended Application fails the wait at once. Resume it first, or set
+    application, application_sync, apply, tenant_applications - a Suspended Application fails the wait at once. Resume it first, or set
     ``accept_suspended``.
   - >-
-    application, application_sync - a prune or deletion that needs confirming fails the wait at once. Set
+    application, application_sync, apply, tenant_applications, uninstall - a prune or deletion that needs confirming
+    fails the wait at once. Set
     ``confirm_deletion``, or set ``wait`` to false and confirm in Argo CD.
   - >-
-    application - with ``wait``, a change fails if a sync window is closed or if an ApplicationSet or a parent undoes it.
+    application, apply, tenant_applications - with ``wait``, a change fails
+    if a sync window is closed or if an ApplicationSet or a parent undoes it.
     Make the change in its owner, or drop ``wait``.
   - >-
-    application - with ``wait`` and auto-sync, the task starts a sync for changed sources that auto-sync passes over, which
+    application, apply, tenant_applications - with ``wait`` and auto-sync,
+    the task starts a sync for changed sources that auto-sync passes over, which
     runs their hooks. Drop ``wait`` to avoid that.
   - >-
-    application - the sync option ``Force=true`` is refused, and before Argo CD 3.4 so are ``Delete=false``,
+    In every module, the sync option ``Force=true`` is refused, and before Argo CD 3.4 so are ``Delete=false``,
     ``Prune=false``, ``Delete=confirm`` and ``Prune=confirm``. Argo CD ignored them. Move them to the annotation
     ``argocd.argoproj.io/sync-options`` of each resource.
 bugfixes:

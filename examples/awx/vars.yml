@@ -3,7 +3,7 @@ awx_organization: Default
 # A Git repository that holds the content of project/. For a private one, also set awx_project_credential.
 awx_project_url: https://git.example.com/platform/fleet.git
 # Built from ../execution-environment/.
-awx_image: registry.example.com/platform/argocd-ee:1.0.0
+awx_image: registry.example.com/platform/argocd-ee:2.0.0
 awx_git_username: bot
 awx_credentials: [Fleet kubeconfig, Fleet Git login]
 

@@ -1,5 +1,5 @@
 ---
-# Put the collection's tarball beside this file, then: ansible-builder build --tag argocd-ee:1.0.0
+# Put the collection's tarball beside this file, then: ansible-builder build --tag argocd-ee:2.0.0
 version: 3
 images:
   base_image:
@@ -15,6 +15,6 @@ dependencies:
   # The collection brings its own Python and system requirements.
   galaxy:
     collections:
-      - {name: collections/gitops-argocd-1.0.0.tar.gz, type: file}
+      - {name: collections/gitops-argocd-2.0.0.tar.gz, type: file}
 additional_build_files:
-  - {src: gitops-argocd-1.0.0.tar.gz, dest: collections}
+  - {src: gitops-argocd-2.0.0.tar.gz, dest: collections}

@@ -37,11 +37,20 @@ def corpus(shared, hub):
     return {shared / "corpus" / row["path"]: row["verdict"] for row in rows}
 
 
-def test_the_corpus_is_stored_as_kubectl_stores_it(run, hub, namespace, corpus):
+@pytest.fixture
+def usual_instances(hub):
+    """The namespaces that the manifests name."""
+    names = ("argocd", "openshift-gitops")
+    for name in names:
+        hub.api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        hub.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm", "namespace": name}})
+    yield
+    for name in names:
+        hub.delete("ConfigMap", "argocd-cm", name)
+
+
+def test_the_corpus_is_stored_as_kubectl_stores_it(run, hub, namespace, corpus, usual_instances):
     accepted = [path for path, verdict in corpus.items() if verdict == "ok"]
-    for name in ("argocd", "openshift-gitops"):
-        if not hub.get("Namespace", name):
-            hub.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
     hub.delete("AppProject", "default", namespace)
     expected = iter(kubectl_would_store(hub, namespace, accepted))
 

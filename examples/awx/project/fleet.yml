@@ -44,6 +44,7 @@ argocd_rollout:
 argocd_backup:
   dest: "{{ backup_file }}"
   recipients: ["{{ backup_public_key }}"]
+  keep: 30
 argocd_restore:
   src: "{{ backup_file }}"
   identity: "{{ backup_key }}"

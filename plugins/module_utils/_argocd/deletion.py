@@ -221,15 +221,6 @@ class Forecast:
             return False
 
 
-def guard_writes(
-    session: Session, namespace: str, goals: Iterable[Goal], stored: Mapping[Ref, Object], consent: Consent
-) -> list[Ref]:
-    """The Applications that the goals make controllers delete. Raises unless `consent` covers them."""
-    losses = Forecast(session).of_writes(namespace, goals, stored)
-    check_consent(losses, namespace, consent)
-    return list(foreseen(session, losses))
-
-
 def check_consent(losses: Losses, namespace: str, consent: Consent, change: str = "This change") -> None:
     """Argo CD decides about the workloads by the finalizers, so 'cascade: false' cannot keep them here."""
     harmful = [loss for loss in losses.values() if takes_workloads(loss.application)]
