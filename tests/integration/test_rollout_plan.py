@@ -28,6 +28,7 @@ def fleet(idle_fleet):
         ({"waves": [{"selector": "env=pre"}]}, "has no 'name'"),
         ({"waves": [CANARY, CANARY]}, "Two waves are called 'canary'"),
         ({"only_wave": "cannary"}, "Did you mean 'canary'"),
+        ({"applications": [{**TEMPLATE, "sync_options": ["Force=true"]}]}, "Force=true"),
         ({"applications": []}, "'applications' is empty"),
         ({"applications": [{**TEMPLATE, "revison": "v1"}]}, "Did you mean 'revision'"),
         ({"applications": [{**TEMPLATE, "revision": 1.10}]}, "Quote it"),

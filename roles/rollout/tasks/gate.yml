@@ -18,7 +18,7 @@
         run: "{{ __rollout_run }}"
         position: "{{ __rollout_position }}"
         namespace: "{{ rollout_namespace or omit }}"
-        each: ["{{ rollout_settings }}"]
+        each: ["{{ __rollout_with_flags }}"]
 
 - name: Finish the wave {{ __rollout_wave.name }}
   gitops.argocd.rollout_step:
@@ -26,4 +26,4 @@
     run: "{{ __rollout_run }}"
     position: "{{ __rollout_position }}"
     namespace: "{{ rollout_namespace or omit }}"
-    each: ["{{ rollout_settings }}"]
+    each: ["{{ __rollout_with_flags }}"]

@@ -7,8 +7,7 @@
   gitops.argocd.rollout_plan:
     namespace: "{{ rollout_namespace or omit }}"
     planned_clusters: "{{ rollout_planned_clusters }}"
-    only_wave: "{{ rollout_only_wave or omit }}"
-    each: ["{{ rollout_settings }}"]
+    each: ["{{ __rollout_with_flags }}"]
   register: __rollout_plan
 
 - name: Show the plan
@@ -29,10 +28,7 @@
         step: start
         namespace: "{{ rollout_namespace or omit }}"
         planned_clusters: "{{ rollout_planned_clusters }}"
-        only_wave: "{{ rollout_only_wave or omit }}"
-        restart: "{{ rollout_restart }}"
-        round: "{{ rollout_rounds[__rollout_key] | default(omit, true) }}"
-        each: ["{{ rollout_settings }}"]
+        each: ["{{ __rollout_with_flags }}"]
       register: __rollout_start
 
     - name: Remember who holds the lock
@@ -55,7 +51,7 @@
         run: "{{ __rollout_run }}"
         namespace: "{{ rollout_namespace or omit }}"
         planned_clusters: "{{ rollout_planned_clusters }}"
-        each: ["{{ rollout_settings }}"]
+        each: ["{{ __rollout_with_flags }}"]
       register: __rollout_end
 
     - name: Show the result

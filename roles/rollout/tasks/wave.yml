@@ -6,9 +6,7 @@
     position: "{{ __rollout_position }}"
     namespace: "{{ rollout_namespace or omit }}"
     planned_clusters: "{{ rollout_planned_clusters }}"
-    only_wave: "{{ rollout_only_wave or omit }}"
-    restart: "{{ rollout_restart }}"
-    each: ["{{ rollout_settings }}"]
+    each: ["{{ __rollout_with_flags }}"]
   register: __rollout_step
 
 - name: Pass the gate of the wave {{ __rollout_wave.name }}

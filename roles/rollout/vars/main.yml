@@ -8,7 +8,7 @@ __rollout_gate_path: "{{ lookup('first_found', files=[__rollout_wave.gate], path
 __rollout_flags:
   restart: "{{ rollout_restart if rollout_restart or q('varnames', '^argocd_rollout_restart$') else '' }}"
   only_wave: "{{ rollout_only_wave or '' }}"
-  round: "{{ rollout_rounds[inventory_hostname ~ '/' ~ argocd_rollout.name | default('')] | default('', true) }}"
+  round: "{{ rollout_rounds[inventory_hostname ~ '/' ~ rollout_settings.name | default('')] | default('', true) }}"
 __rollout_with_flags: >-
-  {{ argocd_rollout | combine(__rollout_flags | dict2items | rejectattr('value', 'in', ['', none]) | items2dict)
-     if argocd_rollout is mapping and argocd_rollout else argocd_rollout }}
+  {{ rollout_settings | combine(__rollout_flags | dict2items | rejectattr('value', 'in', ['', none]) | items2dict)
+     if rollout_settings is mapping and rollout_settings else rollout_settings }}

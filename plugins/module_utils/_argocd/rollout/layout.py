@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ..._kube.batch import summary
 from ..._kube.errors import Failure, InvalidInput, listing, nearest
@@ -16,6 +17,7 @@ from ..application_spec import desired_application
 from ..bulk import owned_in
 from ..clusters.registry import IN_CLUSTER, Cluster, list_clusters, with_planned
 from ..placeholders import cluster_subject, fill
+from ..versions import has_auto_sync_switch
 from .definition import Rollout, Wave, digest, states_destination
 from .sources import check_revisions_named
 
@@ -61,6 +63,7 @@ class Layout:
         self.chosen = {wave.name: self._choose(wave) for wave in rollout.waves}
         self._check_apart()
         self._targets: dict[str, list[Target]] = {}
+        self._has_switch = partial(has_auto_sync_switch, session, self.namespace)
 
     @property
     def unassigned(self) -> list[str]:
@@ -141,7 +144,9 @@ class Layout:
             {**fill(template, subject), **({} if states_destination(template) else destination)}
             for template in self.rollout.templates
         ]
-        applications = [self._claimed(desired_application(params, self.namespace)) for params in filled]
+        applications = [
+            self._claimed(desired_application(params, self.namespace, self._has_switch)) for params in filled
+        ]
         for application in applications:
             check_revisions_named(application.content["spec"])
         return Target(cluster.title, applications, digest([cluster.server, filled]))

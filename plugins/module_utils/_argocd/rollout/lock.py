@@ -15,11 +15,11 @@ from ..._kube.objects import PREFIX, Object, Ref, annotations_of, dig
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.text import compact_json
+from ..kinds import ROLLOUT
 from .process import has_ended, this_process
 
 ROUND = f"{PREFIX}round"
 HOLDER = f"{PREFIX}holder"
-ROLLOUT = f"{PREFIX}rollout"
 
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 _RENEWALS_PER_TIMEOUT = 12

@@ -8,6 +8,7 @@ from ..._kube.session import Session
 from ..clusters.registry import FACTS
 from ..discovery import instance_namespace
 from ..placeholders import placeholders_in
+from ..versions import check_goals_apply
 from .definition import Wave, rollout_of
 from .layout import Layout, refs_of
 from .rehearsal import read_applications, rehearse, rehearse_snapshots
@@ -21,6 +22,7 @@ def layout_of(session: Session, params: Params) -> Layout:
 def plan_rollout(session: Session, params: Params) -> Object:
     layout = layout_of(session, params)
     targets = layout.all_targets()
+    check_goals_apply(session, layout.namespace, [goal for target in targets for goal in target.applications])
     stored = read_applications(session, targets)
     rehearse(session, targets, stored)
     for wave in layout.rollout.waves:

@@ -12,6 +12,7 @@ from ..._kube.session import Change
 from ..._kube.waiting import Deadline
 from ..sync.monitor import Monitor
 from ..sync.windows import check_windows
+from ..versions import check_goals_apply
 from .definition import Wave
 from .delivery import Delivery, sync_plan
 from .layout import Target, refs_of, wave_digest
@@ -26,6 +27,7 @@ from .sources import source_keys
 def run_wave(run: Run, wave: Wave) -> Object:
     """Leaves the wave finished, or soaked if it has a gate to pass. Returns `failed_clusters`."""
     targets = run.layout.targets(wave)
+    check_goals_apply(run.session, run.layout.namespace, [goal for one in targets for goal in one.applications])
     stored = read_applications(run.session, targets)
     changes = rehearse(run.session, targets, stored).changes
     _check_windows(run, changes, refs_of(_pending(run, wave)))

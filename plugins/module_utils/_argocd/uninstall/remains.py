@@ -14,8 +14,7 @@ from ..._kube.waiting import Deadline, wait_gone
 from ..._operator.exports import KEY_LABEL
 from ..._operator.workloads import WORKLOADS
 from ..access.grants import GRANT, Grant
-from ..kinds import PART_OF_SELECTOR, PROJECT, SECRET_TYPE, SETTINGS_MAP, SETTINGS_MAPS, SETTINGS_SECRETS
-from ..rollout.lock import ROLLOUT
+from ..kinds import PART_OF_SELECTOR, PROJECT, ROLLOUT, SECRET_TYPE, SETTINGS_MAP, SETTINGS_MAPS, SETTINGS_SECRETS
 from ..upstream.leftovers import OURS, STATELESS, labelled, release_cluster_roles
 from .applications import without_finalizers
 
