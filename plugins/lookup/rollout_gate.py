@@ -24,7 +24,6 @@ EXAMPLES = r"""
 - name: List the files that a gate includes
   ansible.builtin.debug:
     msg: "{{ lookup('gitops.argocd.rollout_gate', playbook_dir ~ '/smoke.yml').files }}"
-  when: (playbook_dir ~ '/smoke.yml') is file
 """
 
 RETURN = r"""

@@ -79,6 +79,10 @@ def registered_clusters(stage):
     stage.run("cluster", each=CLUSTERS)
 
 
+def a_smoke_test(stage):
+    stage.write({"smoke.yml": "- ansible.builtin.ping:\n"})
+
+
 def a_wave_at_its_gate(stage):
     stage.variables["argocd_wave"] = {"name": "canary", "clusters": ["pre"]}
     stage.theatre.mirror.files["/shop/pre"] = "ok"
@@ -164,6 +168,7 @@ SCENES = {
     "extra_config": [red_hat_instance],
     "instance": [red_hat_instance],
     "restore": [a_backup_folder, backups_of_a_lost_application],
+    "rollout_gate": [a_smoke_test],
     "rollout_plan": [registered_clusters],
     "rollout_step": [registered_clusters],
     "rollout_wave": [registered_clusters],
