@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._operator import trouble
+from ansible_collections.gitops.argocd.plugins.module_utils._kube import waiting as trouble
 
 from lab import Cluster, wait_until
 from lab import olm as lab_olm

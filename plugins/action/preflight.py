@@ -10,8 +10,8 @@ from typing import Any
 from ansible.errors import AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._kube.errors import InvalidInput
-from ..module_utils._kube.runtime import Runtime
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result

@@ -48,11 +48,10 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._kube.errors import Failure, InvalidInput
-from ..module_utils._kube.kubeconfig import read_files
-from ..module_utils._kube.kubeconfig_merge import Source, merge_files
-from ..module_utils._kube.objects import Object
-from ..module_utils._kube.runtime import Runtime
+from ..module_utils._base.errors import Failure, InvalidInput
+from ..module_utils._base.fields import Object
+from ..module_utils._base.runtime import Runtime
+from ..module_utils._kube.kubeconfig import NamedKubeconfig, merge_files, read_files
 from ..plugin_utils._plain import plain
 
 
@@ -63,7 +62,7 @@ def merge_kubeconfigs(kubeconfigs: Any) -> Object:
         raise AnsibleFilterError(f"merge_kubeconfigs: {failure}") from None
 
 
-def _sources(given: Any) -> list[Source]:
+def _sources(given: Any) -> list[NamedKubeconfig]:
     if not given or not isinstance(given, (list, dict)) or (isinstance(given, dict) and "contexts" in given):
         raise InvalidInput("Give a list of kubeconfigs, or a map from names to kubeconfigs.")
     named = list(given.items()) if isinstance(given, dict) else [(None, item) for item in given]
@@ -73,7 +72,7 @@ def _sources(given: Any) -> list[Source]:
         # An empty one would stand for the user's own kubeconfig.
         if not item or not isinstance(item, (str, dict)):
             raise InvalidInput(f"Item {alias or position} is not a path, a map or the text of a kubeconfig.")
-        sources += [Source(file, alias) for file in read_files(item, runtime)]
+        sources += [NamedKubeconfig(file, alias) for file in read_files(item, runtime)]
     return sources
 
 

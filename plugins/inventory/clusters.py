@@ -58,8 +58,8 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 
-from ..module_utils._kube.objects import Object
-from ..module_utils._kube.runtime import Runtime
+from ..module_utils._base.fields import Object
+from ..module_utils._base.runtime import Runtime
 from ..module_utils._task.execution import execute
 from ..modules.cluster_info import MODULE
 from ..plugin_utils._action import untrusted

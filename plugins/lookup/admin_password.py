@@ -50,10 +50,10 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
-from ..module_utils._argocd.access.passwords import read_admin_password
-from ..module_utils._argocd.discovery import instance_namespace
-from ..module_utils._kube.errors import InvalidInput
-from ..module_utils._kube.runtime import Runtime
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.runtime import Runtime
+from ..module_utils._instance.accounts import read_admin_password
+from ..module_utils._instance.discovery import instance_namespace
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result

@@ -36,7 +36,7 @@ from ansible.inventory.manager import split_host_pattern
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._kube.errors import InvalidInput
+from ..module_utils._base.errors import InvalidInput
 from ..plugin_utils._hosts import chosen_hosts
 from ..plugin_utils._scope import Scope
 

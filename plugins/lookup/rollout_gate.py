@@ -40,8 +40,8 @@ from ansible import constants, template
 from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._kube.errors import Failure
-from ..module_utils._kube.text import read_text
+from ..module_utils._base.errors import Failure
+from ..module_utils._base.files import read_text
 from ..plugin_utils._gates import Gate
 
 # From 2.19 on, only marked text is evaluated. A gate is the user's own tasks.

@@ -64,7 +64,7 @@ password_changed:
   type: bool
 """
 
-from ..module_utils._argocd.access.accounts import check_account, ensure_account
+from ..module_utils._features.access.account import check_account, ensure_account
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -150,11 +150,11 @@ resource:
   type: dict
 """
 
-from ..module_utils._argocd.application_spec import check_application
-from ..module_utils._argocd.applications import ensure_applications
-from ..module_utils._task.application_options import APPLICATION_CONSTRAINTS, APPLICATION_OPTIONS
+from ..module_utils._features.applications.application import ensure_applications
+from ..module_utils._model.application_spec import check_application
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
+from ..module_utils._task.specs import APPLICATION_CONSTRAINTS, APPLICATION_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

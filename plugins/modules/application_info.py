@@ -97,8 +97,8 @@ applications:
       elements: dict
 """
 
-from ..module_utils._argocd.sync.info import describe_applications
-from ..module_utils._argocd.sync.task import check_choice
+from ..module_utils._features.applications.application_info import describe_applications
+from ..module_utils._features.applications.application_sync import check_choice
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module

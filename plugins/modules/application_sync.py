@@ -217,8 +217,8 @@ revisions:
   elements: str
 """
 
-from ..module_utils._argocd.sync.plan import ACTIONS
-from ..module_utils._argocd.sync.task import check_sync, sync_applications
+from ..module_utils._features.applications.application_sync import check_sync, sync_applications
+from ..module_utils._model.sync import ACTIONS
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -100,8 +100,8 @@ applications:
   elements: str
 """
 
-from ..module_utils._argocd.applicationsets.ensure import ensure_applicationsets
-from ..module_utils._argocd.applicationsets.spec import check_applicationset
+from ..module_utils._features.applications.applicationset import ensure_applicationsets
+from ..module_utils._model.applicationset import check_applicationset
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import DELETION, METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -94,7 +94,7 @@ would_delete:
   elements: str
 """
 
-from ..module_utils._argocd.manifests.apply import apply_manifests, check_apply
+from ..module_utils._features.applications.apply import apply_manifests, check_apply
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, OWNERSHIP, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

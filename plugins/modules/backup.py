@@ -86,7 +86,7 @@ removed:
   elements: str
 """
 
-from ..module_utils._argocd.backup.saving import back_up, check_backup
+from ..module_utils._features.backup.backup import back_up, check_backup
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module

@@ -221,11 +221,10 @@ resource:
   type: dict
 """
 
-from ..module_utils._argocd.clusters.checks import check_cluster, cluster_label
-from ..module_utils._argocd.clusters.fleet import ensure_clusters
-from ..module_utils._task.cluster_options import CLUSTER_OPTIONS
+from ..module_utils._features.clusters.cluster import check_cluster, cluster_label, ensure_clusters
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE
+from ..module_utils._task.specs import CLUSTER_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

@@ -89,7 +89,7 @@ hidden:
   elements: dict
 """
 
-from ..module_utils._argocd.clusters.fleet import check_query, cluster_info
+from ..module_utils._features.clusters.cluster_info import check_query, cluster_info
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module

@@ -123,7 +123,7 @@ service_account:
   type: dict
 """
 
-from ..module_utils._argocd.access.controller_rbac import check_controller_rbac, ensure_controller_rbac, grant_name
+from ..module_utils._features.access.controller_rbac import check_controller_rbac, ensure_controller_rbac, grant_name
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, TARGET, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -154,10 +154,10 @@ report:
 
 from functools import partial
 
-from ..module_utils._argocd.doctor.diagnosis import check_options, diagnose
+from ..module_utils._features.doctor.diagnosis_info import check_options, diagnose
+from ..module_utils._task.masking import Masker
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE
-from ..module_utils._task.redaction import Redactor
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
@@ -173,7 +173,7 @@ MODULE = Module(
         "report": {"type": "str"},
     },
     check=check_options,
-    logic=partial(diagnose, Redactor),
+    logic=partial(diagnose, Masker),
     each=Each.IN_ORDER,
     name_of=lambda params: params["namespace"],
 )

@@ -131,7 +131,7 @@ secret_name:
   type: str
 """
 
-from ..module_utils._argocd.export_job import SECRET_KEYS, check_export, ensure_export
+from ..module_utils._features.backup.export_job import SECRET_KEYS, check_export, ensure_export
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT, Spec
 from ..module_utils._task.standalone import run_module

@@ -80,7 +80,7 @@ restarted:
   elements: str
 """
 
-from ..module_utils._argocd.config.extra_config import check_extra_config, ensure_extra_config
+from ..module_utils._features.settings.extra_config import check_extra_config, ensure_extra_config
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

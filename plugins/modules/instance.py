@@ -110,7 +110,7 @@ redirect_uri:
   type: str
 """
 
-from ..module_utils._argocd.instances.ensure import check_instance, ensure_instance
+from ..module_utils._features.install.instance import check_instance, ensure_instance
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

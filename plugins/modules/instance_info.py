@@ -83,7 +83,7 @@ instances:
       type: dict
 """
 
-from ..module_utils._argocd.instances.info import check_instance_info, list_instances
+from ..module_utils._features.install.instance_info import check_instance_info, list_instances
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module

@@ -82,8 +82,8 @@ resource:
   type: dict
 """
 
-from ..module_utils._argocd.projects.ensure import ensure_projects
-from ..module_utils._argocd.projects.spec import check_project
+from ..module_utils._features.applications.project import ensure_projects
+from ..module_utils._model.project import check_project
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -174,11 +174,11 @@ applications:
   elements: str
 """
 
-from ..module_utils._argocd.repositories.repositories import ensure_repositories
-from ..module_utils._argocd.repositories.secret import check_repository, repository_label
+from ..module_utils._features.repositories.repository import ensure_repositories
+from ..module_utils._model.repository_secret import check_repository, repository_label
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE
-from ..module_utils._task.repository_options import REPOSITORY_OPTIONS
+from ..module_utils._task.specs import REPOSITORY_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

@@ -121,7 +121,7 @@ restarted:
   elements: str
 """
 
-from ..module_utils._argocd.backup.restoring import check_restore, restore
+from ..module_utils._features.backup.restore import check_restore, restore
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -55,10 +55,10 @@ table:
   elements: str
 """
 
-from ..module_utils._argocd.rollout.definition import rollout_of
-from ..module_utils._argocd.rollout.planning import plan_rollout
+from ..module_utils._features.rollout.layout import rollout_of
+from ..module_utils._features.rollout.rollout_plan import plan_rollout
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.rollout_options import ROLLOUT_OPTIONS
+from ..module_utils._task.specs import ROLLOUT_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

@@ -96,9 +96,9 @@ round:
   type: str
 """
 
-from ..module_utils._argocd.rollout.steps import STEPS, check_step, take_step
+from ..module_utils._features.rollout.rollout_step import STEPS, check_step, take_step
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.rollout_options import ROLLOUT_OPTIONS
+from ..module_utils._task.specs import ROLLOUT_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

@@ -112,10 +112,10 @@ revert_errors:
   elements: str
 """
 
-from ..module_utils._argocd.rollout.definition import single_wave_of
-from ..module_utils._argocd.rollout.steps import run_single_wave
+from ..module_utils._features.rollout.layout import single_wave_of
+from ..module_utils._features.rollout.rollout_wave import run_single_wave
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.rollout_options import WAVE_OPTIONS
+from ..module_utils._task.specs import WAVE_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(

@@ -136,8 +136,8 @@ default_namespace:
   type: str
 """
 
-from ..module_utils._argocd.subscriptions.ensure import check_subscription, ensure_subscription
-from ..module_utils._operator.flavors import FLAVORS
+from ..module_utils._features.install.subscription import check_subscription, ensure_subscription
+from ..module_utils._instance.operator.flavors import FLAVORS
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

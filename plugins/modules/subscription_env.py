@@ -63,7 +63,7 @@ cluster_config_namespaces:
   elements: str
 """
 
-from ..module_utils._argocd.subscriptions.env import check_env_options, ensure_subscription_env
+from ..module_utils._features.install.subscription_env import check_env_options, ensure_subscription_env
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -245,10 +245,10 @@ would_delete:
   elements: str
 """
 
-from ..module_utils._argocd.tenants.ensure import check_tenants, ensure_tenants, owner_of_tenants
+from ..module_utils._features.applications.tenant_applications import check_tenants, ensure_tenants, owner_of_tenants
 from ..module_utils._task.module import Each, Module
+from ..module_utils._task.specs import TENANT_OPTIONS
 from ..module_utils._task.standalone import run_module
-from ..module_utils._task.tenant_options import TENANT_OPTIONS
 
 MODULE = Module(
     options=TENANT_OPTIONS,

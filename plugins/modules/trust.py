@@ -58,7 +58,7 @@ EXAMPLES = r"""
 RETURN = r"""
 """
 
-from ..module_utils._argocd.repositories.trust import ensure_trust, planned_changes
+from ..module_utils._features.repositories.trust import ensure_trust, planned_changes
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, STATE
 from ..module_utils._task.standalone import run_module

@@ -62,7 +62,7 @@ applications:
   elements: str
 """
 
-from ..module_utils._argocd.uninstall.uninstalling import check_uninstall, uninstall
+from ..module_utils._features.install.uninstall import check_uninstall, uninstall
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -158,8 +158,8 @@ upgrade_findings:
   elements: dict
 """
 
-from ..module_utils._argocd.upstream.install import check_install, install
-from ..module_utils._argocd.upstream.sources import VARIANTS
+from ..module_utils._features.install.sources import VARIANTS
+from ..module_utils._features.install.upstream_install import check_install, install
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import METADATA, NAMESPACE, WAIT_TIMEOUT, Spec
 from ..module_utils._task.standalone import run_module

@@ -68,7 +68,7 @@ default_policy:
   type: str
 """
 
-from ..module_utils._argocd.access.user_rbac import check_user_rbac, ensure_user_rbac
+from ..module_utils._features.access.user_rbac import check_user_rbac, ensure_user_rbac
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module

@@ -13,14 +13,14 @@ from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 from cryptography.fernet import Fernet
 
-from ..module_utils._kube.documents import HAS_YAML
-from ..module_utils._kube.errors import InvalidInput
+from ..module_utils._base.documents import HAS_YAML
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.predictions import Predictions
-from ..module_utils._kube.runtime import Runtime
 from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
 from ..module_utils._task.execution import AWAIT_DELETIONS, NAME_CLUSTER, execute
+from ..module_utils._task.masking import Masker
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.redaction import Redactor
 from ..module_utils._task.standalone import FOLDERS, PREDICTIONS
 from . import _journal
 from ._plain import plain
@@ -49,7 +49,7 @@ class Action(ActionBase):  # type: ignore[misc]
         try:
             given = scope.connected(plain(self._task.args, secrets))
         except InvalidInput as error:
-            return untrusted({"failed": True, "msg": Redactor(secrets).value(str(error))})
+            return untrusted({"failed": True, "msg": Masker(secrets).value(str(error))})
         given.update(
             {wish: True for wish in (AWAIT_DELETIONS, NAME_CLUSTER) if scope.render(task_vars.get(f"_{wish}"))}
         )
@@ -115,7 +115,7 @@ class Action(ActionBase):  # type: ignore[misc]
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         predicted = Fernet(key).decrypt(result.pop(PREDICTIONS).encode()).decode() if PREDICTIONS in result else ""
         # Only this side knows which values came from a vault.
-        return untrusted(Redactor(secrets, given).value(result)) if secrets else result, predicted
+        return untrusted(Masker(secrets, given).value(result)) if secrets else result, predicted
 
 
 def is_own_playbook(loader: Any) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from ..module_utils._kube.errors import InvalidInput
+from ..module_utils._base.errors import InvalidInput
 
 _SECTIONS = ("block", "rescue", "always")
 _ENDS = ("end_play", "end_host", "end_batch", "end_role")

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager, split_host_pattern
 
-from ..module_utils._kube.errors import InvalidInput, suggestion
+from ..module_utils._base.errors import InvalidInput, suggestion
 
 
 def chosen_hosts(pattern: Any, loader: Any, variables: Mapping[str, Any]) -> list[str]:

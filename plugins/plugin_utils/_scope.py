@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils._kube.errors import InvalidInput
-from ..module_utils._kube.objects import stated
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.fields import stated
 from ..module_utils._task.options import CONNECTION, Params
 from ..module_utils._task.validation import validate
 from ._plain import plain

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ..module_utils._kube.errors import InvalidInput
+from ..module_utils._base.errors import InvalidInput
 from ..module_utils._task.options import CONNECTION
 from ._variables import LISTS, MAPS, MAPS_OR_LISTS, OTHER_MAPS, PUBLISHED, VARIABLES, load_module
 

@@ -10,14 +10,13 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._argocd.tenants.ensure import DEFAULT_OWNER
-from ..module_utils._kube.batch import summary
-from ..module_utils._kube.errors import InvalidInput, suggestion
+from ..module_utils._base.errors import InvalidInput, suggestion, summary
+from ..module_utils._base.runtime import Runtime
+from ..module_utils._features.applications.tenant_applications import DEFAULT_OWNER
 from ..module_utils._kube.names import check_namespace
-from ..module_utils._kube.runtime import Runtime
+from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import CONNECTION, NAMESPACE, Params
-from ..module_utils._task.redaction import secrets_in
 from ..module_utils._task.validation import validate, validate_task
 
 MAPS = {

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import judging
+from ansible_collections.gitops.argocd.plugins.module_utils._model import status as judging
 
 from lab.waiting import wait_until
 from lab.workloads import deployment

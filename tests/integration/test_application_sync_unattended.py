@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import monitor
+from ansible_collections.gitops.argocd.plugins.module_utils._apps import monitor
 
 from lab.waiting import wait_until
 from support.applications import Shop

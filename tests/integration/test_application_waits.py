@@ -1,7 +1,7 @@
 """`application` with `wait` succeeds only where its own spec is live, and lasts."""
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import judging
+from ansible_collections.gitops.argocd.plugins.module_utils._model import status as judging
 
 from lab.waiting import wait_until
 from support.applications import DENY, Shop, annotated, paused

@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.upstream.download import download
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import Failure
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._features.install.sources import download
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.session import Session
 
 from lab.programs import program

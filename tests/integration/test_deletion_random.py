@@ -7,11 +7,8 @@ from collections import Counter
 
 import pytest
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.applicationsets.generators import Clusters, expand
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.applicationsets.parameters import (
-    is_known,
-    may_equal,
-)
+from ansible_collections.gitops.argocd.plugins.module_utils._model.generators import Clusters, expand
+from ansible_collections.gitops.argocd.plugins.module_utils._model.templates import is_known, may_equal
 
 from lab import wait_until
 from support.clusters import secrets_of

@@ -3,8 +3,8 @@
 import pytest
 from ansible.playbook.play import Play
 from ansible.playbook.task import Task
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, NAMESPACE
 from ansible_collections.gitops.argocd.plugins.module_utils._task.validation import validate, validate_task
 from ansible_collections.gitops.argocd.plugins.plugin_utils._spelling import check_spelling

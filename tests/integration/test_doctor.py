@@ -9,7 +9,7 @@ import tracemalloc
 from html.parser import HTMLParser
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import SNAPSHOT
+from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import SNAPSHOT
 
 from support.checks import assert_hidden
 from support.clusters import LOCAL

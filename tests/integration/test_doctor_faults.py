@@ -5,7 +5,7 @@ import time
 
 import bcrypt
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.doctor.catalog.index import CATALOG
+from ansible_collections.gitops.argocd.plugins.module_utils._model.findings import CATALOG
 
 from support.clusters import LOCAL
 from support.doctor import (

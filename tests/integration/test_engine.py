@@ -5,9 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._kube import client as client_module
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.kinds import CONFIG_MAP
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.session import Session
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.watch import Watch
 

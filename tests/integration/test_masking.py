@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 
 from lab import wait_until

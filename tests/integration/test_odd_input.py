@@ -5,7 +5,7 @@ import random
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.objects import Kind
 
 from support.calls import Runner

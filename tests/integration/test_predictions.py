@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.predictions import Predictions
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 
 from support.calls import load_module

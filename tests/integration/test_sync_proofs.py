@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync import judging
+from ansible_collections.gitops.argocd.plugins.module_utils._model import status as judging
 
 from lab.waiting import wait_until
 from support.applications import DENY, UNREADABLE, Shop, annotated, paused

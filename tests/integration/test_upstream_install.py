@@ -2,7 +2,7 @@ import base64
 import ssl
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.upstream import download
+from ansible_collections.gitops.argocd.plugins.module_utils._features.install import sources as download
 
 from lab import pki
 from lab.operator import pods

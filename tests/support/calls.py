@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -1,5 +1,5 @@
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.backup.parameters import as_fields
+from ansible_collections.gitops.argocd.plugins.module_utils._features.backup.translation import as_fields
 
 SECTIONS = {
     "argocd-application-controller": "controller",

@@ -6,10 +6,10 @@ import sys
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.doctor.applications import shortened
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.doctor.catalog.index import CATALOG
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.doctor.expiry import Lifetime, certificate_lifetimes
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.doctor.symptoms import Symptom, symptoms_in
+from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import Lifetime, certificate_lifetimes
+from ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.snapshot import shortened
+from ansible_collections.gitops.argocd.plugins.module_utils._model.findings import CATALOG
+from ansible_collections.gitops.argocd.plugins.module_utils._model.symptoms import Symptom, symptoms_in
 from cryptography import x509
 
 from support.calls import ROOT

@@ -2,9 +2,9 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.documents import load_all, load_one
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.text import clean_pem, read_bytes
+from ansible_collections.gitops.argocd.plugins.module_utils._base.documents import load_all, load_one
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.files import clean_pem, read_bytes
 
 from lab.programs import program
 

@@ -1,9 +1,9 @@
 """Which Applications an edit of a set or of the clusters drops, worked out without Argo CD."""
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.applicationsets import generators
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.applicationsets.dropped import Comparison
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.applicationsets.parameters import is_known
+from ansible_collections.gitops.argocd.plugins.module_utils._model import generators
+from ansible_collections.gitops.argocd.plugins.module_utils._model.generators import Clusters, Regeneration, expand
+from ansible_collections.gitops.argocd.plugins.module_utils._model.templates import is_known
 
 from support.definitions import REPO, application_spec
 from support.sets import by_labels, cluster_secret, folders, listed, matrix, merge, server_of, spec_of
@@ -20,7 +20,7 @@ def fleet(**pro):
 
 
 def expanded(spec, secrets):
-    return generators.expand(spec, None if secrets is None else generators.Clusters(secrets))
+    return expand(spec, None if secrets is None else Clusters(secrets))
 
 
 def names(spec):
@@ -33,7 +33,7 @@ def destination(cluster):
 
 def dropped(live, before, after=None, clusters=None, **keywords):
     """`live` maps each Application to its cluster."""
-    comparison = Comparison(expanded(before, fleet()), expanded(after or before, clusters or fleet()), **keywords)
+    comparison = Regeneration(expanded(before, fleet()), expanded(after or before, clusters or fleet()), **keywords)
     return [name for name, cluster in live.items() if comparison.may_drop(name, destination(cluster))]
 
 
@@ -176,7 +176,7 @@ def test_handing_an_application_to_another_cluster_takes_two_writes():
 def test_without_the_clusters_only_their_selector_counts():
     def loses(selector):
         before, after = (spec_of("{{ .name }}", one) for one in (by_labels(env="pro"), selector))
-        return Comparison(expanded(before, None), expanded(after, None)).loses_any
+        return Regeneration(expanded(before, None), expanded(after, None)).loses_any
 
     assert (loses(by_labels(env="pro")), loses(by_labels(evn="pro"))) == (False, True)
 

@@ -1,8 +1,4 @@
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.repositories.known_hosts import (
-    edited,
-    knows,
-    parse_entries,
-)
+from ansible_collections.gitops.argocd.plugins.module_utils._model.trust import edited, knows, parse_entries
 
 from support.keys import ssh_key
 

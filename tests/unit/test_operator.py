@@ -1,17 +1,16 @@
 import random
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.config.checks import clean_settings, doubts
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.instances.checks import clean_spec
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.documents import load_one
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure
-from ansible_collections.gitops.argocd.plugins.module_utils._operator.environment import (
+from ansible_collections.gitops.argocd.plugins.module_utils._base.documents import load_one
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import Failure
+from ansible_collections.gitops.argocd.plugins.module_utils._instance.olm.environment import (
     EnvEdit,
     cluster_config_namespaces,
 )
-from ansible_collections.gitops.argocd.plugins.module_utils._operator.flavors import order
-from ansible_collections.gitops.argocd.plugins.module_utils._operator.installation import Aim, Standing
-from ansible_collections.gitops.argocd.plugins.module_utils._operator.spec_form import normal_spec
+from ansible_collections.gitops.argocd.plugins.module_utils._instance.olm.install_plans import Aim, Standing
+from ansible_collections.gitops.argocd.plugins.module_utils._instance.operator.flavors import order
+from ansible_collections.gitops.argocd.plugins.module_utils._model.argocd_resource import clean_spec, normal_spec
+from ansible_collections.gitops.argocd.plugins.module_utils._model.settings import clean_settings, doubts
 
 NAMESPACES = "ARGOCD_CLUSTER_CONFIG_NAMESPACES"
 

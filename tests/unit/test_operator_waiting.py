@@ -3,10 +3,14 @@
 from types import SimpleNamespace
 
 import pytest
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import Failure, TimedOut
+from ansible_collections.gitops.argocd.plugins.module_utils._instance.operator.waiting import (
+    as_found,
+    wait_for_operator,
+)
 from ansible_collections.gitops.argocd.plugins.module_utils._kube import waiting as polling
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import Failure, TimedOut
-from ansible_collections.gitops.argocd.plugins.module_utils._operator import trouble
-from ansible_collections.gitops.argocd.plugins.module_utils._operator.waiting import as_found, wait_for_operator
+from ansible_collections.gitops.argocd.plugins.module_utils._kube import waiting as trouble
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.waiting import Deadline
 
 
 @pytest.fixture
@@ -25,7 +29,7 @@ def wait(monkeypatch):
 
         client = SimpleNamespace(get=argocd, forget_reads=lambda: None)
         session = SimpleNamespace(check_mode=False, client=client, progress=lines.append)
-        deadline = polling.Deadline(timeout)
+        deadline = Deadline(timeout)
         wait_for_operator(session, deadline, as_found(argocd()), lambda _obj: "the pods" if clock.now < 40 else None)
 
     return run

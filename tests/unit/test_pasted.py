@@ -2,8 +2,8 @@ import base64
 import itertools
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.pasted import clean_certificates, clean_private_key
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import clean_certificates, clean_private_key
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 

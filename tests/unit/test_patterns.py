@@ -2,7 +2,7 @@ import fnmatch
 import random
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.patterns import glob_matches
+from ansible_collections.gitops.argocd.plugins.module_utils._model.patterns import glob_matches
 
 
 @pytest.mark.parametrize(

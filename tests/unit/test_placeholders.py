@@ -1,11 +1,11 @@
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.clusters.registry import Cluster
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.placeholders import (
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._model.cluster import Cluster
+from ansible_collections.gitops.argocd.plugins.module_utils._model.placeholders import (
     cluster_subject,
     fill,
     tenant_subject,
 )
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
 
 CLUSTER = cluster_subject(
     Cluster(

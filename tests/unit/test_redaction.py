@@ -5,10 +5,11 @@ import string
 
 import pytest
 import yaml
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.sensitive.forms import MASK
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
+from ansible_collections.gitops.argocd.plugins.module_utils._task.masking import Masker
 from ansible_collections.gitops.argocd.plugins.module_utils._task.module import Module
-from ansible_collections.gitops.argocd.plugins.module_utils._task.redaction import MASK, Redactor
 
 TOKEN = "k3J9x0Qm7Zp2Lr8Vt5Ny"
 
@@ -16,7 +17,7 @@ TOKEN = "k3J9x0Qm7Zp2Lr8Vt5Ny"
 def values(content, secrets=()):
     """As the Helm values of an Application, which are a map or text."""
     key = "values" if isinstance(content, str) else "valuesObject"
-    shown = Redactor(secrets).value({"resource": {"spec": {"source": {"helm": {key: content}}}}})
+    shown = Masker(secrets).value({"resource": {"spec": {"source": {"helm": {key: content}}}}})
     return shown["resource"]["spec"]["source"]["helm"][key]
 
 
@@ -33,7 +34,7 @@ def values(content, secrets=()):
     ],
 )
 def test_masked(value, shown):
-    assert Redactor(["given-secret", "pre"]).value(value) == shown
+    assert Masker(["given-secret", "pre"]).value(value) == shown
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_masked(value, shown):
     ],
 )
 def test_left_readable(value):
-    assert Redactor([]).value(value) == value
+    assert Masker([]).value(value) == value
 
 
 @pytest.mark.parametrize(
@@ -170,7 +171,7 @@ def test_yaml_text_is_masked_by_structure_and_keeps_its_layout(text):
 )
 def test_forms_in_values_and_messages(text):
     assert values({"a": text.replace("§", "s3cret")}) == {"a": text.replace("§", MASK)}
-    assert Redactor([]).text(text.replace("§", "s3cret")) == text.replace("§", MASK)
+    assert Masker([]).text(text.replace("§", "s3cret")) == text.replace("§", MASK)
 
 
 @pytest.mark.parametrize(
@@ -186,13 +187,13 @@ def test_forms_in_values_and_messages(text):
 )
 def test_what_is_masked_anywhere_is_masked_everywhere(secret, quoted):
     helm = {"parameters": [{"name": "db.password", "value": secret}], "valuesObject": {"copy": secret}}
-    shown = Redactor([]).value({"msg": f"bad value '{quoted}'.", "spec": {"helm": helm}})
+    shown = Masker([]).value({"msg": f"bad value '{quoted}'.", "spec": {"helm": helm}})
     assert shown["msg"] == f"bad value '{MASK}'."
     assert shown["spec"]["helm"]["valuesObject"] == {"copy": MASK}
 
 
 def test_a_shortened_message_shows_no_half_of_a_secret():
-    assert Redactor([TOKEN]).text(f"a x={TOKEN[:9]} … {TOKEN[7:]} b") == f"a x={MASK} … {MASK} b"
+    assert Masker([TOKEN]).text(f"a x={TOKEN[:9]} … {TOKEN[7:]} b") == f"a x={MASK} … {MASK} b"
 
 
 @pytest.mark.parametrize("word", ["git", "argocd", "payments", "payments-production"])
@@ -204,20 +205,20 @@ def test_a_secret_that_is_also_a_name_alters_no_name(word):
         "resource": {"metadata": {"name": word, "labels": {"team": word}}, "spec": {"source": {"repoURL": url}}},
         "msg": f"{word}: Application {word}/{word} in namespace {word} cannot read {url} or {word}@host:{word}/a.git.",
     }
-    assert Redactor([word]).value(result) == result
+    assert Masker([word]).value(result) == result
     assert values({"tenant": word}, [word]) == {"tenant": MASK}
-    assert Redactor([word], {"name": word}).text(f"{word}: helm --set a={word}") == f"{word}: helm --set a={MASK}"
+    assert Masker([word], {"name": word}).text(f"{word}: helm --set a={word}") == f"{word}: helm --set a={MASK}"
 
 
 def test_a_generated_token_is_masked_in_a_url_too():
-    shown = Redactor([TOKEN]).value({"url": f"https://charts.example.com/{TOKEN}/helm"})
+    shown = Masker([TOKEN]).value({"url": f"https://charts.example.com/{TOKEN}/helm"})
     assert shown == {"url": f"https://charts.example.com/{MASK}/helm"}
 
 
 def test_masking_again_changes_nothing():
     secret = {"kind": "Secret", "stringData": {"a": f"{MASK} (changed)"}}
     diff = {"after": secret, "helm": {"values": f"token: {MASK}\n (changed)", "password": f"{MASK} (changed)"}}
-    assert Redactor(["vaulted"]).value(diff) == diff
+    assert Masker(["vaulted"]).value(diff) == diff
 
 
 PLANTS = [
@@ -266,7 +267,7 @@ def test_planted_secrets_never_show_and_identifiers_never_change(seed):
         message = f"Application {word}/{word} failed: {quoted} is wrong"
         result = {"msg": message, "resource": {"metadata": metadata, "spec": {"source": {**source, "helm": helm}}}}
 
-        shown = Redactor([word]).value(result)
+        shown = Masker([word]).value(result)
 
         assert core not in json.dumps(shown), result
         assert quoted not in shown["msg"], result
@@ -295,4 +296,4 @@ def test_many_secrets_and_many_lines():
 )
 def test_long_repetitive_text(piece):
     text = f"password=s3cret\n@ {piece * (100_000 // len(piece))}"
-    assert "s3cret" not in values(text) + Redactor([TOKEN, "git"]).text(text)
+    assert "s3cret" not in values(text) + Masker([TOKEN, "git"]).text(text)

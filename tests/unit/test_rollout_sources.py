@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.rollout.sources import source_keys
+from ansible_collections.gitops.argocd.plugins.module_utils._features.rollout.layout import source_keys
 
 
 def key(url, revision="main"):

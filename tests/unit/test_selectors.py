@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.selectors import parse_selector
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.names import parse_selector
 
 LABELS = {"env": "pro", "example.com/tier": "a"}
 

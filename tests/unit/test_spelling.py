@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.errors import InvalidInput
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gitops.argocd.plugins.plugin_utils._spelling import check_spelling
 from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import check_owners
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.info import summary_of
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import state_of
+from ansible_collections.gitops.argocd.plugins.module_utils._features.applications.application_info import summary_of
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import state_of
 
 DATA = "cG9zdGdyZXM6czNjcmV0"
 CAUSE = 'Secret "db" is invalid: type: field is immutable'

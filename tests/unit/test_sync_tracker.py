@@ -5,10 +5,10 @@ import json
 import tracemalloc
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION, REFRESH
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.plan import Plan
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import is_compared, state_of
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.tracker import Tracker
+from ansible_collections.gitops.argocd.plugins.module_utils._apps.tracker import Tracker
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import is_compared, state_of
+from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import APPLICATION, REFRESH
+from ansible_collections.gitops.argocd.plugins.module_utils._model.sync import SyncPlan
 
 OLD, NEW = "a" * 40, "b" * 40
 SPEC = {"source": {"repoURL": "url", "path": "shop"}, "destination": {"name": "pro", "namespace": "web"}}
@@ -64,7 +64,7 @@ class Story:
 
 
 def test_the_answer_to_an_earlier_refresh_request_is_not_believed():
-    story = Story(Plan("wait"), metadata={"annotations": {REFRESH: "normal"}})
+    story = Story(SyncPlan("wait"), metadata={"annotations": {REFRESH: "normal"}})
     assert story.outcome is None
     story.compare(commit=OLD)
     story.refresh()
@@ -72,7 +72,7 @@ def test_the_answer_to_an_earlier_refresh_request_is_not_believed():
 
 
 def test_an_event_from_before_our_request_does_not_answer_it():
-    story = Story(Plan("wait"))
+    story = Story(SyncPlan("wait"))
     story.compare(commit=OLD)
     earlier = state_of(story.app)
     assert story.act() == "refresh"
@@ -81,7 +81,7 @@ def test_an_event_from_before_our_request_does_not_answer_it():
 
 
 def test_a_change_of_spec_during_a_comparison_needs_another():
-    story = Story(Plan("wait"))
+    story = Story(SyncPlan("wait"))
     assert story.act() == "refresh"
     story.change({"spec": {"project": "other"}})
     story.compare()
@@ -89,13 +89,13 @@ def test_a_change_of_spec_during_a_comparison_needs_another():
 
 
 def test_a_comparison_of_another_spec_is_not_believed():
-    story = Story(Plan("wait"))
+    story = Story(SyncPlan("wait"))
     story.refresh(spec=merged(SPEC, {"source": {"targetRevision": "v1"}}))
     assert story.outcome is None
 
 
 def test_degraded_from_before_the_sync_fails_nothing():
-    story = Story(Plan())
+    story = Story(SyncPlan())
     story.refresh("OutOfSync", "Degraded")
     assert story.act() == "operation"
     story.finish_operation()
@@ -111,7 +111,7 @@ def test_degraded_from_before_the_sync_fails_nothing():
 @pytest.mark.parametrize("lasts", [True, False])
 def test_an_error_counts_once_a_second_comparison_repeats_it(lasts):
     error = [{"type": "InvalidSpecError", "message": "no such project"}]
-    story = Story(Plan("wait"))
+    story = Story(SyncPlan("wait"))
     story.refresh(conditions=error)
     assert story.outcome is None
     story.now = story.tracker.alarm
@@ -120,7 +120,7 @@ def test_an_error_counts_once_a_second_comparison_repeats_it(lasts):
 
 
 def test_a_difference_that_outlasts_a_successful_sync_fails():
-    story = Story(Plan())
+    story = Story(SyncPlan())
     story.refresh("OutOfSync")
     story.act()
     story.finish_operation()
@@ -132,7 +132,7 @@ def test_a_difference_that_outlasts_a_successful_sync_fails():
 
 
 def test_a_failure_is_not_missed_when_auto_sync_follows_at_once():
-    story = Story(Plan())
+    story = Story(SyncPlan())
     story.refresh("OutOfSync")
     story.act()
     story.finish_operation("Failed")
@@ -141,7 +141,7 @@ def test_a_failure_is_not_missed_when_auto_sync_follows_at_once():
 
 
 def test_a_branch_that_moves_during_the_sync_changes_nothing():
-    story = Story(Plan())
+    story = Story(SyncPlan())
     story.refresh("OutOfSync", commit=OLD)
     story.act()
     story.finish_operation(commit=OLD)
@@ -154,7 +154,7 @@ def test_a_branch_that_moves_during_the_sync_changes_nothing():
 
 @pytest.mark.parametrize("arrived", [True, False])
 def test_an_unanswered_write_is_repeated_only_if_it_left_no_trace(arrived):
-    story = Story(Plan(skip_synced=False))
+    story = Story(SyncPlan(skip_synced=False))
     story.refresh()
     story.tracker.may_have_written(story.tracker.advance(0))
     # If it arrived, the watch missed it, and someone else's operation has already replaced it.
@@ -164,7 +164,7 @@ def test_an_unanswered_write_is_repeated_only_if_it_left_no_trace(arrived):
 
 
 def test_an_application_created_again_counts_as_deleted():
-    story = Story(Plan("wait"))
+    story = Story(SyncPlan("wait"))
     story.change({"metadata": {"uid": "2"}})
     assert story.outcome.gone
 
@@ -182,7 +182,7 @@ def test_a_state_is_small_whatever_the_status_holds():
         | {"health": {"status": "Degraded", "message": "exceeded its progress deadline"}}
         for number in range(200)
     ]
-    text = json.dumps(Story(Plan(), status={"resources": resources}).app)
+    text = json.dumps(Story(SyncPlan(), status={"resources": resources}).app)
     assert len(text) > 20_000
     tracemalloc.start()
     states = [state_of(json.loads(text)) for count in range(50)]
@@ -214,7 +214,7 @@ def hydrate(story, phase, commit=OLD, seen=OLD, hydrator=HYDRATOR):
 
 def test_a_wait_follows_the_hydrator_to_its_newest_commit():
     dry = "c" * 40
-    story = hydrating_story(Plan("wait", revisions=(dry,)))
+    story = hydrating_story(SyncPlan("wait", revisions=(dry,)))
     assert story.app["metadata"]["annotations"] == {"argocd.argoproj.io/hydrate": "normal"}
     other = merged(HYDRATOR, {"drySource": {"path": "earlier"}})
     for step in (("Hydrated", OLD, dry), ("Hydrating", "", dry), ("Hydrated", dry, dry, other)):
@@ -227,7 +227,7 @@ def test_a_wait_follows_the_hydrator_to_its_newest_commit():
 
 
 def test_a_failed_hydration_fails_the_wait():
-    story = hydrating_story(Plan("wait"))
+    story = hydrating_story(SyncPlan("wait"))
     hydrate(story, "Failed")
     story.refresh(spec=HYDRATED)
     assert story.outcome is None
@@ -237,7 +237,7 @@ def test_a_failed_hydration_fails_the_wait():
 
 
 def test_the_pause_of_an_argo_rollout_is_waited_out():
-    story = Story(Plan("wait"), status={"resources": [{"group": "argoproj.io", "kind": "Rollout", "name": "web"}]})
+    story = Story(SyncPlan("wait"), status={"resources": [{"group": "argoproj.io", "kind": "Rollout", "name": "web"}]})
     story.refresh(health="Suspended")
     assert (story.outcome, story.tracker.alarm) == (None, None)
     story.compare()
@@ -247,6 +247,6 @@ def test_the_pause_of_an_argo_rollout_is_waited_out():
 def test_a_sync_that_skipped_the_hooks_does_not_count():
     result = {"revision": NEW, "source": SPEC["source"]}
     applied = {"operation": {"sync": {"syncStrategy": {"apply": {}}}}, "phase": "Succeeded", "syncResult": result}
-    story = Story(Plan(), status={"operationState": applied, "history": [result]})
+    story = Story(SyncPlan(), status={"operationState": applied, "history": [result]})
     story.refresh()
     assert story.act() == "operation"

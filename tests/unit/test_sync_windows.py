@@ -1,12 +1,12 @@
 from datetime import datetime, timedelta
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.kinds import APPLICATION
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.projects.validation import project_problems
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.schedules import parse_schedule
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.state import State
-from ansible_collections.gitops.argocd.plugins.module_utils._argocd.sync.windows import closed_window
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.times import parse_duration
+from ansible_collections.gitops.argocd.plugins.module_utils._apps.windows import closed_window
+from ansible_collections.gitops.argocd.plugins.module_utils._base.cron import parse_schedule
+from ansible_collections.gitops.argocd.plugins.module_utils._base.times import parse_duration
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import State
+from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import APPLICATION
+from ansible_collections.gitops.argocd.plugins.module_utils._model.project import project_problems
 
 STATE = State(APPLICATION.ref("shop", "argocd"), destination={"name": "pro", "namespace": "web"})
 # A Monday.

@@ -7,12 +7,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._base.errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound, summary
+from .._base.fields import Object
+from .._base.threads import attempt_all, run_all, until_outage
 from .client import Trim
-from .difference import differs
-from .errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound
-from .goals import Goal
-from .objects import Kind, Object, Ref, is_deleting, without_status
-from .parallel import attempt_all, run_all, until_outage
+from .goals import Goal, differs
+from .objects import Kind, Ref, is_deleting, without_status
 from .reconcile import reconcile, rehearse, stores_something, write
 from .session import Change, Session
 
@@ -21,7 +21,7 @@ _FEW = 8
 
 
 @dataclass
-class Outcome:
+class ChangeSet:
     changes: dict[Ref, Change] = field(default_factory=dict)
     errors: dict[Ref, Failure] = field(default_factory=dict)
 
@@ -33,12 +33,6 @@ class Outcome:
             raise Failure(
                 summary(self.errors.values()), errors=[str(error) for error in self.errors.values()], **result
             )
-
-
-def summary(errors: Iterable[object], limit: int = 5) -> str:
-    messages = list(dict.fromkeys(str(error) for error in errors))
-    rest = [f"And {len(messages) - limit} more: see 'errors'."] if len(messages) > limit else []
-    return "\n".join(messages[:limit] + rest)
 
 
 def read_all(session: Session, refs: Iterable[Ref], trim: Trim = without_status) -> dict[Ref, Object]:
@@ -71,7 +65,7 @@ class _Write:
 
 def reconcile_all(
     session: Session, *stages: Sequence[Goal], known: Mapping[Ref, Object] | None = None, trim: Trim = without_status
-) -> Outcome:
+) -> ChangeSet:
     """Brings many objects to their goals, stage after stage.
 
     If any goal or rehearsal fails, nothing is written. A write that fails does not stop its own stage, but the later
@@ -79,7 +73,7 @@ def reconcile_all(
     """
     goals = [goal for stage in stages for goal in stage]
     stored = read_all(session, [goal.ref for goal in goals], trim) if known is None else known
-    outcome = Outcome()
+    outcome = ChangeSet()
     writes = _plan(goals, stored, outcome)
     if not outcome.errors and any(stores_something(ref, item.wanted) for ref, item in writes.items()):
         session.check_preconditions()
@@ -91,7 +85,7 @@ def reconcile_all(
     return outcome
 
 
-def _plan(goals: list[Goal], stored: Mapping[Ref, Object], outcome: Outcome) -> dict[Ref, _Write]:
+def _plan(goals: list[Goal], stored: Mapping[Ref, Object], outcome: ChangeSet) -> dict[Ref, _Write]:
     writes = {}
     for goal in goals:
         current = stored.get(goal.ref)
@@ -107,7 +101,7 @@ def _plan(goals: list[Goal], stored: Mapping[Ref, Object], outcome: Outcome) -> 
     return writes
 
 
-def _rehearse(session: Session, writes: list[_Write], outcome: Outcome) -> None:
+def _rehearse(session: Session, writes: list[_Write], outcome: ChangeSet) -> None:
     """One dry run for each distinct set of fields finds every misspelt one, at a fraction of a dry run for each."""
     by_shape = {
         (item.goal.ref.kind, item.goal.ref.namespace, _shape(item.wanted, item.goal.rules.data_keys)): item
@@ -143,7 +137,7 @@ def _shape(value: Any, data_keys: frozenset[str]) -> Hashable:
 
 
 def _write_all(
-    session: Session, writes: list[_Write], stored: Mapping[Ref, Object], trim: Trim, outcome: Outcome
+    session: Session, writes: list[_Write], stored: Mapping[Ref, Object], trim: Trim, outcome: ChangeSet
 ) -> None:
 
     def carry_out(item: _Write) -> Change:

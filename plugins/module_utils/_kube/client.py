@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._base.errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected, suggestion
+from .._base.fields import Object, clone, dig, stated
+from .._base.runtime import Runtime
 from .endpoint import Endpoint
-from .errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected
 from .kinds import LEASE
-from .objects import Kind, Object, Ref, clone, dig, labels_of, stated
-from .predictions import ClusterKey, View
-from .refusals import missing_kind
-from .requester import JSON, USER_AGENT, Requester
-from .runtime import Runtime
-from .schema import explain_unknown_fields
-from .selectors import parse_selector
+from .names import parse_selector
+from .objects import Kind, Ref, labels_of
+from .predictions import ClusterKey, PredictedKind
+from .requester import JSON, USER_AGENT, Requester, missing_kind
 
 # Cuts an object down to what its reader needs, page by page, so that a long list fits in memory.
 Trim = Callable[[Object], Object]
@@ -33,7 +33,7 @@ class Client:
         self._remembered: dict[str, Object] | None = None
         self._predictions = runtime.predictions
 
-    def predicted(self, kind: Kind) -> View | None:
+    def predicted(self, kind: Kind) -> PredictedKind | None:
         """What `get` and `list` lay over the server's answers. None unless check mode has predicted something."""
         return self._predictions.view(cluster_key(self.endpoint), kind) if self._predictions else None
 
@@ -237,3 +237,37 @@ def tidy(obj: Object, kind: Kind) -> Object:
     obj["apiVersion"], obj["kind"] = kind.api_version, kind.name
     obj.setdefault("metadata", {}).pop("managedFields", None)
     return obj
+
+
+def fields_at(kind: Kind, path: Sequence[str], openapi: Object) -> Object:
+    """Empty where the schema does not tell."""
+    schemas = dig(openapi, "components", "schemas", default={})
+    schema = _schema_of(kind, schemas)
+    for key in path:
+        schema = _followed(dig(schema, "properties", key, default={}), schemas)
+    return dict(schema.get("properties", {}))
+
+
+def explain_unknown_fields(ref: Ref, paths: tuple[str, ...], openapi: Object) -> str:
+    """With the nearest valid name for each."""
+    sentences = []
+    for path in paths[:5]:
+        *parents, name = re.sub(r"\[[^\]]*\]", "", path).split(".")
+        hint = suggestion(name, fields_at(ref.kind, parents, openapi)) or "Check its spelling and its place."
+        sentences.append(f"{ref} has no field '{path}' on this cluster. {hint}")
+    return " ".join(sentences)
+
+
+def _schema_of(kind: Kind, schemas: Object) -> Object:
+    wanted = {"group": kind.group, "version": kind.api_version.rpartition("/")[2], "kind": kind.name}
+    matches = (schema for schema in schemas.values() if wanted in schema.get("x-kubernetes-group-version-kind", ()))
+    return next(matches, {})
+
+
+def _followed(schema: Object, schemas: Object) -> Object:
+    """The schema behind references and lists."""
+    if "allOf" in schema:
+        return _followed(schema["allOf"][0], schemas)
+    if "$ref" in schema:
+        return _followed(schemas.get(schema["$ref"].rpartition("/")[2], {}), schemas)
+    return _followed(schema["items"], schemas) if "items" in schema else schema

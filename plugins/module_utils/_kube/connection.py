@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from .._base.errors import InvalidInput
+from .._base.fields import stated
+from .._base.files import clean_pem, read_credential, read_text
+from .._base.runtime import Runtime
 from .endpoint import Endpoint, Identity, endpoint_of, impersonation, server_url
-from .errors import InvalidInput
 from .kubeconfig import load_context
-from .objects import stated
-from .runtime import Runtime
-from .text import clean_pem, read_credential, read_text
 
 Options = Mapping[str, Any]
 

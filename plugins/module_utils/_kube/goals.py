@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
-from .errors import Failure, listing
-from .fields import RECORD, drop_omitted, merge, paths_of, read_record, without_nulls, write_record
-from .objects import Object, Ref, clone, dig, finalizers_of, is_deleting
+from .._base.errors import Failure, listing
+from .._base.fields import Object, clone, dig, same
+from .merge import RECORD, drop_omitted, merge, paths_of, read_record, without_nulls, write_record
+from .objects import PREFIX, Ref, finalizers_of, is_deleting, labels_of
 
 STRATEGIES = ("apply", "merge", "replace")
 
 # Receives the stored object (None if absent) and the merged one. It edits the second in place, or raises.
 Adjust: TypeAlias = "Callable[[Object | None, Object], None]"
+
+OWNER = f"{PREFIX}owner"
+
+_WRITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
+# The server drops these when they are empty.
+_OMITTED_WHEN_EMPTY = ("data", "binaryData", "rules", "subjects", "secrets")
 
 
 @dataclass(frozen=True)
@@ -105,3 +112,79 @@ class Resource:
             if chosen and isinstance(parent := dig(obj, *path), dict):
                 for key in set(keys) - set(chosen):
                     parent.pop(key, None)
+
+
+def owner_of(obj: Object | None) -> str | None:
+    return labels_of(obj).get(OWNER)
+
+
+def owned(resource: Resource, owner: str, *, adopt: bool = False) -> Resource:
+    """The same resource, marked as `owner`'s. The mark is outside the record, so other tasks leave it alone."""
+
+    def claim(current: Object | None, wanted: Object) -> None:
+        other = owner_of(current)
+        if other not in (None, owner) and not adopt:
+            raise Failure(
+                f"{resource.ref} belongs to the owner '{other}', not '{owner}'. "
+                "Rename it, or set 'adopt: true' to take it over."
+            )
+        wanted["metadata"].setdefault("labels", {})[OWNER] = owner
+
+    return replace(resource, adjust=(*resource.adjust, claim))
+
+
+def unless_adopted(goal: Goal, seen: Object | None) -> Edit:
+    """A removal was decided for the object as `seen`, and must not go ahead once another owner has taken it."""
+
+    def guarded(current: Object | None) -> Object | None:
+        if owner_of(current) not in (None, owner_of(seen)):
+            raise Failure(
+                f"The owner '{owner_of(current)}' has just taken {goal.ref}, so it stays. Run the task again."
+            )
+        return goal.wanted(current)
+
+    return Edit(goal.ref, guarded, goal.rules)
+
+
+def comparable(obj: Object, rules: Rules) -> Object:
+    form = {key: value for key, value in obj.items() if value or key not in _OMITTED_WHEN_EMPTY}
+    form["metadata"] = {key: obj["metadata"][key] for key in _WRITABLE_METADATA if obj["metadata"].get(key)}
+    if rules.normal_spec and isinstance(obj.get("spec"), dict):
+        form["spec"] = rules.normal_spec(obj["spec"])
+    return form
+
+
+def differs(current: Object | None, wanted: Object | None, rules: Rules) -> bool:
+    if current is None or wanted is None:
+        return current is not wanted
+    return not same(current, wanted) and not same(comparable(current, rules), comparable(wanted, rules))
+
+
+def guarded_patch(current: Object, wanted: Object) -> list[Object]:
+    """A JSON patch that fails with a conflict if the object has changed since `current` was read.
+
+    Sections are sent whole, because a merge patch cannot store null. Those that did not change are not sent, so
+    `current` may be an object whose status was trimmed away.
+    """
+    operations = [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": current["metadata"]["resourceVersion"]}
+    ]
+    operations += _operations("/metadata", current["metadata"], wanted["metadata"], _WRITABLE_METADATA)
+    for key in sorted({*current, *wanted} - {"apiVersion", "kind", "metadata"}):
+        old, new = current.get(key), wanted.get(key)
+        if key == "status" and isinstance(old, dict) and isinstance(new, dict):
+            operations += _operations("/status", old, new, tuple({**old, **new}))
+        else:
+            operations += _operations("", current, wanted, (key,))
+    return operations
+
+
+def _operations(base: str, old: Object, new: Object, keys: tuple[str, ...]) -> list[Object]:
+    operations: list[Object] = []
+    for key in keys:
+        path = f"{base}/{key.replace('~', '~0').replace('/', '~1')}"
+        if key in new and not (key in old and same(old[key], new[key])):
+            operations.append({"op": "add", "path": path, "value": new[key]})
+        elif key in old and key not in new:
+            operations.append({"op": "remove", "path": path})
+    return operations

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from .errors import InvalidInput
+from .._base.errors import InvalidInput
+from .._base.fields import Object, dig, stated
 
-Object = dict[str, Any]
 # A task's options, or one item's, after validation.
 Params = Mapping[str, Any]
 
@@ -79,38 +80,6 @@ class Ref:
         return f"{self.kind.name} {self.namespace}/{self.name}" if self.namespace else f"{self.kind.name} {self.name}"
 
 
-def stated(**fields: Any) -> Object:
-    """The fields that have a value. An option that the task omits is None."""
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-def dig(obj: Any, *keys: str, default: Any = None) -> Any:
-    """The value at a path, or `default` if it is null or any step is missing."""
-    for key in keys:
-        if not isinstance(obj, dict):
-            return default
-        obj = obj.get(key)
-    return default if obj is None else obj
-
-
-def clone(value: Any) -> Any:
-    """A deep copy of JSON data, several times faster than copy.deepcopy."""
-    if isinstance(value, dict):
-        return {key: clone(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [clone(item) for item in value]
-    return value
-
-
-def same(left: Any, right: Any) -> bool:
-    """Equality of JSON data. Python's own takes true for 1."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(same, left, right))
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
-
-
 def labels_of(obj: Object | None) -> dict[str, str]:
     return dict(dig(obj, "metadata", "labels", default={}))
 
@@ -136,3 +105,22 @@ def without_status(obj: Object) -> Object:
 def condition(obj: Object | None, kind: str, status: str = "True") -> Object | None:
     conditions = dig(obj, "status", "conditions", default=[])
     return next((item for item in conditions if item.get("type") == kind and item.get("status") == status), None)
+
+
+def decoded(secret: Object | None) -> dict[str, str]:
+    data = dig(secret, "data", default={})
+    return {key: base64.b64decode(value or "").decode(errors="replace") for key, value in data.items()}
+
+
+def encoded(data: Mapping[str, str | None]) -> dict[str, str | None]:
+    """For `data`, never `stringData`, which cannot be compared. Null stays, to remove its key."""
+    return {key: None if value is None else base64.b64encode(value.encode()).decode() for key, value in data.items()}
+
+
+def containers_of(workload: Object | None) -> list[Object]:
+    return list(dig(workload, "spec", "template", "spec", "containers", default=[]))
+
+
+def env_of(workload: Object | None) -> dict[str, Object]:
+    """Of the first container, which is the program itself."""
+    return {entry["name"]: entry for container in containers_of(workload)[:1] for entry in container.get("env") or []}

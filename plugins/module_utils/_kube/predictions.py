@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .objects import Kind, Object, Ref, clone, dig, same
+from .._base.fields import Object, clone, dig, same
+from .objects import Kind, Ref
 
 # A path with its new value, or a path alone for a field that goes.
 FieldEdit = list[Any]
@@ -85,8 +86,8 @@ class Predictions:
         if after is None and (uid := dig(before, "metadata", "uid")):
             self._append(_key(cluster, None), {"uid": uid, "orphans": orphans})
 
-    def view(self, cluster: ClusterKey, kind: Kind) -> View:
-        return View(kind, self._table(_key(cluster, kind)), self._table(_key(cluster, None)).deleted_owners)
+    def view(self, cluster: ClusterKey, kind: Kind) -> PredictedKind:
+        return PredictedKind(kind, self._table(_key(cluster, kind)), self._table(_key(cluster, None)).deleted_owners)
 
     def _append(self, key: str, entry: Object) -> None:
         text = json.dumps(entry, separators=(",", ":"))
@@ -104,7 +105,7 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class View:
+class PredictedKind:
     """One kind in one cluster, as it would be by now."""
 
     kind: Kind

@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 
+from .._base.errors import Conflict, Failure, Forbidden, MissingKind, MissingPrerequisite, NotFound
+from .._base.fields import Object, dig
 from .client import Client
-from .difference import differs, guarded_patch
-from .errors import Conflict, Failure, Forbidden, MissingKind, MissingPrerequisite, NotFound
-from .goals import Edit, Goal, absent
+from .goals import Edit, Goal, Resource, absent, differs, guarded_patch
 from .kinds import CRD, LEASE, NAMESPACE, SECRET
-from .objects import Object, Ref, dig, is_deleting, without_status
+from .objects import Ref, is_deleting, without_status
 from .requester import backoff
 from .session import Change, Session
 
@@ -152,3 +152,13 @@ def rehearse(session: Session, ref: Ref, current: Object | None, wanted: Object 
 def _will_exist(session: Session, ref: Ref) -> bool:
     view = session.client.predicted(ref.kind)
     return bool(view and view.get(ref, None)) or any(change.ref == ref for change, cluster in session.changes)
+
+
+def ensure_namespace(session: Session, name: str) -> None:
+    ref = NAMESPACE.ref(name)
+    try:
+        current = session.client.get(ref)
+    except Forbidden:
+        # A user with rights in only this namespace need not be allowed to read it.
+        return
+    reconcile(session, Resource(ref), {ref: current} if current else {})

@@ -1,4 +1,4 @@
-"""Authenticated requests with timeouts and retries.
+"""Authenticated requests with timeouts and retries, and the server's refusals put into words.
 
 Any request may be sent twice. That is safe because every write is guarded: its second copy meets a conflict.
 """
@@ -8,20 +8,32 @@ from __future__ import annotations
 import contextlib
 import json
 import random
+import re
 import threading
 import time
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from .credentials import Credential, Credentials
-from .endpoint import Endpoint
-from .errors import Failure, InvalidInput, Unreachable
-from .login import token_path
-from .refusals import refusal
-from .runtime import Runtime
-from .sensitive.search import Search
-from .tls import tls_environment
+from .._base.errors import (
+    ApiError,
+    Conflict,
+    Expired,
+    Failure,
+    Forbidden,
+    InvalidInput,
+    MissingKind,
+    MissingNamespace,
+    NotFound,
+    Rejected,
+    Unauthorized,
+    Unreachable,
+)
+from .._base.fields import dig
+from .._base.runtime import Runtime
+from .credentials import Credential, Credentials, token_path
+from .endpoint import Endpoint, tls_environment
+from .sensitive.places import Search
 from .transport import NoReply, Reply, Transport
 
 USER_AGENT = "gitops.argocd"
@@ -31,6 +43,11 @@ BUSY = (429, 502, 503, 504)
 _GATEWAY_GAVE_UP = (502, 504)
 # A 500 is as often a broken webhook as a passing fault.
 _MAX_INTERNAL_ERRORS = 5
+
+_UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"|\.(\S+): field not declared in schema')
+# A rejected value can be the whole stored object, Secret data included.
+_ECHOED_VALUE = re.compile(r'(Invalid value): (?:"(?:[^"\\]|\\.)*"|[\w.\[\]*&]*\{.*\}|\[.*\]): ', re.DOTALL)
+_NAMESPACE_ENDING = "because it is being terminated"
 
 
 def backoff(attempt: int, longest: float = 2.0) -> float:
@@ -186,3 +203,55 @@ def _encode(body: Any, attempt: str) -> bytes:
 def _retry_after(reply: Reply) -> float:
     value = reply.headers.get("Retry-After", "")
     return float(value) if value.isdigit() else 0.0
+
+
+def refusal(status: int, body: bytes, attempt: str, server: str) -> ApiError:
+    """`attempt` completes "Cannot …", as in "create Secret argocd/repo"."""
+    try:
+        reply = json.loads(body)
+    except ValueError:
+        reply = None
+    error = _classify(status, reply, f"Cannot {attempt}", server)
+    error.status = status
+    return error
+
+
+def _classify(status: int, reply: Any, cannot: str, server: str) -> ApiError:
+    full = str(dig(reply, "message", default=""))
+    cause = _ECHOED_VALUE.sub(r"\1: ", full)[:800].rstrip(". ") or f"HTTP {status}"
+    if status == 401:
+        return Unauthorized(
+            f"{server} refused the credentials. They are wrong, expired or for another cluster: "
+            "log in again or give a new token."
+        )
+    if status == 403 and _NAMESPACE_ENDING in full:
+        return ApiError(f"{cannot}: its namespace is being deleted. Wait until it is gone, then run again.")
+    if status == 403:
+        return Forbidden(f"{cannot} on {server}: {cause}. Grant that right, or connect as another user.")
+    if status == 404:
+        return _not_found(reply, cannot, server)
+    if status == 409:
+        return Conflict(f"{cannot}: {cause}. Run the task again.")
+    if status == 410:
+        return Expired(f"{cannot}: {cause}. Run the task again.")
+    if status in (400, 413, 422):
+        error = Rejected(f"{cannot}: {cause}. Correct the task and run it again.")
+        tail = full.rpartition("strict decoding error:")[2]
+        error.unknown_fields = tuple(strict or applied for strict, applied in _UNKNOWN_FIELD.findall(tail))
+        return error
+    if status < 400:
+        return ApiError(f"{cannot}: {server} does not answer like a Kubernetes API server. Check the address.")
+    return ApiError(f"{cannot}: {server} answered {status} ({cause}). Check the cluster's health and run again.")
+
+
+def _not_found(reply: Any, cannot: str, server: str) -> NotFound:
+    name = dig(reply, "details", "name")
+    if not name:
+        return missing_kind(cannot, server)
+    if dig(reply, "details", "kind") == "namespaces":
+        return MissingNamespace(f"{cannot}: the namespace '{name}' does not exist. Check its name or create it.")
+    return NotFound(f"{cannot}: it does not exist.")
+
+
+def missing_kind(cannot: str, server: str) -> MissingKind:
+    return MissingKind(f"{cannot}: {server} has no such kind. Install what brings its CRD, or check the context.")

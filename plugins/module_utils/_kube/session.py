@@ -7,12 +7,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
+from .._base.errors import Failure
+from .._base.fields import Object
+from .._base.runtime import Runtime
 from .client import Client, cluster_key
 from .connection import Options, target_endpoint, task_endpoint
 from .endpoint import Endpoint
-from .errors import Failure
-from .objects import Object, Ref
-from .runtime import Runtime
+from .objects import Ref
 
 T = TypeVar("T")
 

@@ -13,11 +13,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from .endpoint import Endpoint
-from .errors import InvalidInput
-from .libraries import missing_library
-from .text import CHUNK_BYTES
-from .tls import tls_context, warm_up_tls
+from .._base.errors import InvalidInput, missing_library
+from .._base.files import CHUNK_BYTES
+from .endpoint import Endpoint, tls_context, warm_up_tls
 
 try:
     import urllib3

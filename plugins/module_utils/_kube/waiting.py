@@ -6,14 +6,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from .errors import TimedOut, Unreachable, listing
-from .objects import Kind, Ref, dig, finalizers_of, is_deleting, without_status
+from .._base.errors import TimedOut, Unreachable, listing
+from .._base.fields import Object, dig
+from .objects import Kind, Ref, condition, finalizers_of, is_deleting, without_status
 from .session import Session
 from .watch import Watch
 
 _LONGEST_PAUSE = 2.0
 # A wait that ends sooner is not worth a line.
 _QUIET_SECONDS = 3.0
+
+# Both report passing errors, such as a lost race, and retry within seconds.
+NEW_ERROR_SECONDS = 15.0
+# An error from before the change may be what the change mends.
+OLD_ERROR_SECONDS = 90.0
 
 
 class Deadline:
@@ -85,3 +91,26 @@ def _held(session: Session, left: list[Ref], watch: Watch) -> str:
     causes = [item.get("message", "") for item in conditions if "Deletion" in item.get("type", "")]
     held = f"the deletion of {listing(left)}, held by the finalizer {listing(finalizers_of(first))}"
     return f"{held}: {causes[0]}" if causes else held
+
+
+class Patience:
+    """Tells when one and the same error has lasted long enough to be the outcome."""
+
+    def __init__(self, old_error: str | None = None) -> None:
+        self._old_error = old_error
+        self._error: str | None = None
+        self._since = 0.0
+
+    def exhausted(self, error: str | None) -> bool:
+        if error != self._error:
+            self._error, self._since = error, time.monotonic()
+        limit = OLD_ERROR_SECONDS if error == self._old_error else NEW_ERROR_SECONDS
+        return self.has_lasted(limit)
+
+    def has_lasted(self, seconds: float) -> bool:
+        return self._error is not None and time.monotonic() - self._since >= seconds
+
+
+def reconcile_error(argocd: Object | None) -> str | None:
+    found = condition(argocd, "Reconciled", "False") or condition(argocd, "UnsupportedConfiguration")
+    return str(found.get("message") or found.get("reason")).rstrip(".") if found else None

@@ -8,9 +8,10 @@ import threading
 import time
 from typing import Any
 
+from .._base.errors import ApiError, Expired, MissingKind, Unreachable
+from .._base.fields import Object, dig
 from .client import Client, Trim, filter_query, tidy
-from .errors import ApiError, Expired, MissingKind, Unreachable
-from .objects import Kind, Object, Ref, dig
+from .objects import Kind, Ref
 from .requester import backoff
 from .transport import NoReply, Reply
 

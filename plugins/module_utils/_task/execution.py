@@ -7,17 +7,16 @@ import traceback
 from dataclasses import replace
 from typing import Any
 
-from .._argocd.departures import wait_departed
-from .._kube.batch import summary
-from .._kube.errors import Failure
-from .._kube.parallel import attempt_all
-from .._kube.runtime import Runtime
+from .._apps.removal import wait_departed
+from .._base.errors import Failure, summary
+from .._base.runtime import Runtime
+from .._base.threads import attempt_all
 from .._kube.session import Session
 from .._kube.waiting import Deadline
+from .masking import secrets_in
 from .module import Each, Module, Result
 from .options import Params
 from .output import finish, with_masked_progress
-from .redaction import secrets_in
 from .validation import validate_task
 
 # What the collection's own playbooks and roles can ask of any task, by a variable with one more underscore.

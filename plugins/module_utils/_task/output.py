@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import threading
 from dataclasses import replace
+from typing import Any
 
-from .._kube.errors import listing
-from .._kube.runtime import Runtime
-from .._kube.session import Session
-from .diffs import diff_of, learn_from
+from .._base.errors import listing
+from .._base.fields import Object, same
+from .._base.files import compact_json, short_digest
+from .._base.runtime import Runtime
+from .._kube.merge import RECORD
+from .._kube.session import Change, Session
+from .masking import CHANGED, Masker, readable
 from .module import Result
 from .options import Params
-from .redaction import Redactor
+
+_SHOWN_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
 
 
 def with_masked_progress(runtime: Runtime, given: Params | None = None) -> Runtime:
     show = runtime.on_progress
     if show is None:
         return runtime
-    redactor, lock, count = Redactor((), given), threading.Lock(), 0
+    redactor, lock, count = Masker((), given), threading.Lock(), 0
 
     def show_masked(line: str) -> None:
         nonlocal count
@@ -39,7 +44,7 @@ def finish(result: Result, session: Session, diff: bool, given: Params | None = 
     result = {**result, "changed": bool(session.changes or result.get("changed"))}
     if session.runtime.warnings:
         result["warnings"] = session.runtime.warnings
-    redactor = Redactor(session.runtime.secrets, given)
+    redactor = Masker(session.runtime.secrets, given)
     changes = session.changes if diff else []
     for entry in changes:
         learn_from(entry[0], redactor)
@@ -47,3 +52,55 @@ def finish(result: Result, session: Session, diff: bool, given: Params | None = 
     if changes:
         finished["diff"] = [diff_of(change, cluster, redactor) for change, cluster in changes]
     return finished
+
+
+def learn_from(change: Change, redactor: Masker) -> None:
+    """For all changes before the first `diff_of`: one may quote what another holds."""
+    redactor.learn([_shown(change.before), _shown(change.after)])
+
+
+def diff_of(change: Change, cluster: str | None, redactor: Masker) -> Object:
+    before, after = _shown(change.before), _shown(change.after)
+    if same(before, after):
+        before, after = _shown(change.before, with_record=True), _shown(change.after, with_record=True)
+    masked_before, masked_after = redactor.masked(before), redactor.masked(after)
+    header = f"{change.ref} on {cluster}" if cluster else str(change.ref)
+    return {
+        "before_header": header,
+        "after_header": header,
+        "before": masked_before,
+        "after": _mark_hidden_changes(before, after, masked_before, masked_after),
+    }
+
+
+def _shown(obj: Object | None, *, with_record: bool = False) -> Object:
+    if obj is None:
+        return {}
+    metadata = {key: obj["metadata"].get(key) for key in _SHOWN_METADATA}
+    annotations = metadata["annotations"] or {}
+    metadata["annotations"] = {key: value for key, value in annotations.items() if with_record or key != RECORD}
+    content = {key: value for key, value in readable(obj).items() if key != "status"}
+    if obj.get("kind") == "CustomResourceDefinition":
+        content["spec"] = _without_schemas(obj.get("spec") or {})
+    return {**content, "metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def _without_schemas(spec: Object) -> Object:
+    """Those of Argo CD's CRDs would fill 40,000 lines."""
+    versions = [
+        {**version, "schema": f"(checksum {short_digest(compact_json(version.get('schema')))})"}
+        for version in spec.get("versions", ())
+    ]
+    return {**spec, "versions": versions}
+
+
+def _mark_hidden_changes(before: Any, after: Any, masked_before: Any, masked_after: Any) -> Any:
+    """Two different secrets look alike once masked, and the diff would show nothing."""
+    sides = (before, after, masked_before, masked_after)
+    if all(isinstance(side, dict) for side in sides):
+        return {key: _mark_hidden_changes(*(side.get(key) for side in sides)) for key in masked_after}
+    if all(isinstance(side, list) and len(side) == len(after) for side in (after, *sides)):
+        return [_mark_hidden_changes(*items) for items in zip(*sides, strict=True)]
+    if isinstance(masked_after, str) and masked_before == masked_after and before != after:
+        return masked_after + CHANGED
+    return masked_after

@@ -6,10 +6,10 @@ import os
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._kube.documents import HAS_YAML
-from .._kube.libraries import missing_library
+from .._base.documents import HAS_YAML
+from .._base.errors import missing_library
+from .._base.runtime import Runtime
 from .._kube.predictions import Predictions
-from .._kube.runtime import Runtime
 from .._kube.transport import HAS_KUBERNETES
 from .execution import execute
 from .module import Module

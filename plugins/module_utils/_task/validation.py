@@ -8,10 +8,9 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from .._kube.batch import summary
+from .._base.documents import MAX_DEPTH, depth_of
+from .._base.errors import InvalidInput, suggestion, summary
 from .._kube.connection import check_connection
-from .._kube.documents import MAX_DEPTH, depth_of
-from .._kube.errors import InvalidInput, suggestion
 from .._kube.names import check_namespace
 from .module import Module
 from .options import CONNECTION, EACH, Params, Spec

@@ -8,8 +8,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from ..documents import MAX_DEPTH
-from .keys import MASK
+from ..._base.documents import MAX_DEPTH
+from .forms import MASK
 
 try:
     import yaml

@@ -1,0 +1,327 @@
+"""What would this delete? The Applications that controllers remove because of a write, and the consent for that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .._base.errors import Failure, Forbidden, listing
+from .._base.fields import Object, dig, maps_at, same, stated, text_at
+from .._base.files import compact_json
+from .._kube.goals import Goal
+from .._kube.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
+from .._kube.objects import Kind, Ref, annotations_of, condition, is_deleting, labels_of
+from .._kube.session import Change, Session
+from .._model.application import cascades, takes_workloads
+from .._model.generators import Clusters, Regeneration, expand, reads_clusters
+from .._model.kinds import (
+    APPLICATION,
+    APPLICATION_SET,
+    LOCAL_SERVER,
+    PARAMETERS_MAP,
+    SECRET_TYPE,
+    SETTINGS_MAP,
+    SYNC_OPTIONS,
+)
+
+_KEEPING_POLICIES = ("create-only", "create-update")
+_CHILD_KINDS = {kind.name: kind for kind in (APPLICATION, APPLICATION_SET)}
+
+
+@dataclass(frozen=True)
+class Consent:
+    """What a task accepts as the consequence of its writes."""
+
+    cascade: bool | None = None
+    max_deletions: int | None = None
+    allow_in_use: bool = False
+    confirm_deletion: bool = False
+
+
+@dataclass(frozen=True)
+class Loss:
+    # Cut down by `_trimmed`.
+    application: Object
+    # The set that deletes it, or that deletes its parent.
+    cause: Ref
+    # False where only Argo CD can tell what the set generates.
+    is_certain: bool = True
+    # The names of the cluster Secrets for which the set generated it.
+    clusters: frozenset[str] = frozenset()
+
+
+Losses = dict[Ref, Loss]
+
+
+class Forecast:
+    """It reads what it needs once, and nothing for a write that changes no set and no cluster."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._applications: dict[str | None, dict[Ref, Object]] = {}
+        self._generated: dict[Ref, list[Ref]] = defaultdict(list)
+        self._secrets: dict[str, list[Object]] = {}
+        self._sets: dict[str, list[Object]] = {}
+
+    def applications(self, namespace: str | None) -> dict[Ref, Object]:
+        """Those that are not being deleted."""
+        if namespace not in self._applications:
+            found = self.session.client.list(APPLICATION, namespace, trim=_trimmed)
+            live = {APPLICATION.ref_of(obj): obj for obj in found if not is_deleting(obj)}
+            for ref, obj in live.items():
+                for name in _sets_of(obj):
+                    self._generated[APPLICATION_SET.ref(name, namespace)].append(ref)
+            self._applications[namespace] = live
+        return self._applications[namespace]
+
+    def generated_by(self, ref: Ref) -> dict[Ref, Object]:
+        applications = self.applications(ref.namespace)
+        return {one: applications[one] for one in self._generated[ref]}
+
+    def of_deletion(self, ref: Ref, cascade: bool | None) -> Losses:
+        """What goes with a set or an Application. Raises if a set's workloads would go and `cascade` is not stated."""
+        if ref.kind == APPLICATION:
+            return self._children_of(ref) if cascade else {}
+        if cascade is False:
+            return {}
+        generated = self.generated_by(ref)
+        if cascade is None and (at_risk := [one.name for one, obj in generated.items() if takes_workloads(obj)]):
+            raise Failure(
+                f"Deleting {ref} would also delete its Applications and all that they deployed: {listing(at_risk)}. "
+                "Set 'cascade: true' to accept that, or 'cascade: false' to keep the Applications and their workloads."
+            )
+        return self._with_children({one: Loss(obj, ref) for one, obj in generated.items()})
+
+    def of_writes(self, namespace: str, goals: Iterable[Goal], stored: Mapping[Ref, Object]) -> Losses:
+        """What sets drop because of the goals for sets and cluster Secrets. The Secrets must be written first."""
+        sets, secrets = {}, {}
+        for goal in goals:
+            if goal.ref.kind == SECRET:
+                secrets[goal.ref] = goal.wanted(stored.get(goal.ref))
+            elif goal.ref.kind == APPLICATION_SET and goal.ref in stored:
+                sets[goal.ref] = goal.wanted(stored[goal.ref])
+        secrets = {ref: wanted for ref, wanted in secrets.items() if not is_same_cluster(stored.get(ref), wanted)}
+        losses = self.of_clusters(namespace, secrets) if secrets else {}
+        for ref, wanted in sets.items():
+            if wanted and not same(wanted.get("spec"), stored[ref].get("spec")):
+                losses |= self._of_edit(namespace, stored[ref], wanted["spec"], secrets)
+        return losses
+
+    def of_clusters(
+        self, namespace: str, changed: Mapping[Ref, Object | None], before: Sequence[Object] | None = None
+    ) -> Losses:
+        """`changed` holds what each cluster Secret becomes, and `before` all of them, where they are read already."""
+        if before is not None:
+            self._secrets[namespace] = list(before)
+        sets = [obj for obj in self._all_sets(namespace) if reads_clusters(obj["spec"]) and not is_deleting(obj)]
+        if not sets:
+            return {}
+        old, new = self._clusters(namespace, {}), self._clusters(namespace, changed)
+        losses: Losses = {}
+        for obj in sets:
+            comparison = Regeneration(expand(obj["spec"], old), expand(obj["spec"], new), at_once=len(changed) == 1)
+            losses |= self._dropped(namespace, obj, obj["spec"], comparison)
+        return {ref: loss for ref, loss in losses.items() if belongs_to(namespace, loss.application)}
+
+    def _of_edit(self, namespace: str, stored: Object, spec: Object, changed: Mapping[Ref, Object | None]) -> Losses:
+        home = stored["metadata"]["namespace"]
+        if home != namespace and self._is_instance(home):
+            namespace = home
+        clusters = None
+        if namespace and (reads_clusters(spec) or reads_clusters(stored["spec"])):
+            try:
+                clusters = self._clusters(namespace, changed)
+            except Forbidden:
+                clusters = None
+        comparison = Regeneration(expand(stored["spec"], clusters), expand(spec, clusters))
+        return self._dropped(namespace or home, stored, spec, comparison)
+
+    def _dropped(self, namespace: str, stored: Object, spec: Object, comparison: Regeneration) -> Losses:
+        # A set that is broken, or that may not delete, can hold Applications that it stopped generating long ago.
+        holds_back = condition(stored, "ErrorOccurred") or _policy(stored["spec"]) in _KEEPING_POLICIES
+        if not (comparison.loses_any or holds_back) or self._never_deletes(namespace, spec):
+            return {}
+        cause = APPLICATION_SET.ref_of(stored)
+        losses = {}
+        for ref, obj in self.generated_by(cause).items():
+            destination = text_at(obj, "spec", "destination", "server") or text_at(obj, "spec", "destination", "name")
+            if comparison.may_drop(ref.name, destination):
+                clusters = comparison.clusters_behind(ref.name, destination)
+                losses[ref] = Loss(obj, cause, comparison.surely_drops(ref.name), clusters)
+        return self._with_children(losses)
+
+    def _never_deletes(self, namespace: str, spec: Object) -> bool:
+        """A set's own policy counts only while the controller has none, or lets sets override it."""
+        if _policy(spec) not in _KEEPING_POLICIES:
+            return False
+        try:
+            return self.session.once((_obeys_sets, namespace), lambda: _obeys_sets(self.session, namespace))
+        except Forbidden:
+            return False
+
+    def _children_of(self, ref: Ref) -> Losses:
+        try:
+            parent = self.applications(ref.namespace).get(ref)
+        except Forbidden:
+            return {}
+        if parent is None:
+            return {}
+        losses = self._with_children({ref: Loss(parent, ref)}, forced=ref)
+        return {one: loss for one, loss in losses.items() if one != ref}
+
+    def _with_children(self, losses: Losses, forced: Ref | None = None) -> Losses:
+        """An app of apps takes along the Applications and sets that it deployed. `forced` is given the finalizer."""
+        queue = list(losses)
+        for ref in queue:
+            parent = losses[ref]
+            for child, obj in (
+                self._children(parent.application) if ref == forced or cascades(parent.application) else ()
+            ):
+                if child not in losses:
+                    losses[child] = replace(parent, application=obj)
+                    queue.append(child)
+        return losses
+
+    def _children(self, parent: Object) -> Iterable[tuple[Ref, Object]]:
+        if text_at(parent, "spec", "destination", "server").rstrip("/") not in ("", LOCAL_SERVER):
+            return
+        for entry in maps_at(parent, "status", "resources"):
+            ref = _CHILD_KINDS[entry["kind"]].ref(entry["name"], entry["namespace"])
+            try:
+                applications = self.applications(ref.namespace)
+            except Forbidden:
+                applications = {ref: ref.blank()} if ref.kind == APPLICATION else {}
+            if ref.kind == APPLICATION_SET and applications:
+                yield from self.generated_by(ref).items()
+            elif ref in applications and "Delete=false" not in "".join(annotations_of(applications[ref]).values()):
+                yield ref, applications[ref]
+
+    def _clusters(self, namespace: str, changed: Mapping[Ref, Object | None]) -> Clusters:
+        if namespace not in self._secrets:
+            self._secrets[namespace] = self.session.client.list(SECRET, namespace, selector=f"{SECRET_TYPE}=cluster")
+        secrets = {SECRET.ref_of(secret): secret for secret in self._secrets[namespace]} | dict(changed)
+        return Clusters([secret for secret in secrets.values() if secret and _as_cluster(secret)])
+
+    def _all_sets(self, namespace: str) -> list[Object]:
+        if namespace not in self._sets:
+            try:
+                self._sets[namespace] = list_widely(self.session, APPLICATION_SET, namespace)
+            except Forbidden:
+                if any(map(_sets_of, self.applications(namespace).values())):
+                    raise
+                self._sets[namespace] = []
+        return self._sets[namespace]
+
+    def _is_instance(self, namespace: str) -> bool:
+        try:
+            return self.session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)) is not None
+        except Forbidden:
+            return False
+
+
+def check_consent(losses: Losses, namespace: str, consent: Consent, change: str = "This change") -> None:
+    """Argo CD decides about the workloads by the finalizers, so 'cascade: false' cannot keep them here."""
+    harmful = [loss for loss in losses.values() if takes_workloads(loss.application)]
+    if harmful and not consent.cascade:
+        names = sorted(ref.name_from(namespace) for ref in losses)
+        sets = listing(sorted({loss.cause.name for loss in harmful}))
+        is_certain = any(loss.is_certain for loss in harmful)
+        doubt = "" if is_certain else " Only Argo CD can tell what it would generate, so they all count as at risk."
+        raise Failure(
+            f"{change} {'would' if is_certain else 'might'} make the ApplicationSet {sets} delete these Applications "
+            f"with their workloads: {listing(names, 20)}.{doubt} Nothing was changed. Check it for a typo, or set "
+            "'cascade: true' to accept that. To keep the workloads, first give the set "
+            "'syncPolicy.preserveResourcesOnDeletion: true' in a run of its own.",
+            would_delete=names,
+        )
+    check_limit(losses, namespace, consent)
+
+
+def check_limit(refs: Collection[Ref], namespace: str, consent: Consent) -> None:
+    if consent.max_deletions is not None and len(refs) > max(consent.max_deletions, 0):
+        ordered = sorted(refs, key=str)
+        raise Failure(
+            f"This task would delete {len(refs)} objects, and 'max_deletions' is {consent.max_deletions}: "
+            f"{listing(ordered)}. Nothing was changed. Check that the input is complete, or raise 'max_deletions'.",
+            would_delete=[ref.name for ref in ordered],
+        )
+
+
+def foreseen(session: Session, losses: Losses) -> dict[Ref, Change]:
+    """Counts the certain losses as the task's own changes, so that the diff and later predictions have them."""
+    if doubtful := [ref.name for ref, loss in losses.items() if not loss.is_certain]:
+        session.warn(f"Only Argo CD can tell whether it deletes these Applications: {listing(sorted(doubtful), 20)}.")
+    return {
+        ref: session.record(Change(ref, loss.application, None, changed=True))
+        for ref, loss in losses.items()
+        if loss.is_certain
+    }
+
+
+def belongs_to(namespace: str, application: Object) -> bool:
+    return namespace in (application["metadata"]["namespace"], dig(application, "status", "controllerNamespace"))
+
+
+def list_widely(session: Session, kind: Kind, namespace: str) -> list[Object]:
+    """In the whole cluster, or in the namespace for a user who may not."""
+    trim = _trimmed if kind == APPLICATION else None
+    try:
+        return session.client.list(kind, trim=trim)
+    except Forbidden:
+        return session.client.list(kind, namespace, trim=trim)
+
+
+def _trimmed(application: Object) -> Object:
+    metadata = application["metadata"]
+    kept = {
+        key: metadata.get(key) for key in ("name", "namespace", "finalizers", "ownerReferences", "deletionTimestamp")
+    }
+    options = {key: value for key, value in annotations_of(application).items() if key == SYNC_OPTIONS}
+    children = [
+        {key: entry[key] for key in ("kind", "name", "namespace")}
+        for entry in maps_at(application, "status", "resources")
+        if entry.get("group") == APPLICATION.group and entry.get("kind") in _CHILD_KINDS and entry.get("namespace")
+    ]
+    return {
+        "apiVersion": APPLICATION.api_version,
+        "kind": APPLICATION.name,
+        "metadata": stated(**kept, annotations=options),
+        "spec": {"destination": dig(application, "spec", "destination", default={})},
+        "status": {"controllerNamespace": dig(application, "status", "controllerNamespace"), "resources": children},
+    }
+
+
+def _sets_of(application: Object) -> list[str]:
+    owners = maps_at(application, "metadata", "ownerReferences")
+    return [owner["name"] for owner in owners if owner["kind"] == APPLICATION_SET.name]
+
+
+def is_same_cluster(before: Object | None, after: Object | None) -> bool:
+    return _as_cluster(before) == _as_cluster(after)
+
+
+def _as_cluster(secret: Object | None) -> Object | None:
+    """What generators read of a Secret. None unless it registers a cluster."""
+    if labels_of(secret).get(SECRET_TYPE) != "cluster":
+        return None
+    data = {key: dig(secret, "data", key) for key in ("name", "server", "project")}
+    return {"labels": labels_of(secret), "annotations": annotations_of(secret), **data}
+
+
+def _policy(spec: Object) -> str:
+    return text_at(spec, "syncPolicy", "applicationsSync")
+
+
+def _obeys_sets(session: Session, namespace: str) -> bool:
+    parameters = dig(session.client.get(CONFIG_MAP.ref(PARAMETERS_MAP, namespace)), "data", default={})
+    override = parameters.get("applicationsetcontroller.enable.policy.override")
+    if override != "true" and (override or parameters.get("applicationsetcontroller.policy")):
+        return False
+    for deployment in session.client.list(DEPLOYMENT, namespace):
+        for container in maps_at(deployment, "spec", "template", "spec", "containers"):
+            stated_here = [entry["name"] for entry in maps_at(container, "env") if entry.get("value")]
+            text = compact_json([container.get("command"), container.get("args"), stated_here]).lower()
+            if "applicationset" in text and "policy" in text:
+                return False
+    return True

@@ -1,0 +1,56 @@
+"""The module `application_info`."""
+
+from __future__ import annotations
+
+from ..._base.fields import Object, dig
+from ..._instance.discovery import find_namespace
+from ..._kube.objects import Params, labels_of
+from ..._kube.session import Session
+from ..._model.application import Operation, commits_of, state_of, without_secret_data
+from ..._model.kinds import APPLICATION
+
+
+def describe_applications(session: Session, params: Params) -> Object:
+    namespace = params["app_namespace"] or find_namespace(session, params["namespace"])
+    if namespace is None:
+        return {"applications": []}
+    filters = {"name": params["name"], "selector": params["selector"]}
+    return {"applications": session.client.list(APPLICATION, namespace, trim=summary_of, **filters)}
+
+
+def summary_of(app: Object) -> Object:
+    state = state_of(app, history=True)
+    conditions = dig(app, "status", "conditions", default=[])
+    return {
+        "name": state.ref.name,
+        "namespace": state.ref.namespace,
+        "project": state.project,
+        "labels": labels_of(app),
+        "spec": app.get("spec") or {},
+        "sync": state.sync,
+        "health": state.health,
+        "stale": not state.compared,
+        "deleting": state.deleting,
+        "reconciled_at": dig(app, "status", "reconciledAt"),
+        "revision": state.commits[0] if state.commits else None,
+        "revisions": list(state.commits),
+        "conditions": [
+            {"type": item.get("type"), "message": without_secret_data(item.get("message", ""))} for item in conditions
+        ],
+        "operation": state.operation and _operation_summary(state.operation),
+        "history": [
+            {"id": entry.get("id", 0), "revisions": list(commits_of(entry)), "deployed_at": entry.get("deployedAt")}
+            for entry in state.history
+        ],
+    }
+
+
+def _operation_summary(operation: Operation) -> Object:
+    return {
+        "phase": operation.phase or "Pending",
+        "message": operation.message,
+        "initiated_by": operation.initiator,
+        "started_at": operation.started_at or None,
+        "revisions": list(operation.commits),
+        "failures": list(operation.failures),
+    }

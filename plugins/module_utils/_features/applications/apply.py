@@ -1,0 +1,203 @@
+"""The module `apply`: many manifests in one task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from ..._apps.applicationsets import wait_generated
+from ..._apps.owned_set import OWNER_INSTANCE, Ownership, apply_owned_set, ownership_of, report, wait_applications
+from ..._apps.project_users import shut_out
+from ..._base.errors import Failure, InvalidInput, listing, summary
+from ..._base.fields import Object, dig
+from ..._instance.discovery import expect_instance, instance_namespace
+from ..._kube.batch import ChangeSet
+from ..._kube.goals import OWNER, Adjust, Resource
+from ..._kube.merge import merge, without_nulls
+from ..._kube.objects import LAST_APPLIED, Params, Ref, annotations_of, finalizers_of, labels_of
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline, wait_gone
+from ..._model.application import FINALIZER, cascades, set_cascade, sources_of
+from ..._model.application_spec import check_sync_options
+from ..._model.applicationset import APPLICATION_SET_RULES, applicationset_problems
+from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, REQUESTS
+from ..._model.normalisation import APPLICATION_RULES
+from ..._model.project import PROJECT_RULES, keep_role_tokens, project_problems
+from .manifests import KINDS, Manifest, check_strays, find_files, find_strays, from_definitions, from_files
+
+_MAX_WARNINGS = 20
+
+_RULES = {PROJECT: PROJECT_RULES, APPLICATION: APPLICATION_RULES, APPLICATION_SET: APPLICATION_SET_RULES}
+# A manifest copied from a cluster carries these. They describe the original.
+_COPIED = (OWNER, OWNER_INSTANCE, LAST_APPLIED)
+
+
+def check_apply(params: Params) -> None:
+    if params["src"] is None and params["definitions"] is None:
+        raise InvalidInput("There is nothing to apply. Set 'src' or 'definitions'.")
+    if "" in (params["src"] or ()):
+        raise InvalidInput("'src' holds an empty path. For the playbook's own folder, write '.'.")
+    if ownership_of(params).exclusive and params["state"] == "absent":
+        raise InvalidInput("'state: absent' removes what the manifests name, so 'exclusive' has no meaning. Drop it.")
+    from_definitions(params["definitions"] or ())
+
+
+def apply_manifests(session: Session, params: Params) -> Object:
+    sources = find_files(session.runtime, params["src"] or ())
+    manifests = from_files(sources.files)
+    manifests += from_definitions(params["definitions"] or ())
+    policy = ownership_of(params)
+    needs_instance = manifests and (params["namespace"] or policy.owner or not all(one.namespace for one in manifests))
+    namespace = instance_namespace(session, params) if needs_instance else ""
+    by_ref = _addressed(manifests, namespace)
+    deadline = Deadline(params["wait_timeout"])
+
+    def check_stale(stale: list[Ref]) -> None:
+        check_strays(find_strays(sources, manifests), stale, namespace)
+
+    if params["state"] == "absent":
+        outcome = apply_owned_set(session, namespace, [], policy, remove=list(by_ref), deadline=deadline)
+    else:
+        # Unlike an Application, a project counts only in the instance's own namespace.
+        for home in {ref.namespace or "" for ref in by_ref if ref.kind == PROJECT}:
+            expect_instance(session, home)
+        _warn_of_objections(session, by_ref, params["strategy"])
+        goals = [goal_of(manifest, ref, params["strategy"], policy.cascade) for ref, manifest in by_ref.items()]
+        stages = [[goal for goal in goals if goal.ref.kind == kind] for kind in KINDS.values()]
+        kinds = list(KINDS.values())
+        outcome = apply_owned_set(
+            session, namespace, stages, policy, kinds=kinds, deadline=deadline, check_stale=check_stale
+        )
+    for ref in outcome.errors.keys() & by_ref.keys():
+        outcome.errors[ref] = _placed(outcome.errors[ref], ref, by_ref[ref])
+    result = report(outcome)
+    _warn_of_narrowed_projects(session, outcome)
+    if params["wait"]:
+        try:
+            _wait(session, namespace, outcome, policy, deadline)
+        except Failure as failure:
+            failure.result = {**result, "errors": [str(failure)], **failure.result}
+            raise
+    return result
+
+
+def _addressed(manifests: list[Manifest], namespace: str) -> dict[Ref, Manifest]:
+    by_ref: dict[Ref, Manifest] = {}
+    problems = []
+    for manifest in manifests:
+        ref = manifest.ref(namespace)
+        if (first := by_ref.setdefault(ref, manifest)) is not manifest:
+            problems.append(f"{manifest.place}: {ref} is also in {first.place}. Keep one of them.")
+    if problems:
+        raise InvalidInput(summary(problems), errors=problems)
+    return by_ref
+
+
+def _placed(error: Failure, ref: Ref, manifest: Manifest) -> Failure:
+    """An error about the connection or a missing CRD is the same for all, and stays one message."""
+    return Failure(f"{manifest.place}: {error}") if ref.name in str(error) else error
+
+
+def _warn_of_objections(session: Session, by_ref: Mapping[Ref, Manifest], strategy: str) -> None:
+    warnings = [
+        f"{manifest.place}: {ref}: {objection}"
+        for ref, manifest in by_ref.items()
+        for objection in objections(manifest, is_whole=strategy != "merge")
+    ]
+    for warning in warnings[:_MAX_WARNINGS]:
+        session.warn(warning)
+    if len(warnings) > _MAX_WARNINGS:
+        session.warn(f"The manifests draw {len(warnings) - _MAX_WARNINGS} more warnings.")
+
+
+def _warn_of_narrowed_projects(session: Session, outcome: ChangeSet) -> None:
+    for ref, change in outcome.changes.items():
+        if ref.kind != PROJECT or not (change.changed and change.before and change.after):
+            continue
+        if lost := shut_out(session, change.before, change.after):
+            session.warn(f"{ref} no longer permits these Applications, so they stop syncing: {listing(lost)}.")
+
+
+def _wait(session: Session, namespace: str, outcome: ChangeSet, policy: Ownership, deadline: Deadline) -> None:
+    kept = [change for change in outcome.changes.values() if change.after]
+    wait_generated(session, deadline, [change for change in kept if change.ref.kind == APPLICATION_SET])
+    wait_applications(session, namespace, outcome, policy, deadline)
+    wait_gone(session, deadline, [ref for ref, change in outcome.changes.items() if not change.after])
+
+
+def goal_of(manifest: Manifest, ref: Ref, strategy: str, cascade: bool | None) -> Resource:
+    body, rules = manifest.body, _RULES[manifest.kind]
+    content = {"spec": body["spec"]}
+    adjust: list[Adjust] = []
+    if (present := without_nulls(content, rules.data_keys)) != content:
+        adjust.append(partial(_keep_emptied_maps, present, rules.data_keys))
+    if finalizers_of(body):
+        adjust.append(partial(_add_finalizers, body, cascade if manifest.kind == APPLICATION else None))
+    if manifest.kind == PROJECT:
+        adjust.append(keep_role_tokens)
+    return Resource(
+        ref,
+        content,
+        labels={key: value for key, value in labels_of(body).items() if key not in _COPIED},
+        annotations={key: value for key, value in annotations_of(body).items() if key not in (*_COPIED, *REQUESTS)},
+        strategy=strategy,
+        rules=rules,
+        adjust=tuple(adjust),
+    )
+
+
+def _keep_emptied_maps(present: Object, data_keys: frozenset[str], current: Object | None, wanted: Object) -> None:
+    """To kubectl, `automated: {prune: null}` is `automated: {}`, which switches auto-sync on."""
+    merge(wanted, present, data_keys)
+
+
+def _add_finalizers(body: Object, cascade: bool | None, current: Object | None, wanted: Object) -> None:
+    stated = finalizers_of(body)
+    # The resources finalizer has three forms, and the stated one replaces the others.
+    kept = [
+        name for name in finalizers_of(wanted) if name in stated or not (name.startswith(FINALIZER) and cascades(body))
+    ]
+    wanted["metadata"]["finalizers"] = list(dict.fromkeys([*kept, *stated]))
+    set_cascade(wanted, cascade)
+
+
+def objections(manifest: Manifest, *, is_whole: bool) -> Iterator[str]:
+    """`is_whole` is false where the manifest may state only some fields of an object that exists."""
+    body, spec = manifest.body, manifest.body["spec"]
+    for repeat in manifest.repeats:
+        yield f"'{repeat.key}' is repeated in {repeat.place}, and only its last value counts. Keep one."
+    if body.get("operation"):
+        yield "'operation' is left out, or each run would sync again. Use gitops.argocd.application_sync."
+    if dig(body, "metadata", "ownerReferences"):
+        yield "'metadata.ownerReferences' is left out: an owner that is not in this cluster gets the object deleted."
+    if manifest.kind == PROJECT:
+        yield from project_problems(body["metadata"]["name"], spec)
+    elif manifest.kind == APPLICATION:
+        yield from _contradictions(spec)
+        yield from _gaps(spec) if is_whole else ()
+    else:
+        yield from applicationset_problems({"goTemplate": False, **spec} if is_whole else spec)
+
+
+def _contradictions(spec: Object) -> Iterator[str]:
+    if spec.get("source") and spec.get("sources"):
+        yield "Argo CD ignores 'source' beside 'sources'. Keep one."
+    if dig(spec, "destination", "server") and dig(spec, "destination", "name"):
+        yield "destination has a server and a name. Argo CD takes only one."
+    try:
+        check_sync_options(spec)
+    except InvalidInput as error:
+        yield str(error)
+
+
+def _gaps(spec: Object) -> Iterator[str]:
+    if not dig(spec, "destination", "server") and not dig(spec, "destination", "name"):
+        yield "destination names no cluster. Add 'server' or 'name'."
+    sources = sources_of(spec)
+    if not sources and not spec.get("sourceHydrator"):
+        yield "there is no source. Add 'source' or 'sources'."
+    for source in sources:
+        if not (source.get("path") or source.get("chart") or (spec.get("sources") and source.get("ref"))):
+            yield "a source has no 'path' or 'chart'. For a repository's root, set 'path: .'."
+        if source.get("chart") and not source.get("targetRevision"):
+            yield "a chart has no version. Add 'targetRevision'."

@@ -1,0 +1,184 @@
+"""The module `export_job`: exports that the community operator runs inside the cluster."""
+
+from __future__ import annotations
+
+import secrets
+from functools import partial
+
+from ..._base.cron import parse_schedule
+from ..._base.errors import Failure, InvalidInput, listing
+from ..._base.fields import Object, dig, stated
+from ..._instance.discovery import find_argocd, instance_namespace
+from ..._instance.operator.exports import (
+    BACKUP_KEY,
+    CLAIM,
+    job_failure,
+    released,
+    remove_export,
+    secret_of,
+    wait_for_export,
+    warn_of_failed_run,
+)
+from ..._instance.operator.flavors import RED_HAT, flavor_of, is_openshift, visible_subscription
+from ..._kube.goals import Resource
+from ..._kube.kinds import JOB
+from ..._kube.names import check_name
+from ..._kube.objects import Params, Ref, decoded, encoded
+from ..._kube.reconcile import edit, reconcile, rehearse
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline
+from ..._model.argocd_resource import normal_spec
+from ..._model.kinds import APPLICATION, ARGOCD_EXPORT
+
+# For each backend, its options and their keys in the Secret.
+SECRET_KEYS = {
+    "local": {},
+    "aws": {
+        "bucket": "aws.bucket.name",
+        "region": "aws.bucket.region",
+        "access_key_id": "aws.access.key.id",
+        "secret_access_key": "aws.secret.access.key",
+    },
+    "azure": {
+        "container": "azure.container.name",
+        "storage_account": "azure.storage.account",
+        "service_id": "azure.service.id",
+        "service_cert": "azure.service.cert",
+        "tenant_id": "azure.tenant.id",
+    },
+    "gcp": {"bucket": "gcp.bucket.name", "project_id": "gcp.project.id", "service_account_key": "gcp.key.file"},
+}
+_MACROS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
+# Kubernetes' limit for a CronJob.
+_MAX_NAME = 52
+
+
+def check_export(params: Params) -> None:
+    if len(check_name(params["name"])) > _MAX_NAME:
+        raise InvalidInput(f"'name' is longer than the {_MAX_NAME} characters that a CronJob's name may have.")
+    try:
+        if params["schedule"] not in (None, *_MACROS):
+            parse_schedule(params["schedule"])
+    except ValueError:
+        raise InvalidInput(
+            f"'schedule' {params['schedule']!r} is not a cron schedule. Write it like '0 2 * * *'."
+        ) from None
+    if params["backup_key"] is not None and not params["backup_key"].strip():
+        raise InvalidInput("'backup_key' is empty. Check the variable that should hold it.")
+    storage = params["storage"] or {}
+    if storage.get("secret_name") is not None:
+        check_name(storage["secret_name"], "'storage.secret_name'")
+    backend = _backend(params)
+    usable = {"backend", "secret_name", *(SECRET_KEYS[backend] or ["pvc"])}
+    if foreign := [key for key, value in storage.items() if value is not None and key not in usable]:
+        raise InvalidInput(f"'storage.{foreign[0]}' is not for the backend '{backend}'. Set 'storage.backend'.")
+
+
+def ensure_export(session: Session, params: Params) -> Object:
+    ref = ARGOCD_EXPORT.ref(params["name"], instance_namespace(session, params))
+    current = session.client.get(ref)
+    deadline = Deadline(params["wait_timeout"])
+    if params["state"] == "absent":
+        if current:
+            remove_export(session, current, deadline)
+        return {"resource": None, "secret_name": secret_of(ref, dig(current, "spec") or _spec(params, "")).name}
+
+    spec = _spec(params, _instance_name(session, ref.namespace or ""))
+    secret = secret_of(ref, spec)
+    if current is None and not params["overwrite"]:
+        _check_nothing_overwritten(session, ref, params)
+    restart = current is not None and _needs_restart(session, ref, current["spec"], spec)
+    # A misspelt field must fail before the old export goes.
+    wanted = Resource(ref, {"spec": spec}, strategy="replace")
+    if restart:
+        rehearse(session, ref, current, wanted.wanted(current))
+    edit(session, secret, partial(_with_credentials, session, secret, params))
+    if current and restart:
+        _warn_of_old_claim(session, ref, current["spec"], spec)
+        remove_export(session, current, deadline)
+    if restart and session.check_mode:
+        change = session.record(Change(ref, None, wanted.wanted(None), changed=True))
+    else:
+        change = reconcile(session, wanted)
+    if params["wait"]:
+        wait_for_export(session, ref, params["schedule"], deadline)
+    if params["schedule"]:
+        warn_of_failed_run(session, ref)
+    return {"resource": change.after, "secret_name": secret.name}
+
+
+def _check_nothing_overwritten(session: Session, ref: Ref, params: Params) -> None:
+    """The playbook that built an instance also rebuilds it, and every export goes to the same file."""
+    if session.client.list(APPLICATION, ref.namespace, metadata_only=True):
+        return
+    if _backend(params) != "local" or session.client.get(CLAIM.ref(ref.name, ref.namespace)):
+        session.lacks(
+            f"{ref} would overwrite any earlier export in its storage, and the instance has no Applications",
+            "Restore it first. If the storage holds nothing that you need, set 'overwrite: true'.",
+            "to bring them",
+        )
+
+
+def _backend(params: Params) -> str:
+    return str(dig(params["storage"], "backend", default="local"))
+
+
+def _spec(params: Params, instance: str) -> Object:
+    given = params["storage"] or {}
+    storage = stated(backend=_backend(params), pvc=given.get("pvc"), secretName=given.get("secret_name"))
+    rest = stated(schedule=params["schedule"], image=params["image"], version=params["version"])
+    return {"argocd": instance, "storage": storage, **rest}
+
+
+def _instance_name(session: Session, namespace: str) -> str:
+    subscription = visible_subscription(session)
+    if subscription and flavor_of(subscription) == RED_HAT:
+        raise Failure("Red Hat's operator runs no exports. Use gitops.argocd.backup, from a scheduled job.")
+    argocd = find_argocd(session, namespace)
+    if argocd is None or not session.client.serves(ARGOCD_EXPORT):
+        session.lacks(
+            f"The namespace '{namespace}' has no instance of the community operator",
+            "Only that one runs exports. Use gitops.argocd.backup.",
+        )
+    elif is_openshift(session):
+        session.warn(
+            "Export pods run as user 999, which OpenShift refuses unless their account has the SCC nonroot-v2."
+        )
+    return str(dig(argocd, "metadata", "name", default="argocd"))
+
+
+def _needs_restart(session: Session, ref: Ref, old: Object, new: Object) -> bool:
+    """The operator carries over a new schedule and nothing else, and never repeats a Job."""
+
+    def fixed(spec: Object) -> Object:
+        storage = spec.get("storage") or {"backend": "local"}
+        return normal_spec({**spec, "argocd": None, "storage": storage, "schedule": bool(spec.get("schedule"))})
+
+    if fixed(old) != fixed(new):
+        return True
+    return "schedule" not in new and bool(job_failure(session.client.get(JOB.ref(ref.name, ref.namespace))))
+
+
+def _warn_of_old_claim(session: Session, ref: Ref, old: Object, new: Object) -> None:
+    claim = CLAIM.ref(ref.name, ref.namespace)
+    if dig(new, "storage", "pvc") not in (None, dig(old, "storage", "pvc")) and session.client.get(claim):
+        session.warn(f"{claim} holds the last export, so it stays as it is. Edit or delete it to use 'storage.pvc'.")
+
+
+def _with_credentials(session: Session, ref: Ref, params: Params, current: Object | None) -> Object | None:
+    secret, stored = current or ref.blank(), decoded(current)
+    keys = SECRET_KEYS[_backend(params)]
+    given = {key: params["storage"][option] for option, key in keys.items()}
+    data = {key: value.strip() for key, value in given.items() if value is not None}
+    if missing := [f"'storage.{option}'" for option, key in keys.items() if not data.get(key, stored.get(key))]:
+        raise InvalidInput(f"The backend '{_backend(params)}' needs {listing(missing)}, which {ref} does not hold.")
+    if not stored.get(BACKUP_KEY):
+        data[BACKUP_KEY] = params["backup_key"] or secrets.token_hex(24)
+    elif params["backup_key"] not in (None, stored[BACKUP_KEY]):
+        raise Failure(
+            f"{ref} holds another backup key, which alone opens the exports so far. "
+            "Omit 'backup_key', or start anew with another 'storage.secret_name'."
+        )
+    session.runtime.hide(data.get(BACKUP_KEY))
+    secret["data"] = {**dig(secret, "data", default={}), **encoded(data)}
+    return released(secret)

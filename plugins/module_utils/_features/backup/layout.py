@@ -1,0 +1,273 @@
+"""The text of a backup, which docs/backup.md promises: every format that was ever written must stay readable."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from ..._base.documents import load_all
+from ..._base.errors import InvalidInput, missing_library
+from ..._base.fields import Object, dig
+from ..._base.files import clean_pem, decode, read_text
+from ..._base.keys import visible
+from ..._base.runtime import Runtime
+from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
+from ..._kube.objects import Kind, Params, encoded
+from ..._model.kinds import APPLICATION, APPLICATION_SET, SETTINGS_MAP
+from .content import KINDS, Packed, portable
+
+try:
+    import pyrage
+
+    HAS_PYRAGE = True
+except ImportError:
+    HAS_PYRAGE = False
+
+FORMAT = 1
+
+_HEADER = re.compile(r"# gitops\.argocd backup, format (\d{1,6})(?:, namespace (\S+))?(?: \(instance (\S+)\))?.*")
+_TRAILER = re.compile(r"# end of backup, (\d{1,9}) objects")
+_EXTRA = "#+ "
+_SEPARATOR = re.compile(r"---\s*(#.*)?")
+# JSON allows these as they are. YAML refuses them, or takes them for line breaks.
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+_MAGIC = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE")
+_PRIVATE = "AGE-SECRET-KEY-"
+
+
+@dataclass
+class Backup:
+    # Where it was taken, and the UID of argocd-cm there. An export says neither.
+    namespace: str | None = None
+    instance: str | None = None
+    objects: list[Packed] = field(default_factory=list)
+
+    def find(self, kind: Kind, name: str) -> Object | None:
+        return next((item.unpacked() for item in self.objects if item.name == name and item.kind == kind), None)
+
+
+def render(backup: Backup) -> Iterator[bytes]:
+    """One object a line, as JSON, which is YAML too and many times faster to write. Equal objects give equal text."""
+    origin = f"namespace {backup.namespace} (instance {backup.instance})"
+    yield f"# gitops.argocd backup, format {FORMAT}, {origin}\n".encode()
+    for item in backup.objects:
+        line = _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", item.text())
+        yield (f"{line}\n---\n" if item.importable else f"{_EXTRA}{line}\n").encode()
+    yield f"# end of backup, {len(backup.objects)} objects\n".encode()
+
+
+def parse(data: bytes, origin: str) -> Backup:
+    """A backup of ours or an export of Argo CD's, checked to its end."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = decode(data, origin).encode()
+    first = next((line.strip() for number, line in _lines(data, origin) if line.strip()), "")
+    last = data[-4096:].decode(errors="replace").rstrip().rpartition("\n")[2].strip()
+    header, trailer = _HEADER.fullmatch(first), _TRAILER.fullmatch(last)
+    if header and int(header[1]) > FORMAT:
+        raise InvalidInput(f"{origin} has format {header[1]}, from a newer gitops.argocd. Upgrade the collection.")
+    if header and not trailer:
+        raise InvalidInput(f"{origin} is cut short: its last line is not '# end of backup'. Use a whole copy.")
+    if trailer and not header:
+        raise InvalidInput(f"{origin} has lost its first line, '# gitops.argocd backup'. Use a whole copy.")
+
+    backup = Backup(check_namespace(header[2], f"{origin}: namespace") if header and header[2] else None)
+    backup.instance = header[3] if header else None
+    backup.objects = list(_objects(_lines(data, origin), origin, with_extras=bool(header)))
+    _check_unique(backup.objects, origin)
+    if trailer and int(trailer[1]) != len(backup.objects):
+        raise InvalidInput(
+            f"{origin} has {len(backup.objects)} objects, but its last line says {trailer[1]}. Use a whole copy, "
+            "or correct that number if you edited the file."
+        )
+    if not backup.objects:
+        raise InvalidInput(f"{origin} holds no objects. Check that it is the backup.")
+    is_export = not header and (backup.objects[0].kind, backup.objects[0].name) == (CONFIG_MAP, SETTINGS_MAP)
+    if is_export and last != "---":
+        raise InvalidInput(
+            f"{origin} seems cut short: an export of Argo CD ends with '---'. Use a whole copy, "
+            "or add that line if you edited the file."
+        )
+    return backup
+
+
+def _lines(data: bytes, origin: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(io.BytesIO(data), start=1):
+        try:
+            yield number, line.decode().removeprefix("\ufeff" if number == 1 else "")
+        except UnicodeDecodeError:
+            raise InvalidInput(f"{origin}, line {number}: the text is not UTF-8. Use an undamaged copy.") from None
+
+
+def _objects(lines: Iterable[tuple[int, str]], origin: str, *, with_extras: bool) -> Iterator[Packed]:
+    """Document by document, since a parser would hold several copies of the whole text."""
+    document: list[str] = []
+    start = 1
+    for number, line in lines:
+        if with_extras and line.startswith(_EXTRA):
+            yield from _document(line.removeprefix(_EXTRA), origin, number)
+        if _SEPARATOR.fullmatch(line.rstrip()):
+            yield from _document("".join(document), origin, start)
+            document, start = [], number + 1
+        elif not document and line.startswith("#"):
+            start = number + 1
+        else:
+            document.append(line)
+    yield from _document("".join(document), origin, start)
+
+
+def _document(text: str, origin: str, line: int) -> Iterator[Packed]:
+    try:
+        values = [document.value for document in load_all(text, origin)]
+    except InvalidInput:
+        # Again, from its place in the file, for the right line in the message.
+        list(load_all("\n" * (line - 1) + text, origin))
+        raise
+    for value in values:
+        try:
+            yield Packed.of(portable(_checked(value), None))
+        except InvalidInput as error:
+            raise InvalidInput(f"{origin}, line {line}: {error}") from None
+
+
+def _checked(value: Any) -> Object:
+    kind = next((kind for kind in KINDS if kind.name == dig(value, "kind")), None)
+    name, namespace = dig(value, "metadata", "name"), dig(value, "metadata", "namespace", default="default")
+    if kind is None or value.get("apiVersion") != kind.api_version:
+        raise InvalidInput("this is no object that a backup of Argo CD holds. Check that the file is the backup.")
+    if not isinstance(name, str) or not isinstance(namespace, str):
+        raise InvalidInput(f"this {kind.name} has no name, or its name or namespace is not text.")
+    check_name(name)
+    check_namespace(namespace)
+    if value["metadata"].get("namespace") and kind not in (APPLICATION, APPLICATION_SET):
+        raise InvalidInput(f"{kind.name} {name} belongs in the instance's namespace. Remove its metadata.namespace.")
+    maps = [dig(value, "metadata", key, default={}) for key in ("labels", "annotations")]
+    maps += [dig(value, key, default={}) for key in ("data", "stringData")]
+    holds_data = kind in (CONFIG_MAP, SECRET)
+    if not all(isinstance(item, dict) for item in maps) or not (holds_data or isinstance(value.get("spec", {}), dict)):
+        raise InvalidInput(f"{kind.name} {name} is damaged: a section that should be a map is not.")
+    if not all(isinstance(text, str) for item in maps for text in item.values()):
+        raise InvalidInput(f"{kind.name} {name} has a label, annotation or data value that is not text. Quote it.")
+    clean_labels(maps[0])
+    clean_annotations(maps[1])
+    return _with_checked_data(value) if kind == SECRET else dict(value)
+
+
+def _with_checked_data(secret: Object) -> Object:
+    data = {**(secret.get("data") or {}), **encoded(secret.pop("stringData", None) or {})}
+    for key, text in data.items():
+        try:
+            data[key] = base64.b64encode(base64.b64decode("".join(text.split()), validate=True)).decode()
+        except ValueError:
+            raise InvalidInput(f"'{key}' of Secret {secret['metadata']['name']} is not base64.") from None
+    return {**secret, "data": data}
+
+
+def _check_unique(objects: list[Packed], origin: str) -> None:
+    seen = set()
+    for item in objects:
+        if item.key in seen:
+            raise InvalidInput(f"{origin} holds {item.kind.name} {item.name} twice. Keep one of them.")
+        seen.add(item.key)
+
+
+def check_protection(params: Params, key_option: str) -> None:
+    chosen = [name for name in ("passphrase", key_option) if params[name] is not None]
+    if len(chosen) + params["plaintext"] != 1:
+        raise InvalidInput(
+            f"A backup holds every credential. Set exactly one of 'passphrase', '{key_option}' and 'plaintext: true'."
+        )
+    if chosen and not "".join(params[chosen[0]]).strip():
+        raise InvalidInput(f"'{chosen[0]}' is empty. Check the variable that should hold it.")
+    if chosen and not HAS_PYRAGE:
+        raise missing_library("pyrage", "for encrypted backups")
+
+
+def is_encrypted(data: bytes) -> bool:
+    return data[:200].lstrip().startswith(_MAGIC)
+
+
+def recipients_of(texts: list[str]) -> list[Any]:
+    recipients = []
+    for position, text in enumerate((visible(text).strip() for text in texts), start=1):
+        if _PRIVATE in text.upper() or "PRIVATE KEY" in text:
+            raise InvalidInput(f"Item {position} of 'recipients' is a private key. Give its public key.")
+        try:
+            recipients.append((pyrage.ssh if text.startswith("ssh-") else pyrage.x25519).Recipient.from_str(text))
+        except pyrage.RecipientError:
+            raise InvalidInput(
+                f"Item {position} of 'recipients' is not a whole public key. "
+                "It should start with age1, ssh-ed25519 or ssh-rsa."
+            ) from None
+    return recipients
+
+
+def encrypt(chunks: Iterable[bytes], file: IO[bytes], params: Params) -> None:
+    if params["recipients"]:
+        pyrage.encrypt_io(_Stream(chunks), file, recipients_of(params["recipients"]))
+    else:
+        file.write(pyrage.passphrase.encrypt(b"".join(chunks), params["passphrase"]))
+
+
+def decrypt(data: bytes, origin: str, params: Params, runtime: Runtime) -> bytes:
+    option = "identity" if params["passphrase"] is None else "passphrase"
+    try:
+        if option == "passphrase":
+            return bytes(pyrage.passphrase.decrypt(data, params["passphrase"]))
+        plain = io.BytesIO()
+        pyrage.decrypt_io(io.BytesIO(data), plain, _identities(params["identity"], runtime))
+        return plain.getvalue()
+    except (pyrage.DecryptError, OSError) as error:
+        raise InvalidInput(f"Cannot open {origin}: {_cause(str(error), option)} Nothing was changed.") from None
+
+
+def _cause(error: str, option: str) -> str:
+    if "No matching keys" in error and option == "passphrase":
+        return "it is encrypted to public keys. Set 'identity' in place of 'passphrase'."
+    if "No matching keys" in error:
+        return "it is not encrypted to this identity. Give another one, or 'passphrase' if it was made with one."
+    if "Decryption failed" in error:
+        return f"the {option} is wrong. Check it, also for a space or line break at its end."
+    if "work" in error.lower():
+        return "its passphrase takes too much work for this machine. Use a faster one, or open it with 'age -d'."
+    return "it is damaged or cut short. Use a whole copy."
+
+
+def _identities(given: str, runtime: Runtime) -> list[Any]:
+    """From the text of a key file, or its path."""
+    text = visible(given).strip()
+    try:
+        if _PRIVATE not in text.upper() and "PRIVATE KEY" not in text:
+            text = visible(read_text(runtime.path(text)))
+        if "PRIVATE KEY" in text:
+            return [pyrage.ssh.Identity.from_buffer(clean_pem(text, "'identity'").encode())]
+        keys = [word for word in text.split() if word.upper().startswith(_PRIVATE)]
+        if keys:
+            return [pyrage.x25519.Identity.from_str(key) for key in keys]
+    except (pyrage.IdentityError, InvalidInput, ValueError):
+        pass
+    raise InvalidInput(
+        "'identity' is neither a private key nor a readable file with one. "
+        "Give a whole age key, or an SSH key without a passphrase."
+    )
+
+
+class _Stream:
+    """Chunks as a file to read, so that the plain text is never whole in memory or on disk."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = iter(chunks)
+        self._rest = io.BytesIO()
+
+    def read(self, size: int) -> bytes:
+        while not (data := self._rest.read(size)):
+            if (chunk := next(self._chunks, None)) is None:
+                break
+            self._rest = io.BytesIO(chunk)
+        return data

@@ -1,0 +1,399 @@
+"""What a restore is to write, worked out from the backup and the instance before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from ..._base.errors import Failure, InvalidInput, being_deleted, listing
+from ..._base.fields import Object, clone, dig
+from ..._base.threads import run_all
+from ..._instance.discovery import find_argocd, require_instance
+from ..._instance.installation import lagging_settings, read_settings
+from ..._instance.manifests import INSTALLED
+from ..._instance.olm.environment import is_cluster_scoped
+from ..._instance.operator.effects import workloads_pending
+from ..._instance.operator.flavors import is_openshift, visible_subscription
+from ..._instance.operator.waiting import wait_for_operator
+from ..._instance.source_namespaces import instance_workloads, served_patterns
+from ..._kube.batch import read_all
+from ..._kube.goals import Goal, Resource, Rules, differs
+from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.merge import RECORD
+from ..._kube.objects import Kind, Ref, annotations_of, finalizers_of, is_deleting, labels_of, without_status
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline
+from ..._model.application import FINALIZER
+from ..._model.applicationset import APPLICATION_SET_RULES
+from ..._model.argocd_resource import RULES
+from ..._model.kinds import (
+    APPLICATION,
+    APPLICATION_SET,
+    ARGOCD,
+    ARGOCD_SECRET,
+    PARAMETERS_MAP,
+    PROJECT,
+    RBAC_MAP,
+    SECRET_TYPE,
+    SETTINGS_MAP,
+)
+from ..._model.normalisation import APPLICATION_RULES
+from ..._model.operator_settings import RBAC_FIELDS, expected_settings
+from ..._model.patterns import matches_namespace
+from ..._model.project import PROJECT_RULES, keep_role_tokens, token_id
+from ..._model.releases import DEPLOYERS, runs
+from .content import NOTIFICATIONS, RESTORING, SIGNING_KEY, Packed, admin_secret_name, is_generated, secret_keys_in
+from .credentials import keep_credentials, only_saved_token_works, subject_of, with_accounts
+from .layout import Backup
+from .translation import (
+    NOTIFICATIONS_MAP,
+    as_spec,
+    data_of,
+    openshift_connector,
+    with_notifications,
+    with_source_namespaces,
+)
+
+_RULES = {
+    ARGOCD: RULES,
+    PROJECT: PROJECT_RULES,
+    APPLICATION: APPLICATION_RULES,
+    APPLICATION_SET: APPLICATION_SET_RULES,
+}
+# Argo CD does not run without these, and fills them in by itself.
+_GENERATED = ("server.secretkey", "admin.password", "admin.passwordMtime", "tls.crt", "tls.key")
+# These say which install an object belongs to.
+_OF_THE_INSTALL = ("app.kubernetes.io/managed-by", "app.kubernetes.io/version", *INSTALLED)
+
+# The operator computes all of their data.
+COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
+
+# How long a workload may take to follow a field that cannot be compared.
+_UPDATE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class RestorePlan:
+    backup: Backup
+    namespace: str
+    # The ArgoCD resource as it is, and its goal. An upstream install has neither.
+    argocd: Object | None
+    resource: Goal | None
+    goals: list[Restored]
+    stored: dict[Ref, Object]
+    workloads: dict[Ref, Object]
+    # The instance is the backup's, or was restored from it before. So it knows better which credentials count.
+    is_running: bool
+
+    @property
+    def spec(self) -> Object:
+        """Of the ArgoCD resource, once it is restored."""
+        return dict(dig(self.resource and self.resource.wanted(self.argocd), "spec", default={}))
+
+    def of_kind(self, *kinds: Kind) -> list[Restored]:
+        return [goal for goal in self.goals if goal.ref.kind in kinds]
+
+    def changes(self, goal: Restored) -> bool:
+        stored = self.stored.get(goal.ref)
+        return differs(stored, goal.wanted(stored), goal.rules)
+
+    def changed_values(self) -> Iterator[tuple[Kind, str, str]]:
+        """The kind, name and key of each value of a ConfigMap or Secret that changes."""
+        versions = []
+        for goal in self.of_kind(CONFIG_MAP, SECRET):
+            stored = self.stored.get(goal.ref)
+            versions.append((goal.ref.kind, goal.ref.name, dig(stored, "data"), goal.wanted(stored).get("data")))
+        if self.argocd:
+            before, after = dig(self.argocd, "spec", default={}), self.spec
+            versions.append((CONFIG_MAP, PARAMETERS_MAP, before.get("cmdParams"), after.get("cmdParams")))
+            versions.append((CONFIG_MAP, SETTINGS_MAP, expected_settings(before), expected_settings(after)))
+        for kind, name, old, new in versions:
+            yield from ((kind, name, key) for key in {*(old or ()), *(new or ())} if dig(old, key) != dig(new, key))
+
+    def kept_credentials(self) -> list[Ref]:
+        """The objects that end up with other credentials than the backup's."""
+
+        def is_kept(goal: Restored) -> bool:
+            stored = self.stored.get(goal.ref)
+            return differs(goal.wanted(stored), replace(goal, keeps_credentials=False).wanted(stored), goal.rules)
+
+        return [goal.ref for goal in self.of_kind(CONFIG_MAP, SECRET, PROJECT) if is_kept(goal)]
+
+
+def trimmed(obj: Object) -> Object:
+    return obj if obj["kind"] == PROJECT.name else without_status(obj)
+
+
+def plan_restore(session: Session, backup: Backup, namespace: str, *, replace_credentials: bool) -> RestorePlan:
+    saved = next((item for item in backup.objects if item.kind == ARGOCD), None)
+    argocd = find_argocd(session, namespace)
+    settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
+    # The ArgoCD resource that manages the namespace, or will.
+    manager = argocd or (saved.unpacked() if saved and not settings and session.client.serves(ARGOCD) else None)
+    if manager is None and settings is None:
+        require_instance(session, namespace)
+    if saved and not manager:
+        session.warn(f"No operator manages '{namespace}', so the backup's ArgoCD resource is left out.")
+        backup = with_source_namespaces(backup, saved.unpacked().get("spec") or {})
+    if manager and not saved:
+        backup = with_notifications(backup)
+
+    goals = _goals(session, backup, namespace, manager)
+    stored = read_all(session, [goal.ref for goal in goals], trimmed)
+    is_running = _is_running(backup, namespace, settings, stored)
+    if not replace_credentials:
+        goals = _keeping_credentials(session, goals, stored, manager, is_running=is_running)
+
+    resource, keeps = None, is_running and not replace_credentials
+    if manager and saved:
+        resource = saved_resource(ARGOCD.ref(manager["metadata"]["name"], namespace), saved, keeps_credentials=keeps)
+    elif argocd:
+        resource = translated_resource(session, argocd, backup, keeps_credentials=keeps)
+    if resource:
+        spec = dig(resource.wanted(argocd), "spec", default={})
+        goals = [replace(goal, dictated=dictated_keys(goal.ref, spec, spec_restored=bool(saved))) for goal in goals]
+    workloads = instance_workloads(session, namespace)
+    return RestorePlan(backup, namespace, argocd, resource, goals, stored, workloads, is_running)
+
+
+def _is_running(backup: Backup, namespace: str, settings: Object | None, stored: dict[Ref, Object]) -> bool:
+    secret = stored.get(SECRET.ref(ARGOCD_SECRET, namespace))
+    if settings is None or RESTORING in annotations_of(secret):
+        return False
+    if backup.instance == settings["metadata"]["uid"]:
+        return True
+    key = dig(backup.find(SECRET, ARGOCD_SECRET), "data", SIGNING_KEY)
+    # An install may bring a fixed key, so the key alone does not show an earlier restore.
+    is_used = any(ref.kind == APPLICATION or (ref.kind == PROJECT and ref.name != "default") for ref in stored)
+    return key in (None, dig(secret, "data", SIGNING_KEY)) and is_used
+
+
+def _keeping_credentials(
+    session: Session, goals: list[Restored], stored: dict[Ref, Object], argocd: Object | None, *, is_running: bool
+) -> list[Restored]:
+    """In a new instance, what the install made up gives way to the backup. What somebody put there is newer."""
+    made_up = (ARGOCD_SECRET, argocd and admin_secret_name(argocd))
+
+    def keeps(goal: Restored) -> bool:
+        current = stored.get(goal.ref)
+        if goal.ref.kind != SECRET or current is None:
+            return is_running
+        if labels_of(current).get(SECRET_TYPE) == "cluster":
+            return not only_saved_token_works(session.runtime, goal.packed.unpacked(), current)
+        return is_running or not (goal.ref.name in made_up or is_generated(current))
+
+    secrets = [goal for goal in goals if goal.ref.kind == SECRET]
+    answers = dict(zip((goal.ref for goal in secrets), run_all(keeps, secrets), strict=True))
+    return [replace(goal, keeps_credentials=answers.get(goal.ref, is_running)) for goal in goals]
+
+
+def _goals(session: Session, backup: Backup, namespace: str, argocd: Object | None) -> list[Restored]:
+    names = _secret_names(session, backup, namespace, argocd)
+    goals = {}
+    for item in backup.objects:
+        name = names.get(item.name, item.name) if item.kind == SECRET else item.name
+        if name is None or _is_left_out(item, backup, operated=bool(argocd)):
+            continue
+        ref = item.kind.ref(name, item.namespace or namespace)
+        if ref in goals:
+            raise InvalidInput(f"Two objects of the backup would both become {ref}. Set another 'namespace'.")
+        goals[ref] = Restored(ref, item)
+    return list(goals.values())
+
+
+def _is_left_out(item: Packed, backup: Backup, *, operated: bool) -> bool:
+    if item.kind == ARGOCD or not operated:
+        return item.kind in (ARGOCD, NOTIFICATIONS)
+    if item.kind == CONFIG_MAP and item.name == NOTIFICATIONS_MAP:
+        return any(other.kind == NOTIFICATIONS for other in backup.objects)
+    if item.kind == SECRET:
+        # The operator lists its own namespaces there.
+        return item.name.endswith("-default-cluster-config")
+    return item.kind == CONFIG_MAP and item.name in COMPUTED_MAPS
+
+
+def _secret_names(session: Session, backup: Backup, namespace: str, argocd: Object | None) -> dict[str, str | None]:
+    """Secrets that have another name in the target, or none. Of two for one cluster, Argo CD would pick either."""
+    saved = {item.name: item.unpacked() for item in backup.objects if item.kind == SECRET}
+    others = session.client.list(SECRET, namespace, selector=SECRET_TYPE)
+    known = {subject_of(obj): obj["metadata"]["name"] for obj in others if obj["metadata"]["name"] not in saved}
+    existing = {obj["metadata"]["name"] for obj in others}
+    names: dict[str, str | None] = {}
+    for name, secret in saved.items():
+        if name not in existing and subject_of(secret) in known:
+            names[name] = known.pop(subject_of(secret))
+    for item in backup.objects:
+        if item.kind == ARGOCD:
+            names[admin_secret_name(item.unpacked())] = admin_secret_name(argocd) if argocd else None
+    return names
+
+
+def check_kinds(session: Session, plan: RestorePlan) -> None:
+    for kind in {goal.ref.kind for goal in plan.goals if goal.ref.kind.group}:
+        if not session.check_mode and not session.client.serves(kind):
+            raise Failure(f"The backup holds {kind.plural}, and the cluster has no such CRD. Install it first.")
+
+
+def check_login(session: Session, plan: RestorePlan) -> None:
+    """A restore must not lock everybody out."""
+    settings = data_of(plan.backup, SETTINGS_MAP)
+    for problem, advice in _sso_problems(session, plan, settings):
+        if settings.get("admin.enabled") == "false":
+            raise Failure(f"Nobody could log in after this restore: the backup has admin off, and {problem}. {advice}")
+        session.warn(f"Only local accounts can log in, since {problem}. {advice}")
+
+
+def _sso_problems(session: Session, plan: RestorePlan, settings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    key = "oidc.config" if settings.get("oidc.config") else "dex.config"
+    text = settings.get(key, "").strip()
+    if text and key == "dex.config":
+        workloads = plan.workloads.values()
+        is_its_own = plan.is_running or (plan.resource and is_openshift(session))
+        if openshift_connector(settings) and not is_its_own:
+            advice = "Restore it under an operator on OpenShift, or set 'admin.enabled' in a plain copy of the file."
+            yield "its login through OpenShift cannot work in this instance", advice
+        elif workloads and not plan.resource and not any(runs(workload, "dex-server") for workload in workloads):
+            yield f"the install in '{plan.namespace}' has no Dex for its 'dex.config'", "Install Argo CD with Dex."
+    for name, entry in secret_keys_in(text):
+        ref = SECRET.ref(name, plan.namespace)
+        if not dig(plan.backup.find(SECRET, name), "data", entry) and not dig(session.client.get(ref), "data", entry):
+            yield f"its '{key}' needs '{entry}' of {ref}, which is in neither the file nor the cluster", "Create it."
+
+
+def check_served(session: Session, plan: RestorePlan) -> None:
+    """Argo CD silently ignores what is in a namespace that it does not serve."""
+    argocd = {"spec": plan.spec} if plan.resource else None
+    for kind in (APPLICATION, APPLICATION_SET):
+        homes = sorted({goal.ref.namespace or "" for goal in plan.of_kind(kind)} - {plan.namespace})
+        if not homes or session.check_mode:
+            continue
+        patterns = served_patterns(session, kind, plan.namespace, argocd)
+        advice = f"Add them to its namespaces for {kind.plural}."
+        subscription = visible_subscription(session) if argocd else None
+        if subscription and is_cluster_scoped(subscription, plan.namespace) is False:
+            patterns, advice = [], "Make it cluster-scoped: see 'cluster_scoped' of gitops.argocd.subscription."
+        if left := [home for home in homes if not any(matches_namespace(one, home, in_doubt=True) for one in patterns)]:
+            raise Failure(
+                f"Everything is restored, but the instance in '{plan.namespace}' ignores the {kind.plural} in "
+                f"{listing(left)}. {advice}"
+            )
+
+
+@dataclass(frozen=True)
+class Restored:
+    """Data and spec become the backup's. Labels and annotations that only the cluster has stay."""
+
+    ref: Ref
+    packed: Packed
+    # Keys of `data` that an operator dictates.
+    dictated: Collection[str] = ()
+    # A prediction need not hold every Application's history in memory.
+    with_history: bool = True
+    # Where the cluster has other credentials than the backup, or has revoked them, the cluster is right.
+    keeps_credentials: bool = False
+
+    @property
+    def rules(self) -> Rules:
+        return _RULES.get(self.ref.kind, Rules())
+
+    def wanted(self, current: Object | None) -> Object:
+        if is_deleting(current):
+            raise being_deleted(self.ref)
+        saved = self.packed.unpacked()
+        labels = {key: value for key, value in labels_of(saved).items() if key not in _OF_THE_INSTALL}
+        saved["metadata"].update(self.ref.blank()["metadata"], labels=labels)
+        dig(saved, "metadata", "annotations", default={}).pop(RESTORING, None)
+        if self.keeps_credentials:
+            keep_credentials(saved, current)
+        if self.ref.kind in (CONFIG_MAP, SECRET):
+            saved["data"] = self._data(dig(saved, "data", default={}), dig(current, "data", default={}))
+        if self.ref.kind == APPLICATION and not self.with_history:
+            saved.pop("status", None)
+        return saved if current is None else self._updated(clone(current), saved)
+
+    def _data(self, saved: Object, stored: Object) -> Object:
+        generated = _GENERATED if (self.ref.kind, self.ref.name) == (SECRET, ARGOCD_SECRET) else ()
+        data = {key: value for key, value in stored.items() if key in generated or key in self.dictated}
+        return {**data, **{key: value for key, value in saved.items() if key not in self.dictated}}
+
+    def _updated(self, obj: Object, saved: Object) -> Object:
+        if self.ref.kind == PROJECT:
+            keep_role_tokens(obj, saved)
+            _add_tokens(obj, saved)
+        for key in ("spec", "data", "binaryData"):
+            obj.pop(key, None)
+            if key in saved:
+                obj[key] = saved[key]
+        # The record describes the spec, which is now the backup's.
+        annotations = {key: value for key, value in annotations_of(obj).items() if key != RECORD}
+        obj["metadata"]["annotations"] = {**annotations, **annotations_of(saved)}
+        obj["metadata"]["labels"] = {**labels_of(obj), **labels_of(saved)}
+        cascading = [name for name in finalizers_of(saved) if name.startswith(FINALIZER)]
+        kept = [name for name in finalizers_of(obj) if name in cascading or not name.startswith(FINALIZER)]
+        obj["metadata"]["finalizers"] = list(dict.fromkeys([*kept, *cascading]))
+        return obj
+
+
+def _add_tokens(project: Object, saved: Object) -> None:
+    """Argo CD checks a role's tokens against the status. Those issued since the backup stay valid too."""
+    for role, entry in dig(saved, "status", "jwtTokensByRole", default={}).items():
+        stored = dig(project, "status", "jwtTokensByRole", role, "items", default=[])
+        issued = [token_id(token) for token in stored]
+        missing = [token for token in dig(entry, "items", default=[]) if token_id(token) not in issued]
+        if missing:
+            project.setdefault("status", {}).setdefault("jwtTokensByRole", {})[role] = {"items": [*stored, *missing]}
+
+
+def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, ...]:
+    """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
+    if (ref.kind, ref.name) == (SECRET, ARGOCD_SECRET):
+        return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if spec.get("sso") else ()))
+    if (ref.kind, ref.name) == (CONFIG_MAP, RBAC_MAP) and not spec_restored:
+        return tuple(RBAC_FIELDS)
+    return ()
+
+
+def saved_resource(ref: Ref, saved: Packed, *, keeps_credentials: bool) -> Goal:
+    """The backup has the ArgoCD resource, and with it all that the operator computes."""
+    resource = saved.unpacked()
+    # It would import an older export at each start of the controller.
+    resource.setdefault("spec", {}).pop("import", None)
+    return Restored(ref, Packed.of(resource), keeps_credentials=keeps_credentials)
+
+
+def translated_resource(session: Session, argocd: Object, backup: Backup, *, keeps_credentials: bool) -> Goal:
+    """The backup has only ConfigMaps, so their keys go into the fields that the operator reads."""
+    ref = ARGOCD.ref_of(argocd)
+    in_effect, settings = read_settings(session, ref.namespace or ""), data_of(backup, SETTINGS_MAP)
+    if keeps_credentials:
+        settings = with_accounts(settings, in_effect)
+    on_openshift = bool(openshift_connector(settings)) and is_openshift(session)
+    spec, lost = as_spec(backup, settings, argocd.get("spec") or {}, in_effect, on_openshift=on_openshift)
+    if lost:
+        session.warn(
+            f"The operator has no place for the command parameters {listing(lost)}, so they are not in effect."
+        )
+    return Resource(ref, {"spec": spec}, rules=RULES)
+
+
+def wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
+    namespace = change.ref.namespace or ""
+    needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
+    needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
+
+    def pending(argocd: Object) -> str | None:
+        is_done = not lagging_settings(session, change, argocd) and all(session.client.get(ref) for ref in needed)
+        return None if is_done else f"the operator to bring the settings of {change.ref} into effect"
+
+    wait_for_operator(session, deadline, change, pending)
+
+
+def wait_for_deployers(session: Session, change: Change, deadline: Deadline, earlier: Mapping[Ref, Object]) -> None:
+    """`earlier` has the workloads from before the change."""
+    grace, before = Deadline(_UPDATE_SECONDS), dig(change.before, "spec", default={})
+
+    def pending(argocd: Object) -> str | None:
+        spec = argocd.get("spec") or {}
+        return workloads_pending(session, change.ref, before, spec, {} if grace.passed else earlier, only=DEPLOYERS)
+
+    wait_for_operator(session, deadline, change, pending)

@@ -1,0 +1,108 @@
+"""The module `diagnosis_info`: read, ask, check, report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol
+
+from ..._base.errors import Failure, InvalidInput, suggestion
+from ..._base.fields import Object
+from ..._instance.discovery import find_namespace
+from ..._kube.names import parse_selector
+from ..._kube.objects import Params, decoded
+from ..._kube.session import Session
+from ..._model.findings import CATALOG, SEVERITIES
+from ..._model.kinds import SECRET_TYPE
+from ..._model.releases import parse_release
+from .checks.applications import check_applications, check_messages, check_tracking
+from .checks.connections import check_clusters, check_repositories
+from .checks.installation import check_instance, check_operator, check_upgrades
+from .checks.projects import check_projects
+from .checks.rights import check_rights, check_scope
+from .checks.settings import check_secrets, check_settings
+from .findings import Findings
+from .page import render_page, write_page
+from .reading import read_snapshot
+from .report import cells_of, result_of, summary_of
+from .rights import Reviews, review_all
+from .snapshot import LiveState
+
+_SECRET_KEYS = ("password", "bearerToken", "azureServicePrincipalClientSecret")
+
+
+class Masker(Protocol):
+    def value(self, value: Any) -> Any: ...
+
+
+def check_options(params: Params) -> None:
+    if params["selector"] is not None:
+        parse_selector(params["selector"])
+    if params["applications"] == []:
+        raise InvalidInput("'applications' is empty. Omit it to diagnose all.")
+    if (params["expiring_within"] or 0) < 0:
+        raise InvalidInput("'expiring_within' cannot be negative.")
+    if params["version"] is not None and (parse_release(params["version"]) or ()) < (2,):
+        raise InvalidInput(
+            "'version' is not a release of Argo CD. Give Argo CD's own, like v2.14.21, not the operator's."
+        )
+    if params["report"] == "":
+        raise InvalidInput("'report' is empty. Give a file's path, or omit it.")
+    for finding_id in params["ignore"] or ():
+        if finding_id not in CATALOG:
+            raise InvalidInput(f"'ignore': no finding has the id '{finding_id}'. {suggestion(finding_id, CATALOG)}")
+
+
+def diagnose(masker: Callable[[Iterable[str]], Masker], session: Session, params: Params) -> Object:
+    """`masker` hides the given secrets, and whatever looks like one."""
+    namespace = find_namespace(session, params["namespace"])
+    if namespace is None:
+        raise Failure(
+            f"{session.client.endpoint} has no Argo CD instance. Check the context, or give the 'namespace' "
+            "in which there should be one."
+        )
+    found = Findings()
+    snapshot = read_snapshot(session, namespace, params, found)
+    run_checks(snapshot, found, review_all(session, snapshot, found, contact=params["contact_clusters"]))
+
+    # Only quoted messages are searched for stored secrets: a password such as "argocd" would shred every task.
+    # All are hidden in one pass, since a secret that is half masked would not be found again.
+    quoting = masker({*_stored_secrets(snapshot), *session.runtime.secrets})
+    for finding in found.all:
+        finding.message = quoting.value(finding.message)
+    result = result_of(snapshot, found, ignore=params["ignore"] or ())
+    if params["report"] is not None:
+        result["report"] = session.runtime.path(params["report"])
+        shown = masker(session.runtime.secrets).value({**result, "cells": cells_of(snapshot)})
+        if session.check_mode:
+            session.warn(f"In check mode, {result['report']} is not written.")
+        else:
+            write_page(result["report"], render_page(shown, snapshot.hub_server, snapshot.now))
+    result["summary"] = summary_of(result)
+    _fail_on(params["fail_on"], result)
+    return result
+
+
+def run_checks(snapshot: LiveState, found: Findings, reviews: Reviews) -> None:
+    instance = f"Namespace {snapshot.namespace}"
+    for check in (check_operator, check_instance, check_settings, check_secrets, check_repositories, check_projects):
+        with found.examining(instance):
+            check(snapshot, found)
+    for reviewed in (check_clusters, check_scope, check_rights):
+        with found.examining(instance):
+            reviewed(snapshot, found, reviews)
+    for check in (check_applications, check_tracking, check_upgrades, check_messages):
+        with found.examining(instance):
+            check(snapshot, found)
+
+
+def _stored_secrets(snapshot: LiveState) -> Iterator[str]:
+    logins = [snapshot.config_of(cluster) for cluster in snapshot.clusters or ()]
+    secrets = (snapshot.secrets or {}).values()
+    logins += [decoded(secret) for secret in secrets if SECRET_TYPE in secret["metadata"].get("labels", ())]
+    return (login[key] for login in logins for key in _SECRET_KEYS if login.get(key))
+
+
+def _fail_on(severity: str, result: Object) -> None:
+    grave = SEVERITIES[: SEVERITIES.index(severity) + 1] if severity in SEVERITIES else ()
+    if any(result["counts"][name] for name in grave):
+        raise Failure("\n".join(result["summary"]), **result)

@@ -1,0 +1,228 @@
+"""The module instance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
+from ..._base.fields import Object, dig
+from ..._instance.discovery import find_argocd, find_namespace
+from ..._instance.installation import (
+    check_sso_secrets,
+    read_settings,
+    tls_secret_content,
+    warn_of_client_secrets,
+    write_sso_secrets,
+)
+from ..._instance.olm.environment import (
+    DISABLE_DEFAULT,
+    disables_default_instance,
+    is_cluster_scoped,
+    keeps_default_instance,
+)
+from ..._instance.operator.effects import MAX_NAME, read_workloads, wait_for_instance
+from ..._instance.operator.flavors import (
+    DEFAULT_INSTANCE,
+    DEFAULT_REF,
+    RED_HAT,
+    flavor_of,
+    platform_flavor,
+    visible_subscription,
+)
+from ..._instance.operator.removal import remove_instance
+from ..._kube.goals import Resource
+from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
+from ..._kube.merge import merge
+from ..._kube.names import check_name
+from ..._kube.objects import Params, Ref
+from ..._kube.reconcile import ensure_namespace, needs_write, reconcile, write
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._model.argocd_resource import RULES, check_whole, clean_spec
+from ..._model.kinds import ARGOCD, SETTINGS_MAP
+from ..._model.operator_settings import RBAC_FIELDS, TEXT_FIELDS, expected_settings, uses_openshift_login
+from ..._model.settings import LABEL_KEY, TRACKING_METHOD, moot_label_key, runs_dex
+
+_DEFAULT_NAME = "argocd"
+
+
+def check_instance(params: Params) -> None:
+    if params["name"] is not None:
+        check_name(params["name"])
+    if params["state"] == "absent":
+        return
+    if params["strategy"] == "replace" and params["spec"] is None:
+        raise InvalidInput("'strategy: replace' without 'spec' would empty the instance's spec. State 'spec'.")
+    clean_spec(params["spec"])
+    check_sso_secrets(params["sso_secrets"])
+    for item in params["tls_secrets"] or []:
+        tls_secret_content(item)
+
+
+def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
+    deadline = Deadline(params["wait_timeout"])
+    namespace = find_namespace(session, params["namespace"])
+    if params["state"] == "absent":
+        argocd = _existing(session, namespace, params["name"]) if namespace else None
+        if argocd:
+            remove_instance(session, argocd, deadline if params["wait"] else None)
+        return {"resource": None}
+
+    session.client.remember_reads()
+    spec, warnings = clean_spec(params["spec"])
+    subscription = visible_subscription(session)
+    flavor = flavor_of(subscription) if subscription else platform_flavor(session)
+    namespace = namespace or flavor.instance_namespace
+    argocd = _existing(session, namespace, params["name"])
+    ref = ARGOCD.ref_of(argocd) if argocd else _prepare(session, namespace, params["name"], subscription, deadline)
+    _check_fit(session, ref, spec, subscription)
+    for warning in warnings:
+        session.warn(warning)
+
+    goal = Resource(ref, {"spec": spec}, strategy=params["strategy"], rules=RULES, adjust=(_clear_rbac, _check_merged))
+    warn_of_client_secrets(session, namespace, expected_settings(spec), params["sso_secrets"])
+    if params["sso_secrets"] or params["tls_secrets"] or argocd is None:
+        _validate(session, goal)
+        _write_prerequisites(session, namespace, params)
+    workloads = read_workloads(session, ref) if params["wait"] and spec and not session.check_mode else {}
+    change = reconcile(session, goal, {ref: argocd} if argocd else None)
+    resource = wait_for_instance(session, change, deadline, workloads) if params["wait"] else change.after
+    settings = read_settings(session, namespace)
+    _warn_of_moot_fields(session, change, spec, settings)
+    url = _url(change.after or {}, settings)
+    return {"resource": resource, "name": ref.name, "namespace": namespace, **url}
+
+
+def _existing(session: Session, namespace: str, name: str | None) -> Object | None:
+    return session.client.get(ARGOCD.ref(name, namespace)) if name else find_argocd(session, namespace)
+
+
+def _prepare(
+    session: Session, namespace: str, name: str | None, subscription: Object | None, deadline: Deadline
+) -> Ref:
+    """The address for an instance that does not exist yet, once it can be written."""
+    others = [ARGOCD.ref_of(item) for item in session.client.list(ARGOCD, namespace, metadata_only=True)]
+    # On a blank cluster, check mode assumes that an earlier task brings the platform's operator.
+    assumed = session.check_mode and subscription is None and platform_flavor(session) == RED_HAT
+    has_default = namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription)
+    is_default = has_default or (namespace == DEFAULT_INSTANCE and assumed)
+    ref = ARGOCD.ref(
+        name or (others[0].name if others else DEFAULT_INSTANCE if is_default else _DEFAULT_NAME), namespace
+    )
+    if neighbours := [other for other in (*others, *([DEFAULT_REF] if has_default else [])) if other != ref]:
+        raise Failure(
+            f"{ref} cannot share its namespace with {listing(dict.fromkeys(neighbours))}, since both would own "
+            f"{SETTINGS_MAP}. Omit 'name' to adopt that instance, or choose another namespace."
+        )
+    if ref == DEFAULT_REF and subscription and disables_default_instance(subscription):
+        raise Failure(f"With {DISABLE_DEFAULT}, the operator deletes {ref} whoever creates it. Choose another name.")
+    if len(ref.name) > MAX_NAME:
+        raise Failure(f"The name of {ref} is too long for the objects named after it. Use at most {MAX_NAME} letters.")
+    settings_map = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
+    if settings_map and not dig(settings_map, "metadata", "ownerReferences"):
+        raise Failure(
+            f"The namespace '{namespace}' holds an Argo CD that no operator manages, and {ref} would overwrite its "
+            "settings. Use gitops.argocd.extra_config and upstream_install for it, or choose another namespace."
+        )
+    if subscription is None and not session.check_mode and not session.client.serves(ARGOCD):
+        raise Failure(
+            f"{session.client.endpoint} has no Argo CD operator. Install one with gitops.argocd.subscription."
+        )
+
+    def pending() -> str | None:
+        if not session.client.serves(ARGOCD):
+            return "OLM to install the operator and its ArgoCD CRD"
+        # Creating it first would leave it without Red Hat's Route, login and roles.
+        return f"Red Hat's operator to create {ref}" if has_default and not session.client.get(ref) else None
+
+    wait_until(session, deadline, pending)
+    return ref
+
+
+def _check_fit(session: Session, ref: Ref, spec: Object, subscription: Object | None) -> None:
+    """Fields that have no effect on this cluster or under this operator."""
+    if dig(spec, "server", "route", "enabled") and not session.client.serves(ROUTE):
+        problem = f"{session.client.endpoint} has no Routes, so the operator would ignore spec.server.route"
+        if not session.check_mode or session.client.serves(ARGOCD):
+            raise Failure(f"{problem}. Use spec.server.ingress.")
+        session.warn(f"{problem}. Unless an earlier step brings them, a real run fails.")
+    if uses_openshift_login(spec) and platform_flavor(session) != RED_HAT and session.client.serves(ARGOCD):
+        raise Failure(
+            f"{session.client.endpoint} is not OpenShift, so openShiftOAuth cannot work. Use spec.oidcConfig."
+        )
+    if ref == DEFAULT_REF and spec.get("nodePlacement") and keeps_default_instance(subscription):
+        raise Failure(
+            f"Red Hat's operator overwrites spec.nodePlacement of {ref}. Set nodeSelector and tolerations on the "
+            "GitopsService 'cluster', or use an instance of your own."
+        )
+    if dig(spec, "prometheus", "enabled") and not session.client.served("monitoring.coreos.com/v1"):
+        session.warn("The cluster has no Prometheus operator, so spec.prometheus creates no ServiceMonitors.")
+    if spec.get("sourceNamespaces") and subscription and is_cluster_scoped(subscription, ref.namespace or "") is False:
+        session.warn(f"The operator ignores spec.sourceNamespaces until {ref} is cluster-scoped: see 'cluster_scoped'.")
+
+
+def _check_merged(current: Object | None, wanted: Object) -> None:
+    before, spec = dig(current, "spec", default={}), wanted.get("spec") or {}
+    check_whole(spec)
+    if _has_idle_dex_config(spec) and not _has_idle_dex_config(before):
+        raise InvalidInput(
+            "The operator runs Dex only for spec.sso, so nobody could log in through 'dex.config' in spec.extraConfig. "
+            "Move it to spec.sso.dex.config, with 'provider: dex', or set it to null."
+        )
+
+
+def _has_idle_dex_config(spec: Object) -> bool:
+    has_oidc = expected_settings(spec).get("oidc.config")
+    return bool(dig(spec, "extraConfig", "dex.config")) and not runs_dex(spec) and not has_oidc
+
+
+def _clear_rbac(current: Object | None, wanted: Object) -> None:
+    """The operator leaves a key in argocd-rbac-cm when its field goes, and with it the rights that it grants."""
+    for field in dig(current, "spec", "rbac", default={}):
+        if field in RBAC_FIELDS.values() and dig(wanted, "spec", "rbac", field) is None:
+            merge(wanted, {"spec": {"rbac": {field: ""}}})
+
+
+def _validate(session: Session, goal: Resource) -> None:
+    """A dry run, so that a typo in the spec fails before the namespace and the Secrets are written."""
+    current = session.client.get(goal.ref)
+    wanted = goal.wanted(current)
+    try:
+        if needs_write(session, goal, current, wanted) and current is None:
+            write(session.client, goal.ref, None, wanted, dry_run=True)
+    except (MissingPrerequisite, Conflict, Forbidden):
+        return
+
+
+def _write_prerequisites(session: Session, namespace: str, params: Params) -> None:
+    ensure_namespace(session, namespace)
+    write_sso_secrets(session, namespace, params["sso_secrets"])
+    for item in params["tls_secrets"] or []:
+        reconcile(session, Resource(SECRET.ref(item["name"], namespace), tls_secret_content(item)))
+
+
+def _warn_of_moot_fields(session: Session, change: Change, stated: Object, settings: Mapping[str, str]) -> None:
+    spec = dig(change.after, "spec", default={})
+    extra = spec.get("extraConfig") or {}
+    for field, key in TEXT_FIELDS.items():
+        if stated.get(field) and extra.get(key, stated[field]) != stated[field]:
+            session.warn(f"spec.{field} of {change.ref} has no effect while spec.extraConfig has '{key}'.")
+    if expected_settings(stated).get(LABEL_KEY):
+        for warning in moot_label_key(expected_settings(spec).get(TRACKING_METHOD) or settings.get(TRACKING_METHOD)):
+            session.warn(warning)
+    for path in (("initialSSHKnownHosts", "keys"), ("tls", "initialCerts")):
+        if change.before and dig(stated, *path) and dig(stated, *path) != dig(change.before, "spec", *path):
+            session.warn(f"spec.{'.'.join(path)} counts only when an instance is created. Use gitops.argocd.trust.")
+    server = spec.get("server") or {}
+    has_address = server.get("host") or dig(server, "route", "enabled") or "url" in extra
+    if (stated.get("sso") or stated.get("oidcConfig")) and not has_address:
+        session.warn(f"{change.ref} has no public address for logins to return to. Set spec.server.host.")
+
+
+def _url(argocd: Object, settings: Mapping[str, str]) -> Object:
+    spec = argocd.get("spec") or {}
+    host = dig(spec, "server", "host")
+    url = dig(spec, "extraConfig", "url") or (f"https://{host}" if host else settings.get("url"))
+    path = "/api/dex/callback" if spec.get("sso") else "/auth/callback"
+    return {"url": url, "redirect_uri": url and url.rstrip("/") + path}

@@ -1,0 +1,200 @@
+"""The module `uninstall`: each part goes while what it needs for that is still there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..._base.errors import Failure, Forbidden, InvalidInput, listing
+from ..._base.fields import Object, dig
+from ..._instance.controller import GRANT, Grant
+from ..._instance.discovery import find_namespace
+from ..._instance.manifests import OURS, STATELESS, labelled, release_cluster_roles
+from ..._instance.olm.catalog import check_operator_can_delete, operator_csvs
+from ..._instance.olm.environment import DISABLE_DEFAULT, cluster_config_namespaces, keeps_default_instance
+from ..._instance.operator.exports import KEY_LABEL, remove_export
+from ..._instance.operator.flavors import DEFAULT_INSTANCE, visible_subscription
+from ..._instance.operator.removal import remove_operator
+from ..._kube.batch import reconcile_all
+from ..._kube.goals import Edit, absent
+from ..._kube.kinds import (
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    CONFIG_MAP,
+    INGRESS,
+    LEASE,
+    ROLE,
+    ROLE_BINDING,
+    ROUTE,
+    SECRET,
+)
+from ..._kube.names import check_namespace
+from ..._kube.objects import Kind, Params, Ref, labels_of
+from ..._kube.reconcile import remove
+from ..._kube.session import Session
+from ..._kube.waiting import Deadline, wait_gone
+from ..._kube.workloads import WORKLOADS
+from ..._model.kinds import (
+    APPLICATION,
+    ARGOCD,
+    ARGOCD_EXPORT,
+    PART_OF_SELECTOR,
+    PROJECT,
+    ROLLOUT,
+    SECRET_TYPE,
+    SETTINGS_MAP,
+    SETTINGS_MAPS,
+    SETTINGS_SECRETS,
+)
+from .cleanup import Cleanup, without_finalizers
+from .subscription_env import ensure_subscription_env
+
+# Argo CD creates these without a label.
+_GENERATED_SECRETS = ("argocd-initial-admin-secret", "argocd-redis")
+
+
+def check_uninstall(params: Params) -> None:
+    if params["confirm"] is None:
+        raise InvalidInput("This deletes Argo CD with its settings and credentials. Set 'confirm' to its namespace.")
+    check_namespace(params["confirm"], "confirm")
+    _check_confirmed(params["namespace"] or params["confirm"], params)
+
+
+def uninstall(session: Session, params: Params) -> Object:
+    namespace = find_namespace(session, params["namespace"]) or params["confirm"]
+    _check_confirmed(namespace, params)
+    deadline = Deadline(params["wait_timeout"])
+    instances = session.client.list(ARGOCD, namespace)
+    subscription = visible_subscription(session)
+    for argocd in instances:
+        check_operator_can_delete(session, argocd)
+    if not instances:
+        _check_not_anothers(session, namespace)
+
+    evacuation = Cleanup(
+        session, namespace, next(iter(instances), None), params["cascade"], deadline, params["confirm_deletion"]
+    )
+    evacuation.run()
+    for export in session.client.list(ARGOCD_EXPORT, namespace) if instances else ():
+        remove_export(session, export, deadline)
+    if subscription and namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription):
+        _edit_subscription(session, subscription, deadline, state="present", env={DISABLE_DEFAULT: "true"})
+    # Read again: the operator may have created or deleted its default instance meanwhile.
+    refs = [ARGOCD.ref_of(argocd) for argocd in session.client.list(ARGOCD, namespace)]
+    for ref in refs:
+        remove(session, ref)
+    wait_gone(session, deadline, refs)
+    end_pods(session, namespace, deadline)
+    if not session.check_mode:
+        # A sync that was under way may have created Applications until now, and no controller is left for them.
+        replace(evacuation, cascade=False).run()
+    remove_remains(session, namespace, deadline)
+
+    removed = not params["keep_operator"] and _remove_idle_operator(session, namespace, deadline, bool(instances))
+    if subscription and not removed and _was_added(subscription, namespace):
+        # Whoever created the next instance there would get the whole cluster.
+        _edit_subscription(session, subscription, deadline, state="absent", cluster_config_namespaces=[namespace])
+    return {"namespace": namespace, "operator_removed": removed}
+
+
+def _check_confirmed(namespace: str, params: Params) -> None:
+    if params["confirm"] != namespace:
+        raise InvalidInput(
+            f"'confirm' is '{params['confirm']}', but the instance's namespace is '{namespace}'. "
+            "Nothing was removed. Check 'namespace' and the context."
+        )
+
+
+def _check_not_anothers(session: Session, namespace: str) -> None:
+    """A namespace that only holds Applications for an instance elsewhere must not be emptied in its place."""
+    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
+        return
+
+    def controller(application: Object) -> Object:
+        return {"home": dig(application, "status", "controllerNamespace", default=namespace)}
+
+    homes = {item["home"] for item in session.client.list(APPLICATION, namespace, trim=controller)}
+    if others := sorted(homes - {namespace}):
+        raise Failure(
+            f"The namespace '{namespace}' has no Argo CD instance. Its Applications belong to the instance in "
+            f"'{others[0]}', so nothing was removed. Check 'namespace', or delete them with gitops.argocd.application."
+        )
+
+
+def _was_added(subscription: Object, namespace: str) -> bool:
+    """To the cluster-scoped namespaces. Red Hat's own is there by default."""
+    listed = cluster_config_namespaces(subscription) or []
+    return namespace in listed and namespace != DEFAULT_INSTANCE and "*" not in listed
+
+
+def _edit_subscription(session: Session, subscription: Object, deadline: Deadline, **options: Any) -> None:
+    params = {
+        "operator_namespace": subscription["metadata"]["namespace"],
+        "env": None,
+        "cluster_config_namespaces": None,
+        "confirm": DEFAULT_INSTANCE,
+        "wait": True,
+        "wait_timeout": round(deadline.remaining),
+    }
+    ensure_subscription_env(session, {**params, **options})
+
+
+def _remove_idle_operator(session: Session, namespace: str, deadline: Deadline, was_operated: bool) -> bool:
+    try:
+        installed = visible_subscription(session) or operator_csvs(session)
+        found = map(ARGOCD.ref_of, session.client.list(ARGOCD, metadata_only=True))
+    except Forbidden:
+        if was_operated:
+            session.warn("The operator stays, since this user may not see whether other instances need it.")
+        return False
+    others = [ref for ref in found if ref.namespace != namespace]
+    if others and was_operated:
+        session.warn(f"The operator stays, since {listing(others)} needs it.")
+    if installed and not others:
+        remove_operator(session, deadline)
+    return bool(installed) and not others
+
+
+def end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
+    """Before the rest, since a server that starts creates the default project and its Secret again."""
+    workloads = _members(session, WORKLOADS, namespace)
+    for ref in workloads:
+        remove(session, ref, propagation="Foreground")
+    wait_gone(session, deadline, workloads)
+
+
+def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None:
+    for selector in (OURS, PART_OF_SELECTOR):
+        release_cluster_roles(session, namespace, selector)
+    _remove_grants(session, namespace)
+    projects = {PROJECT.ref_of(obj): obj for obj in session.client.list(PROJECT, namespace)}
+    if not session.check_mode:
+        reconcile_all(session, [Edit(ref, without_finalizers) for ref in projects], known=projects).raise_errors()
+
+    others = [kind for kind in STATELESS if kind not in WORKLOADS]
+    refs = _members(session, (*others, ROUTE, INGRESS, CONFIG_MAP, SECRET), namespace)
+    refs |= {*projects, *labelled(session, [SECRET], namespace, SECRET_TYPE)}
+    refs |= set(labelled(session, [LEASE], namespace, ROLLOUT))
+    refs |= {SECRET.ref(name, namespace) for name in (*SETTINGS_SECRETS, *_GENERATED_SECRETS)}
+    refs |= {CONFIG_MAP.ref(name, namespace) for name in SETTINGS_MAPS}
+    # While this one exists, a second run finds the instance.
+    last = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
+    outcome = reconcile_all(session, [absent(ref) for ref in sorted(refs - {last}, key=str)], [absent(last)])
+    outcome.raise_errors()
+    wait_gone(session, deadline, [ref for ref, change in outcome.changes.items() if change.before])
+
+
+def _remove_grants(session: Session, namespace: str) -> None:
+    """What `controller_rbac` gave. Whoever created the controller's account again would get it."""
+    rbac = (CLUSTER_ROLE_BINDING, ROLE_BINDING, CLUSTER_ROLE, ROLE)
+    for ref, obj in labelled(session, rbac, None, GRANT).items():
+        grant = Grant(labels_of(obj)[GRANT], namespace)
+        if ref.name in (grant.rules_name, grant.admin_name):
+            remove(session, ref)
+
+
+def _members(session: Session, wanted: Iterable[Kind], namespace: str) -> set[Ref]:
+    """By label, so that an install by kubectl goes too."""
+    selectors = (OURS, f"{PART_OF_SELECTOR},!{KEY_LABEL}")
+    return {ref for selector in selectors for ref in labelled(session, wanted, namespace, selector)}

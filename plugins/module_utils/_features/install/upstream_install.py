@@ -1,0 +1,201 @@
+"""The module `upstream_install`: Argo CD from its own manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._base.errors import Failure, Forbidden, deleted_meanwhile, listing
+from ..._base.fields import Object, dig
+from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
+from ..._instance.manifests import OURS, STATELESS, binds, labelled, release_cluster_roles
+from ..._instance.operator.flavors import is_openshift
+from ..._kube.kinds import (
+    CLUSTER_ROLE_BINDING,
+    CONFIG_MAP,
+    CRD,
+    DEPLOYMENT,
+    INGRESS,
+    ROLE_BINDING,
+    ROUTE,
+    SECRET,
+    SERVICE,
+    STATEFUL_SET,
+)
+from ..._kube.objects import Kind, Params, Ref, condition
+from ..._kube.reconcile import ensure_namespace, remove
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, wait_until
+from ..._kube.workloads import WORKLOADS, admission_pending, rollout_pending
+from ..._model.kinds import APPLICATION, ARGOCD, PROJECT
+from .patches import check_images, exposure, follow_namespace, leave_users_to_openshift, override_images, switched_off
+from .server_side_apply import addressed, apply_all, holds_settings, predict
+from .sources import (
+    COMMIT_SERVER,
+    CONTROLLER,
+    REDIS_HA,
+    SERVER,
+    check_sources,
+    load_manifests,
+    release_urls,
+    variant_name,
+)
+from .upgrade import check_accepted, check_upgrade
+
+
+def check_install(params: Params) -> None:
+    check_sources(params)
+    check_images(params["images"] or {})
+    check_accepted(params["accept_changes"] or ())
+    exposure(params)
+
+
+def install(session: Session, params: Params) -> Object:
+    namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
+    _refuse_operated(session, namespace)
+    manifests = _manifests(session, params, namespace)
+    _check_kinds(session, manifests)
+    changes = predict(session, manifests, namespace)
+    findings = check_upgrade(session, namespace, changes, params["accept_changes"] or ())
+
+    deadline = Deadline(params["wait_timeout"])
+    if changes:
+        ensure_namespace(session, namespace)
+    for stage in range(4):
+        apply_all(session, [change for change in changes if _stage(change) == stage], manifests, namespace)
+        if stage == 0:
+            wait_for_crds(session, deadline, [ref for ref in manifests if ref.kind == CRD])
+    if params["wait"]:
+        wait_for_instance(session, deadline, list(manifests))
+    for ref in labelled(session, switched_off(params), namespace, OURS):
+        remove(session, ref)
+    if params["prune"]:
+        _prune(session, manifests, namespace)
+    return {"namespace": namespace, "host": _host(session, manifests, namespace), "upgrade_findings": findings}
+
+
+def _stage(change: Change) -> int:
+    """CRDs, then what pods need, then the bindings, which need their roles, then the pods."""
+    kind = change.ref.kind
+    if kind in (ROLE_BINDING, CLUSTER_ROLE_BINDING):
+        return 2
+    return 0 if kind == CRD else 3 if kind in WORKLOADS else 1
+
+
+def _refuse_operated(session: Session, namespace: str) -> None:
+    try:
+        found = session.client.list(ARGOCD, namespace, metadata_only=True)
+    except Forbidden:
+        return
+    if found:
+        raise Failure(
+            f"An operator manages the namespace '{namespace}' through {ARGOCD.ref_of(found[0])}, and would fight an "
+            "upstream install. Use gitops.argocd.instance, or set another 'namespace'."
+        )
+
+
+def _manifests(session: Session, params: Params, namespace: str) -> dict[Ref, Object]:
+    objects = load_manifests(session, params["src"] or _release_urls(session, params, namespace), params)
+    if exposure(params) and not any(obj["metadata"]["name"] == SERVER for obj in objects):
+        raise Failure(
+            f"These manifests have no {SERVER} for a Route or an Ingress. Omit both, or set another 'variant'."
+        )
+    follow_namespace(objects, namespace)
+    override_images(objects, params["images"] or {})
+    if is_openshift(session):
+        leave_users_to_openshift(objects)
+    kept = [obj for obj in objects if params["crds"] or obj["kind"] != CRD.name]
+    return addressed(session, kept + exposure(params), namespace)
+
+
+def _release_urls(session: Session, params: Params, namespace: str) -> list[str]:
+    """An upgrade must neither add nor drop a part that the task does not name."""
+    variant, hydrator = params["variant"], params["hydrator"]
+    deployments = _names(session, DEPLOYMENT, namespace) if variant is None or hydrator is None else set()
+    return release_urls(
+        params,
+        variant or _installed_variant(session, namespace, deployments),
+        hydrator=COMMIT_SERVER in deployments if hydrator is None else hydrator,
+    )
+
+
+def _installed_variant(session: Session, namespace: str, deployments: set[str]) -> str:
+    workloads = deployments | _names(session, STATEFUL_SET, namespace)
+    if CONTROLLER not in workloads:
+        return "cluster"
+    try:
+        cluster_wide = binds(session.client.get(CLUSTER_ROLE_BINDING.ref(CONTROLLER)), namespace)
+    except Forbidden:
+        cluster_wide = False
+    # An install that was cut short may lack the Deployment, but has the Service, which is written earlier.
+    has_server = SERVER in workloads or session.client.get(SERVICE.ref(SERVER, namespace)) is not None
+    variant = variant_name(ha=REDIS_HA in workloads, namespaced=not cluster_wide, has_server=has_server)
+    if not has_server and variant != "core":
+        raise Failure(
+            f"Argo CD in '{namespace}' has no server, and matches none of upstream's variants. "
+            f"Give its manifests as 'src', or set 'variant: {variant}' to add a server."
+        )
+    return variant
+
+
+def _names(session: Session, kind: Kind, namespace: str) -> set[str]:
+    return {obj["metadata"]["name"] for obj in session.client.list(kind, namespace, metadata_only=True)}
+
+
+def _check_kinds(session: Session, manifests: Mapping[Ref, Object]) -> None:
+    problems = []
+    for kind in (APPLICATION, PROJECT):
+        if CRD.ref(f"{kind.plural}.{kind.group}") not in manifests and not session.client.serves(kind):
+            problems.append("The cluster has no Argo CD CRDs, and this install brings none. Add them to 'src'.")
+    if any(ref.kind == ROUTE for ref in manifests) and not session.client.serves(ROUTE):
+        problems.append("The cluster has no Routes, which are OpenShift's. Use 'ingress' in place of 'route'.")
+    for problem in problems:
+        if not session.check_mode:
+            raise Failure(problem)
+        session.warn(problem)
+
+
+def _prune(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> None:
+    """Removes what an earlier run applied and these manifests lack, unless it may hold data."""
+    for ref in labelled(session, STATELESS, namespace, OURS):
+        if ref not in manifests:
+            remove(session, ref)
+    release_cluster_roles(session, namespace, OURS, keep=manifests)
+    with_data = labelled(session, (CONFIG_MAP, SECRET), namespace, OURS)
+    if kept := [ref for ref in with_data if ref not in manifests and not holds_settings(ref)]:
+        session.warn(f"The manifests no longer have {listing(kept)}. They may hold data, so they stay until deleted.")
+
+
+def _host(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> str | None:
+    route = ROUTE.ref(SERVER, namespace)
+    if route in manifests:
+        host: str | None = dig(session.client.get(route) or manifests[route], "spec", "host")
+        return host
+    rules = dig(manifests.get(INGRESS.ref(SERVER, namespace)), "spec", "rules", default=[])
+    return rules[0].get("host") if rules else None
+
+
+def wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
+    left = list(refs)
+
+    def pending() -> str | None:
+        left[:] = [ref for ref in left if not condition(session.client.get(ref), "Established")]
+        return f"the API server to serve {left[0]}" if left else None
+
+    wait_until(session, deadline, pending)
+
+
+def wait_for_instance(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
+    left = [ref for ref in refs if ref.kind in (*WORKLOADS, ROUTE)]
+
+    def pending() -> str | None:
+        reasons = {ref: _pending(ref, session.client.get(ref)) for ref in left}
+        left[:] = [ref for ref, reason in reasons.items() if reason]
+        return reasons[left[0]] if left else None
+
+    wait_until(session, deadline, pending)
+
+
+def _pending(ref: Ref, obj: Object | None) -> str | None:
+    if obj is None:
+        raise deleted_meanwhile(ref)
+    return admission_pending(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)

@@ -1,0 +1,114 @@
+"""The module `trust`. An operator leaves these three ConfigMaps alone once they exist, so they are edited directly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..._base.errors import InvalidInput
+from ..._base.fields import Object, dig
+from ..._base.keys import clean_certificates
+from ..._instance.discovery import instance_namespace, require_instance
+from ..._kube.batch import reconcile_all
+from ..._kube.goals import Edit, Resource
+from ..._kube.kinds import CONFIG_MAP
+from ..._kube.objects import Params, Ref
+from ..._kube.session import Session
+from ..._model.kinds import PART_OF
+from ..._model.trust import DEFAULT_HOSTS, KnownHost, armour, edited, gpg_key_id, parse_entries, parse_keys
+
+Data = Mapping[str, str]
+# From a ConfigMap's data to the keys that change. Null removes one.
+Changes = Callable[[Data], dict[str, str | None]]  # pylint: disable=unsupported-binary-operation
+
+_HOSTS_KEY = "ssh_known_hosts"
+_HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
+
+
+def planned_changes(params: Params) -> dict[str, Changes]:
+    """For each ConfigMap that the task concerns. Raises for bad input."""
+    removing = params["state"] == "absent"
+    changes: dict[str, Changes] = {}
+    if params["ssh_known_hosts"] or not params["keep_default_hosts"]:
+        entries = parse_entries(params["ssh_known_hosts"] or (), bare_hosts=removing)
+        if params["ssh_known_hosts"] and not entries:
+            raise InvalidInput("'ssh_known_hosts' holds no key. Check the variable or the scan that should fill it.")
+        add, drop = ([], entries) if removing else (entries, [])
+        if not params["keep_default_hosts"]:
+            drop += [KnownHost(host) for host in DEFAULT_HOSTS]
+        changes["argocd-ssh-known-hosts-cm"] = partial(_host_changes, add, drop)
+    if params["tls_certs"]:
+        changes["argocd-tls-certs-cm"] = partial(_certificate_changes, _certificates(params["tls_certs"], removing))
+    if params["gpg_keys"]:
+        changes["argocd-gpg-keys-cm"] = partial(_key_changes, _keys(params["gpg_keys"], removing))
+    return changes
+
+
+def _host_changes(add: list[KnownHost], drop: list[KnownHost], data: Data) -> dict[str, str | None]:
+    text = edited(data.get(_HOSTS_KEY, ""), add, drop)
+    return {} if text == data.get(_HOSTS_KEY, "") else {_HOSTS_KEY: text}
+
+
+def _certificates(given: Mapping[str, Any], removing: bool) -> dict[str, str | None]:
+    certificates: dict[str, str | None] = {}
+    for host, pem in given.items():
+        if len(host) > 253 or not _HOST_NAME.fullmatch(host):
+            raise InvalidInput(f"'tls_certs': {host!r} is not a host name. Give it without scheme, port or wildcard.")
+        if not (removing or pem is None or isinstance(pem, str)):
+            raise InvalidInput(f"'tls_certs.{host}' must be PEM text, or null to remove the host.")
+        certificates[host] = None if removing or pem is None else clean_certificates(pem, f"'tls_certs.{host}'")
+    return certificates
+
+
+def _certificate_changes(certificates: Mapping[str, str | None], data: Data) -> dict[str, str | None]:
+    return {host: pem for host, pem in certificates.items() if pem != data.get(host)}
+
+
+def _keys(given: list[str], removing: bool) -> dict[str, bytes | None]:
+    keys: dict[str, bytes | None] = {}
+    for index, text in enumerate(given):
+        if removing and (key_id := gpg_key_id(text)):
+            keys[key_id] = None
+        else:
+            parsed = parse_keys(text, f"'gpg_keys[{index}]'")
+            keys.update(dict.fromkeys(parsed) if removing else parsed)
+    return keys
+
+
+def _key_changes(keys: Mapping[str, bytes | None], data: Data) -> dict[str, str | None]:
+    changes: dict[str, str | None] = {}
+    for key_id, packets in keys.items():
+        if packets is None and key_id in data:
+            changes[key_id] = None
+        elif packets and not _holds_key(data.get(key_id, ""), key_id, packets):
+            changes[key_id] = armour(packets)
+    return changes
+
+
+def _holds_key(stored: str, key_id: str, packets: bytes) -> bool:
+    with suppress(InvalidInput):
+        return parse_keys(stored, key_id) == {key_id: packets}
+    return False
+
+
+def ensure_trust(session: Session, params: Params) -> Object:
+    changes = planned_changes(params)
+    if changes:
+        namespace = instance_namespace(session, params)
+        refs = {CONFIG_MAP.ref(name, namespace): change for name, change in changes.items()}
+        goals = [Edit(ref, partial(_edited, session, ref, change)) for ref, change in refs.items()]
+        reconcile_all(session, goals).raise_errors()
+    return {}
+
+
+def _edited(session: Session, ref: Ref, changes: Changes, current: Object | None) -> Object | None:
+    data = changes(dig(current, "data", default={}))
+    if current is None and not data:
+        return None
+    # Created before the instance, the ConfigMap would never get Argo CD's default hosts.
+    if current is None:
+        require_instance(session, ref.namespace or "")
+    return Resource(ref, {"data": data} if data else {}, labels=PART_OF).wanted(current)

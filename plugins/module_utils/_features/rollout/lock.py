@@ -1,0 +1,219 @@
+"""The Lease that keeps two runs of one rollout apart. It also carries the round, so only its holder can write that."""
+
+from __future__ import annotations
+
+import json
+import multiprocessing
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+from ..._base.errors import Failure
+from ..._base.fields import Object, dig
+from ..._base.files import compact_json, short_digest
+from ..._kube.kinds import LEASE
+from ..._kube.objects import PREFIX, Ref, annotations_of
+from ..._kube.reconcile import edit
+from ..._kube.session import Session
+from ..._model.kinds import ROLLOUT
+
+ROUND = f"{PREFIX}round"
+HOLDER = f"{PREFIX}holder"
+
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
+_RENEWALS_PER_TIMEOUT = 12
+_POLL_SECONDS = 0.5
+
+
+class LockLost(Failure):
+    """Another run holds the lock now, so this one must not touch anything."""
+
+
+class _Held(Failure):
+    def __init__(self, lease: Object) -> None:
+        super().__init__("held")
+        self.lease = lease
+
+
+def lease_ref(rollout: str, namespace: str) -> Ref:
+    return LEASE.ref(f"gitops-argocd-rollout-{rollout}", namespace)
+
+
+class Lock:
+    """`run` identifies the holder, and is the same in all tasks of one run. Writes here do not count as changes."""
+
+    def __init__(self, session: Session, namespace: str, rollout: str, run: str, timeout: int) -> None:
+        self.ref = lease_ref(rollout, namespace)
+        self.run = run
+        self._session = session
+        self._rollout = rollout
+        self._timeout = timeout
+        self._renewed = time.monotonic()
+        self._lost = False
+        self._writing = threading.Lock()
+
+    def acquire(self) -> Object:
+        """Sits out a dead run's lock if it is about to expire. A renewal proves that the other run is alive."""
+        first: Object | None = None
+        while True:
+            try:
+                return self._write(take=True)
+            except _Held as held:
+                if first is None and _seconds_left(held.lease) <= self._timeout:
+                    self._session.progress(f"Waiting to see whether the run that holds {self.ref} is still alive")
+                first = first or held.lease["spec"]
+                if held.lease["spec"] != first or _seconds_left(held.lease) > self._timeout:
+                    raise Failure(self._held_message(held.lease)) from None
+            time.sleep(_POLL_SECONDS)
+
+    def renew(self, seconds: int | None = None) -> Object:
+        return self._write(seconds=seconds)
+
+    def save(self, state: Object) -> None:
+        self._write(state=state)
+
+    def check(self) -> None:
+        """Called before writing to Applications."""
+        if self._lost or time.monotonic() - self._renewed > self._timeout / 2:
+            self.renew()
+
+    def release(self) -> None:
+        def let_go(lease: Object | None) -> Object | None:
+            if lease and _holder(lease) == self.run:
+                lease["spec"] = {}
+                lease["metadata"].get("annotations", {}).pop(HOLDER, None)
+            return lease
+
+        try:
+            edit(self._session.branch(), self.ref, let_go)
+        except Failure as failure:
+            self._session.warn(f"The lock {self.ref} was not released, and will expire by itself. {failure}")
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def keep() -> None:
+            while not stop.wait(self._timeout / _RENEWALS_PER_TIMEOUT):
+                try:
+                    self.renew()
+                except Failure:
+                    # An outage may pass. If the lock is lost meanwhile, `check` says so.
+                    continue
+
+        thread = threading.Thread(target=keep, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _write(self, *, take: bool = False, seconds: int | None = None, state: Object | None = None) -> Object:
+        def hold(stored: Object | None) -> Object:
+            lease = stored or self.ref.blank()
+            now = datetime.now(timezone.utc).strftime(_TIME_FORMAT)
+            if _holder(lease) != self.run:
+                self._check_free(lease, take)
+                lease["spec"] = {"holderIdentity": self.run, "acquireTime": now}
+            lease["spec"].update(renewTime=now, leaseDurationSeconds=seconds or self._timeout)
+            lease["metadata"].setdefault("labels", {})[ROLLOUT] = self._rollout
+            annotations = lease["metadata"].setdefault("annotations", {})
+            annotations[HOLDER] = compact_json(this_process())
+            if state is not None:
+                annotations[ROUND] = compact_json(state)
+            return lease
+
+        with self._writing:
+            started = time.monotonic()
+            lease = edit(self._session.branch(), self.ref, hold).after
+            self._renewed = started
+            return lease or {}
+
+    def _check_free(self, lease: Object, take: bool) -> None:
+        if not take:
+            self._lost = True
+            raise LockLost(
+                f"This run lost the lock of the rollout '{self._rollout}' ({self.ref}), so it stopped. The lock "
+                "expired and another run took it, or it was deleted. Run again. If a gate took that long, raise "
+                "'gate_timeout'."
+            )
+        if is_held(lease):
+            raise _Held(lease)
+
+    def _held_message(self, lease: Object) -> str:
+        host = annotated(lease, HOLDER).get("host", "another machine")
+        return (
+            f"Another run of the rollout '{self._rollout}' is under way, on {host} since "
+            f"{dig(lease, 'spec', 'acquireTime', default='')[:19]} UTC. Let it end, then run again. "
+            f"If it is dead, its lock ({self.ref}) expires in {max(0, round(_seconds_left(lease)))} s."
+        )
+
+
+def is_held(lease: Object) -> bool:
+    return bool(_holder(lease)) and _seconds_left(lease) > 0 and not has_ended(annotated(lease, HOLDER))
+
+
+def annotated(lease: Object | None, key: str) -> Object:
+    """The JSON in an annotation. What is damaged counts as empty."""
+    try:
+        value = json.loads(annotations_of(lease).get(key, "{}"))
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _holder(lease: Object) -> str | None:
+    return dig(lease, "spec", "holderIdentity") or None
+
+
+def _seconds_left(lease: Object) -> float:
+    renewed = dig(lease, "spec", "renewTime")
+    if not renewed:
+        return 0
+    age = datetime.now(timezone.utc) - datetime.strptime(renewed, _TIME_FORMAT).replace(tzinfo=timezone.utc)
+    return float(dig(lease, "spec", "leaseDurationSeconds", default=0) - age.total_seconds())
+
+
+def this_process() -> Object:
+    """Only on the fast path is the parent ansible-playbook, which lives as long as the run."""
+    holder: Object = {"host": socket.gethostname()}
+    parent, space = multiprocessing.parent_process(), _pid_space()
+    if parent and space:
+        holder.update(space=space, pids=[parent.pid, os.getpid()])
+    return holder
+
+
+def has_ended(holder: Object) -> bool:
+    """False unless it is certain."""
+    pids = holder.get("pids")
+    if not isinstance(pids, list) or not holder.get("space") or holder["space"] != _pid_space():
+        return False
+    return all(isinstance(pid, int) and pid > 0 and not _exists(pid) for pid in pids)
+
+
+def _pid_space() -> str | None:
+    """The same text only where process ids mean the same: one boot of one machine, and one container."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii")
+        identity = f"{socket.gethostname()} {boot} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return None
+    return short_digest(identity)
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.getpgid(pid)
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except ProcessLookupError:
+        return False
+    except (OSError, OverflowError):
+        return True
+    # In a container without an init process, nothing collects the dead.
+    return b"\nState:\tZ" not in status

@@ -1,0 +1,68 @@
+"""The clusters and repositories that are registered with an instance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from .._base.errors import Forbidden
+from .._base.fields import Object
+from .._kube.connection import target_endpoint
+from .._kube.endpoint import Endpoint, server_url
+from .._kube.kinds import SECRET
+from .._kube.session import Session
+from .._model.cluster import Cluster, cluster_of, planned_cluster, with_in_cluster
+from .._model.kinds import SECRET_TYPE
+from .._model.repository import REPOSITORY, TEMPLATE
+from .installation import read_settings
+
+
+def cluster_secrets(session: Session, namespace: str) -> list[Object]:
+    return session.client.list(SECRET, namespace, selector=f"{SECRET_TYPE}=cluster")
+
+
+def list_clusters(session: Session, namespace: str, *, with_hidden: bool = False) -> list[Cluster]:
+    """Sorted by name. Names and servers can repeat, since Argo CD does not prevent that."""
+    clusters = [cluster_of(secret) for secret in cluster_secrets(session, namespace)]
+    clusters = with_in_cluster(clusters, enabled=in_cluster_enabled(session, namespace))
+    return [cluster for cluster in clusters if with_hidden or not cluster.hidden]
+
+
+def in_cluster_enabled(session: Session, namespace: str) -> bool:
+    try:
+        return read_settings(session, namespace).get("cluster.inClusterEnabled") != "false"
+    except Forbidden:
+        return True
+
+
+def with_planned(session: Session, clusters: Iterable[Cluster], items: Iterable[Mapping[str, Any]]) -> list[Cluster]:
+    """`clusters` as they will be once the module `cluster` has run with `items`. It reads only the kubeconfig."""
+    by_server = {cluster.server: cluster for cluster in clusters}
+    servers = {cluster.name: cluster.server for cluster in by_server.values()}
+    for item in items:
+        named = servers.get(item.get("name") or "", "")
+        if item.get("state") == "absent" and item.get("name"):
+            by_server.pop(named, None)
+            continue
+        server = server_url(item["server"], "'server'") if item.get("server") else named
+        if item.get("target") and not item.get("server"):
+            server = target_endpoint(item["target"], session.options, session.runtime).server
+        current = by_server.pop(server, None) or by_server.pop(named, None)
+        if server and item.get("state") != "absent":
+            by_server[server] = planned_cluster(item, server, current)
+    return sorted(by_server.values(), key=lambda cluster: (cluster.name, cluster.server))
+
+
+def repository_secrets(session: Session, namespace: str) -> list[Object]:
+    return session.client.list(SECRET, namespace, selector=f"{SECRET_TYPE} in ({REPOSITORY},{TEMPLATE})")
+
+
+@contextmanager
+def visiting(session: Session, endpoint: Endpoint) -> Iterator[Session]:
+    """A session that ends with the block, since hundreds of clusters would otherwise use up the open files."""
+    visit = Session(session.runtime, session.options, endpoint, session.changes)
+    try:
+        yield visit
+    finally:
+        visit.close()

@@ -1,0 +1,484 @@
+"""An Application cut down to what a sync or a wait needs. Its size does not grow with the Application's."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._base.fields import Object, dig, stated
+from .._base.files import short_digest
+from .._kube.objects import PREFIX, Ref, annotations_of, finalizers_of, is_deleting
+from .kinds import APPLICATION, APPLICATION_SET, REFRESH, is_paused
+from .normalisation import normal_application_spec, without_zero_values
+
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+DELETION_APPROVED = "argocd.argoproj.io/deletion-approved"
+# Names in an operation's `info`.
+INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
+
+# One for each source.
+Commits = tuple[str, ...]
+
+_MAX_LINES = 10
+_MAX_TEXT = 1000
+_SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
+_HEALTH_ORDER = ("Healthy", "Suspended", "Progressing", "Missing", "Degraded", "Unknown")
+
+# Starts Helm values that an operation carries as text in place of `valuesObject`.
+_FROM_OBJECT = "# valuesObject\n"
+
+HYDRATE = "argocd.argoproj.io/hydrate"
+_WATCHED_PATHS = "argocd.argoproj.io/manifest-generate-paths"
+
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
+HOOK_FINALIZERS = ("post-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io")
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """The running operation, or else the last one."""
+
+    # Empty until the controller takes it up.
+    phase: str = ""
+    message: str = ""
+    initiator: str = ""
+    started_at: str = ""
+    commits: Commits = ()
+    sources_digest: str = ""
+    prune: bool = False
+    # False for a dry run, and for a sync of selected resources.
+    whole: bool = True
+    # It has applied or pruned something, or begun a hook.
+    has_acted: bool = False
+    failures: tuple[str, ...] = ()
+    applied_children: tuple[Ref, ...] = ()
+    # These three are set only on operations of this collection.
+    id: str = ""
+    spec_digest: str = ""
+    action: str = ""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.phase == "Succeeded"
+
+    @property
+    def failed(self) -> bool:
+        return self.phase in ("Failed", "Error")
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """What a successful sync deployed, with its hooks."""
+
+    commits: Commits
+    sources_digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    ref: Ref
+    uid: str = ""
+    version: int = 0
+    deleting: bool = False
+    # The value of the refresh annotation.
+    refresh: str | None = None
+    ignored: bool = False
+    deletion_approved: str = ""
+
+    project: str = "default"
+    destination: Object | None = None
+    policy: Object | None = None
+    multi_source: bool = False
+    # Each source's targetRevision.
+    targets: Commits = ("HEAD",)
+    spec_digest: str = ""
+    sources_digest: str = ""
+    # Unlike `spec_digest`, it tells a Helm value that is false, 0 or null from one that is absent.
+    exact_digest: str = ""
+    # What an operation must state for its revisions to hold.
+    operation_sources: tuple[Object, ...] = ()
+    hydration: Hydration | None = None
+
+    controller_namespace: str | None = None
+    # The status was computed from the present sources and destination, though perhaps long ago.
+    compared: bool = False
+    sync: str = "Unknown"
+    health: str = "Unknown"
+    # What the last comparison resolved `targets` to, and what the last successful sync deployed.
+    commits: Commits = ()
+    deployed: Commits = ()
+    errors: tuple[tuple[str, str], ...] = ()
+    out_of_sync: tuple[str, ...] = ()
+    only_pruning_left: bool = False
+    # Resources that left the source: whether a prune may delete one, and those that the last prune had to keep.
+    prunable: bool = False
+    kept: tuple[str, ...] = ()
+    only_kept_left: bool = False
+    released: Release | None = None
+    # The last sync ran hooks, or one is still in the cluster. Argo CD does not list those that only the source has.
+    has_hooks: bool = False
+    # An Argo Rollout is Suspended during each pause of a canary, and goes on by itself.
+    may_resume: bool = False
+    unhealthy: tuple[str, ...] = ()
+    # The worst health among the resources that exist, where Argo CD records it.
+    live_health: str | None = None
+    # Selected resources that the Application does not have.
+    unmatched: tuple[str, ...] = ()
+    children: tuple[Ref, ...] = ()
+    history: tuple[Object, ...] = ()
+
+    busy: bool = False
+    operation: Operation | None = None
+
+    @property
+    def auto_sync(self) -> bool:
+        return is_automated(self.policy)
+
+    @property
+    def refreshing(self) -> bool:
+        return self.refresh is not None
+
+    @property
+    def in_sync(self) -> bool:
+        """Synced, or as near as it gets: a resource with Prune=false stays OutOfSync for good."""
+        return self.sync == "Synced" or (self.sync == "OutOfSync" and self.only_kept_left)
+
+    def error(self, *kinds: str) -> str | None:
+        return "; ".join(f"{kind}: {text}" for kind, text in self.errors if kind in kinds) or None
+
+
+def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = False) -> State:
+    """With `selected`, what is said of resources, and `sync`, are about those alone."""
+    metadata, spec, status = app["metadata"], app.get("spec") or {}, app.get("status") or {}
+    annotations = metadata.get("annotations") or {}
+    resources = [item for item in status.get("resources") or () if not item.get("hook")]
+    unmatched = [want for want in selected if not any(_is_selected(item, want) for item in resources)]
+    sync = dig(status, "sync", "status") or "Unknown"
+    if selected:
+        resources = [item for item in resources if any(_is_selected(item, want) for want in selected)]
+    differing = [item for item in resources if item.get("status") == "OutOfSync"]
+    if selected and sync == "OutOfSync" and not differing:
+        sync = "Synced"
+    results = dig(status, "operationState", "syncResult", "resources", default=[])
+    spared = {_identity(item) for item in results if _was_spared(item)}
+    leftovers = [item for item in differing if item.get("requiresPruning")]
+    kept = [item for item in leftovers if _identity(item) in spared]
+    hydration = hydration_of(app)
+    return State(
+        ref=APPLICATION.ref_of(app),
+        uid=metadata.get("uid", ""),
+        version=int(metadata.get("resourceVersion", 0)),
+        deleting=is_deleting(app),
+        refresh=annotations.get(REFRESH),
+        ignored=is_paused(app),
+        deletion_approved=annotations.get(DELETION_APPROVED, ""),
+        project=spec.get("project") or "default",
+        destination=spec.get("destination"),
+        policy=spec.get("syncPolicy"),
+        multi_source=bool(spec.get("sources")) and not hydration,
+        targets=tuple(source.get("targetRevision") or "HEAD" for source in synced_sources(spec) or [{}]),
+        spec_digest=_digest(normal_application_spec(spec)),
+        sources_digest=sources_digest(spec),
+        exact_digest=exact_digest(spec),
+        operation_sources=operation_sources(spec),
+        hydration=hydration and replace(hydration, message=_short(hydration.message)),
+        controller_namespace=status.get("controllerNamespace"),
+        compared=is_compared(spec, dig(status, "sync", "comparedTo", default={})),
+        sync=sync,
+        health=dig(status, "health", "status") or "Unknown",
+        commits=commits_of(status.get("sync")),
+        deployed=commits_of((status.get("history") or [None])[-1]),
+        errors=_errors(status),
+        out_of_sync=_lines([resource_name(item) for item in differing]),
+        only_pruning_left=bool(differing) and len(leftovers) == len(differing),
+        prunable=len(kept) < len(leftovers),
+        kept=_lines([resource_name(item) for item in kept]),
+        only_kept_left=bool(differing) and len(kept) == len(differing),
+        released=_released(status),
+        has_hooks=any(
+            item.get("hookType") or item.get("hook") for item in (*results, *(status.get("resources") or ()))
+        ),
+        may_resume=_may_resume(resources),
+        unhealthy=_lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")]),
+        live_health=_live_health(status, resources),
+        unmatched=tuple(resource_name(want) for want in unmatched),
+        children=_children(item for item in resources if not item.get("requiresPruning")),
+        history=tuple(status.get("history") or ()) if history else (),
+        busy=app.get("operation") is not None,
+        operation=operation_of(app),
+    )
+
+
+def operation_of(app: Object) -> Operation | None:
+    progress = dig(app, "status", "operationState", default={})
+    if app.get("operation") is not None and progress.get("phase") not in ("Running", "Terminating"):
+        # The state, if any, is left from an earlier operation.
+        progress = {"operation": app["operation"]}
+    if not progress:
+        return None
+    request, result = progress.get("operation") or {}, progress.get("syncResult") or {}
+    info = {item.get("name"): item.get("value", "") for item in request.get("info") or ()}
+    resources = result.get("resources") or ()
+    by_itself = dig(request, "initiatedBy", "automated")
+    return Operation(
+        phase=progress.get("phase", ""),
+        message=_short(progress.get("message", "")),
+        initiator="auto-sync" if by_itself else dig(request, "initiatedBy", "username") or "an unnamed user",
+        started_at=progress.get("startedAt", ""),
+        commits=commits_of(result) or commits_of(request.get("sync")),
+        sources_digest=sources_digest(result),
+        prune=bool(dig(request, "sync", "prune")),
+        whole=not dig(request, "sync", "dryRun") and not dig(request, "sync", "resources"),
+        has_acted=bool(resources),
+        failures=_lines([f"{resource_name(item)}: {item.get('message', '')}" for item in resources if _failed(item)]),
+        applied_children=_children(item for item in resources if item.get("status") == "Synced"),
+        id=info.get(INFO_ID, ""),
+        spec_digest=info.get(INFO_SPEC, ""),
+        action=info.get(INFO_ACTION, ""),
+    )
+
+
+def commits_of(holder: Object | None) -> Commits:
+    revisions = dig(holder, "revisions") or [dig(holder, "revision")]
+    return tuple(revision or "" for revision in revisions) if any(revisions) else ()
+
+
+def sources_digest(holder: Object) -> str:
+    return _digest([plain_source(source) for source in synced_sources(holder)])
+
+
+def exact_digest(spec: Object) -> str:
+    return short_digest(json.dumps(normal_application_spec(spec), sort_keys=True))
+
+
+def _released(status: Object) -> Release | None:
+    progress = status.get("operationState") or {}
+    request, history = dig(progress, "operation", "sync", default={}), status.get("history") or []
+    # Auto-sync syncs only some resources when it heals a commit that it has synced.
+    is_healing = not history and dig(progress, "operation", "initiatedBy", "automated")
+    is_whole = not request.get("dryRun") and (not request.get("resources") or is_healing)
+    is_last = progress.get("phase") == "Succeeded" and is_whole and progress.get("syncResult")
+    if is_last and dig(request, "syncStrategy", "apply") is not None:
+        # That ran no hooks. A rollback returns to an entry that did.
+        release = _release_of(progress["syncResult"])
+        return release if release in map(_release_of, history[:-1]) else None
+    return _release_of(progress["syncResult"]) if is_last else _release_of(history[-1]) if history else None
+
+
+def _release_of(holder: Object) -> Release:
+    return Release(commits_of(holder), sources_digest(holder))
+
+
+def is_compared(spec: Object, compared_to: Object) -> bool:
+    sources = synced_sources(spec)
+    if not compared_to or (sources and _essence(sources) != _essence(synced_sources(compared_to))):
+        return False
+    destination = spec.get("destination") or {}
+    # Some releases fill in the server of a destination that is given by name.
+    keys = ("name" if destination.get("name") else "server", "namespace")
+    if any((destination.get(key) or "") != dig(compared_to, "destination", key, default="") for key in keys):
+        return False
+    return bool(_essence(spec.get("ignoreDifferences") or []) == _essence(compared_to.get("ignoreDifferences") or []))
+
+
+def resource_name(item: Object) -> str:
+    place = f"{item['namespace']}/" if item.get("namespace") else ""
+    return f"{item.get('kind')} {place}{item.get('name')}"
+
+
+def without_secret_data(message: str) -> str:
+    """kubectl may quote a Secret's data, between the start of its message and the reason."""
+    quoted = _SECRET_PATCH.search(message)
+    if not quoted:
+        return message
+    rest = message[quoted.end() :]
+    reason = rest.rpartition('": ')[2] if 'for: "' in rest else ""
+    return f"{message[: quoted.start()]} … {reason}"
+
+
+def _essence(value: Any) -> Any:
+    """Argo CD copies a spec into the status through typed merge patches, which lose nulls and empty values."""
+    if isinstance(value, list):
+        return [_essence(item) for item in value]
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _essence(item))}
+    return value
+
+
+def _digest(value: Any) -> str:
+    return short_digest(json.dumps(_essence(value), sort_keys=True))
+
+
+def _errors(status: Object) -> tuple[tuple[str, str], ...]:
+    conditions = [item for item in status.get("conditions") or () if item.get("type", "").endswith("Error")]
+    return tuple((item["type"], _short(item.get("message", ""))) for item in conditions[:_MAX_LINES])
+
+
+def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:
+    kinds = {(kind.group, kind.name): kind for kind in (APPLICATION, APPLICATION_SET)}
+    return tuple(
+        kind.ref(item["name"], item["namespace"])
+        for item in resources
+        if (kind := kinds.get((item.get("group", ""), item.get("kind", "")))) and item.get("namespace")
+    )
+
+
+def _is_selected(item: Object, want: Object) -> bool:
+    return all(item.get(key, "") == value for key, value in stated(**want).items())
+
+
+def _identity(item: Object) -> tuple[str, ...]:
+    return tuple(item.get(key) or "" for key in ("group", "kind", "namespace", "name"))
+
+
+def _was_spared(result: Object) -> bool:
+    return result.get("status") == "PruneSkipped" and "no prune" in result.get("message", "")
+
+
+def _may_resume(resources: list[Object]) -> bool:
+    rollouts = [item for item in resources if (item.get("group"), item.get("kind")) == ("argoproj.io", "Rollout")]
+    return bool(rollouts) and all(item in rollouts for item in resources if _health(item) == "Suspended")
+
+
+def _failed(item: Object) -> bool:
+    return item.get("status") == "SyncFailed" or item.get("hookPhase") in ("Failed", "Error")
+
+
+def _health(item: Object) -> str | None:
+    return dig(item, "health", "status") or None
+
+
+def _health_line(item: Object) -> str:
+    message = dig(item, "health", "message")
+    return f"{resource_name(item)} is {_health(item)}" + (f": {message}" if message else "")
+
+
+def _live_health(status: Object, resources: list[Object]) -> str | None:
+    if status.get("resourceHealthSource") == "appTree":
+        return None
+    found = {_health(item) for item in resources} - {"Missing"}
+    return next((health for health in reversed(_HEALTH_ORDER) if health in found), "Healthy")
+
+
+def _short(text: str) -> str:
+    """Tools put the cause at the end of a long message."""
+    text = " ".join(without_secret_data(text).split())
+    return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
+
+
+def _lines(lines: list[str]) -> tuple[str, ...]:
+    rest = [f"and {len(lines) - _MAX_LINES} more"] if len(lines) > _MAX_LINES else []
+    return (*(_short(line) for line in lines[:_MAX_LINES]), *rest)
+
+
+def sources_of(spec: Any) -> list[Object]:
+    """Of a spec, a comparison, a sync's result or an entry of the history. `sources` hides `source`."""
+    sources = dig(spec, "sources") or [dig(spec, "source")]
+    return [source for source in sources if isinstance(source, dict)] if isinstance(sources, list) else []
+
+
+def is_automated(sync_policy: Object | None) -> bool:
+    automated = dig(sync_policy, "automated")
+    return automated is not None and dig(automated, "enabled") is not False
+
+
+def synced_sources(holder: Object) -> list[Object]:
+    """As `sources_of`. Under a source hydrator it is the branch that the hydrator writes."""
+    if hydrator := holder.get("sourceHydrator"):
+        branch = hydrator.get("syncSource") or {}
+        url = branch.get("repoURL") or dig(hydrator, "drySource", "repoURL")
+        return [{"repoURL": url, "path": branch.get("path"), "targetRevision": branch.get("targetBranch")}]
+    return sources_of(holder)
+
+
+def operation_sources(spec: Object) -> tuple[Object, ...]:
+    """Before 3.2, Argo CD takes a `ref` source from its branch, whatever the revisions, unless these are stated."""
+    sources = [] if spec.get("sourceHydrator") else spec.get("sources") or []
+    return tuple(map(_portable, sources)) if any(source.get("ref") for source in sources) else ()
+
+
+def _portable(source: Object) -> Object:
+    """An operation travels in merge patches, which drop a null. To Helm a null removes a default."""
+    values = dig(source, "helm", "valuesObject")
+    if not _holds_null(values):
+        return source
+    helm = {key: value for key, value in source["helm"].items() if key != "valuesObject"}
+    return {**source, "helm": {**helm, "values": _FROM_OBJECT + json.dumps(values, ensure_ascii=False)}}
+
+
+def plain_source(source: Object) -> Object:
+    """The form in which a source of an operation equals the spec's."""
+    helm = source.get("helm") or {}
+    text = helm.get("values") or ""
+    values = helm.get("valuesObject")
+    if not values and text.startswith(_FROM_OBJECT):
+        try:
+            values = json.loads(text.removeprefix(_FROM_OBJECT))
+        except ValueError:
+            return source
+    # `valuesObject` hides `values`.
+    return {**source, "helm": {**helm, "values": None, "valuesObject": values}} if values else source
+
+
+def _holds_null(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(item is None or _holds_null(item) for item in items)
+
+
+@dataclass(frozen=True, slots=True)
+class Hydration:
+    # Empty while the present spec, or a newer commit, waits for its turn.
+    phase: str = ""
+    message: str = ""
+    dry_commit: str = ""
+    requested: bool = False
+    # It writes to another branch than the synced one, and something else carries that over.
+    staged: bool = False
+
+
+def hydration_of(app: Object) -> Hydration | None:
+    hydrator = dig(app, "spec", "sourceHydrator")
+    if not hydrator:
+        return None
+    annotations, status = annotations_of(app), dig(app, "status", "sourceHydrator", default={})
+    operation = status.get("currentOperation") or {}
+    phase, commit = operation.get("phase", ""), operation.get("drySHA", "")
+    is_outdated = without_zero_values(operation.get("sourceHydrator") or hydrator) != without_zero_values(hydrator)
+    # With watched paths, a commit that touches none of them is never hydrated.
+    is_behind = (status.get("lastComparedDryRevision") or commit) != commit and _WATCHED_PATHS not in annotations
+    return Hydration(
+        phase="" if is_outdated or (is_behind and phase == "Hydrated") else phase,
+        message=operation.get("message", ""),
+        dry_commit=commit,
+        requested=HYDRATE in annotations,
+        staged=bool(hydrator.get("hydrateTo")),
+    )
+
+
+def cascades(application: Object | None) -> bool:
+    return any(name.startswith(FINALIZER) for name in finalizers_of(application))
+
+
+def has_delete_hooks(application: Object | None) -> bool:
+    return any(name.startswith(HOOK_FINALIZERS) for name in finalizers_of(application))
+
+
+def takes_workloads(application: Object | None) -> bool:
+    """Whether its deletion acts on the cluster that it deploys to."""
+    return cascades(application) or has_delete_hooks(application)
+
+
+def set_cascade(application: Object, cascade: bool | None) -> None:
+    """None leaves the finalizer as it is."""
+    if cascade and not cascades(application) and not is_deleting(application):
+        application["metadata"]["finalizers"] = [*finalizers_of(application), FINALIZER]
+    elif cascade is False:
+        drop_finalizers(application, (FINALIZER,))
+
+
+def drop_finalizers(application: Object, prefixes: tuple[str, ...]) -> None:
+    if finalizers := finalizers_of(application):
+        application["metadata"]["finalizers"] = [name for name in finalizers if not name.startswith(prefixes)]

@@ -1,0 +1,256 @@
+"""A cluster Secret, read as strictly as Argo CD does."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+from typing import Any
+
+from .._base.errors import InvalidInput
+from .._base.fields import Object, dig
+from .._kube.endpoint import is_address, server_url
+from .._kube.merge import merge
+from .._kube.names import clean_annotations, clean_labels
+from .._kube.objects import LAST_APPLIED, PREFIX, annotations_of, decoded, labels_of
+from .kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
+
+# Each fact, and the annotation that records it.
+FACTS = {
+    "infra_id": f"{PREFIX}infra-id",
+    "platform": f"{PREFIX}platform",
+    "version": f"{PREFIX}version",
+    "kubernetes_version": f"{PREFIX}kubernetes-version",
+    "apps_domain": f"{PREFIX}apps-domain",
+}
+# Argo CD leaves these out too. The first can hold the credentials.
+_SYSTEM_ANNOTATIONS = (LAST_APPLIED, "managed-by")
+
+# On the hub's Secret, where the account is someone else's to look after.
+EXISTING_ACCOUNT = f"{PREFIX}service-account"
+
+MANAGER = "argocd-manager"
+
+TLS = "tlsClientConfig"
+
+# `bytes` stands for base64 text, and the key "*" for any key.
+_SHAPE: Object = {
+    "username": str,
+    "password": str,
+    "bearerToken": str,
+    "proxyUrl": str,
+    "disableCompression": bool,
+    TLS: {"insecure": bool, "serverName": str, "caData": bytes, "certData": bytes, "keyData": bytes},
+    "awsAuthConfig": {"clusterName": str, "roleARN": str, "profile": str},
+    "execProviderConfig": {
+        "command": str,
+        "args": [str],
+        "env": {"*": str},
+        "apiVersion": str,
+        "installHint": str,
+        "provideClusterInfo": bool,
+    },
+}
+_WORDS = {str: "text", bool: "true or false", bytes: "base64 text"}
+
+_ACCOUNT_PREFIX = "system:serviceaccount:"
+_LEGACY = "kubernetes.io/serviceaccount/"
+_YEAR_10000 = 253402300800
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """It holds no credentials."""
+
+    name: str
+    server: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    # Empty means all.
+    namespaces: tuple[str, ...] = ()
+    cluster_resources: bool = False
+    project: str | None = None
+    shard: int | None = None
+    # Those of FACTS that are recorded.
+    facts: Mapping[str, str] = field(default_factory=dict)
+    # aws, exec, token, basic, certificate or none.
+    auth: str = "none"
+    token_expiry: datetime | None = None
+    # None for the implicit in-cluster, and for a cluster that is only planned.
+    secret_name: str | None = None
+    # Why Argo CD does not see it.
+    hidden: str | None = None
+    # Only an item of the module `cluster` so far, so its facts may still come.
+    planned: bool = False
+
+    @property
+    def title(self) -> str:
+        """A registration need not have a name."""
+        return self.name or self.server
+
+
+IN_CLUSTER = Cluster(LOCAL_NAME, LOCAL_SERVER)
+
+
+def with_in_cluster(clusters: list[Cluster], *, enabled: bool) -> list[Cluster]:
+    """The registered clusters and the built-in one, sorted by name."""
+    if not any(cluster.server == LOCAL_SERVER and not cluster.hidden for cluster in clusters):
+        clusters = [*clusters, IN_CLUSTER]
+    if not enabled:
+        reason = "the setting cluster.inClusterEnabled is false"
+        clusters = [replace(one, hidden=reason) if one.server == LOCAL_SERVER else one for one in clusters]
+    return sorted(clusters, key=lambda cluster: (cluster.name, cluster.server))
+
+
+def cluster_of(secret: Object) -> Cluster:
+    data = decoded(secret)
+    config, problem = parse_config(data.get("config", ""))
+    annotations = {key: value for key, value in annotations_of(secret).items() if key not in _SYSTEM_ANNOTATIONS}
+    server, shard, auth = data.get("server", "").rstrip("/"), data.get("shard", ""), auth_of(config)
+    expires = claims_of(config["bearerToken"]).expires if auth == "token" else None
+    return Cluster(
+        name=data.get("name", ""),
+        server=server,
+        labels={key: value for key, value in labels_of(secret).items() if key != SECRET_TYPE},
+        annotations=annotations,
+        namespaces=tuple(name.strip() for name in data.get("namespaces", "").split(",") if name.strip()),
+        cluster_resources=data.get("clusterResources") == "true",
+        project=data.get("project") or None,
+        shard=int(shard) if re.fullmatch(r"[-+]?[0-9]{1,18}", shard) else None,
+        facts={fact: annotations[key] for fact, key in FACTS.items() if key in annotations},
+        auth=auth,
+        token_expiry=datetime.fromtimestamp(expires, timezone.utc) if expires else None,
+        secret_name=secret["metadata"]["name"],
+        hidden=problem or (None if server else "'server' is missing"),
+    )
+
+
+def planned_cluster(item: Mapping[str, Any], server: str | None = None, current: Cluster | None = None) -> Cluster:
+    """What an item of the module `cluster` will register. `server` is its target's address, where that is known."""
+    base = current or Cluster("", "", planned=True)
+    address = server_url(item["server"], "'server'") if item.get("server") else server or base.server
+    namespaces = item.get("namespaces")
+    changes: Object = {
+        "name": item.get("name") or base.name or (LOCAL_NAME if address == LOCAL_SERVER else address),
+        "server": address,
+        "labels": merge(dict(base.labels), clean_labels(item.get("labels"))),
+        "annotations": merge(dict(base.annotations), clean_annotations(item.get("annotations"))),
+    }
+    if namespaces is not None:
+        changes["namespaces"] = (namespaces,) if isinstance(namespaces, str) else tuple(dict.fromkeys(namespaces))
+    if item.get("cluster_resources") is not None:
+        changes["cluster_resources"] = item["cluster_resources"]
+    if item.get("project") is not None:
+        changes["project"] = item["project"] or None
+    if item.get("shard") is not None:
+        changes["shard"] = None if item["shard"] == -1 else item["shard"]
+    return replace(base, **changes)
+
+
+def parse_config(text: str) -> tuple[Object, str | None]:
+    """The config, or an empty one and why Argo CD cannot read it. The reason quotes no value."""
+    try:
+        config = json.loads(text or "null")
+    except (ValueError, RecursionError):
+        return {}, "'config' is not JSON"
+    problem = _mismatch(config, _SHAPE, "config")
+    return ({}, problem) if problem else (config or {}, None)
+
+
+def auth_of(config: Object) -> str:
+    """The kind of credentials that Argo CD picks."""
+    if config.get("awsAuthConfig") is not None:
+        return "aws"
+    if config.get("execProviderConfig") is not None:
+        return "exec"
+    if config.get("bearerToken"):
+        return "token"
+    if config.get("username"):
+        return "basic"
+    return "certificate" if dig(config, TLS, "certData") else "none"
+
+
+def _mismatch(value: Any, shape: Any, path: str) -> str | None:
+    if value is None or shape is None:
+        return None
+    if isinstance(shape, dict):
+        if not isinstance(value, dict):
+            return f"'{path}' is not a map"
+        # Go matches field names in any case.
+        folded = {key.lower(): inner for key, inner in shape.items()}
+        found = (_mismatch(value[key], folded.get(key.lower(), shape.get("*")), f"{path}.{key}") for key in value)
+        return next(filter(None, found), None)
+    if isinstance(shape, list):
+        if not isinstance(value, list):
+            return f"'{path}' is not a list"
+        return next(filter(None, (_mismatch(item, shape[0], path) for item in value)), None)
+    fits = _is_base64(value) if shape is bytes else isinstance(value, shape)
+    return None if fits else f"'{path}' is not {_WORDS[shape]}"
+
+
+def _is_base64(value: Any) -> bool:
+    try:
+        base64.b64decode(value.replace("\r", "").replace("\n", ""), validate=True)
+    except (AttributeError, ValueError):
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class Claims:
+    namespace: str | None = None
+    account: str | None = None
+    account_uid: str | None = None
+    # The Secret that a token without expiry lives in.
+    secret_name: str | None = None
+    # The name and UID of the Secret that a token with expiry is bound to.
+    anchor_name: str | None = None
+    anchor_uid: str | None = None
+    issued: int | None = None
+    expires: int | None = None
+
+
+def claims_of(token: str | None) -> Claims:
+    """Empty for a token that is not a JWT."""
+    payload = _payload(token or "")
+    subject = _text(payload.get("sub")) or ""
+    namespace, account = "", ""
+    if subject.startswith(_ACCOUNT_PREFIX):
+        namespace, _colon, account = subject.removeprefix(_ACCOUNT_PREFIX).partition(":")
+    uid = payload.get(f"{_LEGACY}service-account.uid") or dig(payload, "kubernetes.io", "serviceaccount", "uid")
+    return Claims(
+        namespace=namespace or None,
+        account=account or None,
+        account_uid=_text(uid),
+        secret_name=_text(payload.get(f"{_LEGACY}secret.name")),
+        anchor_name=_text(dig(payload, "kubernetes.io", "secret", "name")),
+        anchor_uid=_text(dig(payload, "kubernetes.io", "secret", "uid")),
+        issued=_time(payload.get("iat")),
+        expires=_time(payload.get("exp")),
+    )
+
+
+def _payload(token: str) -> Object:
+    try:
+        payload = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    except (IndexError, ValueError, RecursionError):
+        return {}
+    return payload if isinstance(payload, dict) else {}
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def _time(value: Any) -> int | None:
+    return int(value) if isinstance(value, (int, float)) and 0 < value < _YEAR_10000 else None
+
+
+def check_proxy(url: str, what: str) -> str:
+    url = url.strip()
+    if not is_address(url, ("http", "https", "socks5")):
+        raise InvalidInput(f"{what} is not an http, https or socks5 URL. Write it like http://proxy.example.com:3128.")
+    return url
