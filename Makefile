@@ -114,6 +114,7 @@ dist: $(VENV)/.done
 	$(BIN)/ansible-galaxy collection build --force --output-path dist
 
 generate: link $(VENV)/.done
+	$(BIN)/python -m tools.options
 	$(BIN)/python -m tools.schema
 	$(BIN)/python -m tools.interface
 

@@ -84,7 +84,7 @@ def _about(module: str, what: str) -> str:
 
 def _module(name: str) -> Json:
     module = variables.load_module(name)
-    return _object(module.options, documentation("module", name)["options"], module.required)
+    return _object(module.spec, documentation("module", name)["options"], module.required)
 
 
 def _object(spec: Json, docs: Json, also_required: tuple[str, ...] = ()) -> Json:

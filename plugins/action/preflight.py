@@ -15,7 +15,7 @@ from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import Params
+from ..module_utils._task.options import Options, Params
 from ..plugin_utils._action import is_own_playbook, untrusted
 from ..plugin_utils._hosts import chosen_hosts
 from ..plugin_utils._plain import plain
@@ -54,7 +54,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             self._check_host(scope)
             return {}
 
-        return untrusted(execute(Module(options={}, logic=check), given, runtime))
+        return untrusted(execute(Module(options=Options, logic=check), given, runtime))
 
     def _check_host(self, scope: Scope) -> None:
         """Ansible chooses a play's hosts before it reads any host's variables."""

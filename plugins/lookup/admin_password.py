@@ -57,7 +57,7 @@ from ..module_utils._instance.discovery import instance_namespace
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import NAMESPACE, Params
+from ..module_utils._task.options import Namespaced, Params
 from ..plugin_utils._plain import plain
 from ..plugin_utils._scope import Scope
 
@@ -79,7 +79,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
                 options = scope.connected(plain({**given, "namespace": namespace}, runtime.secrets))
             except InvalidInput as error:
                 raise AnsibleLookupError(str(error)) from None
-            result = execute(Module(NAMESPACE, read), options, runtime)
+            result = execute(Module(Namespaced, read), options, runtime)
             for warning in result.get("warnings", ()):
                 Display().warning(warning)
             if result.get("failed"):

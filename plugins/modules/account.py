@@ -16,10 +16,24 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from AccountOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: V(admin), or the name of a local account. Required, here or in each item of O(each).
     type: str
@@ -27,16 +41,19 @@ options:
     description: The password, of at most 72 bytes.
     type: str
   capabilities:
-    description: V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new account starts with V(login).
+    description: V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new account starts
+      with V(login).
     type: list
     elements: str
-    choices: [login, apiKey]
+    choices:
+      - login
+      - apiKey
   enabled:
     description: Whether the account can be used.
     type: bool
   instance:
-    description:
-      - The name of the ArgoCD resource. Needed only to choose the password of C(admin) before that resource exists.
+    description: The name of the ArgoCD resource. Needed only to choose the password of C(admin) before
+      that resource exists.
     type: str
   wait:
     description: Under an operator, wait until C(argocd-cm) shows the change.
@@ -64,24 +81,12 @@ password_changed:
   type: bool
 """
 
-from ..module_utils._features.access.account import check_account, ensure_account
+from ..module_utils._features.access.account import AccountOptions, check_account, ensure_account
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "account_password": {"type": "str", "no_log": True},
-        "capabilities": {"type": "list", "elements": "str", "choices": ["login", "apiKey"]},
-        "enabled": {"type": "bool"},
-        "instance": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-    },
-    required=("name",),
+    options=AccountOptions,
     check=check_account,
     logic=ensure_account,
     each=Each.IN_ORDER,

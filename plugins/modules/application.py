@@ -15,12 +15,39 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.metadata
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.strategy
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ApplicationOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  strategy:
+    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    type: str
+    choices:
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
+        stay.
+      merge: Only the named fields change.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+    default: apply
+  labels:
+    description: Labels to set. V(null) removes one, and those that others set stay.
+    type: dict
+  annotations:
+    description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The Application's name. Required, here or in each item of O(each).
     type: str
@@ -51,7 +78,8 @@ options:
   auto_sync:
     description:
       - Whether Argo CD syncs by itself when the source changes.
-      - With O(strategy=merge), V(false) keeps O(auto_prune) and O(self_heal) for later, from Argo CD 3.1.
+      - With O(strategy=merge), V(false) keeps O(auto_prune) and O(self_heal) for later, from Argo
+        CD 3.1.
     type: bool
   auto_prune:
     description: Whether auto-sync deletes resources that left the source.
@@ -60,7 +88,8 @@ options:
     description: Whether auto-sync undoes changes made in the cluster.
     type: bool
   sync_options:
-    description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would ignore is an error.
+    description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
+      ignore is an error.
     type: list
     elements: str
   helm:
@@ -70,24 +99,27 @@ options:
     description: The fields of C(spec.source.kustomize).
     type: dict
   spec:
-    description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes one.
+    description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
+      one.
     type: dict
   app_namespace:
     description: The namespace of the Application itself, where that is not the instance's.
     type: str
   cascade:
     description:
-      - Whether deleting the Application also deletes what it deployed. It sets or clears the resources finalizer,
-        which stays as it is if this is omitted.
+      - Whether deleting the Application also deletes what it deployed. It sets or clears the resources
+        finalizer, which stays as it is if this is omitted.
       - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
       - V(false) runs no delete hooks, and releases one that is stuck deleting.
     type: bool
   wait:
     description:
-      - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until it is gone.
-      - It needs O(auto_sync) or someone else who syncs. Auto-sync does not start for a source that differs only in its
-        hooks, so the task starts that sync.
-      - The task fails if a sync window is closed, or if an ApplicationSet or a parent undoes the change.
+      - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until
+        it is gone.
+      - It needs O(auto_sync) or someone else who syncs. Auto-sync does not start for a source that
+        differs only in its hooks, so the task starts that sync.
+      - The task fails if a sync window is closed, or if an ApplicationSet or a parent undoes the
+        change.
     type: bool
     default: false
   accept_suspended:
@@ -96,7 +128,8 @@ options:
     default: false
   confirm_deletion:
     description:
-      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm) holds.
+      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
+        holds.
       - Otherwise a task with O(wait) fails at once.
     type: bool
     default: false
@@ -150,25 +183,13 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.applications.application import ensure_applications
+from ..module_utils._features.applications.application import ApplicationOptions, ensure_applications
 from ..module_utils._model.application_spec import check_application
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
-from ..module_utils._task.specs import APPLICATION_CONSTRAINTS, APPLICATION_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **APPLICATION_OPTIONS,
-        **WAIT_TIMEOUT,
-        "wait": {"type": "bool", "default": False},
-        "accept_suspended": {"type": "bool", "default": False},
-        "confirm_deletion": {"type": "bool", "default": False},
-    },
-    required=("name",),
-    constraints=APPLICATION_CONSTRAINTS,
+    options=ApplicationOptions,
     check=check_application,
     logic=ensure_applications,
     each=Each.TOGETHER,

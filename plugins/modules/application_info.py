@@ -14,8 +14,12 @@ description:
   - For a status that is certain to be current, run M(gitops.argocd.application_sync) with C(action=refresh) first.
 extends_documentation_fragment:
   - gitops.argocd.options
-  - gitops.argocd.options.namespace
+# Written by `make generate`, from ApplicationInfoOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
   name:
     description: Only the Application of this name.
     type: str
@@ -97,14 +101,13 @@ applications:
       elements: dict
 """
 
-from ..module_utils._features.applications.application_info import describe_applications
+from ..module_utils._features.applications.application_info import ApplicationInfoOptions, describe_applications
 from ..module_utils._features.applications.application_sync import check_choice
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, "name": {"type": "str"}, "selector": {"type": "str"}, "app_namespace": {"type": "str"}},
+    options=ApplicationInfoOptions,
     check=check_choice,
     logic=describe_applications,
 )

@@ -17,9 +17,17 @@ description:
     status, and asks for no refresh.
 extends_documentation_fragment:
   - gitops.argocd.options
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ApplicationSyncOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The Application. The task fails if it is absent or gets deleted. Give this or O(selector).
     type: str
@@ -38,16 +46,19 @@ options:
       sync: Compare afresh, sync if that is needed, and wait until Synced and Healthy.
       wait: Wait until Synced and Healthy, and start no sync.
       refresh: Compare afresh.
-      rollback: Deploy an entry of the history again, and wait until Healthy. The spec stays as it is.
+      rollback: Deploy an entry of the history again, and wait until Healthy. The spec stays as it
+        is.
       terminate: Stop the running operation, if there is one.
     default: sync
   revision:
     description:
-      - The only revision that counts. A sync deploys it without changing the spec, which auto-sync does not allow.
+      - The only revision that counts. A sync deploys it without changing the spec, which auto-sync
+        does not allow.
       - For V(wait), a commit or the spec's own revision. For V(rollback), a commit in the history.
     type: str
   revisions:
-    description: As O(revision), with one for each item of C(spec.sources). An empty string follows the spec.
+    description: As O(revision), with one for each item of C(spec.sources). An empty string follows
+      the spec.
     type: list
     elements: str
   history_id:
@@ -57,7 +68,8 @@ options:
     type: int
   prune:
     description:
-      - Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false) stays.
+      - Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false)
+        stays.
       - Without it, a sync that leaves the Application OutOfSync fails.
     type: bool
     default: false
@@ -66,14 +78,15 @@ options:
     type: bool
     default: false
   resources:
-    description: Sync, or wait for, only these resources. Such a sync runs no hooks and is not added to the history.
+    description: Sync, or wait for, only these resources. Such a sync runs no hooks and is not added
+      to the history.
     type: list
     elements: dict
     suboptions:
       group:
         description: The API group, such as C(apps). Empty for the core group.
         type: str
-        default: ""
+        default: ''
       kind:
         description: The kind.
         type: str
@@ -86,22 +99,24 @@ options:
         description: The namespace. Any, if omitted.
         type: str
   when_synced:
-    description:
-      - What to do with an Application that is Synced already. Hooks do not count for that status, so a commit that
-        changes only a hook is Synced before it has run.
+    description: What to do with an Application that is Synced already. Hooks do not count for that
+      status, so a commit that changes only a hook is Synced before it has run.
     type: str
     choices:
       once: Sync it if this commit was never synced with these sources, or if that sync failed.
-      skip: Start no operation, unless the last sync of this revision failed. A wait does not ask whether hooks ran.
+      skip: Start no operation, unless the last sync of this revision failed. A wait does not ask
+        whether hooks ran.
       sync: Sync it all the same, which runs its hooks.
     default: once
   accept_suspended:
-    description: Take the health Suspended, as of a paused Deployment, for a success. Otherwise it fails at once.
+    description: Take the health Suspended, as of a paused Deployment, for a success. Otherwise it
+      fails at once.
     type: bool
     default: false
   confirm_deletion:
     description:
-      - Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before the task.
+      - Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before
+        the task.
       - Otherwise the task fails at once, and the operation stays paused.
     type: bool
     default: false
@@ -111,12 +126,14 @@ options:
     default: false
   recursive:
     description:
-      - Do the same to the Applications that these deploy, down to the leaves, also to those that appear meanwhile.
+      - Do the same to the Applications that these deploy, down to the leaves, also to those that
+        appear meanwhile.
       - O(prune) and O(force) apply to them too. O(revision) and O(resources) do not.
     type: bool
     default: false
   wait:
-    description: Whether to wait for the outcome. With V(false), the task ends once the request is written.
+    description: Whether to wait for the outcome. With V(false), the task ends once the request is
+      written.
     type: bool
     default: true
 """
@@ -217,44 +234,12 @@ revisions:
   elements: str
 """
 
-from ..module_utils._features.applications.application_sync import check_sync, sync_applications
-from ..module_utils._model.sync import ACTIONS
+from ..module_utils._features.applications.application_sync import ApplicationSyncOptions, check_sync, sync_applications
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
-RESOURCE = {
-    "group": {"type": "str", "default": ""},
-    "kind": {"type": "str", "required": True},
-    "name": {"type": "str", "required": True},
-    "namespace": {"type": "str"},
-}
-
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "selector": {"type": "str"},
-        "app_namespace": {"type": "str"},
-        "action": {"type": "str", "choices": list(ACTIONS), "default": "sync"},
-        "revision": {"type": "str"},
-        "revisions": {"type": "list", "elements": "str"},
-        "history_id": {"type": "int"},
-        "prune": {"type": "bool", "default": False},
-        "force": {"type": "bool", "default": False},
-        "resources": {"type": "list", "elements": "dict", "options": RESOURCE},
-        "when_synced": {"type": "str", "choices": ["once", "skip", "sync"], "default": "once"},
-        "accept_suspended": {"type": "bool", "default": False},
-        "confirm_deletion": {"type": "bool", "default": False},
-        "hard_refresh": {"type": "bool", "default": False},
-        "recursive": {"type": "bool", "default": False},
-        "wait": {"type": "bool", "default": True},
-    },
-    constraints={
-        "mutually_exclusive": [("name", "selector"), ("revision", "revisions", "history_id")],
-        "required_one_of": [("name", "selector")],
-    },
+    options=ApplicationSyncOptions,
     check=check_sync,
     logic=sync_applications,
 )

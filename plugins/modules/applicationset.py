@@ -17,12 +17,51 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.metadata
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.strategy
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ApplicationsetOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  strategy:
+    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    type: str
+    choices:
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
+        stay.
+      merge: Only the named fields change.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+    default: apply
+  labels:
+    description: Labels to set. V(null) removes one, and those that others set stay.
+    type: dict
+  annotations:
+    description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
+  max_deletions:
+    description: If an edit would make Argo CD delete more Applications than this, the task fails
+      before any write.
+    type: int
+    default: 5
+  cascade:
+    description:
+      - It must be stated to delete the set if one of its Applications has the resources finalizer
+        or delete hooks. V(true) deletes them, and those with the finalizer take their workloads along.
+        V(false) keeps them and their workloads.
+      - An edit that drops or renames such an Application needs V(true).
+    type: bool
   name:
     description: The ApplicationSet's name. Required, here or in each item of O(each).
     type: str
@@ -34,20 +73,10 @@ options:
   app_namespace:
     description: The namespace of the ApplicationSet itself, where that is not the instance's.
     type: str
-  cascade:
-    description:
-      - It must be stated to delete the set if one of its Applications has the resources finalizer or delete hooks.
-        V(true) deletes them, and those with the finalizer take their workloads along. V(false) keeps them and their
-        workloads.
-      - An edit that drops or renames such an Application needs V(true).
-    type: bool
-  max_deletions:
-    description: If an edit would make Argo CD delete more Applications than this, the task fails before any write.
-    type: int
-    default: 5
   wait:
     description:
-      - Wait until the controller has generated the Applications of this spec, or until a deletion has finished.
+      - Wait until the controller has generated the Applications of this spec, or until a deletion
+        has finished.
       - It does not wait for their health; M(gitops.argocd.application_sync) does.
     type: bool
     default: false
@@ -100,26 +129,13 @@ applications:
   elements: str
 """
 
-from ..module_utils._features.applications.applicationset import ensure_applicationsets
+from ..module_utils._features.applications.applicationset import ApplicationsetOptions, ensure_applicationsets
 from ..module_utils._model.applicationset import check_applicationset
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import DELETION, METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **DELETION,
-        **METADATA,
-        **NAMESPACE,
-        **STATE,
-        **STRATEGY,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "spec": {"type": "dict"},
-        "app_namespace": {"type": "str"},
-        "wait": {"type": "bool", "default": False},
-    },
-    required=("name",),
+    options=ApplicationsetOptions,
     check=check_applicationset,
     logic=ensure_applicationsets,
     each=Each.TOGETHER,

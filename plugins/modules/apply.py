@@ -18,19 +18,80 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.ownership
-  - gitops.argocd.options.state
-  - gitops.argocd.options.strategy
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ApplyOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  strategy:
+    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    type: str
+    choices:
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
+        stay.
+      merge: Only the named fields change.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+    default: apply
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
+  owner:
+    description:
+      - A name for this set of objects, stored in their label C(gitops.argocd/owner).
+      - An object of another owner is an error. One without an owner is taken over when the task writes
+        it.
+    type: str
+  exclusive:
+    description: Delete what O(owner) wrote earlier for this instance and no longer names, in every
+      namespace that the user may list. Empty input deletes nothing.
+    type: bool
+    default: false
+  adopt:
+    description: Take over, or delete, the named objects even if O(owner) did not write them.
+    type: bool
+    default: false
+  max_deletions:
+    description:
+      - If the task would delete more objects than this, it fails before any write.
+      - The Applications that Argo CD would delete because of the task count too.
+    type: int
+    default: 5
+  cascade:
+    description:
+      - Whether deleting an Application also deletes what it deployed. It sets or clears the resources
+        finalizer, which stays as it is if this is omitted.
+      - Deleting an Application that has the finalizer or delete hooks needs it stated.
+      - An edit that makes an ApplicationSet drop such an Application needs V(true).
+    type: bool
+  accept_suspended:
+    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
+        holds.
+      - Otherwise a task with O(wait) fails at once.
+    type: bool
+    default: false
   src:
     description:
       - Files, folders and globs, relative to the playbook. One that finds nothing is an error.
       - A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders.
-        Endings may be in any case. Hidden files are skipped, and C(apps/*) skips files with other endings.
-      - With O(exclusive), the task fails if it would delete an object while a file or folder is empty, or while a file
-        that is not read, such as one in a subfolder, still holds that object.
+        Endings may be in any case. Hidden files are skipped, and C(apps/*) skips files with other
+        endings.
+      - With O(exclusive), the task fails if it would delete an object while a file or folder is empty,
+        or while a file that is not read, such as one in a subfolder, still holds that object.
     type: list
     elements: str
   definitions:
@@ -42,9 +103,8 @@ options:
     type: bool
     default: false
   wait:
-    description:
-      - Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and what
-        was deleted is gone. It syncs no Application that lacks auto-sync.
+    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
+      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
     type: bool
     default: false
 """
@@ -94,24 +154,12 @@ would_delete:
   elements: str
 """
 
-from ..module_utils._features.applications.apply import apply_manifests, check_apply
+from ..module_utils._features.applications.apply import ApplyOptions, apply_manifests, check_apply
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, OWNERSHIP, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **OWNERSHIP,
-        **STATE,
-        **STRATEGY,
-        **WAIT_TIMEOUT,
-        "src": {"type": "list", "elements": "str"},
-        "definitions": {"type": "list", "elements": "dict"},
-        "allow_in_use": {"type": "bool", "default": False},
-        "wait": {"type": "bool", "default": False},
-    },
-    constraints={"mutually_exclusive": [("src", "definitions")]},
+    options=ApplyOptions,
     check=check_apply,
     logic=apply_manifests,
     each=Each.IN_ORDER,

@@ -25,20 +25,27 @@ notes:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
+# Written by `make generate`, from BackupOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
   dest:
     description: The file to write. Its folder must exist. Required, here or in each item of O(each).
     type: str
   keep:
-    description: How many replaced backups stay beside the file. Older ones are deleted. Without it, all stay.
+    description: How many replaced backups stay beside the file. Older ones are deleted. Without it,
+      all stay.
     type: int
     version_added: 2.0.0
   passphrase:
-    description: Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory, by design.
+    description: Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory,
+      by design.
     type: str
   recipients:
-    description: Encrypts to these public keys, of age or SSH, so that the job holds nothing that opens the file.
+    description: Encrypts to these public keys, of age or SSH, so that the job holds nothing that
+      opens the file.
     type: list
     elements: str
   plaintext:
@@ -86,21 +93,12 @@ removed:
   elements: str
 """
 
-from ..module_utils._features.backup.backup import back_up, check_backup
+from ..module_utils._features.backup.backup import BackupOptions, back_up, check_backup
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        "dest": {"type": "str"},
-        "keep": {"type": "int"},
-        "passphrase": {"type": "str", "no_log": True},
-        "recipients": {"type": "list", "elements": "str"},
-        "plaintext": {"type": "bool", "default": False},
-    },
-    required=("dest",),
+    options=BackupOptions,
     check=check_backup,
     logic=back_up,
     each=Each.IN_ORDER,

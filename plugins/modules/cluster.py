@@ -18,23 +18,96 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.metadata
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.target
+# Written by `make generate`, from ClusterOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  labels:
+    description: Labels to set. V(null) removes one, and those that others set stay.
+    type: dict
+  annotations:
+    description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
+  target:
+    description:
+      - How this task reaches the cluster. It inherits no host, identity or TLS setting from the task
+        or the environment.
+      - Argo CD gets its O(target.ca_cert) and O(target.validate_certs). Argo CD's proxy is O(cluster_proxy).
+        A kubeconfig's C(insecure-skip-tls-verify) never reaches Argo CD.
+      - With O(state=absent), the task also removes what it created there.
+    type: dict
+    suboptions:
+      kubeconfig:
+        description: As O(kubeconfig), for that cluster.
+        type: raw
+      context:
+        description: As O(context), for that cluster.
+        type: str
+      host:
+        description: As O(host), for that cluster.
+        type: str
+      api_key:
+        description: As O(api_key), for that cluster.
+        type: str
+      ca_cert:
+        description: As O(ca_cert), for that cluster.
+        type: str
+        aliases:
+          - ssl_ca_cert
+      validate_certs:
+        description: As O(validate_certs), for that cluster.
+        type: bool
+        aliases:
+          - verify_ssl
+      client_cert:
+        description: As O(client_cert), for that cluster.
+        type: str
+        aliases:
+          - cert_file
+      client_key:
+        description: As O(client_key), for that cluster.
+        type: str
+        aliases:
+          - key_file
+      username:
+        description: As O(username), for that cluster.
+        type: str
+      password:
+        description: As O(password), for that cluster.
+        type: str
+      proxy:
+        description: As O(proxy), for that cluster.
+        type: str
+      no_proxy:
+        description: As O(no_proxy), for that cluster.
+        type: str
+      impersonate_user:
+        description: As O(impersonate_user), for that cluster.
+        type: str
+      impersonate_groups:
+        description: As O(impersonate_groups), for that cluster.
+        type: list
+        elements: str
+      in_cluster:
+        description: As O(in_cluster), for that cluster.
+        type: bool
+      request_timeout:
+        description: As O(request_timeout), for that cluster.
+        type: int
   name:
     description:
       - The cluster's name in Argo CD. A new cluster without one is called by its address.
       - Alone, it edits or removes a cluster that is registered.
     type: str
-  target:
-    description:
-      - How this task reaches the cluster. It inherits no host, identity or TLS setting from the task or the
-        environment.
-      - Argo CD gets its O(target.ca_cert) and O(target.validate_certs). Argo CD's proxy is O(cluster_proxy).
-        A kubeconfig's C(insecure-skip-tls-verify) never reaches Argo CD.
-      - With O(state=absent), the task also removes what it created there.
   server:
     description:
       - The address at which Argo CD reaches the cluster, if that is not the target's.
@@ -42,7 +115,8 @@ options:
     type: str
   credentials:
     description:
-      - What Argo CD uses for the cluster. A login given here replaces the stored one, and no account is created.
+      - What Argo CD uses for the cluster. A login given here replaces the stored one, and no account
+        is created.
       - The TLS settings override the target's, and otherwise stay as they are when omitted.
     type: dict
     suboptions:
@@ -157,17 +231,19 @@ options:
     description: How many seconds before its end a token is renewed. A third of its lifetime if omitted.
     type: int
   allow_in_use:
-    description: Remove, rename or move the cluster although Applications deploy to it. Their workloads stay there.
+    description: Remove, rename or move the cluster although Applications deploy to it. Their workloads
+      stay there.
     type: bool
     default: false
-  cascade:
-    description: V(true) accepts that an ApplicationSet deletes Applications with their workloads, because of a new
-      name, label or annotation, or because the cluster is removed.
-    type: bool
   max_deletions:
-    description: If ApplicationSets would delete more Applications than this, the task fails before any write.
+    description: If ApplicationSets would delete more Applications than this, the task fails before
+      any write.
     type: int
     default: 5
+  cascade:
+    description: V(true) accepts that an ApplicationSet deletes Applications with their workloads,
+      because of a new name, label or annotation, or because the cluster is removed.
+    type: bool
 """
 
 EXAMPLES = r"""
@@ -221,14 +297,12 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.clusters.cluster import check_cluster, cluster_label, ensure_clusters
+from ..module_utils._features.clusters.cluster import ClusterOptions, check_cluster, cluster_label, ensure_clusters
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE
-from ..module_utils._task.specs import CLUSTER_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, **STATE, **CLUSTER_OPTIONS},
+    options=ClusterOptions,
     check=check_cluster,
     logic=ensure_clusters,
     each=Each.TOGETHER,

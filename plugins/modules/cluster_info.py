@@ -14,8 +14,12 @@ description:
   - It contacts only the hub.
 extends_documentation_fragment:
   - gitops.argocd.options
-  - gitops.argocd.options.namespace
+# Written by `make generate`, from ClusterInfoOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
   name:
     description: Only the cluster with this name.
     type: str
@@ -89,13 +93,12 @@ hidden:
   elements: dict
 """
 
-from ..module_utils._features.clusters.cluster_info import check_query, cluster_info
+from ..module_utils._features.clusters.cluster_info import ClusterInfoOptions, check_query, cluster_info
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, "name": {"type": "str"}, "selector": {"type": "str"}},
+    options=ClusterInfoOptions,
     check=check_query,
     logic=cluster_info,
 )

@@ -16,11 +16,86 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.target
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ControllerRbacOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  target:
+    description: How to reach the cluster of O(service_account), if that is not the task's own. It
+      inherits no host, identity or TLS setting from the task or the environment.
+    type: dict
+    suboptions:
+      kubeconfig:
+        description: As O(kubeconfig), for that cluster.
+        type: raw
+      context:
+        description: As O(context), for that cluster.
+        type: str
+      host:
+        description: As O(host), for that cluster.
+        type: str
+      api_key:
+        description: As O(api_key), for that cluster.
+        type: str
+      ca_cert:
+        description: As O(ca_cert), for that cluster.
+        type: str
+        aliases:
+          - ssl_ca_cert
+      validate_certs:
+        description: As O(validate_certs), for that cluster.
+        type: bool
+        aliases:
+          - verify_ssl
+      client_cert:
+        description: As O(client_cert), for that cluster.
+        type: str
+        aliases:
+          - cert_file
+      client_key:
+        description: As O(client_key), for that cluster.
+        type: str
+        aliases:
+          - key_file
+      username:
+        description: As O(username), for that cluster.
+        type: str
+      password:
+        description: As O(password), for that cluster.
+        type: str
+      proxy:
+        description: As O(proxy), for that cluster.
+        type: str
+      no_proxy:
+        description: As O(no_proxy), for that cluster.
+        type: str
+      impersonate_user:
+        description: As O(impersonate_user), for that cluster.
+        type: str
+      impersonate_groups:
+        description: As O(impersonate_groups), for that cluster.
+        type: list
+        elements: str
+      in_cluster:
+        description: As O(in_cluster), for that cluster.
+        type: bool
+      request_timeout:
+        description: As O(request_timeout), for that cluster.
+        type: int
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The grant's name.
     type: str
@@ -59,7 +134,8 @@ options:
     elements: str
   managed_namespaces:
     description:
-      - Namespaces to label C(argocd.argoproj.io/managed-by), so that the operator grants the instance its rights there.
+      - Namespaces to label C(argocd.argoproj.io/managed-by), so that the operator grants the instance
+        its rights there.
       - It needs an operator. A namespace keeps the label as long as any grant names it.
     type: list
     elements: str
@@ -68,9 +144,8 @@ options:
     type: bool
     default: false
   service_account:
-    description:
-      - Grant to this ServiceAccount instead of the controller's, such as the one through which Argo CD reaches a
-        registered cluster. That cluster needs no instance.
+    description: Grant to this ServiceAccount instead of the controller's, such as the one through
+      which Argo CD reaches a registered cluster. That cluster needs no instance.
     type: dict
     suboptions:
       name:
@@ -81,10 +156,6 @@ options:
         description: Its namespace.
         type: str
         required: true
-  target:
-    description:
-      - How to reach the cluster of O(service_account), if that is not the task's own. It inherits no host, identity or
-        TLS setting from the task or the environment.
   wait:
     description: Wait until the operator has bound the controller in each of O(managed_namespaces).
     type: bool
@@ -123,35 +194,17 @@ service_account:
   type: dict
 """
 
-from ..module_utils._features.access.controller_rbac import check_controller_rbac, ensure_controller_rbac, grant_name
+from ..module_utils._features.access.controller_rbac import (
+    ControllerRbacOptions,
+    check_controller_rbac,
+    ensure_controller_rbac,
+    grant_name,
+)
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, TARGET, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
-_RULE_FIELDS = ("apiGroups", "resources", "verbs", "resourceNames", "nonResourceURLs")
-
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **TARGET,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str", "default": "default"},
-        "rules": {
-            "type": "list",
-            "elements": "dict",
-            "options": {field: {"type": "list", "elements": "str"} for field in _RULE_FIELDS},
-        },
-        "cluster_admin": {"type": "bool"},
-        "namespaces": {"type": "list", "elements": "str"},
-        "managed_namespaces": {"type": "list", "elements": "str"},
-        "create_namespaces": {"type": "bool", "default": False},
-        "service_account": {
-            "type": "dict",
-            "options": {"name": {"type": "str", "required": True}, "namespace": {"type": "str", "required": True}},
-        },
-        "wait": {"type": "bool", "default": True},
-    },
+    options=ControllerRbacOptions,
     check=check_controller_rbac,
     logic=ensure_controller_rbac,
     each=Each.IN_ORDER,

@@ -18,24 +18,28 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
+# Written by `make generate`, from DiagnosisInfoOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
   applications:
-    description:
-      - Only these Applications, each as C(name) or C(namespace/name). The instance itself is always checked.
+    description: Only these Applications, each as C(name) or C(namespace/name). The instance itself
+      is always checked.
     type: list
     elements: str
   selector:
-    description: Only Applications whose labels match, such as C(env=pro,tier in (web,api)). At least one must.
+    description: Only Applications whose labels match, such as C(env=pro,tier in (web,api)). At least
+      one must.
     type: str
   ignore:
     description: The ids of findings to leave out.
     type: list
     elements: str
   contact_clusters:
-    description:
-      - Whether to ask each registered cluster that has Applications what Argo CD may do there, with Argo CD's stored
-        credentials. A credential plugin is never run.
+    description: Whether to ask each registered cluster that has Applications what Argo CD may do
+      there, with Argo CD's stored credentials. A credential plugin is never run.
     type: bool
     default: true
   expiring_within:
@@ -45,14 +49,19 @@ options:
     type: int
   version:
     description:
-      - The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of the controller's image.
-      - State it where the image is named by its digest, as under an operator. Upgrade notes are checked only if the
-        release is known.
+      - The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of the controller's
+        image.
+      - State it where the image is named by its digest, as under an operator. Upgrade notes are checked
+        only if the release is known.
     type: str
   fail_on:
     description: Fail if there is a finding of this severity or a worse one.
     type: str
-    choices: [error, warning, info, never]
+    choices:
+      - error
+      - warning
+      - info
+      - never
     default: never
   report:
     description:
@@ -154,24 +163,13 @@ report:
 
 from functools import partial
 
-from ..module_utils._features.doctor.diagnosis_info import check_options, diagnose
+from ..module_utils._features.doctor.diagnosis_info import DiagnosisInfoOptions, check_options, diagnose
 from ..module_utils._task.masking import Masker
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        "applications": {"type": "list", "elements": "str"},
-        "selector": {"type": "str"},
-        "ignore": {"type": "list", "elements": "str"},
-        "contact_clusters": {"type": "bool", "default": True},
-        "expiring_within": {"type": "int"},
-        "version": {"type": "str"},
-        "fail_on": {"type": "str", "choices": ["error", "warning", "info", "never"], "default": "never"},
-        "report": {"type": "str"},
-    },
+    options=DiagnosisInfoOptions,
     check=check_options,
     logic=partial(diagnose, Masker),
     each=Each.IN_ORDER,

@@ -17,32 +17,54 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ExportJobOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The export's name. Required, here or in each item of O(each).
     type: str
   schedule:
     description:
       - A cron schedule, such as V(0 2 * * *).
-      - If omitted, the export runs once. A later task runs it again only if it failed or its options changed.
+      - If omitted, the export runs once. A later task runs it again only if it failed or its options
+        changed.
     type: str
   storage:
-    description: Where the file goes. A setting of the backend that is omitted must already be in the Secret.
+    description: Where the file goes. A setting of the backend that is omitted must already be in
+      the Secret.
     type: dict
     suboptions:
       backend:
         description: The kind of storage.
         type: str
-        choices: [local, aws, azure, gcp]
+        choices:
+          - local
+          - aws
+          - azure
+          - gcp
         default: local
       secret_name:
-        description: The Secret for the key and the credentials. If omitted, the export's name and C(-export).
+        description: The Secret for the key and the credentials. If omitted, the export's name and
+          C(-export).
         type: str
       pvc:
-        description: For V(local), the spec of the PersistentVolumeClaim. If omitted, 2Gi of the default class.
+        description: For V(local), the spec of the PersistentVolumeClaim. If omitted, 2Gi of the default
+          class.
         type: dict
       bucket:
         description: For V(aws) and V(gcp), the bucket.
@@ -79,13 +101,13 @@ options:
         type: str
   backup_key:
     description:
-      - The passphrase of the exported file. If omitted, one is generated, and exists only in the Secret.
+      - The passphrase of the exported file. If omitted, one is generated, and exists only in the
+        Secret.
       - A key that the Secret already holds is never replaced.
     type: str
   overwrite:
-    description:
-      - Creates the export also for an instance without Applications, where the storage may hold an earlier export.
-        Each run replaces that file.
+    description: Creates the export also for an instance without Applications, where the storage may
+      hold an earlier export. Each run replaces that file.
     type: bool
     default: false
     version_added: 2.0.0
@@ -96,7 +118,8 @@ options:
     description: That image's tag or digest.
     type: str
   wait:
-    description: Whether to wait until the Job has succeeded, or with O(schedule) until the CronJob is there.
+    description: Whether to wait until the Job has succeeded, or with O(schedule) until the CronJob
+      is there.
     type: bool
     default: true
 """
@@ -131,34 +154,12 @@ secret_name:
   type: str
 """
 
-from ..module_utils._features.backup.export_job import SECRET_KEYS, check_export, ensure_export
+from ..module_utils._features.backup.export_job import ExportJobOptions, check_export, ensure_export
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT, Spec
 from ..module_utils._task.standalone import run_module
 
-CREDENTIALS = ("access_key_id", "secret_access_key", "service_cert", "service_account_key")
-STORAGE: Spec = {
-    "backend": {"type": "str", "choices": list(SECRET_KEYS), "default": "local"},
-    "secret_name": {"type": "str", "no_log": False},
-    "pvc": {"type": "dict"},
-    **{option: {"type": "str", "no_log": option in CREDENTIALS} for keys in SECRET_KEYS.values() for option in keys},
-}
-
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "schedule": {"type": "str"},
-        "storage": {"type": "dict", "options": STORAGE},
-        "backup_key": {"type": "str", "no_log": True},
-        "overwrite": {"type": "bool", "default": False},
-        "image": {"type": "str"},
-        "version": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-    },
-    required=("name",),
+    options=ExportJobOptions,
     check=check_export,
     logic=ensure_export,
     each=Each.IN_ORDER,

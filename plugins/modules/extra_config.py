@@ -16,30 +16,45 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ExtraConfigOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   settings:
     description:
       - The keys and their values. Required, here or in each item of O(each). V(null) removes a key.
-      - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text stays as it is.
-      - A key that belongs elsewhere, such as the command parameter C(application.namespaces), is an error.
+      - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text
+        stays as it is.
+      - A key that belongs elsewhere, such as the command parameter C(application.namespaces), is
+        an error.
     type: dict
   instance:
     description: The name of the ArgoCD resource. If omitted, the namespace's only one.
     type: str
   sso_secrets:
-    description:
-      - Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config) refer to as C($argocd-sso:KEY).
-        V(null) removes one.
+    description: Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config) refer to
+      as C($argocd-sso:KEY). V(null) removes one.
     type: dict
   restart:
     description:
-      - Whether to restart the workloads that read a named setting only when they start, such as
-        C(timeout.reconciliation).
-      - If omitted, they restart when this task changes such a setting. V(true) also restarts those that were not yet
-        restarted for its present value, as after a run that was cut short. V(false) restarts nothing.
+      - Whether to restart the workloads that read a named setting only when they start, such as C(timeout.reconciliation).
+      - If omitted, they restart when this task changes such a setting. V(true) also restarts those
+        that were not yet restarted for its present value, as after a run that was cut short. V(false)
+        restarts nothing.
     type: bool
   wait:
     description: Wait until argocd-cm shows the settings, and until a restart has finished.
@@ -80,23 +95,12 @@ restarted:
   elements: str
 """
 
-from ..module_utils._features.settings.extra_config import check_extra_config, ensure_extra_config
+from ..module_utils._features.settings.extra_config import ExtraConfigOptions, check_extra_config, ensure_extra_config
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **WAIT_TIMEOUT,
-        "settings": {"type": "dict"},
-        "instance": {"type": "str"},
-        "sso_secrets": {"type": "dict", "no_log": True},
-        "restart": {"type": "bool"},
-        "wait": {"type": "bool", "default": True},
-    },
-    required=("settings",),
+    options=ExtraConfigOptions,
     check=check_extra_config,
     logic=ensure_extra_config,
     each=Each.IN_ORDER,

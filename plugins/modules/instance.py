@@ -17,17 +17,32 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from InstanceOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The ArgoCD resource. If omitted, the namespace's only one, else C(argocd).
     type: str
   spec:
     description:
       - Fields of the ArgoCD resource, under the operator's own names. V(null) removes one.
-      - Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions), also take a map or a list.
+      - Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions), also take
+        a map or a list.
       - An C(image) with a tag or digest is split into C(image) and C(version).
       - Stating one of C(sso) and C(oidcConfig) removes the other.
     type: dict
@@ -35,14 +50,15 @@ options:
     description: How the stated fields combine with the stored ones. Lists are always replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
+        stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated, without what other modules wrote to C(extraConfig) and C(rbac).
+      replace: The spec becomes exactly what is stated, without what other modules wrote to C(extraConfig)
+        and C(rbac).
     default: merge
   sso_secrets:
-    description:
-      - Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config) refer to as C($argocd-sso:KEY).
-        V(null) removes one.
+    description: Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config) refer
+      to as C($argocd-sso:KEY). V(null) removes one.
     type: dict
   tls_secrets:
     description: TLS Secrets to write in the instance's namespace, for a Route or an Ingress to name.
@@ -62,7 +78,8 @@ options:
         type: str
         required: true
   wait:
-    description: Wait until settings, workloads, Route and Ingress show the spec, and the instance is available.
+    description: Wait until settings, workloads, Route and Ingress show the spec, and the instance
+      is available.
     type: bool
     default: true
 """
@@ -110,32 +127,12 @@ redirect_uri:
   type: str
 """
 
-from ..module_utils._features.install.instance import check_instance, ensure_instance
+from ..module_utils._features.install.instance import InstanceOptions, check_instance, ensure_instance
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "spec": {"type": "dict"},
-        "strategy": {**STRATEGY["strategy"], "default": "merge"},
-        "sso_secrets": {"type": "dict", "no_log": True},
-        "tls_secrets": {
-            "type": "list",
-            "elements": "dict",
-            "no_log": False,
-            "options": {
-                "name": {"type": "str", "required": True},
-                "certificate": {"type": "str", "required": True},
-                "key": {"type": "str", "required": True, "no_log": True},
-            },
-        },
-        "wait": {"type": "bool", "default": True},
-    },
+    options=InstanceOptions,
     check=check_instance,
     logic=ensure_instance,
     each=Each.IN_ORDER,

@@ -13,9 +13,11 @@ description:
   - Describes the instances under an operator and those installed from upstream manifests. It changes nothing.
 extends_documentation_fragment:
   - gitops.argocd.options
+# Written by `make generate`, from InstanceInfoOptions.
 options:
   namespace:
-    description: Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE), then to the whole cluster.
+    description: Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      whole cluster.
     type: str
   name:
     description: Only instances of this name. An upstream install is called C(argocd).
@@ -83,13 +85,12 @@ instances:
       type: dict
 """
 
-from ..module_utils._features.install.instance_info import check_instance_info, list_instances
+from ..module_utils._features.install.instance_info import InstanceInfoOptions, check_instance_info, list_instances
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import NAMESPACE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, "name": {"type": "str"}, "selector": {"type": "str"}},
+    options=InstanceInfoOptions,
     check=check_instance_info,
     logic=list_instances,
 )

@@ -16,12 +16,39 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.metadata
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.strategy
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from ProjectOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  strategy:
+    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    type: str
+    choices:
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
+        stay.
+      merge: Only the named fields change.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+    default: apply
+  labels:
+    description: Labels to set. V(null) removes one, and those that others set stay.
+    type: dict
+  annotations:
+    description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   name:
     description: The project's name. Required, here or in each item of O(each).
     type: str
@@ -50,7 +77,8 @@ options:
     description: Any fields of the AppProject's spec, under Argo CD's own names. V(null) removes one.
     type: dict
   allow_in_use:
-    description: Delete the project although Applications use it, or narrow it although that shuts some of them out.
+    description: Delete the project although Applications use it, or narrow it although that shuts
+      some of them out.
     type: bool
     default: false
 """
@@ -82,31 +110,13 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.applications.project import ensure_projects
+from ..module_utils._features.applications.project import ProjectOptions, ensure_projects
 from ..module_utils._model.project import check_project
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import METADATA, NAMESPACE, STATE, STRATEGY, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **METADATA,
-        **NAMESPACE,
-        **STATE,
-        **STRATEGY,
-        **WAIT_TIMEOUT,
-        "name": {"type": "str"},
-        "description": {"type": "str"},
-        "source_repos": {"type": "list", "elements": "str"},
-        "destinations": {
-            "type": "list",
-            "elements": "dict",
-            "options": {"server": {"type": "str"}, "name": {"type": "str"}, "namespace": {"type": "str"}},
-        },
-        "spec": {"type": "dict"},
-        "allow_in_use": {"type": "bool", "default": False},
-    },
-    required=("name",),
+    options=ProjectOptions,
     check=check_project,
     logic=ensure_projects,
     each=Each.TOGETHER,

@@ -17,10 +17,25 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.metadata
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
+# Written by `make generate`, from RepositoryOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  labels:
+    description: Labels to set. V(null) removes one, and those that others set stay.
+    type: dict
+  annotations:
+    description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
   url:
     description: The repository's URL, or a template's prefix. Required, here or in each item of O(each).
     type: str
@@ -29,22 +44,28 @@ options:
     type: str
   type:
     description:
-      - The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with C(oci://) says otherwise.
+      - The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with C(oci://)
+        says otherwise.
       - V(oci) needs Argo CD 3.1.
     type: str
-    choices: [git, helm, oci]
+    choices:
+      - git
+      - helm
+      - oci
   project:
-    description: The AppProject that alone may use it. One URL can be there once for each project, and once for all.
+    description: The AppProject that alone may use it. One URL can be there once for each project,
+      and once for all.
     type: str
   template:
-    description: Whether these are credentials for every repository whose URL starts with O(url) and that has none.
+    description: Whether these are credentials for every repository whose URL starts with O(url) and
+      that has none.
     type: bool
     default: false
   credentials:
     description:
       - One login, and optionally a client certificate. They replace the stored ones whole.
-      - If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values that are all
-        C(omit), fails where it would erase them.
+      - If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values
+        that are all C(omit), fails where it would erase them.
       - Keys and certificates are PEM text.
     type: dict
     suboptions:
@@ -55,7 +76,8 @@ options:
         description: The password or access token.
         type: str
       bearer_token:
-        description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo CD 3.0.
+        description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo
+          CD 3.0.
         type: str
       ssh_private_key:
         description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.
@@ -102,7 +124,8 @@ options:
     default: false
   allow_in_use:
     description:
-      - Remove the repository, the template or the login although Applications or Git generators use it.
+      - Remove the repository, the template or the login although Applications or Git generators use
+        it.
       - Not needed if another Secret gives them the same login.
     type: bool
     default: false
@@ -110,7 +133,8 @@ options:
     description: The proxy through which Argo CD reaches the repository. Empty text removes it.
     type: str
   repo_no_proxy:
-    description: Hosts that Argo CD reaches without that proxy, joined by commas. Empty text removes them.
+    description: Hosts that Argo CD reaches without that proxy, joined by commas. Empty text removes
+      them.
     type: str
   insecure:
     description: Accept any TLS certificate or SSH host key. Prefer M(gitops.argocd.trust).
@@ -174,16 +198,13 @@ applications:
   elements: str
 """
 
-from ..module_utils._features.repositories.repository import ensure_repositories
+from ..module_utils._features.repositories.repository import RepositoryOptions, ensure_repositories
 from ..module_utils._model.repository_secret import check_repository, repository_label
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE
-from ..module_utils._task.specs import REPOSITORY_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={**NAMESPACE, **STATE, **REPOSITORY_OPTIONS},
-    required=("url",),
+    options=RepositoryOptions,
     check=check_repository,
     logic=ensure_repositories,
     each=Each.TOGETHER,

@@ -22,9 +22,17 @@ requirements:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from RestoreOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   src:
     description: The file, on the host that runs the task. Required, here or in each item of O(each).
     type: str
@@ -32,7 +40,8 @@ options:
     description: The passphrase that the file is encrypted to.
     type: str
   identity:
-    description: The private key, of age or SSH, for one of the file's recipients. A file, or its text.
+    description: The private key, of age or SSH, for one of the file's recipients. A file, or its
+      text.
     type: str
   plaintext:
     description: The file is not encrypted.
@@ -40,24 +49,26 @@ options:
     default: false
   replace_credentials:
     description:
-      - Takes Secrets, accounts and role tokens back to the backup too. Tokens that were revoked since then work again.
+      - Takes Secrets, accounts and role tokens back to the backup too. Tokens that were revoked since
+        then work again.
       - Without it, the credentials in the cluster stay, and only missing ones are restored.
     type: bool
     default: false
     version_added: 2.0.0
   cascade:
-    description:
-      - V(true) accepts that a restored ApplicationSet deletes Applications with their workloads, such as those for a
-        cluster that it gained since the backup.
+    description: V(true) accepts that a restored ApplicationSet deletes Applications with their workloads,
+      such as those for a cluster that it gained since the backup.
     type: bool
     version_added: 2.0.0
   max_deletions:
-    description: If ApplicationSets would delete more Applications than this, the task fails before any write.
+    description: If ApplicationSets would delete more Applications than this, the task fails before
+      any write.
     type: int
     default: 5
     version_added: 2.0.0
   wait:
-    description: Waits at the end until the whole instance runs. Restarted controllers are always waited for.
+    description: Waits at the end until the whole instance runs. Restarted controllers are always
+      waited for.
     type: bool
     default: true
     version_added: 2.0.0
@@ -121,25 +132,12 @@ restarted:
   elements: str
 """
 
-from ..module_utils._features.backup.restore import check_restore, restore
+from ..module_utils._features.backup.restore import RestoreOptions, check_restore, restore
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **WAIT_TIMEOUT,
-        "src": {"type": "str"},
-        "passphrase": {"type": "str", "no_log": True},
-        "identity": {"type": "str", "no_log": True},
-        "plaintext": {"type": "bool", "default": False},
-        "replace_credentials": {"type": "bool", "default": False},
-        "cascade": {"type": "bool"},
-        "max_deletions": {"type": "int", "default": 5},
-        "wait": {"type": "bool", "default": True},
-    },
-    required=("src",),
+    options=RestoreOptions,
     check=check_restore,
     logic=restore,
     each=Each.IN_ORDER,

@@ -19,15 +19,144 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.rollouts
+# Written by `make generate`, from RolloutWaveOptions.
 options:
-  rollout:
-    description: The rollout's name, which also owns its Applications. Required.
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
     type: str
-  name:
-    description: The wave's name. If omitted, it is made from O(selector) or O(clusters).
+  max_parallel:
+    description: How many clusters of a wave change at a time. All of them if omitted.
+    type: int
+  max_failures:
+    description:
+      - How many clusters of a wave may fail without failing it. They stay as they are, and the next
+        run tries again.
+      - A wave in which every cluster fails has always failed.
+    type: int
+    default: 0
+  soak:
+    description: Seconds for which a synced wave must stay Healthy.
+    type: int
+    default: 0
+  on_failure:
+    description: What happens to a wave that fails. Either way the task fails.
     type: str
+    choices:
+      stop: No further cluster starts, and the wave stays as it is.
+      revert: Its Applications go back to their earlier specs and commits, and resources that it created
+        are deleted, unless they hold data. Applications that did not exist before stay.
+    default: stop
+  prune:
+    description: Whether a sync deletes resources that are not in the commit.
+    type: bool
+    default: false
+  confirm_deletion:
+    description: Confirm a prune that C(Prune=confirm) holds. Otherwise the wave fails at once, and
+      is not reverted.
+    type: bool
+    default: false
+  accept_suspended:
+    description:
+      - Take the health Suspended, as of a paused Deployment, for a success.
+      - Otherwise the wave fails at once, and is not reverted.
+    type: bool
+    default: false
+  wait_timeout:
+    description: Seconds that each cluster has to become synced and Healthy, from when its turn comes.
+    type: int
+    default: 600
+  applications:
+    description:
+      - What each cluster gets, as options of M(gitops.argocd.application). The cluster is the destination.
+        Required.
+      - Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}), C(${cluster.annotations.KEY})
+        and recorded facts such as C(${cluster.infra_id}).
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The Application's name. It must differ for each cluster. Required.
+        type: str
+      project:
+        description: The AppProject.
+        type: str
+      repo:
+        description: The URL of the Git, Helm or OCI repository.
+        type: str
+      path:
+        description: The folder in the repository.
+        type: str
+      chart:
+        description: The chart in a Helm repository.
+        type: str
+      revision:
+        description: A branch, tag, commit or chart version. Empty text is refused.
+        type: str
+      dest_server:
+        description: Omit it, or write V(${cluster.server}) to address each cluster by its URL.
+        type: str
+      dest_name:
+        description: Omit it. It is each cluster's name.
+        type: str
+      dest_namespace:
+        description: The namespace for resources that name none.
+        type: str
+      auto_sync:
+        description: Whether Argo CD syncs by itself. It needs a commit or a version tag as revision.
+        type: bool
+      auto_prune:
+        description: Whether auto-sync deletes resources that left the source.
+        type: bool
+      self_heal:
+        description: Whether auto-sync undoes changes made in the cluster.
+        type: bool
+      sync_options:
+        description: Sync options such as C(CreateNamespace=true).
+        type: list
+        elements: str
+      helm:
+        description: The fields of C(spec.source.helm).
+        type: dict
+      kustomize:
+        description: The fields of C(spec.source.kustomize).
+        type: dict
+      spec:
+        description: Any fields of the Application's spec.
+        type: dict
+      app_namespace:
+        description: The namespace of the Application itself.
+        type: str
+      cascade:
+        description: Whether deleting the Application also deletes what it deployed.
+        type: bool
+      labels:
+        description: Labels to set.
+        type: dict
+      annotations:
+        description: Annotations to set.
+        type: dict
+      strategy:
+        description: How the stated fields combine with the stored ones.
+        type: str
+        choices:
+          - apply
+          - merge
+          - replace
+        default: apply
+  adopt:
+    description: Take over Applications that another owner wrote. The rollout's name is the owner.
+    type: bool
+    default: false
+  lock_timeout:
+    description: Seconds after which the lock of a run that has died expires. A live run renews it.
+    type: int
+    default: 60
+  restart:
+    description: Give up the stored round, and start a new one with the newest commits. Only the first
+      wave does so.
+    type: bool
+    default: false
   clusters:
     description: The wave's clusters, by name or server. State this or O(selector).
     type: list
@@ -35,10 +164,18 @@ options:
   selector:
     description: A label selector that chooses the wave's clusters.
     type: str
+  rollout:
+    description: The rollout's name, which also owns its Applications. Required.
+    type: str
+  name:
+    description: The wave's name. If omitted, it is made from O(selector) or O(clusters).
+    type: str
   after:
     description:
-      - The waves that must have finished this round, with the same O(applications). V([]) makes this the first wave.
-      - If omitted, the first wave is the one that started the stored round, and any other needs that one finished.
+      - The waves that must have finished this round, with the same O(applications). V([]) makes this
+        the first wave.
+      - If omitted, the first wave is the one that started the stored round, and any other needs that
+        one finished.
     type: list
     elements: str
 """
@@ -113,15 +250,12 @@ revert_errors:
 """
 
 from ..module_utils._features.rollout.layout import single_wave_of
-from ..module_utils._features.rollout.rollout_wave import run_single_wave
+from ..module_utils._features.rollout.rollout_wave import RolloutWaveOptions, run_single_wave
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.specs import WAVE_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options=WAVE_OPTIONS,
-    required=("rollout", "applications"),
-    constraints={"mutually_exclusive": [("clusters", "selector")]},
+    options=RolloutWaveOptions,
     check=single_wave_of,
     logic=run_single_wave,
     each=Each.IN_ORDER,

@@ -17,51 +17,74 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from SubscriptionOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   flavor:
     description: If omitted, the installed one, else Red Hat's on OpenShift and the community's elsewhere.
     type: str
-    choices: [openshift-gitops, community]
+    choices:
+      - openshift-gitops
+      - community
   operator_namespace:
-    description:
-      - Where the operator runs. A new one of Red Hat's goes to C(openshift-gitops-operator), and the community's to
-        C(openshift-operators) or C(operators).
+    description: Where the operator runs. A new one of Red Hat's goes to C(openshift-gitops-operator),
+      and the community's to C(openshift-operators) or C(operators).
     type: str
   channel:
-    description: The update channel, such as C(gitops-1.20). A new Subscription starts with the catalog's default.
+    description: The update channel, such as C(gitops-1.20). A new Subscription starts with the catalog's
+      default.
     type: str
   version:
-    description:
-      - Pins the operator to this version, by making approval manual. Raising it approves each plan on the way and no
-        later one. Lowering it fails.
+    description: Pins the operator to this version, by making approval manual. Raising it approves
+      each plan on the way and no later one. Lowering it fails.
     type: str
   approval:
-    description: Whether OLM upgrades by itself. With V(manual), the task approves only the first installation.
+    description: Whether OLM upgrades by itself. With V(manual), the task approves only the first
+      installation.
     type: str
-    choices: [automatic, manual, Automatic, Manual]
+    choices:
+      - automatic
+      - manual
+      - Automatic
+      - Manual
   approve_shared:
     description: Approve a plan even if it also installs or upgrades other operators of the same namespace.
     type: bool
     default: false
   source:
-    description: The CatalogSource. A new Subscription starts with the one that offers the operator on this platform.
+    description: The CatalogSource. A new Subscription starts with the one that offers the operator
+      on this platform.
     type: str
   source_namespace:
-    description: The namespace of O(source). A new Subscription starts with C(openshift-marketplace) or C(olm).
+    description: The namespace of O(source). A new Subscription starts with C(openshift-marketplace)
+      or C(olm).
     type: str
   catalog_image:
-    description: The index image of a mirror. The task creates or updates the CatalogSource O(source) with it.
+    description: The index image of a mirror. The task creates or updates the CatalogSource O(source)
+      with it.
     type: str
   env:
-    description:
-      - Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable.
-        Those not named stay.
+    description: Variables for the operator. A value is text, a map with C(valueFrom), or V(null)
+      to remove the variable. Those not named stay.
     type: dict
   cluster_config_namespaces:
-    description: Namespaces whose instances get cluster-wide rights. They are added to those that already do.
+    description: Namespaces whose instances get cluster-wide rights. They are added to those that
+      already do.
     type: list
     elements: str
   cluster_scoped:
@@ -71,11 +94,13 @@ options:
     type: bool
     default: false
   confirm:
-    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance.
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that
+      instance.
     type: str
   wait:
     description:
-      - Wait until the operator runs in the wanted version with the wanted variables, and its CRDs are served.
+      - Wait until the operator runs in the wanted version with the wanted variables, and its CRDs
+        are served.
       - Without waiting, the task approves only a plan that is already there.
     type: bool
     default: true
@@ -136,32 +161,12 @@ default_namespace:
   type: str
 """
 
-from ..module_utils._features.install.subscription import check_subscription, ensure_subscription
-from ..module_utils._instance.operator.flavors import FLAVORS
+from ..module_utils._features.install.subscription import SubscriptionOptions, check_subscription, ensure_subscription
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        **WAIT_TIMEOUT,
-        "flavor": {"type": "str", "choices": list(FLAVORS)},
-        "operator_namespace": {"type": "str"},
-        "channel": {"type": "str"},
-        "version": {"type": "str"},
-        "approval": {"type": "str", "choices": ["automatic", "manual", "Automatic", "Manual"]},
-        "approve_shared": {"type": "bool", "default": False},
-        "source": {"type": "str"},
-        "source_namespace": {"type": "str"},
-        "catalog_image": {"type": "str"},
-        "env": {"type": "dict"},
-        "cluster_config_namespaces": {"type": "list", "elements": "str"},
-        "cluster_scoped": {"type": "bool", "default": False},
-        "confirm": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-    },
+    options=SubscriptionOptions,
     check=check_subscription,
     logic=ensure_subscription,
     each=Each.IN_ORDER,

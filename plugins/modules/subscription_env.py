@@ -15,15 +15,27 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.state
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from SubscriptionEnvOptions.
 options:
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   env:
     description: A value is text, a map with C(valueFrom), or V(null) to remove the variable.
     type: dict
   cluster_config_namespaces:
     description:
-      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide rights.
+      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide
+        rights.
       - Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.
     type: list
     elements: str
@@ -31,10 +43,12 @@ options:
     description: Where to look for the Subscription. If omitted, the whole cluster.
     type: str
   confirm:
-    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance.
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that
+      instance.
     type: str
   wait:
-    description: Wait until the operator runs with the variables, and has granted or revoked the cluster-wide rights.
+    description: Wait until the operator runs with the variables, and has granted or revoked the cluster-wide
+      rights.
     type: bool
     default: true
 """
@@ -63,21 +77,16 @@ cluster_config_namespaces:
   elements: str
 """
 
-from ..module_utils._features.install.subscription_env import check_env_options, ensure_subscription_env
+from ..module_utils._features.install.subscription_env import (
+    SubscriptionEnvOptions,
+    check_env_options,
+    ensure_subscription_env,
+)
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import STATE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **STATE,
-        **WAIT_TIMEOUT,
-        "env": {"type": "dict"},
-        "cluster_config_namespaces": {"type": "list", "elements": "str"},
-        "operator_namespace": {"type": "str"},
-        "confirm": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-    },
+    options=SubscriptionEnvOptions,
     check=check_env_options,
     logic=ensure_subscription_env,
     each=Each.IN_ORDER,

@@ -16,14 +16,55 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.ownership
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from TenantApplicationsOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   owner:
     description:
       - A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.
       - V(tenants) if omitted. O(exclusive) needs it stated.
+    type: str
+  exclusive:
+    description: Delete what O(owner) wrote earlier for this instance and no longer names, in every
+      namespace that the user may list. Empty input deletes nothing.
+    type: bool
+    default: false
+  adopt:
+    description: Take over, or delete, the named objects even if O(owner) did not write them.
+    type: bool
+    default: false
+  max_deletions:
+    description:
+      - If the task would delete more objects than this, it fails before any write.
+      - The Applications that Argo CD would delete because of the task count too.
+    type: int
+    default: 5
+  cascade:
+    description:
+      - Whether deleting an Application also deletes what it deployed. It sets or clears the resources
+        finalizer, which stays as it is if this is omitted.
+      - Deleting an Application that has the finalizer or delete hooks needs it stated.
+      - An edit that makes an ApplicationSet drop such an Application needs V(true).
+    type: bool
+  accept_suspended:
+    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
+        holds.
+      - Otherwise a task with O(wait) fails at once.
+    type: bool
+    default: false
   application:
     description: The template, as options of M(gitops.argocd.application).
     type: dict
@@ -31,78 +72,147 @@ options:
       name:
         description: The Application's name. The tenant's if omitted.
         type: str
-      project: &project
+      project:
         description: The AppProject.
         type: str
-      repo: &repo
+      repo:
         description: The URL of the Git, Helm or OCI repository.
         type: str
-      path: &path
+      path:
         description: The folder in the repository.
         type: str
-      chart: &chart
+      chart:
         description: The chart in a Helm repository.
         type: str
-      revision: &revision
+      revision:
         description: A branch, tag, commit or chart version.
         type: str
-      dest_server: &dest_server
+      dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
-      dest_name: &dest_name
+      dest_name:
         description: The name of the cluster to deploy to.
         type: str
-      dest_namespace: &dest_namespace
+      dest_namespace:
         description: The namespace for resources that name none.
         type: str
-      auto_sync: &auto_sync
+      auto_sync:
         description: Whether Argo CD syncs by itself when the source changes.
         type: bool
-      auto_prune: &auto_prune
+      auto_prune:
         description: Whether auto-sync deletes resources that left the source.
         type: bool
-      self_heal: &self_heal
+      self_heal:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
-      sync_options: &sync_options
+      sync_options:
         description: Sync options such as C(CreateNamespace=true).
         type: list
         elements: str
-      helm: &helm
+      helm:
         description: The fields of C(spec.source.helm).
         type: dict
-      kustomize: &kustomize
+      kustomize:
         description: The fields of C(spec.source.kustomize).
         type: dict
-      spec: &spec
+      spec:
         description: Any fields of the Application's spec.
         type: dict
-      app_namespace: &app_namespace
+      app_namespace:
         description: The namespace of the Application itself.
         type: str
-      cascade: &cascade
+      cascade:
         description: Whether deleting the Application also deletes what it deployed.
         type: bool
-      labels: &labels
+      labels:
         description: Labels to set.
         type: dict
-      annotations: &annotations
+      annotations:
         description: Annotations to set.
         type: dict
-      strategy: &strategy
+      strategy:
         description: How the stated fields combine with the stored ones. V(apply) if omitted.
         type: str
-        choices: [apply, merge, replace]
+        choices:
+          - apply
+          - merge
+          - replace
   tenants:
     description:
       - The tenants. Required.
-      - Options of the template override it for this tenant. Maps are merged, and lists are replaced whole.
+      - Options of the template override it for this tenant. Maps are merged, and lists are replaced
+        whole.
     type: list
     elements: dict
     suboptions:
       name:
         description: The tenant's name. Required.
         type: str
+      project:
+        description: The AppProject.
+        type: str
+      repo:
+        description: The URL of the Git, Helm or OCI repository.
+        type: str
+      path:
+        description: The folder in the repository.
+        type: str
+      chart:
+        description: The chart in a Helm repository.
+        type: str
+      revision:
+        description: A branch, tag, commit or chart version.
+        type: str
+      dest_server:
+        description: The API server URL of the cluster to deploy to.
+        type: str
+      dest_name:
+        description: The name of the cluster to deploy to.
+        type: str
+      dest_namespace:
+        description: The namespace for resources that name none.
+        type: str
+      auto_sync:
+        description: Whether Argo CD syncs by itself when the source changes.
+        type: bool
+      auto_prune:
+        description: Whether auto-sync deletes resources that left the source.
+        type: bool
+      self_heal:
+        description: Whether auto-sync undoes changes made in the cluster.
+        type: bool
+      sync_options:
+        description: Sync options such as C(CreateNamespace=true).
+        type: list
+        elements: str
+      helm:
+        description: The fields of C(spec.source.helm).
+        type: dict
+      kustomize:
+        description: The fields of C(spec.source.kustomize).
+        type: dict
+      spec:
+        description: Any fields of the Application's spec.
+        type: dict
+      app_namespace:
+        description: The namespace of the Application itself.
+        type: str
+      cascade:
+        description: Whether deleting the Application also deletes what it deployed.
+        type: bool
+      labels:
+        description: Labels to set.
+        type: dict
+      annotations:
+        description: Annotations to set.
+        type: dict
+      strategy:
+        description: How the stated fields combine with the stored ones. V(apply) if omitted.
+        type: str
+        choices:
+          - apply
+          - merge
+          - replace
       enabled:
         description: Whether the tenant has an Application. O(enabled_by_default) if omitted.
         type: bool
@@ -114,8 +224,8 @@ options:
         type: str
       credentials:
         description:
-          - The login for the tenant's private repository. It is registered for the Application's project, or for all
-            if that is C(default), and goes when no tenant uses it.
+          - The login for the tenant's private repository. It is registered for the Application's
+            project, or for all if that is C(default), and goes when no tenant uses it.
           - A repository that something else has registered for that project is an error.
         type: dict
         suboptions:
@@ -143,32 +253,13 @@ options:
           github_app_enterprise_base_url:
             description: The API of a GitHub Enterprise server.
             type: str
-      project: *project
-      repo: *repo
-      path: *path
-      chart: *chart
-      revision: *revision
-      dest_server: *dest_server
-      dest_name: *dest_name
-      dest_namespace: *dest_namespace
-      auto_sync: *auto_sync
-      auto_prune: *auto_prune
-      self_heal: *self_heal
-      sync_options: *sync_options
-      helm: *helm
-      kustomize: *kustomize
-      spec: *spec
-      app_namespace: *app_namespace
-      cascade: *cascade
-      labels: *labels
-      annotations: *annotations
-      strategy: *strategy
   enabled_by_default:
     description: Whether a tenant that does not state C(enabled) has an Application.
     type: bool
     default: true
   default_source:
-    description: Fills in what neither the template nor the tenant states. An empty value counts as omitted.
+    description: Fills in what neither the template nor the tenant states. An empty value counts as
+      omitted.
     type: dict
     suboptions:
       repo:
@@ -181,8 +272,8 @@ options:
         description: The folder in the repository. It is not used for a chart.
         type: str
   wait:
-    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It syncs no
-      Application that lacks auto-sync.
+    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone.
+      It syncs no Application that lacks auto-sync.
     type: bool
     default: false
 """
@@ -245,14 +336,17 @@ would_delete:
   elements: str
 """
 
-from ..module_utils._features.applications.tenant_applications import check_tenants, ensure_tenants, owner_of_tenants
+from ..module_utils._features.applications.tenant_applications import (
+    TenantApplicationsOptions,
+    check_tenants,
+    ensure_tenants,
+    owner_of_tenants,
+)
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.specs import TENANT_OPTIONS
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options=TENANT_OPTIONS,
-    required=("tenants",),
+    options=TenantApplicationsOptions,
     check=check_tenants,
     logic=ensure_tenants,
     each=Each.IN_ORDER,

@@ -15,21 +15,34 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.state
+# Written by `make generate`, from TrustOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  state:
+    description: Whether it should exist. Removing what is absent succeeds.
+    type: str
+    choices:
+      - present
+      - absent
+    default: present
   ssh_known_hosts:
     description:
-      - Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the host's other keys of its type.
+      - Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the host's other
+        keys of its type.
       - With O(state=absent), a host alone removes all its keys.
     type: list
     elements: str
   keep_default_hosts:
-    description: V(false) removes the keys of GitHub, GitLab, Bitbucket and Azure DevOps that the task does not give.
+    description: V(false) removes the keys of GitHub, GitLab, Bitbucket and Azure DevOps that the
+      task does not give.
     type: bool
     default: true
   tls_certs:
-    description: Host names, without a port, and for each the certificates to trust as PEM text. V(null) removes a host.
+    description: Host names, without a port, and for each the certificates to trust as PEM text. V(null)
+      removes a host.
     type: dict
   gpg_keys:
     description:
@@ -58,20 +71,12 @@ EXAMPLES = r"""
 RETURN = r"""
 """
 
-from ..module_utils._features.repositories.trust import ensure_trust, planned_changes
+from ..module_utils._features.repositories.trust import TrustOptions, ensure_trust, planned_changes
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, STATE
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **STATE,
-        "ssh_known_hosts": {"type": "list", "elements": "str"},
-        "keep_default_hosts": {"type": "bool", "default": True},
-        "tls_certs": {"type": "dict"},
-        "gpg_keys": {"type": "list", "elements": "str", "no_log": False},
-    },
+    options=TrustOptions,
     check=planned_changes,
     logic=ensure_trust,
     each=Each.IN_ORDER,

@@ -17,19 +17,30 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from UninstallOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   confirm:
-    description: The instance's namespace, as the confirmation. Required, here or in each item of O(each).
+    description: The instance's namespace, as the confirmation. Required, here or in each item of
+      O(each).
     type: str
   cascade:
     description:
-      - V(false) leaves all that the Applications deployed running. V(true) deletes it, for every Application.
+      - V(false) leaves all that the Applications deployed running. V(true) deletes it, for every
+        Application.
       - If omitted, it is as V(false), but the task refuses Applications that have the resources finalizer.
     type: bool
   confirm_deletion:
-    description: With O(cascade=true), confirm the deletions that C(Delete=confirm) holds. Otherwise it fails first.
+    description: With O(cascade=true), confirm the deletions that C(Delete=confirm) holds. Otherwise
+      it fails first.
     type: bool
     default: false
   keep_operator:
@@ -62,20 +73,12 @@ applications:
   elements: str
 """
 
-from ..module_utils._features.install.uninstall import check_uninstall, uninstall
+from ..module_utils._features.install.uninstall import UninstallOptions, check_uninstall, uninstall
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **WAIT_TIMEOUT,
-        "confirm": {"type": "str"},
-        "cascade": {"type": "bool"},
-        "confirm_deletion": {"type": "bool", "default": False},
-        "keep_operator": {"type": "bool", "default": False},
-    },
+    options=UninstallOptions,
     check=check_uninstall,
     logic=uninstall,
     each=Each.IN_ORDER,

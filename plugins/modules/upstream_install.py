@@ -17,9 +17,17 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from UpstreamInstallOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   version:
     description: The release to download, such as V(v3.5.1). Either this or O(src) is required.
     type: str
@@ -40,13 +48,13 @@ options:
       core: As V(cluster), without the server, its web interface, Dex and notifications.
   hydrator:
     description:
-      - Whether to use the manifests with the source hydrator. With O(src), it is checked against the manifests.
+      - Whether to use the manifests with the source hydrator. With O(src), it is checked against
+        the manifests.
       - If omitted, an instance keeps what it has, and a new one has none.
     type: bool
   accept_changes:
-    description:
-      - Before a change of release, the instance is checked against Argo CD's upgrade notes, and the task fails if
-        something would break. These are the ids of the findings to go on with.
+    description: Before a change of release, the instance is checked against Argo CD's upgrade notes,
+      and the task fails if something would break. These are the ids of the findings to go on with.
     type: list
     elements: str
   base_url:
@@ -54,16 +62,20 @@ options:
     type: str
     default: https://raw.githubusercontent.com/argoproj/argo-cd
   download_ca_cert:
-    description: The CA of the server that has the manifests, as a file or as PEM text. If omitted, the system's CAs.
+    description: The CA of the server that has the manifests, as a file or as PEM text. If omitted,
+      the system's CAs.
     type: str
   crds:
-    description: Whether to install and upgrade the CRDs. Use V(false) where another instance or team owns them.
+    description: Whether to install and upgrade the CRDs. Use V(false) where another instance or team
+      owns them.
     type: bool
     default: true
   images:
     description:
-      - Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest match wins.
-      - The tag stays, unless the replacement has a tag or digest. A key that matches no image is an error.
+      - Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest
+        match wins.
+      - The tag stays, unless the replacement has a tag or digest. A key that matches no image is
+        an error.
     type: dict
   route:
     description: A passthrough Route for the server, on OpenShift. If omitted, an existing one stays.
@@ -93,6 +105,13 @@ options:
       host:
         description: The host name. Required to create it.
         type: str
+      labels:
+        description: The Ingress's labels.
+        type: dict
+      annotations:
+        description: The Ingress's annotations, such as those that turn on TLS passthrough in your
+          controller.
+        type: dict
       class_name:
         description: The IngressClass. If omitted, the cluster's default.
         type: str
@@ -102,18 +121,13 @@ options:
       backend_port:
         description: The server's port. V(http) is for a server that runs with C(server.insecure).
         type: str
-        choices: [https, http]
+        choices:
+          - https
+          - http
         default: https
-      labels:
-        description: The Ingress's labels.
-        type: dict
-      annotations:
-        description: The Ingress's annotations, such as those that turn on TLS passthrough in your controller.
-        type: dict
   prune:
-    description:
-      - Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run applied and these manifests
-        lack. CRDs, ConfigMaps and Secrets always stay.
+    description: Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run
+      applied and these manifests lack. CRDs, ConfigMaps and Secrets always stay.
     type: bool
     default: true
   wait:
@@ -158,38 +172,12 @@ upgrade_findings:
   elements: dict
 """
 
-from ..module_utils._features.install.sources import VARIANTS
-from ..module_utils._features.install.upstream_install import check_install, install
+from ..module_utils._features.install.upstream_install import UpstreamInstallOptions, check_install, install
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import METADATA, NAMESPACE, WAIT_TIMEOUT, Spec
 from ..module_utils._task.standalone import run_module
 
-EXPOSURE: Spec = {"enabled": {"type": "bool", "default": True}, "host": {"type": "str"}, **METADATA}
-INGRESS: Spec = {
-    "class_name": {"type": "str"},
-    "tls_secret": {"type": "str", "no_log": False},
-    "backend_port": {"type": "str", "choices": ["https", "http"], "default": "https"},
-}
-
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **WAIT_TIMEOUT,
-        "version": {"type": "str"},
-        "src": {"type": "list", "elements": "str"},
-        "variant": {"type": "str", "choices": list(VARIANTS)},
-        "hydrator": {"type": "bool"},
-        "accept_changes": {"type": "list", "elements": "str"},
-        "base_url": {"type": "str", "default": "https://raw.githubusercontent.com/argoproj/argo-cd"},
-        "download_ca_cert": {"type": "str"},
-        "crds": {"type": "bool", "default": True},
-        "images": {"type": "dict"},
-        "route": {"type": "dict", "options": EXPOSURE},
-        "ingress": {"type": "dict", "options": {**EXPOSURE, **INGRESS}},
-        "prune": {"type": "bool", "default": True},
-        "wait": {"type": "bool", "default": True},
-    },
-    constraints={"mutually_exclusive": [("src", "version")]},
+    options=UpstreamInstallOptions,
     check=check_install,
     logic=install,
     each=Each.IN_ORDER,

@@ -15,21 +15,31 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-  - gitops.argocd.options.namespace
-  - gitops.argocd.options.wait_timeout
+# Written by `make generate`, from UserRbacOptions.
 options:
+  namespace:
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
+      only instance.
+    type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
   policy:
     description:
       - The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).
-      - A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no effect. Any other
-        line without effect draws a warning.
+      - A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no
+        effect. Any other line without effect draws a warning.
     type: str
   admin_groups:
-    description: The groups and users that get C(role:admin), beside those in O(policy). Names are quoted as needed.
+    description: The groups and users that get C(role:admin), beside those in O(policy). Names are
+      quoted as needed.
     type: list
     elements: str
   default_policy:
-    description: The role of everyone who has logged in, such as V(role:readonly). An empty text means none.
+    description: The role of everyone who has logged in, such as V(role:readonly). An empty text means
+      none.
     type: str
   scopes:
     description: The claims of a login token in which to look for groups, such as C([groups, email]).
@@ -38,7 +48,9 @@ options:
   match_mode:
     description: How the policy's patterns are read.
     type: str
-    choices: [glob, regex]
+    choices:
+      - glob
+      - regex
   wait:
     description: Under an operator, wait until C(argocd-rbac-cm) shows the change.
     type: bool
@@ -68,22 +80,12 @@ default_policy:
   type: str
 """
 
-from ..module_utils._features.access.user_rbac import check_user_rbac, ensure_user_rbac
+from ..module_utils._features.access.user_rbac import UserRbacOptions, check_user_rbac, ensure_user_rbac
 from ..module_utils._task.module import Each, Module
-from ..module_utils._task.options import NAMESPACE, WAIT_TIMEOUT
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options={
-        **NAMESPACE,
-        **WAIT_TIMEOUT,
-        "policy": {"type": "str"},
-        "admin_groups": {"type": "list", "elements": "str"},
-        "default_policy": {"type": "str"},
-        "scopes": {"type": "list", "elements": "str"},
-        "match_mode": {"type": "str", "choices": ["glob", "regex"]},
-        "wait": {"type": "bool", "default": True},
-    },
+    options=UserRbacOptions,
     check=check_user_rbac,
     logic=ensure_user_rbac,
     each=Each.IN_ORDER,

@@ -87,7 +87,7 @@ def _advice(name: str, defined: Mapping[str, Any], connection_values: Collection
         return None if is_used else f"Write it as argocd_connection: {{{option}: …}}."
     for variable in _ACTIONS:
         option = name.removeprefix(f"{variable}_")
-        if option != name and option in load_module({**MAPS, **OTHER_MAPS}[variable]).options:
+        if option != name and option in load_module({**MAPS, **OTHER_MAPS}[variable]).spec:
             return f"Set '{option}' inside {variable}."
     synonyms = {word: variable for variable, words in _SYNONYMS.items() for word in words}
     word = _closest(stem, synonyms)

@@ -16,7 +16,7 @@ from ..module_utils._features.applications.tenant_applications import DEFAULT_OW
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import CONNECTION, NAMESPACE, Params
+from ..module_utils._task.options import CONNECTION, Namespaced, Params, spec_of
 from ..module_utils._task.validation import validate, validate_task
 
 MAPS = {
@@ -119,7 +119,7 @@ def _owning_parts(variables: Mapping[str, Any]) -> Iterator[_Part]:
 
 def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime) -> None:
     if name == "argocd_namespace":
-        check_namespace(validate(NAMESPACE, {"namespace": value})["namespace"])
+        check_namespace(validate(spec_of(Namespaced), {"namespace": value})["namespace"])
     elif name == "argocd_connection":
         runtime.hide(*secrets_in(value, CONNECTION))
         validate(CONNECTION, _as_map(value))
@@ -148,7 +148,7 @@ def _check_install(install: Params, variables: Mapping[str, Any], runtime: Runti
         raise InvalidInput("An upstream install has no ArgoCD resource. Drop argocd_instance; use argocd_extra_config.")
     if module := INSTALL_METHODS[method]:
         # First by name alone, so that a misspelt `method` is recognised.
-        validate({name: {"type": "raw"} for name in ("method", *load_module(module).options)}, options)
+        validate({name: {"type": "raw"} for name in ("method", *load_module(module).spec)}, options)
         _check_items(module, [options], runtime)
     elif options:
         raise InvalidInput(f"'method: existing' installs nothing, so '{next(iter(options))}' has no effect. Drop it.")

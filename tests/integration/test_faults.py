@@ -197,7 +197,7 @@ def test_a_fault_that_lasts(trial, fault, request):
         return "reset" if fault == "lost" and trial.proxy.injected else fault
 
     trial.proxy.decide = decide
-    waits = {"wait_timeout": 15} if "wait_timeout" in load_module(trial.module).options else {}
+    waits = {"wait_timeout": 15} if "wait_timeout" in load_module(trial.module).spec else {}
     trial.assert_clear_failure(trial.run(waits, request_timeout=3))
     trial.assert_a_rerun_converges()
 

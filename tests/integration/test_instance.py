@@ -188,7 +188,7 @@ def test_a_known_outcome_ends_the_wait_and_an_old_one_does_not(operated, operate
 
 
 def test_the_operators_error_is_reported(operated, operate, monkeypatch):
-    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._operator.trouble.NEW_ERROR_SECONDS", 1)
+    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._kube.waiting.NEW_ERROR_SECONDS", 1)
     tls = {"termination": "edge", "externalCertificate": {"name": "absent"}}
     spec = {"server": {"route": {"enabled": True, "tls": tls}}}
     operate.fails("instance", "cannot reconcile", '"absent" not found', spec=spec)

@@ -10,6 +10,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._kube.sensitive.form
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 from ansible_collections.gitops.argocd.plugins.module_utils._task.masking import Masker
 from ansible_collections.gitops.argocd.plugins.module_utils._task.module import Module
+from ansible_collections.gitops.argocd.plugins.module_utils._task.options import Options
 
 TOKEN = "k3J9x0Qm7Zp2Lr8Vt5Ny"
 
@@ -286,7 +287,7 @@ def test_many_secrets_and_many_lines():
             session.progress(f"refused {secret}")
         return {"errors": [f"refused {secret}" for secret in secrets]}
 
-    result = execute(Module({}, quote_all), {}, Runtime({}, on_progress=lines.append, secrets=set(secrets)))
+    result = execute(Module(Options, quote_all), {}, Runtime({}, on_progress=lines.append, secrets=set(secrets)))
     assert lines == result["errors"] == [f"refused {MASK}"] * len(secrets)
 
 

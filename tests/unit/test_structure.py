@@ -81,4 +81,4 @@ def test_no_option_reuses_a_connection_options_name(name):
     def spellings(spec):
         return {spelling for key, option in spec.items() for spelling in (key, *option.get("aliases", ()))}
 
-    assert spellings(load_module(name).options) & spellings(CONNECTION) == set()
+    assert spellings(load_module(name).spec) & spellings(CONNECTION) == set()

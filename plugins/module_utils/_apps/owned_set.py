@@ -20,6 +20,7 @@ from .._kube.waiting import Deadline
 from .._model.application import set_cascade
 from .._model.kinds import APPLICATION, APPLICATION_SET, ROLLOUT
 from .._model.sync import SyncPlan
+from .._task.options import Options, option
 from .applicationsets import with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .owners import warn_if_generated
@@ -29,6 +30,39 @@ from .waits import check_deployable, wait_applied
 # Two instances in one cluster may both have an owner called "tenants".
 OWNER_INSTANCE = f"{PREFIX}owner-instance"
 _DEFAULT_TIMEOUT = 600
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class OwnedSetOptions(Options):
+    owner: str | None = option(
+        "A name for this set of objects, stored in their label C(gitops.argocd/owner).",
+        "An object of another owner is an error. One without an owner is taken over when the task writes it.",
+    )
+    exclusive: bool = option(
+        "Delete what O(owner) wrote earlier for this instance and no longer names, in every namespace that the user "
+        "may list. Empty input deletes nothing.",
+        default=False,
+    )
+    adopt: bool = option("Take over, or delete, the named objects even if O(owner) did not write them.", default=False)
+    max_deletions: int = option(
+        "If the task would delete more objects than this, it fails before any write.",
+        "The Applications that Argo CD would delete because of the task count too.",
+        default=5,
+    )
+    cascade: bool | None = option(
+        "Whether deleting an Application also deletes what it deployed. It sets or clears the resources finalizer, "
+        "which stays as it is if this is omitted.",
+        "Deleting an Application that has the finalizer or delete hooks needs it stated.",
+        "An edit that makes an ApplicationSet drop such an Application needs V(true).",
+    )
+    accept_suspended: bool = option(
+        "Let O(wait) take the health Suspended, as of a paused Deployment, for a success.", default=False
+    )
+    confirm_deletion: bool = option(
+        "Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm) holds.",
+        "Otherwise a task with O(wait) fails at once.",
+        default=False,
+    )
 
 
 @dataclass(frozen=True)

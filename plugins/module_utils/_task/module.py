@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from .options import CONNECTION, EACH, Params, Spec
+from .options import CONNECTION, EACH, Options, Spec, spec_of
 
 Result = dict[str, Any]
 
@@ -23,26 +24,32 @@ class Each(enum.Enum):
     TOGETHER = enum.auto()
 
 
-def _name_of(params: Params) -> str | None:
-    return params.get("name")
+def _name_of(options: Options) -> str | None:
+    return getattr(options, "name", None)
 
 
 @dataclass(frozen=True)
 class Module:
     # Without the connection options and `each`, which the engine adds.
-    options: Spec
-    # (session, params) -> result, or with Each.TOGETHER (session, list of params) -> list of results.
+    options: type[Options]
+    # (session, options) -> result, or with Each.TOGETHER (session, list of options) -> list of results.
     logic: Callable[[Any, Any], Any]
     # Raises InvalidInput for what is wrong on any cluster. It runs for all items before the first request.
-    check: Callable[[Params], object] | None = None
+    check: Callable[[Any], object] | None = None
     each: Each | None = None
-    # Checked for each item, which `required: true` in the options could not be.
-    required: tuple[str, ...] = ()
-    # Keywords of Ansible's argument validation, such as mutually_exclusive.
-    constraints: Mapping[str, Any] = field(default_factory=dict)
     # What an item is called in messages and results. Two items with one name are an error.
-    name_of: Callable[[Params], str | None] = _name_of
+    name_of: Callable[[Any], str | None] = _name_of
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        return tuple(name for name, option in spec_of(self.options).items() if option.get("required"))
+
+    @cached_property
+    def spec(self) -> Spec:
+        """Without `required`, since the task or an item of `each` may state such an option."""
+        own = spec_of(self.options)
+        return {name: {key: own[name][key] for key in own[name] if key != "required"} for name in own}
 
     @property
     def argument_spec(self) -> Spec:
-        return {**CONNECTION, **(EACH if self.each else {}), **self.options}
+        return {**CONNECTION, **(EACH if self.each else {}), **self.spec}

@@ -13,7 +13,7 @@ from .._base.errors import InvalidInput, suggestion, summary
 from .._kube.connection import check_connection
 from .._kube.names import check_namespace
 from .module import Module
-from .options import CONNECTION, EACH, Params, Spec
+from .options import CONNECTION, EACH, Params, Spec, build
 
 _SHAPES = {"dict": (dict, "a map"), "str": (str, "text")}
 
@@ -57,7 +57,7 @@ def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
         try:
             if misplaced := sorted(own.keys() & CONNECTION.keys()):
                 raise InvalidInput(_misplaced(module, misplaced[0]))
-            stated = _strict(module.options, own, "")
+            stated = _strict(module.spec, own, "")
             params = _item(module, {**_defaults_for(module, shared, stated), **stated})
             name = module.name_of(params)
             first = positions.setdefault((name, params.get("namespace"), params.get("app_namespace")), position)
@@ -73,18 +73,18 @@ def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
 
 
 def _misplaced(module: Module, key: str) -> str:
-    homes = [f"'{name}'" for name, option in module.options.items() if key in option.get("options", {})]
+    homes = [f"'{name}'" for name, option in module.spec.items() if key in option.get("options", {})]
     return f"'{key}' is a connection option of the whole task. Move it {f'under {homes[0]}' if homes else 'there'}."
 
 
 def _defaults_for(module: Module, shared: Params, own: Params) -> Params:
     """An item that states one of two alternatives does not inherit the other."""
-    groups = [group for group in module.constraints.get("mutually_exclusive", ()) if own.keys() & set(group)]
+    groups = [group for group in module.options.constraints.get("mutually_exclusive", ()) if own.keys() & set(group)]
     return {key: value for key, value in shared.items() if not any(key in group for group in groups)}
 
 
-def _item(module: Module, given: Params) -> Params:
-    params = validate(module.options, given, module.constraints)
+def _item(module: Module, given: Params) -> Any:
+    params = validate(module.spec, given, module.options.constraints)
     for key in module.required:
         if params[key] is None:
             raise InvalidInput(f"The option '{key}' is missing. Add it.")
@@ -92,9 +92,10 @@ def _item(module: Module, given: Params) -> Params:
         check_namespace(params["namespace"])
     if (params.get("wait_timeout") or 0) < 0:
         raise InvalidInput("'wait_timeout' cannot be negative.")
+    options = build(module.options, params)
     if module.check:
-        module.check(params)
-    return params
+        module.check(options)
+    return options
 
 
 def _strict(spec: Spec, given: Params, where: str) -> Params:

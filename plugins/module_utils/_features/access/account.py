@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object, dig, maps_at
@@ -28,10 +30,27 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import ARGOCD, ARGOCD_SECRET, SETTINGS_MAP
 from ..._model.operator_settings import expected_settings
+from ..._task.options import Namespaced, Stateful, Waiting, option
 
 # A dot would name another key, and Argo CD refuses longer names at login.
 _NAME = re.compile(r"[A-Za-z0-9][-_A-Za-z0-9]{0,31}")
 _ADMIN_ENABLED = "admin.enabled"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class AccountOptions(Waiting, Stateful, Namespaced):
+    name: str = option(
+        "V(admin), or the name of a local account. Required, here or in each item of O(each).", required=True
+    )
+    account_password: str | None = option("The password, of at most 72 bytes.", no_log=True)
+    capabilities: list[Literal["login", "apiKey"]] | None = option(
+        "V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new account starts with V(login)."
+    )
+    enabled: bool | None = option("Whether the account can be used.")
+    instance: str | None = option(
+        "The name of the ArgoCD resource. Needed only to choose the password of C(admin) before that resource exists."
+    )
+    wait: bool = option("Under an operator, wait until C(argocd-cm) shows the change.", default=True)
 
 
 def check_account(params: Params) -> None:

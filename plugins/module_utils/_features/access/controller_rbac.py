@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from ..._base.errors import ApiError, Failure, Forbidden, InvalidInput, NotFound, listing, nearest
 from ..._base.fields import Object, dig, maps_at
@@ -22,12 +23,57 @@ from ..._kube.objects import PREFIX, Params, Ref, annotations_of, labels_of
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import ARGOCD, MANAGED_BY_LABEL, PART_OF_SELECTOR, SETTINGS_MAP
+from ..._task.options import Connection, Namespaced, Options, Stateful, Targeted, Waiting, option
 
 _VERBS = (
     *("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"),
     *("use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "*"),
 )
 GRANTS = f"{PREFIX}managed-by-grants"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RuleOptions(Options):
+    apiGroups: list[str] | None = option("The API groups. The core group is an empty text.")
+    resources: list[str] | None = option("The resources, as plurals in lower case.")
+    verbs: list[str] | None = option("The verbs.")
+    resourceNames: list[str] | None = option("The only objects to which the rule applies.")
+    nonResourceURLs: list[str] | None = option("Paths such as C(/metrics), instead of resources.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ServiceAccountOptions(Options):
+    name: str = option("Its name.", required=True)
+    namespace: str = option("Its namespace.", required=True)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ControllerRbacOptions(Waiting, Targeted, Stateful, Namespaced):
+    target: Annotated[Object, Connection] | None = option(
+        "How to reach the cluster of O(service_account), if that is not the task's own. It inherits no host, identity "
+        "or TLS setting from the task or the environment."
+    )
+    name: str = option("The grant's name.", default="default")
+    rules: list[Annotated[Object, RuleOptions]] | None = option(
+        "Kubernetes RBAC rules, as in a Role. An empty list removes those of this grant."
+    )
+    cluster_admin: bool | None = option("Bind the role C(cluster-admin).")
+    namespaces: list[str] | None = option("Where O(rules) and O(cluster_admin) hold. If omitted, they hold everywhere.")
+    managed_namespaces: list[str] | None = option(
+        "Namespaces to label C(argocd.argoproj.io/managed-by), so that the operator grants the instance its rights "
+        "there.",
+        "It needs an operator. A namespace keeps the label as long as any grant names it.",
+    )
+    create_namespaces: bool = option(
+        "Create the named namespaces that do not exist. They are never deleted.", default=False
+    )
+    service_account: Annotated[Object, ServiceAccountOptions] | None = option(
+        "Grant to this ServiceAccount instead of the controller's, such as the one through which Argo CD reaches a "
+        "registered cluster. That cluster needs no instance."
+    )
+    wait: bool = option(
+        "Wait until the operator has bound the controller in each of O(managed_namespaces).", default=True
+    )
 
 
 def grant_name(params: Params) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from ..._base.errors import InvalidInput, listing, suggestion
 from ..._base.fields import Object, dig, stated
@@ -28,6 +30,7 @@ from ..._model.policy import (
     is_policy_key,
     parse_policy,
 )
+from ..._task.options import Namespaced, Waiting, option
 
 Data = Mapping[str, str]
 
@@ -35,6 +38,26 @@ _POLICY = "policy.csv"
 _OPTIONS = ("policy", "admin_groups", "default_policy", "scopes", "match_mode")
 _MOST_WARNINGS = 50
 _WORD = re.compile(r"[A-Za-z_]+")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UserRbacOptions(Waiting, Namespaced):
+    policy: str | None = option(
+        "The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).",
+        "A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no effect. Any "
+        "other line without effect draws a warning.",
+    )
+    admin_groups: list[str] | None = option(
+        "The groups and users that get C(role:admin), beside those in O(policy). Names are quoted as needed."
+    )
+    default_policy: str | None = option(
+        "The role of everyone who has logged in, such as V(role:readonly). An empty text means none."
+    )
+    scopes: list[str] | None = option(
+        "The claims of a login token in which to look for groups, such as C([groups, email])."
+    )
+    match_mode: Literal["glob", "regex"] | None = option("How the policy's patterns are read.")
+    wait: bool = option("Under an operator, wait until C(argocd-rbac-cm) shows the change.", default=True)
 
 
 def check_user_rbac(params: Params) -> None:

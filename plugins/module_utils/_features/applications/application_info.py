@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ..._base.fields import Object, dig
 from ..._instance.discovery import find_namespace
 from ..._kube.objects import Params, labels_of
 from ..._kube.session import Session
 from ..._model.application import Operation, commits_of, state_of, without_secret_data
 from ..._model.kinds import APPLICATION
+from ..._task.options import Namespaced, option
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationInfoOptions(Namespaced):
+    name: str | None = option("Only the Application of this name.")
+    selector: str | None = option("Only Applications that match this label selector, such as C(env=pro).")
+    app_namespace: str | None = option(
+        "The namespace of the Applications themselves, where that is not the instance's."
+    )
 
 
 def describe_applications(session: Session, params: Params) -> Object:

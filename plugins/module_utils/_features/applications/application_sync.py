@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
 from ..._apps.children import Family
 from ..._apps.monitor import Monitor
 from ..._apps.waits import raise_failures
@@ -14,6 +18,7 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import APPLICATION
 from ..._model.sync import SyncPlan, SyncResult
+from ..._task.options import Namespaced, Options, Waiting, option
 
 _ACTIONS_OF = {
     "revision": ("sync", "wait", "rollback"),
@@ -27,6 +32,95 @@ _ACTIONS_OF = {
     "accept_suspended": ("sync", "wait", "rollback"),
     "confirm_deletion": ("sync", "wait", "rollback"),
 }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ResourceOptions(Options):
+    group: str = option("The API group, such as C(apps). Empty for the core group.", default="")
+    kind: str = option("The kind.", required=True)
+    name: str = option("The name.", required=True)
+    namespace: str | None = option("The namespace. Any, if omitted.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationSyncOptions(Waiting, Namespaced):
+    name: str | None = option(
+        "The Application. The task fails if it is absent or gets deleted. Give this or O(selector)."
+    )
+    selector: str | None = option(
+        "A label selector, such as C(env=pro,tier in (web,api)). It must match at least one Application.",
+        "A match that is deleted meanwhile is returned in RV(gone), and the others decide the result.",
+    )
+    app_namespace: str | None = option(
+        "The namespace of the Applications themselves, where that is not the instance's."
+    )
+    action: Literal["sync", "wait", "refresh", "rollback", "terminate"] = option(
+        "What to do.",
+        default="sync",
+        meanings={
+            "sync": "Compare afresh, sync if that is needed, and wait until Synced and Healthy.",
+            "wait": "Wait until Synced and Healthy, and start no sync.",
+            "refresh": "Compare afresh.",
+            "rollback": "Deploy an entry of the history again, and wait until Healthy. The spec stays as it is.",
+            "terminate": "Stop the running operation, if there is one.",
+        },
+    )
+    revision: str | None = option(
+        "The only revision that counts. A sync deploys it without changing the spec, which auto-sync does not allow.",
+        "For V(wait), a commit or the spec's own revision. For V(rollback), a commit in the history.",
+    )
+    revisions: list[str] | None = option(
+        "As O(revision), with one for each item of C(spec.sources). An empty string follows the spec."
+    )
+    history_id: int | None = option(
+        "The entry of the history to roll back to.",
+        "With neither this nor O(revision), it is the deployment before the last sync.",
+    )
+    prune: bool = option(
+        "Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false) stays.",
+        "Without it, a sync that leaves the Application OutOfSync fails.",
+        default=False,
+    )
+    force: bool = option("Delete and create again a resource that cannot be updated.", default=False)
+    resources: list[Annotated[Object, ResourceOptions]] | None = option(
+        "Sync, or wait for, only these resources. Such a sync runs no hooks and is not added to the history."
+    )
+    when_synced: Literal["once", "skip", "sync"] = option(
+        "What to do with an Application that is Synced already. Hooks do not count for that status, so a commit that "
+        "changes only a hook is Synced before it has run.",
+        default="once",
+        meanings={
+            "once": "Sync it if this commit was never synced with these sources, or if that sync failed.",
+            "skip": "Start no operation, unless the last sync of this revision failed. A wait does not ask "
+            "whether hooks ran.",
+            "sync": "Sync it all the same, which runs its hooks.",
+        },
+    )
+    accept_suspended: bool = option(
+        "Take the health Suspended, as of a paused Deployment, for a success. Otherwise it fails at once.",
+        default=False,
+    )
+    confirm_deletion: bool = option(
+        "Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before the task.",
+        "Otherwise the task fails at once, and the operation stays paused.",
+        default=False,
+    )
+    hard_refresh: bool = option(
+        "Render the manifests again instead of taking them from Argo CD's cache.", default=False
+    )
+    recursive: bool = option(
+        "Do the same to the Applications that these deploy, down to the leaves, also to those that appear meanwhile.",
+        "O(prune) and O(force) apply to them too. O(revision) and O(resources) do not.",
+        default=False,
+    )
+    wait: bool = option(
+        "Whether to wait for the outcome. With V(false), the task ends once the request is written.", default=True
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {
+        "mutually_exclusive": [("name", "selector"), ("revision", "revisions", "history_id")],
+        "required_one_of": [("name", "selector")],
+    }
 
 
 def check_choice(params: Params) -> None:

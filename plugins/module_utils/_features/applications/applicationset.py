@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ..._apps.applicationsets import wait_generated, with_set_conditions
 from ..._apps.deletion import Consent, Forecast, check_consent, foreseen
 from ..._apps.removal import plan_removal, wait_applications_gone
@@ -13,6 +15,31 @@ from ..._kube.objects import Params, without_status
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.applicationset import applicationset_ref, desired_applicationset
+from ..._task.options import Labelled, Merged, Namespaced, Stateful, Waiting, option
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationsetOptions(Waiting, Labelled, Merged, Stateful, Namespaced):
+    max_deletions: int = option(
+        "If an edit would make Argo CD delete more Applications than this, the task fails before any write.", default=5
+    )
+    cascade: bool | None = option(
+        "It must be stated to delete the set if one of its Applications has the resources finalizer or delete hooks. "
+        "V(true) deletes them, and those with the finalizer take their workloads along. V(false) keeps them and their "
+        "workloads.",
+        "An edit that drops or renames such an Application needs V(true).",
+    )
+    name: str = option("The ApplicationSet's name. Required, here or in each item of O(each).", required=True)
+    spec: Object | None = option(
+        "The fields of its spec, under Argo CD's own names. V(null) removes one.",
+        "The template's project is C(default) if omitted.",
+    )
+    app_namespace: str | None = option("The namespace of the ApplicationSet itself, where that is not the instance's.")
+    wait: bool = option(
+        "Wait until the controller has generated the Applications of this spec, or until a deletion has finished.",
+        "It does not wait for their health; M(gitops.argocd.application_sync) does.",
+        default=False,
+    )
 
 
 def ensure_applicationsets(session: Session, items: list[Params]) -> list[Object]:

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, ClassVar
 
 from ..._apps.applicationsets import wait_generated
-from ..._apps.owned_set import OWNER_INSTANCE, Ownership, apply_owned_set, ownership_of, report, wait_applications
+from ..._apps.owned_set import (
+    OWNER_INSTANCE,
+    OwnedSetOptions,
+    Ownership,
+    apply_owned_set,
+    ownership_of,
+    report,
+    wait_applications,
+)
 from ..._apps.project_users import shut_out
 from ..._base.errors import Failure, InvalidInput, listing, summary
 from ..._base.fields import Object, dig
@@ -23,6 +33,7 @@ from ..._model.applicationset import APPLICATION_SET_RULES, applicationset_probl
 from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, REQUESTS
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.project import PROJECT_RULES, keep_role_tokens, project_problems
+from ..._task.options import Merged, Namespaced, Stateful, Waiting, option
 from .manifests import KINDS, Manifest, check_strays, find_files, find_strays, from_definitions, from_files
 
 _MAX_WARNINGS = 20
@@ -30,6 +41,26 @@ _MAX_WARNINGS = 20
 _RULES = {PROJECT: PROJECT_RULES, APPLICATION: APPLICATION_RULES, APPLICATION_SET: APPLICATION_SET_RULES}
 # A manifest copied from a cluster carries these. They describe the original.
 _COPIED = (OWNER, OWNER_INSTANCE, LAST_APPLIED)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplyOptions(OwnedSetOptions, Waiting, Merged, Stateful, Namespaced):
+    src: list[str] | None = option(
+        "Files, folders and globs, relative to the playbook. One that finds nothing is an error.",
+        "A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders. Endings "
+        "may be in any case. Hidden files are skipped, and C(apps/*) skips files with other endings.",
+        "With O(exclusive), the task fails if it would delete an object while a file or folder is empty, or while a "
+        "file that is not read, such as one in a subfolder, still holds that object.",
+    )
+    definitions: list[Object] | None = option("Manifests as maps, instead of O(src).")
+    allow_in_use: bool = option("Delete a project even if Applications that stay use it.", default=False)
+    wait: bool = option(
+        "Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and "
+        "what was deleted is gone. It syncs no Application that lacks auto-sync.",
+        default=False,
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("src", "definitions")]}
 
 
 def check_apply(params: Params) -> None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Annotated
+
 from ..._apps.deletion import Consent, Forecast
 from ..._apps.project_users import shut_out
 from ..._apps.removal import plan_removal
@@ -15,6 +18,31 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import PROJECT
 from ..._model.project import desired_project
+from ..._task.options import Labelled, Merged, Namespaced, Options, Stateful, Waiting, option
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DestinationOptions(Options):
+    server: str | None = option("A cluster's API server URL.")
+    name: str | None = option("A cluster's name.")
+    namespace: str | None = option("A namespace in that cluster.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ProjectOptions(Waiting, Labelled, Merged, Stateful, Namespaced):
+    name: str = option("The project's name. Required, here or in each item of O(each).", required=True)
+    description: str | None = option("What the project is for.")
+    source_repos: list[str] | None = option(
+        "Globs of the repositories that its Applications may use. A leading C(!) forbids one."
+    )
+    destinations: list[Annotated[Object, DestinationOptions]] | None = option(
+        "Where its Applications may deploy. Each value is a glob, and a leading C(!) forbids."
+    )
+    spec: Object | None = option("Any fields of the AppProject's spec, under Argo CD's own names. V(null) removes one.")
+    allow_in_use: bool = option(
+        "Delete the project although Applications use it, or narrow it although that shuts some of them out.",
+        default=False,
+    )
 
 
 def ensure_projects(session: Session, items: list[Params]) -> list[Object]:

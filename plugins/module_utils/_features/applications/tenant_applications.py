@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal
 
-from ..._apps.owned_set import apply_owned_set, ownership_of, report, wait_applications
+from ..._apps.owned_set import OwnedSetOptions, apply_owned_set, ownership_of, report, wait_applications
 from ..._base.errors import Failure, Forbidden, InvalidInput, summary
 from ..._base.fields import Object, dig, stated
 from ..._base.files import short_digest
@@ -28,6 +28,7 @@ from ..._model.kinds import APPLICATION, SECRET_TYPE
 from ..._model.placeholders import fill, tenant_subject
 from ..._model.repository import REPOSITORY, Identity, identity_of
 from ..._model.repository_secret import check_repository, item_identity, repository_label, stated_data
+from ..._task.options import Namespaced, Options, Waiting, option
 
 DEFAULT_OWNER = "tenants"
 # The role adds the default source only after its variables were checked.
@@ -43,6 +44,118 @@ _ALTERNATIVES = (
 
 # The Applications that it was registered for, as namespace/name joined by commas.
 USED_BY = f"{PREFIX}used-by"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TenantApplicationApplicationOptions(Options):
+    name: str | None = option("The Application's name. The tenant's if omitted.")
+    project: str | None = option("The AppProject.")
+    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
+    path: str | None = option("The folder in the repository.")
+    chart: str | None = option("The chart in a Helm repository.")
+    revision: str | None = option("A branch, tag, commit or chart version.")
+    dest_server: str | None = option("The API server URL of the cluster to deploy to.")
+    dest_name: str | None = option("The name of the cluster to deploy to.")
+    dest_namespace: str | None = option("The namespace for resources that name none.")
+    auto_sync: bool | None = option("Whether Argo CD syncs by itself when the source changes.")
+    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
+    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
+    sync_options: list[str] | None = option("Sync options such as C(CreateNamespace=true).")
+    helm: Object | None = option("The fields of C(spec.source.helm).")
+    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
+    spec: Object | None = option("Any fields of the Application's spec.")
+    app_namespace: str | None = option("The namespace of the Application itself.")
+    cascade: bool | None = option("Whether deleting the Application also deletes what it deployed.")
+    labels: Object | None = option("Labels to set.")
+    annotations: Object | None = option("Annotations to set.")
+    strategy: Literal["apply", "merge", "replace"] | None = option(
+        "How the stated fields combine with the stored ones. V(apply) if omitted."
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TenantApplicationCredentialsOptions(Options):
+    username: str | None = option("The user, for HTTPS or a registry.")
+    password: str | None = option("The password or access token.", no_log=True)
+    bearer_token: str | None = option("A token to send as a bearer. Argo CD 2.14 ignores it.", no_log=True)
+    ssh_private_key: str | None = option("A key without a passphrase.", no_log=True)
+    github_app_id: int | None = option("The ID of a GitHub App.")
+    github_app_installation_id: int | None = option("The ID of the App's installation.")
+    github_app_private_key: str | None = option("The App's private key.", no_log=True)
+    github_app_enterprise_base_url: str | None = option("The API of a GitHub Enterprise server.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TenantApplicationTenantOptions(Options):
+    name: str | None = option("The tenant's name. Required.")
+    project: str | None = option("The AppProject.")
+    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
+    path: str | None = option("The folder in the repository.")
+    chart: str | None = option("The chart in a Helm repository.")
+    revision: str | None = option("A branch, tag, commit or chart version.")
+    dest_server: str | None = option("The API server URL of the cluster to deploy to.")
+    dest_name: str | None = option("The name of the cluster to deploy to.")
+    dest_namespace: str | None = option("The namespace for resources that name none.")
+    auto_sync: bool | None = option("Whether Argo CD syncs by itself when the source changes.")
+    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
+    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
+    sync_options: list[str] | None = option("Sync options such as C(CreateNamespace=true).")
+    helm: Object | None = option("The fields of C(spec.source.helm).")
+    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
+    spec: Object | None = option("Any fields of the Application's spec.")
+    app_namespace: str | None = option("The namespace of the Application itself.")
+    cascade: bool | None = option("Whether deleting the Application also deletes what it deployed.")
+    labels: Object | None = option("Labels to set.")
+    annotations: Object | None = option("Annotations to set.")
+    strategy: Literal["apply", "merge", "replace"] | None = option(
+        "How the stated fields combine with the stored ones. V(apply) if omitted."
+    )
+    enabled: bool | None = option("Whether the tenant has an Application. O(enabled_by_default) if omitted.")
+    vars: Object | None = option("The values of C(${tenant.vars.KEY}). Text, whole numbers or booleans.")
+    app_name: str | None = option("Overrides the Application's name.")
+    credentials: Annotated[Object, TenantApplicationCredentialsOptions] | None = option(
+        "The login for the tenant's private repository. It is registered for the Application's project, or for all if "
+        "that is C(default), and goes when no tenant uses it.",
+        "A repository that something else has registered for that project is an error.",
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TenantApplicationDefaultSourceOptions(Options):
+    repo: str | None = option("The repository's URL.")
+    revision: str | None = option("A branch, tag or commit. It is not used for a chart.")
+    path: str | None = option("The folder in the repository. It is not used for a chart.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
+    owner: str | None = option(
+        "A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.",
+        "V(tenants) if omitted. O(exclusive) needs it stated.",
+    )
+    application: Annotated[Object, TenantApplicationApplicationOptions] | None = option(
+        "The template, as options of M(gitops.argocd.application)."
+    )
+    tenants: list[Annotated[Object, TenantApplicationTenantOptions]] = option(
+        "The tenants. Required.",
+        "Options of the template override it for this tenant. Maps are merged, and lists are replaced whole.",
+        required=True,
+    )
+    enabled_by_default: bool = option(
+        "Whether a tenant that does not state C(enabled) has an Application.", default=True
+    )
+    default_source: Annotated[Object, TenantApplicationDefaultSourceOptions] | None = option(
+        "Fills in what neither the template nor the tenant states. An empty value counts as omitted."
+    )
+    wait: bool = option(
+        "Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It syncs no Application "
+        "that lacks auto-sync.",
+        default=False,
+    )
 
 
 @dataclass

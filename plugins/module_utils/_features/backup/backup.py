@@ -13,6 +13,7 @@ import stat
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import IO
 
@@ -24,6 +25,7 @@ from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import Params, annotations_of, decoded, labels_of
 from ..._kube.session import Session
 from ..._model.kinds import APPLICATION, ARGOCD_SECRET, LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
+from ..._task.options import Namespaced, option
 from .content import RESTORING, SIGNING_KEY, Packed, collect
 from .layout import Backup, check_protection, decrypt, encrypt, recipients_of, render
 
@@ -32,6 +34,23 @@ MAX_BYTES = 1024**3
 MODE = 0o600
 
 _DATED = r"\.(\d{4}-\d\d-\d\dT\d{6}Z)(?:-(\d+))?"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class BackupOptions(Namespaced):
+    dest: str = option(
+        "The file to write. Its folder must exist. Required, here or in each item of O(each).", required=True
+    )
+    keep: int | None = option(
+        "How many replaced backups stay beside the file. Older ones are deleted. Without it, all stay.", added="2.0.0"
+    )
+    passphrase: str | None = option(
+        "Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory, by design.", no_log=True
+    )
+    recipients: list[str] | None = option(
+        "Encrypts to these public keys, of age or SSH, so that the job holds nothing that opens the file."
+    )
+    plaintext: bool = option("Writes the file without encryption, with every credential readable.", default=False)
 
 
 def check_backup(params: Params) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import secrets
+from dataclasses import dataclass
 from functools import partial
+from typing import Annotated, Literal
 
 from ..._base.cron import parse_schedule
 from ..._base.errors import Failure, InvalidInput, listing
@@ -29,6 +31,7 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._model.argocd_resource import normal_spec
 from ..._model.kinds import APPLICATION, ARGOCD_EXPORT
+from ..._task.options import Namespaced, Options, Stateful, Waiting, option
 
 # For each backend, its options and their keys in the Secret.
 SECRET_KEYS = {
@@ -51,6 +54,58 @@ SECRET_KEYS = {
 _MACROS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 # Kubernetes' limit for a CronJob.
 _MAX_NAME = 52
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class StorageOptions(Options):
+    backend: Literal["local", "aws", "azure", "gcp"] = option("The kind of storage.", default="local")
+    secret_name: str | None = option(
+        "The Secret for the key and the credentials. If omitted, the export's name and C(-export).", no_log=False
+    )
+    pvc: Object | None = option(
+        "For V(local), the spec of the PersistentVolumeClaim. If omitted, 2Gi of the default class."
+    )
+    bucket: str | None = option("For V(aws) and V(gcp), the bucket.", no_log=False)
+    region: str | None = option("For V(aws), the bucket's region.", no_log=False)
+    access_key_id: str | None = option("For V(aws), the access key's ID.", no_log=True)
+    secret_access_key: str | None = option("For V(aws), the access key's secret.", no_log=True)
+    container: str | None = option("For V(azure), the blob container.", no_log=False)
+    storage_account: str | None = option("For V(azure), the storage account.", no_log=False)
+    service_id: str | None = option("For V(azure), the service principal's ID.", no_log=False)
+    service_cert: str | None = option(
+        "For V(azure), the service principal's certificate and key, as PEM text.", no_log=True
+    )
+    tenant_id: str | None = option("For V(azure), the tenant's ID.", no_log=False)
+    project_id: str | None = option("For V(gcp), the project's ID.", no_log=False)
+    service_account_key: str | None = option("For V(gcp), the text of the service account's key file.", no_log=True)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExportJobOptions(Waiting, Stateful, Namespaced):
+    name: str = option("The export's name. Required, here or in each item of O(each).", required=True)
+    schedule: str | None = option(
+        "A cron schedule, such as V(0 2 * * *).",
+        "If omitted, the export runs once. A later task runs it again only if it failed or its options changed.",
+    )
+    storage: Annotated[Object, StorageOptions] | None = option(
+        "Where the file goes. A setting of the backend that is omitted must already be in the Secret."
+    )
+    backup_key: str | None = option(
+        "The passphrase of the exported file. If omitted, one is generated, and exists only in the Secret.",
+        "A key that the Secret already holds is never replaced.",
+        no_log=True,
+    )
+    overwrite: bool = option(
+        "Creates the export also for an instance without Applications, where the storage may hold an earlier export. "
+        "Each run replaces that file.",
+        default=False,
+        added="2.0.0",
+    )
+    image: str | None = option("The export's image, without a tag. If omitted, the operator's default.")
+    version: str | None = option("That image's tag or digest.")
+    wait: bool = option(
+        "Whether to wait until the Job has succeeded, or with O(schedule) until the CronJob is there.", default=True
+    )
 
 
 def check_export(params: Params) -> None:

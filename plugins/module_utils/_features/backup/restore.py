@@ -37,6 +37,7 @@ from ..._model.kinds import (
     SETTINGS_SECRETS,
 )
 from ..._model.releases import CONTROLLER, DEPLOYERS, runs
+from ..._task.options import Namespaced, Waiting, option
 from .backup import MAX_BYTES, counts
 from .content import KINDS, NOTIFICATIONS, PAUSE, RESTORING, certificate_names, named_in, resumed, variable_sources
 from .credentials import renew_local_users
@@ -68,6 +69,40 @@ _PATIENCE = 15
 RESTART_DUE = f"{PREFIX}restart-due"
 
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RestoreOptions(Waiting, Namespaced):
+    src: str = option(
+        "The file, on the host that runs the task. Required, here or in each item of O(each).", required=True
+    )
+    passphrase: str | None = option("The passphrase that the file is encrypted to.", no_log=True)
+    identity: str | None = option(
+        "The private key, of age or SSH, for one of the file's recipients. A file, or its text.", no_log=True
+    )
+    plaintext: bool = option("The file is not encrypted.", default=False)
+    replace_credentials: bool = option(
+        "Takes Secrets, accounts and role tokens back to the backup too. Tokens that were revoked since then work "
+        "again.",
+        "Without it, the credentials in the cluster stay, and only missing ones are restored.",
+        default=False,
+        added="2.0.0",
+    )
+    cascade: bool | None = option(
+        "V(true) accepts that a restored ApplicationSet deletes Applications with their workloads, such as those for "
+        "a cluster that it gained since the backup.",
+        added="2.0.0",
+    )
+    max_deletions: int = option(
+        "If ApplicationSets would delete more Applications than this, the task fails before any write.",
+        default=5,
+        added="2.0.0",
+    )
+    wait: bool = option(
+        "Waits at the end until the whole instance runs. Restarted controllers are always waited for.",
+        default=True,
+        added="2.0.0",
+    )
 
 
 def check_restore(params: Params) -> None:

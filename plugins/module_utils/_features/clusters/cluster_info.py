@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from ..._base.fields import Object
 from ..._base.times import timestamp
 from ..._instance.discovery import find_namespace
@@ -9,7 +11,14 @@ from ..._instance.registry import list_clusters
 from ..._kube.names import parse_selector
 from ..._kube.session import Session
 from ..._model.cluster import Cluster
+from ..._task.options import Namespaced, option
 from .plan import Item
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ClusterInfoOptions(Namespaced):
+    name: str | None = option("Only the cluster with this name.")
+    selector: str | None = option("Only clusters whose labels match, such as C(env=pro,region in (eu,us)).")
 
 
 def described(cluster: Cluster) -> Object:

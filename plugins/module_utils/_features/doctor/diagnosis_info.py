@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
 
 from ..._base.errors import Failure, InvalidInput, suggestion
 from ..._base.fields import Object
@@ -14,6 +15,7 @@ from ..._kube.session import Session
 from ..._model.findings import CATALOG, SEVERITIES
 from ..._model.kinds import SECRET_TYPE
 from ..._model.releases import parse_release
+from ..._task.options import Namespaced, option
 from .checks.applications import check_applications, check_messages, check_tracking
 from .checks.connections import check_clusters, check_repositories
 from .checks.installation import check_instance, check_operator, check_upgrades
@@ -28,6 +30,38 @@ from .rights import Reviews, review_all
 from .snapshot import LiveState
 
 _SECRET_KEYS = ("password", "bearerToken", "azureServicePrincipalClientSecret")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DiagnosisInfoOptions(Namespaced):
+    applications: list[str] | None = option(
+        "Only these Applications, each as C(name) or C(namespace/name). The instance itself is always checked."
+    )
+    selector: str | None = option(
+        "Only Applications whose labels match, such as C(env=pro,tier in (web,api)). At least one must."
+    )
+    ignore: list[str] | None = option("The ids of findings to leave out.")
+    contact_clusters: bool = option(
+        "Whether to ask each registered cluster that has Applications what Argo CD may do there, with Argo CD's "
+        "stored credentials. A credential plugin is never run.",
+        default=True,
+    )
+    expiring_within: int | None = option(
+        "Report tokens and certificates that end within this many seconds.",
+        "If omitted, 30 days or the last quarter of the lifetime, whichever is shorter.",
+    )
+    version: str | None = option(
+        "The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of the controller's image.",
+        "State it where the image is named by its digest, as under an operator. Upgrade notes are checked only if the "
+        "release is known.",
+    )
+    fail_on: Literal["error", "warning", "info", "never"] = option(
+        "Fail if there is a finding of this severity or a worse one.", default="never"
+    )
+    report: str | None = option(
+        "A file to write the diagnosis to, as one self-contained HTML page.",
+        "Writing it does not count as a change. Check mode does not write it.",
+    )
 
 
 class Masker(Protocol):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
 from ..._base.fields import Object, dig
@@ -43,8 +44,48 @@ from ..._model.argocd_resource import RULES, check_whole, clean_spec
 from ..._model.kinds import ARGOCD, SETTINGS_MAP
 from ..._model.operator_settings import RBAC_FIELDS, TEXT_FIELDS, expected_settings, uses_openshift_login
 from ..._model.settings import LABEL_KEY, TRACKING_METHOD, moot_label_key, runs_dex
+from ..._task.options import Namespaced, Options, Stateful, Waiting, option
 
 _DEFAULT_NAME = "argocd"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TlsSecretOptions(Options):
+    name: str = option("The Secret's name.", required=True)
+    certificate: str = option("The certificate and its chain, as PEM text.", required=True)
+    key: str = option("The private key, as PEM text.", required=True, no_log=True)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class InstanceOptions(Waiting, Stateful, Namespaced):
+    name: str | None = option("The ArgoCD resource. If omitted, the namespace's only one, else C(argocd).")
+    spec: Object | None = option(
+        "Fields of the ArgoCD resource, under the operator's own names. V(null) removes one.",
+        "Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions), also take a map or a list.",
+        "An C(image) with a tag or digest is split into C(image) and C(version).",
+        "Stating one of C(sso) and C(oidcConfig) removes the other.",
+    )
+    strategy: Literal["apply", "merge", "replace"] = option(
+        "How the stated fields combine with the stored ones. Lists are always replaced whole.",
+        default="merge",
+        meanings={
+            "apply": "A field that an earlier run wrote and this one omits is removed. Fields that others set stay.",
+            "merge": "Only the named fields change.",
+            "replace": "The spec becomes exactly what is stated, without what other modules wrote to "
+            "C(extraConfig) and C(rbac).",
+        },
+    )
+    sso_secrets: Object | None = option(
+        "Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config) refer to as C($argocd-sso:KEY). "
+        "V(null) removes one.",
+        no_log=True,
+    )
+    tls_secrets: list[Annotated[Object, TlsSecretOptions]] | None = option(
+        "TLS Secrets to write in the instance's namespace, for a Route or an Ingress to name.", no_log=False
+    )
+    wait: bool = option(
+        "Wait until settings, workloads, Route and Ingress show the spec, and the instance is available.", default=True
+    )
 
 
 def check_instance(params: Params) -> None:

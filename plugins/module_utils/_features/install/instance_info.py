@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..._base.fields import Object, dig
@@ -15,8 +16,20 @@ from ..._kube.waiting import reconcile_error
 from ..._kube.workloads import list_workloads
 from ..._model.kinds import ARGOCD, PART_OF_SELECTOR, SETTINGS_MAP
 from ..._model.settings import TRACKING_METHOD
+from ..._task.options import Options, option
 
 _UPSTREAM_NAME = "argocd"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class InstanceInfoOptions(Options):
+    namespace: str | None = option(
+        "Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE), then to the whole cluster."
+    )
+    name: str | None = option("Only instances of this name. An upstream install is called C(argocd).")
+    selector: str | None = option(
+        "A label selector for the ArgoCD resource, or for the argocd-cm of an upstream install."
+    )
 
 
 def check_instance_info(params: Params) -> None:

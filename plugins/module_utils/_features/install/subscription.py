@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object, dig, stated
@@ -36,9 +36,63 @@ from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._model.kinds import CATALOG_SOURCE, SUBSCRIPTION
+from ..._task.options import Namespaced, Stateful, Waiting, option
 from .subscription_env import check_env_options, warn_of_side_effects, warn_of_trouble
 
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SubscriptionOptions(Waiting, Stateful, Namespaced):
+    flavor: Literal["openshift-gitops", "community"] | None = option(
+        "If omitted, the installed one, else Red Hat's on OpenShift and the community's elsewhere."
+    )
+    operator_namespace: str | None = option(
+        "Where the operator runs. A new one of Red Hat's goes to C(openshift-gitops-operator), and the community's to "
+        "C(openshift-operators) or C(operators)."
+    )
+    channel: str | None = option(
+        "The update channel, such as C(gitops-1.20). A new Subscription starts with the catalog's default."
+    )
+    version: str | None = option(
+        "Pins the operator to this version, by making approval manual. Raising it approves each plan on the way and "
+        "no later one. Lowering it fails."
+    )
+    approval: Literal["automatic", "manual", "Automatic", "Manual"] | None = option(
+        "Whether OLM upgrades by itself. With V(manual), the task approves only the first installation."
+    )
+    approve_shared: bool = option(
+        "Approve a plan even if it also installs or upgrades other operators of the same namespace.", default=False
+    )
+    source: str | None = option(
+        "The CatalogSource. A new Subscription starts with the one that offers the operator on this platform."
+    )
+    source_namespace: str | None = option(
+        "The namespace of O(source). A new Subscription starts with C(openshift-marketplace) or C(olm)."
+    )
+    catalog_image: str | None = option(
+        "The index image of a mirror. The task creates or updates the CatalogSource O(source) with it."
+    )
+    env: Object | None = option(
+        "Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable. "
+        "Those not named stay."
+    )
+    cluster_config_namespaces: list[str] | None = option(
+        "Namespaces whose instances get cluster-wide rights. They are added to those that already do."
+    )
+    cluster_scoped: bool = option(
+        "Adds O(namespace), or else RV(default_namespace), to O(cluster_config_namespaces).",
+        "V(false) takes nothing away; M(gitops.argocd.subscription_env) does.",
+        default=False,
+    )
+    confirm: str | None = option(
+        "Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance."
+    )
+    wait: bool = option(
+        "Wait until the operator runs in the wanted version with the wanted variables, and its CRDs are served.",
+        "Without waiting, the task approves only a plan that is already there.",
+        default=True,
+    )
 
 
 def check_subscription(params: Params) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..._base.errors import Failure, Forbidden, listing
@@ -25,6 +26,24 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._model.kinds import SUBSCRIPTION
+from ..._task.options import Stateful, Waiting, option
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SubscriptionEnvOptions(Waiting, Stateful):
+    env: Object | None = option("A value is text, a map with C(valueFrom), or V(null) to remove the variable.")
+    cluster_config_namespaces: list[str] | None = option(
+        "Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide rights.",
+        "Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.",
+    )
+    operator_namespace: str | None = option("Where to look for the Subscription. If omitted, the whole cluster.")
+    confirm: str | None = option(
+        "Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance."
+    )
+    wait: bool = option(
+        "Wait until the operator runs with the variables, and has granted or revoked the cluster-wide rights.",
+        default=True,
+    )
 
 
 def check_env_options(params: Params) -> EnvEdit:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
@@ -47,11 +47,28 @@ from ..._model.kinds import (
     SETTINGS_MAPS,
     SETTINGS_SECRETS,
 )
+from ..._task.options import Namespaced, Waiting, option
 from .cleanup import Cleanup, without_finalizers
 from .subscription_env import ensure_subscription_env
 
 # Argo CD creates these without a label.
 _GENERATED_SECRETS = ("argocd-initial-admin-secret", "argocd-redis")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UninstallOptions(Waiting, Namespaced):
+    confirm: str | None = option(
+        "The instance's namespace, as the confirmation. Required, here or in each item of O(each)."
+    )
+    cascade: bool | None = option(
+        "V(false) leaves all that the Applications deployed running. V(true) deletes it, for every Application.",
+        "If omitted, it is as V(false), but the task refuses Applications that have the resources finalizer.",
+    )
+    confirm_deletion: bool = option(
+        "With O(cascade=true), confirm the deletions that C(Delete=confirm) holds. Otherwise it fails first.",
+        default=False,
+    )
+    keep_operator: bool = option("Whether to keep the operator even if no instance is left.", default=False)
 
 
 def check_uninstall(params: Params) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 from ..._base.errors import Failure, Forbidden, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
@@ -27,6 +29,7 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import WORKLOADS, admission_pending, rollout_pending
 from ..._model.kinds import APPLICATION, ARGOCD, PROJECT
+from ..._task.options import Namespaced, Options, Waiting, option
 from .patches import check_images, exposure, follow_namespace, leave_users_to_openshift, override_images, switched_off
 from .server_side_apply import addressed, apply_all, holds_settings, predict
 from .sources import (
@@ -40,6 +43,82 @@ from .sources import (
     variant_name,
 )
 from .upgrade import check_accepted, check_upgrade
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RouteOptions(Options):
+    enabled: bool = option("V(false) removes the Route.", default=True)
+    host: str | None = option("The host name. If omitted, OpenShift chooses one.")
+    labels: Object | None = option("The Route's labels.")
+    annotations: Object | None = option("The Route's annotations.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class IngressOptions(Options):
+    enabled: bool = option("V(false) removes the Ingress.", default=True)
+    host: str | None = option("The host name. Required to create it.")
+    labels: Object | None = option("The Ingress's labels.")
+    annotations: Object | None = option(
+        "The Ingress's annotations, such as those that turn on TLS passthrough in your controller."
+    )
+    class_name: str | None = option("The IngressClass. If omitted, the cluster's default.")
+    tls_secret: str | None = option("The name of the Secret with the host's certificate.", no_log=False)
+    backend_port: Literal["https", "http"] = option(
+        "The server's port. V(http) is for a server that runs with C(server.insecure).", default="https"
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UpstreamInstallOptions(Waiting, Namespaced):
+    version: str | None = option("The release to download, such as V(v3.5.1). Either this or O(src) is required.")
+    src: list[str] | None = option("Files, folders or URLs that together hold a whole Argo CD.")
+    variant: Literal["cluster", "namespaced", "ha", "ha-namespaced", "core"] | None = option(
+        "Which of the release's manifests to use. With O(src), it is checked against the manifests.",
+        "If omitted, an instance keeps its variant, and a new one is V(cluster).",
+        meanings={
+            "cluster": "May deploy anywhere in its own cluster.",
+            "namespaced": "Has no rights outside its namespace.",
+            "ha": "As V(cluster), with high availability. Needs three nodes.",
+            "ha-namespaced": "As V(namespaced), with high availability. Needs three nodes.",
+            "core": "As V(cluster), without the server, its web interface, Dex and notifications.",
+        },
+    )
+    hydrator: bool | None = option(
+        "Whether to use the manifests with the source hydrator. With O(src), it is checked against the manifests.",
+        "If omitted, an instance keeps what it has, and a new one has none.",
+    )
+    accept_changes: list[str] | None = option(
+        "Before a change of release, the instance is checked against Argo CD's upgrade notes, and the task fails if "
+        "something would break. These are the ids of the findings to go on with."
+    )
+    base_url: str = option(
+        "Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).",
+        default="https://raw.githubusercontent.com/argoproj/argo-cd",
+    )
+    download_ca_cert: str | None = option(
+        "The CA of the server that has the manifests, as a file or as PEM text. If omitted, the system's CAs."
+    )
+    crds: bool = option(
+        "Whether to install and upgrade the CRDs. Use V(false) where another instance or team owns them.", default=True
+    )
+    images: Object | None = option(
+        "Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest match wins.",
+        "The tag stays, unless the replacement has a tag or digest. A key that matches no image is an error.",
+    )
+    route: Annotated[Object, RouteOptions] | None = option(
+        "A passthrough Route for the server, on OpenShift. If omitted, an existing one stays."
+    )
+    ingress: Annotated[Object, IngressOptions] | None = option(
+        "An Ingress for the server. If omitted, an existing one stays."
+    )
+    prune: bool = option(
+        "Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run applied and these "
+        "manifests lack. CRDs, ConfigMaps and Secrets always stay.",
+        default=True,
+    )
+    wait: bool = option("Whether to wait until every workload has rolled out and the Route is admitted.", default=True)
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("src", "version")]}
 
 
 def check_install(params: Params) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
@@ -31,8 +33,85 @@ from ..._model.repository import (
     repositories_of,
 )
 from ..._model.repository_secret import Item, RepositorySecret, item_identity, repository_label
+from ..._task.options import Labelled, Namespaced, Options, Stateful, option
 
 _Key = tuple[str, Identity]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RepositoryCredentialsOptions(Options):
+    username: str | None = option("The user, for HTTPS or a registry.")
+    password: str | None = option("The password or access token.", no_log=True)
+    bearer_token: str | None = option(
+        "A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo CD 3.0.", no_log=True
+    )
+    ssh_private_key: str | None = option(
+        "A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.", no_log=True
+    )
+    tls_client_cert: str | None = option("A client certificate.")
+    tls_client_key: str | None = option("The client certificate's key.", no_log=True)
+    github_app_id: int | None = option("The ID of a GitHub App.")
+    github_app_installation_id: int | None = option("The ID of the App's installation. Argo CD 2.14 needs it.")
+    github_app_private_key: str | None = option("The App's private key.", no_log=True)
+    github_app_enterprise_base_url: str | None = option(
+        "The API of a GitHub Enterprise server, such as C(https://github.example.com/api/v3)."
+    )
+    gcp_service_account_key: Any = option(
+        "The key file of a Google service account, as JSON text or a map.", no_log=True
+    )
+    azure_workload_identity: bool | None = option(
+        "Log in with the Azure identity of Argo CD's pods. It needs Argo CD 3.0."
+    )
+    azure_client_id: str | None = option("The client ID of an Azure service principal. It needs Argo CD 3.5.")
+    azure_tenant_id: str | None = option("The service principal's tenant.")
+    azure_client_secret: str | None = option("The service principal's secret.", no_log=True)
+    azure_endpoint: str | None = option("The login server, outside Azure's public cloud.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RepositoryOptions(Labelled, Stateful, Namespaced):
+    url: str = option(
+        "The repository's URL, or a template's prefix. Required, here or in each item of O(each).", required=True
+    )
+    name: str | None = option("A name to show, by which Helm charts can also refer to it. Empty text removes it.")
+    type: Literal["git", "helm", "oci"] | None = option(
+        "The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with C(oci://) says otherwise.",
+        "V(oci) needs Argo CD 3.1.",
+    )
+    project: str | None = option(
+        "The AppProject that alone may use it. One URL can be there once for each project, and once for all."
+    )
+    template: bool = option(
+        "Whether these are credentials for every repository whose URL starts with O(url) and that has none.",
+        default=False,
+    )
+    credentials: Annotated[Object, RepositoryCredentialsOptions] | None = option(
+        "One login, and optionally a client certificate. They replace the stored ones whole.",
+        "If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values that are all "
+        "C(omit), fails where it would erase them.",
+        "Keys and certificates are PEM text.",
+    )
+    remove_credentials: bool = option(
+        "Remove the stored login and client certificate, and keep the repository.", default=False
+    )
+    allow_in_use: bool = option(
+        "Remove the repository, the template or the login although Applications or Git generators use it.",
+        "Not needed if another Secret gives them the same login.",
+        default=False,
+    )
+    repo_proxy: str | None = option("The proxy through which Argo CD reaches the repository. Empty text removes it.")
+    repo_no_proxy: str | None = option(
+        "Hosts that Argo CD reaches without that proxy, joined by commas. Empty text removes them."
+    )
+    insecure: bool | None = option("Accept any TLS certificate or SSH host key. Prefer M(gitops.argocd.trust).")
+    enable_lfs: bool | None = option("Fetch files kept in Git LFS.")
+    enable_oci: bool | None = option("The Helm charts are in an OCI registry. O(url) then has no scheme.")
+    insecure_oci_force_http: bool | None = option("Reach the registry without TLS. Argo CD 2.14 ignores it.")
+    force_http_basic_auth: bool | None = option("Send the password at once, without negotiating.")
+    depth: int | None = option("How many commits to fetch, or V(0) for all. Argo CD 2.14 ignores it.")
+    disable_cache_warming: bool | None = option(
+        "Do not fill the manifest cache when a webhook arrives. Argo CD 2.14 ignores it."
+    )
 
 
 def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..._kube.objects import Params, Ref
 from ..._kube.session import Session
 from ..._model.kinds import PART_OF
 from ..._model.trust import DEFAULT_HOSTS, KnownHost, armour, edited, gpg_key_id, parse_entries, parse_keys
+from ..._task.options import Namespaced, Stateful, option
 
 Data = Mapping[str, str]
 # From a ConfigMap's data to the keys that change. Null removes one.
@@ -26,6 +28,26 @@ Changes = Callable[[Data], dict[str, str | None]]  # pylint: disable=unsupported
 
 _HOSTS_KEY = "ssh_known_hosts"
 _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TrustOptions(Stateful, Namespaced):
+    ssh_known_hosts: list[str] | None = option(
+        "Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the host's other keys of its type.",
+        "With O(state=absent), a host alone removes all its keys.",
+    )
+    keep_default_hosts: bool = option(
+        "V(false) removes the keys of GitHub, GitLab, Bitbucket and Azure DevOps that the task does not give.",
+        default=True,
+    )
+    tls_certs: Object | None = option(
+        "Host names, without a port, and for each the certificates to trust as PEM text. V(null) removes a host."
+    )
+    gpg_keys: list[str] | None = option(
+        "Armoured public keys that may sign commits. One text can hold several.",
+        "With O(state=absent), a key's ID or fingerprint is enough.",
+        no_log=False,
+    )
 
 
 def planned_changes(params: Params) -> dict[str, Changes]:

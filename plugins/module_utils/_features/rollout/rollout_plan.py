@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
 
 from ..._apps.owners import check_not_generated, generating_set
 from ..._base.errors import Failure, InvalidInput, listing, summary
@@ -18,6 +19,7 @@ from ..._model.application import Commits, State, state_of
 from ..._model.cluster import FACTS
 from ..._model.placeholders import placeholders_in
 from ..._model.status import live_commits
+from ..._task.options import Namespaced, Options, option
 from .layout import Layout, Target, Wave, check_held_by_waves, refs_of, rollout_of, source_keys
 from .round import Round
 from .snapshots import Snapshot, brief, set_aside, with_snapshot
@@ -26,6 +28,114 @@ from .snapshots import Snapshot, brief, set_aside, with_snapshot
 MAX_SOURCES = 3000
 
 _COLUMNS = ("wave", "cluster", "application", "commit", "sync", "health")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationOptions(Options):
+    name: str | None = option("The Application's name. It must differ for each cluster. Required.")
+    project: str | None = option("The AppProject.")
+    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
+    path: str | None = option("The folder in the repository.")
+    chart: str | None = option("The chart in a Helm repository.")
+    revision: str | None = option("A branch, tag, commit or chart version. Empty text is refused.")
+    dest_server: str | None = option("Omit it, or write V(${cluster.server}) to address each cluster by its URL.")
+    dest_name: str | None = option("Omit it. It is each cluster's name.")
+    dest_namespace: str | None = option("The namespace for resources that name none.")
+    auto_sync: bool | None = option("Whether Argo CD syncs by itself. It needs a commit or a version tag as revision.")
+    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
+    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
+    sync_options: list[str] | None = option("Sync options such as C(CreateNamespace=true).")
+    helm: Object | None = option("The fields of C(spec.source.helm).")
+    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
+    spec: Object | None = option("Any fields of the Application's spec.")
+    app_namespace: str | None = option("The namespace of the Application itself.")
+    cascade: bool | None = option("Whether deleting the Application also deletes what it deployed.")
+    labels: Object | None = option("Labels to set.")
+    annotations: Object | None = option("Annotations to set.")
+    strategy: Literal["apply", "merge", "replace"] = option(
+        "How the stated fields combine with the stored ones.", default="apply"
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class WaveOptions(Options):
+    name: str | None = option("The wave's name. Required.")
+    clusters: list[str] | None = option("Its clusters, by name or server. State this or O(waves[].selector).")
+    selector: str | None = option("A label selector that chooses its clusters.")
+    max_parallel: int | None = option("See O(max_parallel).")
+    max_failures: int | None = option("See O(max_failures).")
+    soak: int | None = option("See O(soak).")
+    on_failure: Literal["stop", "revert"] | None = option("See O(on_failure).")
+    prune: bool | None = option("See O(prune).")
+    confirm_deletion: bool | None = option("See O(confirm_deletion).")
+    accept_suspended: bool | None = option("See O(accept_suspended).")
+    wait_timeout: int | None = option("See O(wait_timeout).")
+    gate: str | None = option("A task file that the role runs after this wave. If it fails, the wave has failed.")
+    gate_timeout: int | None = option("See O(gate_timeout).")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RolloutPlanOptions(Namespaced):
+    max_parallel: int | None = option("How many clusters of a wave change at a time. All of them if omitted.")
+    max_failures: int = option(
+        "How many clusters of a wave may fail without failing it. They stay as they are, and the next run tries again.",
+        "A wave in which every cluster fails has always failed.",
+        default=0,
+    )
+    soak: int = option("Seconds for which a synced wave must stay Healthy.", default=0)
+    on_failure: Literal["stop", "revert"] = option(
+        "What happens to a wave that fails. Either way the task fails.",
+        default="stop",
+        meanings={
+            "stop": "No further cluster starts, and the wave stays as it is.",
+            "revert": "Its Applications go back to their earlier specs and commits, and resources that it "
+            "created are deleted, unless they hold data. Applications that did not exist before stay.",
+        },
+    )
+    prune: bool = option("Whether a sync deletes resources that are not in the commit.", default=False)
+    confirm_deletion: bool = option(
+        "Confirm a prune that C(Prune=confirm) holds. Otherwise the wave fails at once, and is not reverted.",
+        default=False,
+    )
+    accept_suspended: bool = option(
+        "Take the health Suspended, as of a paused Deployment, for a success.",
+        "Otherwise the wave fails at once, and is not reverted.",
+        default=False,
+    )
+    wait_timeout: int = option(
+        "Seconds that each cluster has to become synced and Healthy, from when its turn comes.", default=600
+    )
+    applications: list[Annotated[Object, ApplicationOptions]] = option(
+        "What each cluster gets, as options of M(gitops.argocd.application). The cluster is the destination. Required.",
+        "Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}), "
+        "C(${cluster.annotations.KEY}) and recorded facts such as C(${cluster.infra_id}).",
+        required=True,
+    )
+    adopt: bool = option(
+        "Take over Applications that another owner wrote. The rollout's name is the owner.", default=False
+    )
+    lock_timeout: int = option(
+        "Seconds after which the lock of a run that has died expires. A live run renews it.", default=60
+    )
+    restart: bool = option(
+        "Give up the stored round, and start a new one with the newest commits. Only the first wave does so.",
+        default=False,
+    )
+    gate: str | None = option("A task file that the role runs after each wave that names no other.")
+    gate_timeout: int = option("Seconds for which the lock is held while a gate runs.", default=600)
+    name: str = option("The rollout's name, which also owns its Applications. Required.", required=True)
+    waves: list[Annotated[Object, WaveOptions]] = option(
+        "The waves in order. A setting that a wave omits is the rollout's. Required.", required=True
+    )
+    only_wave: str | None = option("Run this wave alone. All earlier waves must have finished the stored round.")
+    round: str | None = option(
+        "With O(only_wave) naming a later wave, refuse to run if the stored round has another id than this."
+    )
+    planned_clusters: list[Object] | None = option(
+        "Options of M(gitops.argocd.cluster). In check mode these clusters count as registered."
+    )
 
 
 def layout_of(session: Session, params: Params) -> Layout:

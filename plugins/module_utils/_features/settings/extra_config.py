@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..._base.errors import Failure, InvalidInput, listing
@@ -37,8 +38,32 @@ from ..._model.settings import (
     moot_label_key,
     runs_dex,
 )
+from ..._task.options import Namespaced, Stateful, Waiting, option
 
 Settings: TypeAlias = "Mapping[str, str | None]"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExtraConfigOptions(Waiting, Stateful, Namespaced):
+    settings: Object = option(
+        "The keys and their values. Required, here or in each item of O(each). V(null) removes a key.",
+        'Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text stays as it is.',
+        "A key that belongs elsewhere, such as the command parameter C(application.namespaces), is an error.",
+        required=True,
+    )
+    instance: str | None = option("The name of the ArgoCD resource. If omitted, the namespace's only one.")
+    sso_secrets: Object | None = option(
+        "Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config) refer to as C($argocd-sso:KEY). "
+        "V(null) removes one.",
+        no_log=True,
+    )
+    restart: bool | None = option(
+        "Whether to restart the workloads that read a named setting only when they start, such as "
+        "C(timeout.reconciliation).",
+        "If omitted, they restart when this task changes such a setting. V(true) also restarts those that were not "
+        "yet restarted for its present value, as after a run that was cut short. V(false) restarts nothing.",
+    )
+    wait: bool = option("Wait until argocd-cm shows the settings, and until a restart has finished.", default=True)
 
 
 def check_extra_config(params: Params) -> Settings:
