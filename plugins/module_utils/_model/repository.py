@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from .._base.errors import InvalidInput, listing
 from .._base.fields import Object, dig
 from .._base.keys import check_key_pair, clean_certificates, clean_private_key, clean_token, visible
 from .._kube.objects import Ref, decoded, labels_of
+from .._task.options import Options, option
 from .application import sources_of
 from .kinds import SECRET_TYPE
 from .patterns import is_http, is_ssh, normal_url
@@ -34,6 +36,42 @@ _TEMPLATE_SPELLING = {
     "azureServicePrincipalClientId": "azureServicePrincipalClientID",
     "azureServicePrincipalTenantId": "azureServicePrincipalTenantID",
 }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LoginOptions(Options):
+    """The logins that a tenant may have too."""
+
+    username: str | None = option("The user, for HTTPS or a registry.")
+    password: str | None = option("The password or access token.", no_log=True)
+    bearer_token: str | None = option(
+        "A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo CD 3.0.", no_log=True
+    )
+    ssh_private_key: str | None = option(
+        "A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.", no_log=True
+    )
+    github_app_id: int | None = option("The ID of a GitHub App.")
+    github_app_installation_id: int | None = option("The ID of the App's installation. Argo CD 2.14 needs it.")
+    github_app_private_key: str | None = option("The App's private key.", no_log=True)
+    github_app_enterprise_base_url: str | None = option(
+        "The API of a GitHub Enterprise server, such as C(https://github.example.com/api/v3)."
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CredentialsOptions(LoginOptions):
+    tls_client_cert: str | None = option("A client certificate.")
+    tls_client_key: str | None = option("The client certificate's key.", no_log=True)
+    gcp_service_account_key: Any = option(
+        "The key file of a Google service account, as JSON text or a map.", no_log=True
+    )
+    azure_workload_identity: bool | None = option(
+        "Log in with the Azure identity of Argo CD's pods. It needs Argo CD 3.0."
+    )
+    azure_client_id: str | None = option("The client ID of an Azure service principal. It needs Argo CD 3.5.")
+    azure_tenant_id: str | None = option("The service principal's tenant.")
+    azure_client_secret: str | None = option("The service principal's secret.", no_log=True)
+    azure_endpoint: str | None = option("The login server, outside Azure's public cloud.")
 
 
 def _name(text: str, what: str) -> str:
@@ -204,28 +242,28 @@ def _git_generators(parent: Any) -> Iterator[Any]:
         yield from _git_generators(dig(generator, "matrix") or dig(generator, "merge"))
 
 
-def credential_data(credentials: Mapping[str, Any], is_template: bool) -> dict[str, str | None]:
+def credential_data(credentials: CredentialsOptions, is_template: bool) -> dict[str, str | None]:
     """Every credential key, null where it is not given: one left over could outrank the new login."""
     data: dict[str, str | None] = {}
-    for option, (key, clean) in _FIELDS.items():
-        value = credentials.get(option)
+    for name, (key, clean) in _FIELDS.items():
+        value = getattr(credentials, name)
         spelling = _TEMPLATE_SPELLING.get(key, key) if is_template else key
-        data[spelling] = None if value is None else clean(value, f"'credentials.{option}'")
+        data[spelling] = None if value is None else clean(value, f"'credentials.{name}'")
     if (certificates := data["tlsClientCertData"]) and (private_key := data["tlsClientCertKey"]):
         check_key_pair(certificates, private_key, "'credentials.tls_client_cert'", "'credentials.tls_client_key'")
     return data
 
 
-def check_login(credentials: Mapping[str, Any], url: str, repo_type: str | None) -> None:
-    given = [option for option, value in credentials.items() if value not in (None, False)]
-    logins = [option for option in LOGINS if option in given]
+def check_login(credentials: CredentialsOptions, url: str, repo_type: str | None) -> None:
+    given = [name for name, value in vars(credentials).items() if value not in (None, False)]
+    logins = [name for name in LOGINS if name in given]
     if len(logins) > 1:
         raise InvalidInput(f"'credentials' has {listing(logins)}, but Argo CD would use only one. Keep one.")
-    for option in given:
-        missing = [other for other in _NEEDS.get(option, ()) if other not in given]
+    for name in given:
+        missing = [other for other in _NEEDS.get(name, ()) if other not in given]
         # Argo CD ignores a user name beside another login.
-        if missing and not (option == "username" and logins):
-            raise InvalidInput(f"'credentials.{option}' needs 'credentials.{missing[0]}'. Add it.")
+        if missing and not (name == "username" and logins):
+            raise InvalidInput(f"'credentials.{name}' needs 'credentials.{missing[0]}'. Add it.")
     for login in logins:
         if login not in _LOGINS_BY_TYPE.get(repo_type or "git", LOGINS):
             raise InvalidInput(f"Argo CD uses 'credentials.{login}' only for Git. Give 'username' and 'password'.")

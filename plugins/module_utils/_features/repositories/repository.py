@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
@@ -32,89 +30,14 @@ from ..._model.repository import (
     lost_holders,
     repositories_of,
 )
-from ..._model.repository_secret import Item, RepositorySecret, item_identity, repository_label
-from ..._task.options import Labelled, Namespaced, Options, Stateful, option
+from ..._model.repository_secret import RepositoryOptions, RepositorySecret, check_repository, item_identity, repository_label
+
+__all__ = ["RepositoryOptions", "check_repository", "ensure_repositories", "repository_label"]
 
 _Key = tuple[str, Identity]
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class RepositoryCredentialsOptions(Options):
-    username: str | None = option("The user, for HTTPS or a registry.")
-    password: str | None = option("The password or access token.", no_log=True)
-    bearer_token: str | None = option(
-        "A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo CD 3.0.", no_log=True
-    )
-    ssh_private_key: str | None = option(
-        "A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.", no_log=True
-    )
-    tls_client_cert: str | None = option("A client certificate.")
-    tls_client_key: str | None = option("The client certificate's key.", no_log=True)
-    github_app_id: int | None = option("The ID of a GitHub App.")
-    github_app_installation_id: int | None = option("The ID of the App's installation. Argo CD 2.14 needs it.")
-    github_app_private_key: str | None = option("The App's private key.", no_log=True)
-    github_app_enterprise_base_url: str | None = option(
-        "The API of a GitHub Enterprise server, such as C(https://github.example.com/api/v3)."
-    )
-    gcp_service_account_key: Any = option(
-        "The key file of a Google service account, as JSON text or a map.", no_log=True
-    )
-    azure_workload_identity: bool | None = option(
-        "Log in with the Azure identity of Argo CD's pods. It needs Argo CD 3.0."
-    )
-    azure_client_id: str | None = option("The client ID of an Azure service principal. It needs Argo CD 3.5.")
-    azure_tenant_id: str | None = option("The service principal's tenant.")
-    azure_client_secret: str | None = option("The service principal's secret.", no_log=True)
-    azure_endpoint: str | None = option("The login server, outside Azure's public cloud.")
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class RepositoryOptions(Labelled, Stateful, Namespaced):
-    url: str = option(
-        "The repository's URL, or a template's prefix. Required, here or in each item of O(each).", required=True
-    )
-    name: str | None = option("A name to show, by which Helm charts can also refer to it. Empty text removes it.")
-    type: Literal["git", "helm", "oci"] | None = option(
-        "The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with C(oci://) says otherwise.",
-        "V(oci) needs Argo CD 3.1.",
-    )
-    project: str | None = option(
-        "The AppProject that alone may use it. One URL can be there once for each project, and once for all."
-    )
-    template: bool = option(
-        "Whether these are credentials for every repository whose URL starts with O(url) and that has none.",
-        default=False,
-    )
-    credentials: Annotated[Object, RepositoryCredentialsOptions] | None = option(
-        "One login, and optionally a client certificate. They replace the stored ones whole.",
-        "If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values that are all "
-        "C(omit), fails where it would erase them.",
-        "Keys and certificates are PEM text.",
-    )
-    remove_credentials: bool = option(
-        "Remove the stored login and client certificate, and keep the repository.", default=False
-    )
-    allow_in_use: bool = option(
-        "Remove the repository, the template or the login although Applications or Git generators use it.",
-        "Not needed if another Secret gives them the same login.",
-        default=False,
-    )
-    repo_proxy: str | None = option("The proxy through which Argo CD reaches the repository. Empty text removes it.")
-    repo_no_proxy: str | None = option(
-        "Hosts that Argo CD reaches without that proxy, joined by commas. Empty text removes them."
-    )
-    insecure: bool | None = option("Accept any TLS certificate or SSH host key. Prefer M(gitops.argocd.trust).")
-    enable_lfs: bool | None = option("Fetch files kept in Git LFS.")
-    enable_oci: bool | None = option("The Helm charts are in an OCI registry. O(url) then has no scheme.")
-    insecure_oci_force_http: bool | None = option("Reach the registry without TLS. Argo CD 2.14 ignores it.")
-    force_http_basic_auth: bool | None = option("Send the password at once, without negotiating.")
-    depth: int | None = option("How many commits to fetch, or V(0) for all. Argo CD 2.14 ignores it.")
-    disable_cache_warming: bool | None = option(
-        "Do not fill the manifest cache when a webhook arrives. Argo CD 2.14 ignores it."
-    )
-
-
-def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
+def ensure_repositories(session: Session, items: list[RepositoryOptions]) -> list[Object]:
     by_key = _distinct(session, items)
     known: dict[Ref, Object] = {}
     holders: dict[_Key, list[Ref]] = defaultdict(list)
@@ -127,7 +50,7 @@ def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
     writes: list[Goal] = []
     removals: list[Goal] = []
     for key, item in by_key.items():
-        if item["state"] == "absent":
+        if item.state == "absent":
             removals += [absent(ref) for ref in holders[key]]
             continue
         holders[key] = holders[key] or [_free_ref(item, key[0], taken)]
@@ -147,14 +70,14 @@ def ensure_repositories(session: Session, items: list[Item]) -> list[Object]:
     return results
 
 
-def _leaving(by_key: dict[_Key, Item], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]) -> dict[Ref, str]:
+def _leaving(by_key: dict[_Key, RepositoryOptions], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]) -> dict[Ref, str]:
     """The Secrets that go or lose their login, and that nothing may be using."""
     return {
         ref: repository_label(item)
         for key, item in by_key.items()
         for ref in holders[key]
-        if ref in known and not item["allow_in_use"]
-        if item["state"] == "absent" or (item["remove_credentials"] and login_in(decoded(known[ref])))
+        if ref in known and not item.allow_in_use
+        if item.state == "absent" or (item.remove_credentials and login_in(decoded(known[ref])))
     }
 
 
@@ -168,8 +91,8 @@ def _check_unused(session: Session, leaving: dict[Ref, str], known: dict[Ref, Ob
         check_unused(session, namespace, before, after, leaving)
 
 
-def _distinct(session: Session, items: list[Item]) -> dict[_Key, Item]:
-    by_key: dict[_Key, Item] = {}
+def _distinct(session: Session, items: list[RepositoryOptions]) -> dict[_Key, RepositoryOptions]:
+    by_key: dict[_Key, RepositoryOptions] = {}
     for item in items:
         first = by_key.setdefault((instance_namespace(session, item), item_identity(item)), item)
         if first is not item:
@@ -179,23 +102,23 @@ def _distinct(session: Session, items: list[Item]) -> dict[_Key, Item]:
     return by_key
 
 
-def _free_ref(item: Item, namespace: str, taken: set[Ref]) -> Ref:
+def _free_ref(item: RepositoryOptions, namespace: str, taken: set[Ref]) -> Ref:
     """The CLI's name. Its hash is short, so two URLs can meet."""
-    prefix = "creds" if item["template"] else "repo"
-    name = f"{prefix}-{fnv32(clean_url(item['url']) + (item['project'] or ''))}"
+    prefix = "creds" if item.template else "repo"
+    name = f"{prefix}-{fnv32(clean_url(item.url) + (item.project or ''))}"
     while (ref := SECRET.ref(name, namespace)) in taken:
         name += "-x"
     taken.add(ref)
     return ref
 
 
-def _check_login_is_read(session: Session, item: Item, ref: Ref, known: dict[Ref, Object]) -> None:
+def _check_login_is_read(session: Session, item: RepositoryOptions, ref: Ref, known: dict[Ref, Object]) -> None:
     """One that Argo CD ignores would replace one that works. An unchanged login costs no request."""
     namespace = ref.namespace or ""
     for option, since in LOGIN_SINCE.items():
-        if not (item["credentials"] or {}).get(option):
+        if not (item.credentials and getattr(item.credentials, option)):
             continue
-        if login_in(decoded(known.get(ref))) == login_in(credential_data(item["credentials"], item["template"])):
+        if login_in(decoded(known.get(ref))) == login_in(credential_data(item.credentials, item.template)):
             continue
         running = controller_version(session, namespace)
         if running and running < since:
@@ -205,18 +128,18 @@ def _check_login_is_read(session: Session, item: Item, ref: Ref, known: dict[Ref
             )
 
 
-def _warn(session: Session, item: Item, refs: list[Ref], known: dict[Ref, Object]) -> None:
-    label, credentials = repository_label(item), item["credentials"]
+def _warn(session: Session, item: RepositoryOptions, refs: list[Ref], known: dict[Ref, Object]) -> None:
+    label, credentials = repository_label(item), item.credentials
     if len(refs) > 1:
         names = listing(ref.name for ref in refs)
         session.warn(f"The Secrets {names} all hold {label}. All are kept up to date; delete all but one.")
     if not credentials:
         return
-    if credentials["password"] and credentials["password"].strip("\r\n") != credentials["password"].strip():
+    if credentials.password and credentials.password.strip("\r\n") != credentials.password.strip():
         session.warn(f"The password for {label} starts or ends with a space, and is stored with it.")
-    is_git = (item["type"] or decoded(known.get(refs[0])).get("type") or "git") == "git"
-    alone = credentials["tls_client_cert"] and not any(credentials[login] for login in LOGINS)
-    if alone and is_git and not item["enable_oci"] and not label.startswith("oci://"):
+    is_git = (item.type or decoded(known.get(refs[0])).get("type") or "git") == "git"
+    alone = credentials.tls_client_cert and not any(getattr(credentials, login) for login in LOGINS)
+    if alone and is_git and not item.enable_oci and not label.startswith("oci://"):
         session.warn(f"Argo CD sends a client certificate to Git only beside a login. Add one for {label}.")
 
 
