@@ -82,12 +82,6 @@ options:
       ssh_private_key:
         description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.
         type: str
-      tls_client_cert:
-        description: A client certificate.
-        type: str
-      tls_client_key:
-        description: The client certificate's key.
-        type: str
       github_app_id:
         description: The ID of a GitHub App.
         type: int
@@ -99,6 +93,12 @@ options:
         type: str
       github_app_enterprise_base_url:
         description: The API of a GitHub Enterprise server, such as C(https://github.example.com/api/v3).
+        type: str
+      tls_client_cert:
+        description: A client certificate.
+        type: str
+      tls_client_key:
+        description: The client certificate's key.
         type: str
       gcp_service_account_key:
         description: The key file of a Google service account, as JSON text or a map.
@@ -198,7 +198,12 @@ applications:
   elements: str
 """
 
-from ..module_utils._features.repositories.repository import RepositoryOptions, check_repository, ensure_repositories, repository_label
+from ..module_utils._features.repositories.repository import (
+    RepositoryOptions,
+    check_repository,
+    ensure_repositories,
+    repository_label,
+)
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 

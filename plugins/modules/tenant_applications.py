@@ -236,22 +236,24 @@ options:
             description: The password or access token.
             type: str
           bearer_token:
-            description: A token to send as a bearer. Argo CD 2.14 ignores it.
+            description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs
+              Argo CD 3.0.
             type: str
           ssh_private_key:
-            description: A key without a passphrase.
+            description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host
+              key.
             type: str
           github_app_id:
             description: The ID of a GitHub App.
             type: int
           github_app_installation_id:
-            description: The ID of the App's installation.
+            description: The ID of the App's installation. Argo CD 2.14 needs it.
             type: int
           github_app_private_key:
             description: The App's private key.
             type: str
           github_app_enterprise_base_url:
-            description: The API of a GitHub Enterprise server.
+            description: The API of a GitHub Enterprise server, such as C(https://github.example.com/api/v3).
             type: str
   enabled_by_default:
     description: Whether a tenant that does not state C(enabled) has an Application.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,9 +25,9 @@ from ..._model.application import has_delete_hooks, sources_of
 from ..._model.application_spec import application_ref, desired_application, in_long_form
 from ..._model.kinds import APPLICATION, SECRET_TYPE
 from ..._model.placeholders import fill, tenant_subject
-from ..._model.repository import REPOSITORY, Identity, identity_of
-from ..._model.repository_secret import check_repository, item_identity, repository_label, stated_data
-from ..._task.options import Namespaced, Options, Waiting, option
+from ..._model.repository import REPOSITORY, Identity, LoginOptions, identity_of
+from ..._model.repository_secret import check_repository, item_identity, repository_label, repository_with, stated_data
+from ..._task.options import Namespaced, Options, Waiting, build, option
 
 DEFAULT_OWNER = "tenants"
 # The role adds the default source only after its variables were checked.
@@ -76,18 +75,6 @@ class TenantApplicationApplicationOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TenantApplicationCredentialsOptions(Options):
-    username: str | None = option("The user, for HTTPS or a registry.")
-    password: str | None = option("The password or access token.", no_log=True)
-    bearer_token: str | None = option("A token to send as a bearer. Argo CD 2.14 ignores it.", no_log=True)
-    ssh_private_key: str | None = option("A key without a passphrase.", no_log=True)
-    github_app_id: int | None = option("The ID of a GitHub App.")
-    github_app_installation_id: int | None = option("The ID of the App's installation.")
-    github_app_private_key: str | None = option("The App's private key.", no_log=True)
-    github_app_enterprise_base_url: str | None = option("The API of a GitHub Enterprise server.")
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
 class TenantApplicationTenantOptions(Options):
     name: str | None = option("The tenant's name. Required.")
     project: str | None = option("The AppProject.")
@@ -115,7 +102,7 @@ class TenantApplicationTenantOptions(Options):
     enabled: bool | None = option("Whether the tenant has an Application. O(enabled_by_default) if omitted.")
     vars: Object | None = option("The values of C(${tenant.vars.KEY}). Text, whole numbers or booleans.")
     app_name: str | None = option("Overrides the Application's name.")
-    credentials: Annotated[Object, TenantApplicationCredentialsOptions] | None = option(
+    credentials: Annotated[Object, LoginOptions] | None = option(
         "The login for the tenant's private repository. It is registered for the Application's project, or for all if "
         "that is C(default), and goes when no tenant uses it.",
         "A repository that something else has registered for that project is an error.",
@@ -338,10 +325,7 @@ def login_of(tenant: str, credentials: Mapping[str, Any], application: Resource)
         )
     url, project = str(urls.pop()), spec.get("project")
     is_chart = any(source.get("chart") for source in sources) and not url.startswith("oci://")
-    item: Object = defaultdict(lambda: None)
-    item.update(url=url, project=None if project == "default" else project, state="present")
-    item.update(type="helm" if is_chart else None, enable_oci=is_chart and "://" not in url)
-    item["credentials"] = defaultdict(lambda: None, credentials)
+    item = repository_with(build(LoginOptions, credentials), url, None if project == "default" else project, is_chart)
     check_repository(item)
     return Login(item_identity(item), repository_label(item), stated_data(item), tenant, [application.ref])
 

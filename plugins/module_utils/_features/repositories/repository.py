@@ -30,7 +30,13 @@ from ..._model.repository import (
     lost_holders,
     repositories_of,
 )
-from ..._model.repository_secret import RepositoryOptions, RepositorySecret, check_repository, item_identity, repository_label
+from ..._model.repository_secret import (
+    RepositoryOptions,
+    RepositorySecret,
+    check_repository,
+    item_identity,
+    repository_label,
+)
 
 __all__ = ["RepositoryOptions", "check_repository", "ensure_repositories", "repository_label"]
 
@@ -70,7 +76,9 @@ def ensure_repositories(session: Session, items: list[RepositoryOptions]) -> lis
     return results
 
 
-def _leaving(by_key: dict[_Key, RepositoryOptions], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]) -> dict[Ref, str]:
+def _leaving(
+    by_key: dict[_Key, RepositoryOptions], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]
+) -> dict[Ref, str]:
     """The Secrets that go or lose their login, and that nothing may be using."""
     return {
         ref: repository_label(item)
