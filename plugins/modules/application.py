@@ -43,11 +43,6 @@ options:
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
-  wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
-    type: int
-    default: 600
   name:
     description: The Application's name. Required, here or in each item of O(each).
     type: str
@@ -61,7 +56,7 @@ options:
     description: The folder in the repository.
     type: str
   chart:
-    description: The chart in a Helm repository. It needs O(revision).
+    description: The chart in a Helm repository. It needs C(revision).
     type: str
   revision:
     description: A branch, tag, commit or chart version. Quote one that looks like a number.
@@ -78,7 +73,7 @@ options:
   auto_sync:
     description:
       - Whether Argo CD syncs by itself when the source changes.
-      - With O(strategy=merge), V(false) keeps O(auto_prune) and O(self_heal) for later, from Argo
+      - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from Argo
         CD 3.1.
     type: bool
   auto_prune:
@@ -112,6 +107,24 @@ options:
       - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
       - V(false) runs no delete hooks, and releases one that is stuck deleting.
     type: bool
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
+      is known.
+    type: int
+    default: 600
+  accept_suspended:
+    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
+      it fails at once.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
+        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
+        holds.
+      - Otherwise a task that waits fails at once, and the operation stays paused.
+    type: bool
+    default: false
   wait:
     description:
       - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until
@@ -120,17 +133,6 @@ options:
         differs only in its hooks, so the task starts that sync.
       - The task fails if a sync window is closed, or if an ApplicationSet or a parent undoes the
         change.
-    type: bool
-    default: false
-  accept_suspended:
-    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
-    type: bool
-    default: false
-  confirm_deletion:
-    description:
-      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
-        holds.
-      - Otherwise a task with O(wait) fails at once.
     type: bool
     default: false
 """
@@ -183,8 +185,7 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.applications.application import ApplicationOptions, ensure_applications
-from ..module_utils._model.application_spec import check_application
+from ..module_utils._features.applications.application import ApplicationOptions, check_application, ensure_applications
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 

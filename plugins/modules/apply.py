@@ -45,6 +45,19 @@ options:
       is known.
     type: int
     default: 600
+  accept_suspended:
+    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
+      it fails at once.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
+        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
+        holds.
+      - Otherwise a task that waits fails at once, and the operation stays paused.
+    type: bool
+    default: false
   owner:
     description:
       - A name for this set of objects, stored in their label C(gitops.argocd/owner).
@@ -73,15 +86,9 @@ options:
       - Deleting an Application that has the finalizer or delete hooks needs it stated.
       - An edit that makes an ApplicationSet drop such an Application needs V(true).
     type: bool
-  accept_suspended:
-    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
-    type: bool
-    default: false
-  confirm_deletion:
-    description:
-      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
-        holds.
-      - Otherwise a task with O(wait) fails at once.
+  wait:
+    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
+      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
     type: bool
     default: false
   src:
@@ -100,11 +107,6 @@ options:
     elements: dict
   allow_in_use:
     description: Delete a project even if Applications that stay use it.
-    type: bool
-    default: false
-  wait:
-    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
-      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
     type: bool
     default: false
 """

@@ -27,6 +27,19 @@ options:
       is known.
     type: int
     default: 600
+  accept_suspended:
+    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
+      it fails at once.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
+        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
+        holds.
+      - Otherwise a task that waits fails at once, and the operation stays paused.
+    type: bool
+    default: false
   owner:
     description:
       - A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.
@@ -54,26 +67,33 @@ options:
       - Deleting an Application that has the finalizer or delete hooks needs it stated.
       - An edit that makes an ApplicationSet drop such an Application needs V(true).
     type: bool
-  accept_suspended:
-    description: Let O(wait) take the health Suspended, as of a paused Deployment, for a success.
-    type: bool
-    default: false
-  confirm_deletion:
-    description:
-      - Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm)
-        holds.
-      - Otherwise a task with O(wait) fails at once.
+  wait:
+    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
+      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
     type: bool
     default: false
   application:
     description: The template, as options of M(gitops.argocd.application).
     type: dict
     suboptions:
+      strategy:
+        description: How the stated fields combine with the stored ones. V(apply) if omitted.
+        type: str
+        choices:
+          - apply
+          - merge
+          - replace
+      labels:
+        description: Labels to set. V(null) removes one, and those that others set stay.
+        type: dict
+      annotations:
+        description: Annotations to set. V(null) removes one, and those that others set stay.
+        type: dict
       name:
         description: The Application's name. The tenant's if omitted.
         type: str
       project:
-        description: The AppProject.
+        description: The AppProject. A new Application starts in C(default).
         type: str
       repo:
         description: The URL of the Git, Helm or OCI repository.
@@ -82,22 +102,25 @@ options:
         description: The folder in the repository.
         type: str
       chart:
-        description: The chart in a Helm repository.
+        description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version.
+        description: A branch, tag, commit or chart version. Quote one that looks like a number.
         type: str
       dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: The name of the cluster to deploy to.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
         type: str
       auto_sync:
-        description: Whether Argo CD syncs by itself when the source changes.
+        description:
+          - Whether Argo CD syncs by itself when the source changes.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
+            Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -106,37 +129,30 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true).
+        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
+          ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm).
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
         type: dict
       spec:
-        description: Any fields of the Application's spec.
+        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       app_namespace:
-        description: The namespace of the Application itself.
+        description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
-        description: Whether deleting the Application also deletes what it deployed.
+        description:
+          - Whether deleting the Application also deletes what it deployed. It sets or clears the
+            resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
-      labels:
-        description: Labels to set.
-        type: dict
-      annotations:
-        description: Annotations to set.
-        type: dict
-      strategy:
-        description: How the stated fields combine with the stored ones. V(apply) if omitted.
-        type: str
-        choices:
-          - apply
-          - merge
-          - replace
   tenants:
     description:
       - The tenants. Required.
@@ -145,11 +161,24 @@ options:
     type: list
     elements: dict
     suboptions:
+      strategy:
+        description: How the stated fields combine with the stored ones. V(apply) if omitted.
+        type: str
+        choices:
+          - apply
+          - merge
+          - replace
+      labels:
+        description: Labels to set. V(null) removes one, and those that others set stay.
+        type: dict
+      annotations:
+        description: Annotations to set. V(null) removes one, and those that others set stay.
+        type: dict
       name:
         description: The tenant's name. Required.
         type: str
       project:
-        description: The AppProject.
+        description: The AppProject. A new Application starts in C(default).
         type: str
       repo:
         description: The URL of the Git, Helm or OCI repository.
@@ -158,22 +187,25 @@ options:
         description: The folder in the repository.
         type: str
       chart:
-        description: The chart in a Helm repository.
+        description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version.
+        description: A branch, tag, commit or chart version. Quote one that looks like a number.
         type: str
       dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: The name of the cluster to deploy to.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
         type: str
       auto_sync:
-        description: Whether Argo CD syncs by itself when the source changes.
+        description:
+          - Whether Argo CD syncs by itself when the source changes.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
+            Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -182,37 +214,30 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true).
+        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
+          ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm).
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
         type: dict
       spec:
-        description: Any fields of the Application's spec.
+        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       app_namespace:
-        description: The namespace of the Application itself.
+        description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
-        description: Whether deleting the Application also deletes what it deployed.
+        description:
+          - Whether deleting the Application also deletes what it deployed. It sets or clears the
+            resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
-      labels:
-        description: Labels to set.
-        type: dict
-      annotations:
-        description: Annotations to set.
-        type: dict
-      strategy:
-        description: How the stated fields combine with the stored ones. V(apply) if omitted.
-        type: str
-        choices:
-          - apply
-          - merge
-          - replace
       enabled:
         description: Whether the tenant has an Application. O(enabled_by_default) if omitted.
         type: bool
@@ -273,11 +298,6 @@ options:
       path:
         description: The folder in the repository. It is not used for a chart.
         type: str
-  wait:
-    description: Wait until the Applications are Synced and Healthy, and the deleted ones are gone.
-      It syncs no Application that lacks auto-sync.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""

@@ -24,9 +24,23 @@ from .._model.kinds import (
     SETTINGS_MAP,
     SYNC_OPTIONS,
 )
+from .._task.options import Options, option
 
 _KEEPING_POLICIES = ("create-only", "create-update")
 _CHILD_KINDS = {kind.name: kind for kind in (APPLICATION, APPLICATION_SET)}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ConsentOptions(Options):
+    """For a task whose writes can make an ApplicationSet drop Applications."""
+
+    max_deletions: int = option(
+        "If ApplicationSets would delete more Applications than this, the task fails before any write.", default=5
+    )
+    cascade: bool | None = option(
+        "V(true) accepts that an ApplicationSet deletes Applications with their workloads because of this task, as "
+        "when a cluster is removed, or gets a new name, label or annotation."
+    )
 
 
 @dataclass(frozen=True)

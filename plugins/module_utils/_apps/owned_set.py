@@ -14,18 +14,17 @@ from .._kube.batch import ChangeSet, read_all, reconcile_all
 from .._kube.goals import OWNER, Resource, owned, owner_of
 from .._kube.kinds import LEASE
 from .._kube.names import check_label_value
-from .._kube.objects import PREFIX, Kind, Params, Ref, is_deleting, labels_of
+from .._kube.objects import PREFIX, Kind, Ref, is_deleting, labels_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .._model.application import set_cascade
 from .._model.kinds import APPLICATION, APPLICATION_SET, ROLLOUT
-from .._model.sync import SyncPlan
-from .._task.options import Options, option
+from .._task.options import option
 from .applicationsets import with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .owners import warn_if_generated
 from .removal import check_confirmations, is_default_project, plan_removal
-from .waits import check_deployable, wait_applied
+from .waits import WaitOptions, check_deployable, wait_applied
 
 # Two instances in one cluster may both have an owner called "tenants".
 OWNER_INSTANCE = f"{PREFIX}owner-instance"
@@ -33,7 +32,7 @@ _DEFAULT_TIMEOUT = 600
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class OwnedSetOptions(Options):
+class OwnedSetOptions(WaitOptions):
     owner: str | None = option(
         "A name for this set of objects, stored in their label C(gitops.argocd/owner).",
         "An object of another owner is an error. One without an owner is taken over when the task writes it.",
@@ -55,50 +54,31 @@ class OwnedSetOptions(Options):
         "Deleting an Application that has the finalizer or delete hooks needs it stated.",
         "An edit that makes an ApplicationSet drop such an Application needs V(true).",
     )
-    accept_suspended: bool = option(
-        "Let O(wait) take the health Suspended, as of a paused Deployment, for a success.", default=False
-    )
-    confirm_deletion: bool = option(
-        "Confirm a deletion that C(Delete=confirm) holds, or with O(wait) a prune that C(Prune=confirm) holds.",
-        "Otherwise a task with O(wait) fails at once.",
+    wait: bool = option(
+        "Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and "
+        "what was deleted is gone. It syncs no Application that lacks auto-sync.",
         default=False,
     )
 
-
-@dataclass(frozen=True)
-class Ownership:
-    owner: str | None = None
-    exclusive: bool = False
-    adopt: bool = False
-    max_deletions: int = 5
-    cascade: bool | None = None
-    allow_in_use: bool = False
-    wait: bool = False
-    accept_suspended: bool = False
-    confirm_deletion: bool = False
-
     @property
     def consent(self) -> Consent:
-        return Consent(self.cascade, self.max_deletions, self.allow_in_use, self.confirm_deletion)
+        return Consent(self.cascade, self.max_deletions, confirm_deletion=self.confirm_deletion)
 
 
-def ownership_of(params: Params) -> Ownership:
-    """Pure, so a module's `check` calls it too."""
-    policy = Ownership(**{key: params[key] for key in Ownership.__dataclass_fields__ if params.get(key) is not None})
-    if policy.owner is not None and not check_label_value(policy.owner, "owner"):
+def check_owned_set(options: OwnedSetOptions) -> None:
+    if options.owner is not None and not check_label_value(options.owner, "owner"):
         raise InvalidInput("'owner' is empty. Give it a name, such as the playbook's.")
-    if policy.exclusive and policy.owner is None:
+    if options.exclusive and options.owner is None:
         raise InvalidInput("'exclusive' removes only what its owner wrote earlier, so it needs 'owner'. Add one.")
-    if policy.max_deletions < 0:
+    if options.max_deletions < 0:
         raise InvalidInput("'max_deletions' cannot be negative.")
-    return policy
 
 
 def apply_owned_set(
     session: Session,
     namespace: str,
     stages: Sequence[Sequence[Resource]],
-    policy: Ownership,
+    options: OwnedSetOptions,
     *,
     remove: Collection[Ref] = (),
     cascades: Mapping[Ref, bool] | None = None,
@@ -109,67 +89,72 @@ def apply_owned_set(
     """Writes the stages in order, then deletes. Every check comes before the first write.
 
     `namespace` is the instance's. `exclusive` looks for the owner's objects among `kinds`. `deadline` bounds the wait
-    for Applications that must be gone before their project. Pass the outcome to `report`, which raises its errors.
-    `cascades` overrides the policy's choice for some of `remove`. `check_stale` may refuse what `exclusive` found.
+    for Applications that must be gone before their project. Pass the result to `report`, which raises its errors.
+    `cascades` overrides 'cascade' for some of `remove`. `check_stale` may refuse what `exclusive` found.
     """
-    marked = [[_marked(resource, namespace, policy) for resource in stage] for stage in stages]
+    marked = [[_marked(resource, namespace, options) for resource in stage] for stage in stages]
     goals = [goal for stage in marked for goal in stage]
     named = [*(goal.ref for goal in goals), *remove]
     _check_distinct(named)
-    stale = _no_longer_named(session, namespace, named, policy, kinds)
+    stale = _no_longer_named(session, namespace, named, options, kinds)
     if stale and check_stale:
         check_stale(stale)
     if any(ref.kind == APPLICATION for ref in stale):
-        _check_not_a_rollouts(session, namespace, policy.owner)
+        _check_not_a_rollouts(session, namespace, options.owner)
     stored = read_all(session, [*named, *stale], with_set_conditions)
 
-    unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], policy)]
-    consent = policy.consent
+    unwanted = [ref for ref in (*remove, *stale) if ref in stored and _may_remove(session, ref, stored[ref], options)]
+    consent = options.consent
     direct = [ref for ref in unwanted if not is_deleting(stored[ref])]
     check_limit(direct, namespace, consent)
     forecast = Forecast(session)
     dropped = forecast.of_writes(namespace, goals, stored)
     check_consent(dropped, namespace, consent)
-    consents = {ref: replace(consent, cascade=(cascades or {}).get(ref, policy.cascade)) for ref in unwanted}
+    consents = {ref: replace(consent, cascade=(cascades or {}).get(ref, options.cascade)) for ref in unwanted}
     removal = plan_removal(forecast, consents, stored, goals, [ref for ref, loss in dropped.items() if loss.is_certain])
     # A set counts as its Applications.
     counted = [ref for ref in direct if ref.kind != APPLICATION_SET or not removal.taken_along[ref]]
     check_limit({*counted, *removal.losses, *dropped}, namespace, consent)
     check_goals_apply(session, namespace, goals)
-    if policy.wait:
+    if options.wait:
         check_deployable(session, [goal for goal in goals if goal.ref.kind == APPLICATION], stored, namespace)
     cascading = {ref: True for ref in removal.of_kind(APPLICATION) if consents[ref].cascade}
     check_protections_apply(session, namespace, [stored[ref] for ref in cascading])
-    if not policy.confirm_deletion:
-        check_confirmations(session, cascading, waits=policy.wait)
+    if not options.confirm_deletion:
+        check_confirmations(session, cascading, waits=options.wait)
 
-    outcome = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
-    if not outcome.errors:
-        outcome.changes.update(foreseen(session, dropped))
+    change_set = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
+    if not change_set.errors:
+        change_set.changes.update(foreseen(session, dropped))
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
-        outcome.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
-        outcome.errors.update(deleted.errors)
-    for ref in outcome.changes.keys() & {*named, *stale}:
-        warn_if_generated(session, outcome.changes[ref])
-    return outcome
+        change_set.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
+        change_set.errors.update(deleted.errors)
+    for ref in change_set.changes.keys() & {*named, *stale}:
+        warn_if_generated(session, change_set.changes[ref])
+    return change_set
 
 
 def wait_applications(
-    session: Session, namespace: str, outcome: ChangeSet, policy: Ownership, deadline: Deadline, /, **result: Any
+    session: Session,
+    namespace: str,
+    change_set: ChangeSet,
+    options: OwnedSetOptions,
+    deadline: Deadline,
+    /,
+    **result: Any,
 ) -> None:
     """Until those that the task wrote run as it stated them. A failure returns `result`."""
-    changes = [change for ref, change in outcome.changes.items() if ref.kind == APPLICATION]
-    plan = SyncPlan("wait", accept_suspended=policy.accept_suspended, confirm_deletion=policy.confirm_deletion)
-    plans = {change.ref: plan for change in changes}
+    changes = [change for ref, change in change_set.changes.items() if ref.kind == APPLICATION]
+    plans = dict.fromkeys((change.ref for change in changes), options.wait_plan)
     wait_applied(session, changes, deadline, namespace or None, plans=plans, **result)
 
 
-def report(outcome: ChangeSet) -> dict[str, Any]:
+def report(change_set: ChangeSet) -> dict[str, Any]:
     """The task's return values. If any object failed, it raises them as a Failure."""
-    result: dict[str, Any] = {action: outcome.names(action) for action in ("created", "updated", "deleted")}
-    result["unchanged"] = len(outcome.names("unchanged"))
-    result["errors"] = list(dict.fromkeys(str(error) for error in outcome.errors.values()))
-    if outcome.errors:
+    result: dict[str, Any] = {action: change_set.names(action) for action in ("created", "updated", "deleted")}
+    result["unchanged"] = len(change_set.names("unchanged"))
+    result["errors"] = list(dict.fromkeys(str(error) for error in change_set.errors.values()))
+    if change_set.errors:
         raise Failure(summary(result["errors"]), **result)
     return result
 
@@ -183,12 +168,12 @@ def owned_in(resource: Resource, namespace: str, owner: str, *, adopt: bool) -> 
     return owned(replace(resource, adjust=(*resource.adjust, mark)), owner, adopt=adopt)
 
 
-def _marked(resource: Resource, namespace: str, policy: Ownership) -> Resource:
+def _marked(resource: Resource, namespace: str, options: OwnedSetOptions) -> Resource:
     if resource.ref.kind == APPLICATION:
-        # The policy's cascade comes first, so that a resource's own choice wins.
-        adjust = (lambda current, wanted: set_cascade(wanted, policy.cascade), *resource.adjust)
+        # The task's cascade comes first, so that a resource's own choice wins.
+        adjust = (lambda current, wanted: set_cascade(wanted, options.cascade), *resource.adjust)
         resource = replace(resource, adjust=adjust)
-    return owned_in(resource, namespace, policy.owner, adopt=policy.adopt) if policy.owner else resource
+    return owned_in(resource, namespace, options.owner, adopt=options.adopt) if options.owner else resource
 
 
 def _check_distinct(refs: list[Ref]) -> None:
@@ -200,19 +185,19 @@ def _check_distinct(refs: list[Ref]) -> None:
 
 
 def _no_longer_named(
-    session: Session, namespace: str, named: list[Ref], policy: Ownership, kinds: Sequence[Kind]
+    session: Session, namespace: str, named: list[Ref], options: OwnedSetOptions, kinds: Sequence[Kind]
 ) -> list[Ref]:
-    if not policy.exclusive:
+    if not options.exclusive:
         return []
     if not named:
-        session.warn(f"The input is empty, so nothing of the owner '{policy.owner}' was removed.")
+        session.warn(f"The input is empty, so nothing of the owner '{options.owner}' was removed.")
         return []
     kept = set(named)
     nearby = sorted({namespace, *(ref.namespace for ref in named if ref.namespace)})
     return [
         ref
         for kind in kinds
-        for obj in _owned_objects(session, kind, f"{OWNER}={policy.owner}", nearby)
+        for obj in _owned_objects(session, kind, f"{OWNER}={options.owner}", nearby)
         if (ref := kind.ref_of(obj)) not in kept and labels_of(obj).get(OWNER_INSTANCE, ref.namespace) == namespace
     ]
 
@@ -241,14 +226,14 @@ def _owned_objects(session: Session, kind: Kind, selector: str, nearby: list[str
     return found
 
 
-def _may_remove(session: Session, ref: Ref, obj: Object, policy: Ownership) -> bool:
+def _may_remove(session: Session, ref: Ref, obj: Object, options: OwnedSetOptions) -> bool:
     if is_default_project(ref):
         session.warn(f"{ref} stays, because Argo CD needs it. To stop this warning, remove its label {OWNER}.")
         return False
     owner = owner_of(obj)
-    if policy.adopt or owner == policy.owner:
+    if options.adopt or owner == options.owner:
         return True
     if owner is None:
-        session.warn(f"{ref} stays, because the owner '{policy.owner}' did not write it. 'adopt: true' removes it.")
+        session.warn(f"{ref} stays, because the owner '{options.owner}' did not write it. 'adopt: true' removes it.")
         return False
     raise Failure(f"{ref} belongs to the owner '{owner}', so this task may not delete it. To do so, set 'adopt: true'.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._base.errors import Failure, TimedOut
@@ -16,9 +16,30 @@ from .._kube.waiting import Deadline
 from .._model.application import is_automated, sources_digest
 from .._model.normalisation import without_zero_values
 from .._model.sync import Asked, SyncPlan, SyncResult, failures_message
+from .._task.options import Options, option
 from .monitor import Monitor
 from .owners import check_not_generated, undone_by_owners
 from .windows import check_windows
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class WaitOptions(Options):
+    """What a task that waits for Applications accepts on the way."""
+
+    accept_suspended: bool = option(
+        "Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise it fails at once.",
+        default=False,
+    )
+    confirm_deletion: bool = option(
+        "Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that was running "
+        "before. Where the task deletes an Application, also confirm what C(Delete=confirm) holds.",
+        "Otherwise a task that waits fails at once, and the operation stays paused.",
+        default=False,
+    )
+
+    @property
+    def wait_plan(self) -> SyncPlan:
+        return SyncPlan("wait", accept_suspended=self.accept_suspended, confirm_deletion=self.confirm_deletion)
 
 
 def check_deployable(session: Session, goals: Iterable[Goal], stored: Mapping[Ref, Object], namespace: str) -> None:

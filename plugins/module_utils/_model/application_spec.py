@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, clone, dig, same
 from .._kube.goals import Resource
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from .._kube.objects import Params, Ref
+from .._kube.objects import Ref
+from .._task.options import Labelled, Merged, option
 from .application import set_cascade, sources_of
 from .kinds import APPLICATION
 from .normalisation import APPLICATION_RULES
@@ -28,7 +30,6 @@ _SHORT_OPTIONS = {
     "dest_namespace": ("destination", "namespace"),
     "sync_options": ("syncPolicy", "syncOptions"),
 }
-_AUTOMATED_OPTIONS = {"auto_prune": "prune", "self_heal": "selfHeal"}
 
 _SWITCH = ("true", "false")
 SYNC_OPTIONS = {
@@ -50,49 +51,80 @@ SYNC_OPTIONS = {
 FORCE = "Force=true"
 
 
-def application_ref(params: Params, namespace: str) -> Ref:
-    if params.get("app_namespace") is not None:
-        namespace = check_namespace(params["app_namespace"], "app_namespace")
-    return APPLICATION.ref(check_name(params["name"]), namespace)
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationFields(Labelled, Merged):
+    """A template of these stays a map until its placeholders are filled, and then goes through `build`."""
+
+    name: str | None = option("The Application's name.")
+    project: str | None = option("The AppProject. A new Application starts in C(default).")
+    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
+    path: str | None = option("The folder in the repository.")
+    chart: str | None = option("The chart in a Helm repository. It needs C(revision).")
+    revision: str | None = option("A branch, tag, commit or chart version. Quote one that looks like a number.")
+    dest_server: str | None = option("The API server URL of the cluster to deploy to.")
+    dest_name: str | None = option("The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.")
+    dest_namespace: str | None = option("The namespace for resources that name none.")
+    auto_sync: bool | None = option(
+        "Whether Argo CD syncs by itself when the source changes.",
+        "With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from Argo CD 3.1.",
+    )
+    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
+    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
+    sync_options: list[str] | None = option(
+        "Sync options such as C(CreateNamespace=true). One that the running Argo CD would ignore is an error."
+    )
+    helm: Object | None = option("The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.")
+    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
+    spec: Object | None = option(
+        "Any fields of the Application's spec, under Argo CD's own names. V(null) removes one."
+    )
+    app_namespace: str | None = option("The namespace of the Application itself, where that is not the instance's.")
+    cascade: bool | None = option(
+        "Whether deleting the Application also deletes what it deployed. It sets or clears the resources finalizer, "
+        "which stays as it is if this is omitted.",
+        "Deleting an Application that has the finalizer, or delete hooks, needs it stated.",
+        "V(false) runs no delete hooks, and releases one that is stuck deleting.",
+    )
+
+    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
 
 
-def desired_application(params: Params, namespace: str, has_switch: Callable[[], bool] = bool) -> Resource:
+def application_ref(options: ApplicationFields, namespace: str) -> Ref:
+    if options.app_namespace is not None:
+        namespace = check_namespace(options.app_namespace, "app_namespace")
+    return APPLICATION.ref(check_name(options.name or ""), namespace)
+
+
+def desired_application(options: ApplicationFields, namespace: str, has_switch: Callable[[], bool] = bool) -> Resource:
     """Raises InvalidInput for options that are wrong whatever the cluster holds.
 
     `has_switch` says whether Argo CD knows `automated.enabled`. It is asked only when auto-sync is turned off.
     """
-    ref = application_ref(params, namespace)
-    spec = _stated_spec(params, ref)
+    ref = application_ref(options, namespace)
+    spec = _stated_spec(options, ref)
     return Resource(
         ref,
         content={"spec": spec},
-        labels=clean_labels(params.get("labels")),
-        annotations=clean_annotations(params.get("annotations")),
-        strategy=params.get("strategy") or "apply",
+        labels=clean_labels(options.labels),
+        annotations=clean_annotations(options.annotations),
+        strategy=options.strategy,
         rules=APPLICATION_RULES,
-        adjust=(partial(_finish, params, ref, spec, has_switch),),
+        adjust=(partial(_finish, options, ref, spec, has_switch),),
     )
 
 
-def check_application(params: Params) -> None:
-    if params.get("state") == "absent":
-        application_ref(params, "")
-    else:
-        desired_application(params, "")
-
-
-def in_long_form(params: Params) -> Object:
+def in_long_form(template: Mapping[str, Any]) -> Object:
     """The same options, with the short ones for project, source, destination and sync options moved into `spec`."""
-    spec: Object = clone(params.get("spec") or {})
-    for option, path in _SHORT_OPTIONS.items():
-        if params.get(option) is not None:
-            _state(spec, path, clone(params[option]), option)
-    return {**{key: value for key, value in params.items() if key not in _SHORT_OPTIONS}, "spec": spec}
+    spec: Object = clone(template.get("spec") or {})
+    for name, path in _SHORT_OPTIONS.items():
+        if template.get(name) is not None:
+            _state(spec, path, clone(template[name]), name)
+    return {**{key: value for key, value in template.items() if key not in _SHORT_OPTIONS}, "spec": spec}
 
 
-def _stated_spec(params: Params, ref: Ref) -> Object:
-    spec: Object = in_long_form(params)["spec"]
-    _state_auto_sync(spec, params)
+def _stated_spec(options: ApplicationFields, ref: Ref) -> Object:
+    spec: Object = in_long_form(vars(options))["spec"]
+    _state_auto_sync(spec, options)
     if spec.get("source") and spec.get("sources"):
         raise InvalidInput(
             f"{ref} has 'spec.sources' beside a single source, which Argo CD would ignore. "
@@ -107,55 +139,66 @@ def _stated_spec(params: Params, ref: Ref) -> Object:
     return spec
 
 
-def _state(spec: Object, path: tuple[str, ...], value: Any, option: str) -> None:
+def _state(spec: Object, path: tuple[str, ...], value: Any, name: str) -> None:
     """Adds a short option's value to what `spec` states."""
     parent = spec
     for depth, key in enumerate(path[:-1], start=1):
         parent = parent.setdefault(key, {})
         if not isinstance(parent, dict):
-            raise _contradiction(option, path[:depth])
+            raise _contradiction(name, path[:depth])
     key = path[-1]
     if isinstance(parent.get(key), dict) and isinstance(value, dict):
         for inner, item in value.items():
-            _state(spec, (*path, inner), item, option)
+            _state(spec, (*path, inner), item, name)
     elif not same(parent.setdefault(key, value), value):
-        raise _contradiction(option, path)
+        raise _contradiction(name, path)
 
 
-def _contradiction(option: str, path: tuple[str, ...]) -> InvalidInput:
-    return InvalidInput(f"'{option}' contradicts 'spec.{'.'.join(path)}'. State it in one place.")
+def _contradiction(name: str, path: tuple[str, ...]) -> InvalidInput:
+    return InvalidInput(f"'{name}' contradicts 'spec.{'.'.join(path)}'. State it in one place.")
 
 
-def _state_auto_sync(spec: Object, params: Params) -> None:
+def _state_auto_sync(spec: Object, options: ApplicationFields) -> None:
     path = ("syncPolicy", "automated")
-    auto_sync = params.get("auto_sync")
+    auto_sync = options.auto_sync
     if auto_sync and dig(spec, *path, "enabled") is False:
         raise _contradiction("auto_sync", (*path, "enabled"))
     if auto_sync is not None and dig(spec, *path, "enabled") is not False:
         # Off is the absence of `automated`: Argo CD before 3.1 does not know `enabled`.
         _state(spec, path, {} if auto_sync else None, "auto_sync")
-    for option, key in _AUTOMATED_OPTIONS.items():
-        if params.get(option) is not None and dig(spec, *path) is not None:
-            _state(spec, (*path, key), params[option], option)
-        elif params.get(option) and (auto_sync is False or params.get("strategy") != "merge"):
-            raise _needs_auto_sync(option)
+    for name, key, value in _automated_settings(options):
+        if dig(spec, *path) is not None:
+            _state(spec, (*path, key), value, name)
+        elif value and (auto_sync is False or options.strategy != "merge"):
+            raise _needs_auto_sync(name)
 
 
-def _needs_auto_sync(option: str) -> InvalidInput:
-    return InvalidInput(f"'{option}' has an effect only with auto-sync. Add 'auto_sync: true', or drop it.")
+def _automated_settings(options: ApplicationFields) -> list[tuple[str, str, bool]]:
+    """The stated ones: each option, its key in `automated`, and its value."""
+    settings = (("auto_prune", "prune", options.auto_prune), ("self_heal", "selfHeal", options.self_heal))
+    return [(name, key, value) for name, key, value in settings if value is not None]
+
+
+def _needs_auto_sync(name: str) -> InvalidInput:
+    return InvalidInput(f"'{name}' has an effect only with auto-sync. Add 'auto_sync: true', or drop it.")
 
 
 def _finish(
-    params: Params, ref: Ref, stated: Object, has_switch: Callable[[], bool], current: Object | None, wanted: Object
+    options: ApplicationFields,
+    ref: Ref,
+    stated: Object,
+    has_switch: Callable[[], bool],
+    current: Object | None,
+    wanted: Object,
 ) -> None:
     spec = wanted.setdefault("spec", {})
     _keep_sources_apart(ref, stated, current)
     _keep_one_form(stated, spec)
-    _pause_auto_sync(params, dig(current, "spec", "syncPolicy", "automated"), spec, has_switch)
-    _finish_auto_sync(params, spec)
+    _pause_auto_sync(options, dig(current, "spec", "syncPolicy", "automated"), spec, has_switch)
+    _finish_auto_sync(options, spec)
     spec.setdefault("project", "default")
     check_complete(ref, spec)
-    set_cascade(wanted, params.get("cascade"))
+    set_cascade(wanted, options.cascade)
 
 
 def _keep_sources_apart(ref: Ref, stated: Object, current: Object | None) -> None:
@@ -178,26 +221,28 @@ def _keep_one_form(stated: Object, spec: Object) -> None:
             spec["source"].pop(other, None)
 
 
-def _pause_auto_sync(params: Params, earlier: Object | None, spec: Object, has_switch: Callable[[], bool]) -> None:
+def _pause_auto_sync(
+    options: ApplicationFields, earlier: Object | None, spec: Object, has_switch: Callable[[], bool]
+) -> None:
     """A merge changes only what it names, so turning auto-sync off must not lose `prune` and `selfHeal`."""
-    is_stated = "automated" in dig(params.get("spec"), "syncPolicy", default={})
-    if params.get("auto_sync") is not False or params.get("strategy") != "merge" or is_stated or not earlier:
+    is_stated = "automated" in dig(options.spec, "syncPolicy", default={})
+    if options.auto_sync is not False or options.strategy != "merge" or is_stated or not earlier:
         return
     has_settings = any(value for key, value in earlier.items() if key != "enabled")
     if earlier.get("enabled") is False or (has_settings and has_switch()):
         spec.setdefault("syncPolicy", {})["automated"] = {**earlier, "enabled": False}
 
 
-def _finish_auto_sync(params: Params, spec: Object) -> None:
+def _finish_auto_sync(options: ApplicationFields, spec: Object) -> None:
     automated = dig(spec, "syncPolicy", "automated")
-    if params.get("auto_sync") and dig(automated, "enabled") is False:
+    if options.auto_sync and dig(automated, "enabled") is False:
         del automated["enabled"]
     # Stated alone, these must not create `automated`, which would switch auto-sync on.
-    for option, key in _AUTOMATED_OPTIONS.items():
-        if params.get(option) is not None and automated is not None:
-            automated[key] = params[option]
-        elif params.get(option):
-            raise _needs_auto_sync(option)
+    for name, key, value in _automated_settings(options):
+        if automated is not None:
+            automated[key] = value
+        elif value:
+            raise _needs_auto_sync(name)
 
 
 def annotation_advice(options: Sequence[str]) -> str:
@@ -219,14 +264,14 @@ def check_revisions(spec: Object) -> None:
 
 def check_sync_options(spec: Object) -> None:
     options = dig(spec, "syncPolicy", "syncOptions", default=[])
-    for option in options if isinstance(options, list) else ():
-        key, value = str(option).partition("=")[::2]
-        if option == FORCE:
+    for name in options if isinstance(options, list) else ():
+        key, value = str(name).partition("=")[::2]
+        if name == FORCE:
             raise InvalidInput(FORCE_IS_IGNORED)
         if value not in SYNC_OPTIONS.get(key, ()):
             valid = [f"{name}={choice}" for name, choices in SYNC_OPTIONS.items() for choice in choices]
             raise InvalidInput(
-                f"Argo CD would silently ignore the sync option '{option}'. {suggestion(str(option), valid)}"
+                f"Argo CD would silently ignore the sync option '{name}'. {suggestion(str(name), valid)}"
             )
 
 

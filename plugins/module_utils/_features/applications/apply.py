@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 from ..._apps.applicationsets import wait_generated
+from ..._apps.deletion import Consent
 from ..._apps.owned_set import (
     OWNER_INSTANCE,
     OwnedSetOptions,
-    Ownership,
     apply_owned_set,
-    ownership_of,
+    check_owned_set,
     report,
     wait_applications,
 )
@@ -54,13 +54,12 @@ class ApplyOptions(OwnedSetOptions, Waiting, Merged, Stateful, Namespaced):
     )
     definitions: list[Object] | None = option("Manifests as maps, instead of O(src).")
     allow_in_use: bool = option("Delete a project even if Applications that stay use it.", default=False)
-    wait: bool = option(
-        "Wait until each Application is Synced and Healthy, each ApplicationSet has generated its Applications, and "
-        "what was deleted is gone. It syncs no Application that lacks auto-sync.",
-        default=False,
-    )
 
     constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("src", "definitions")]}
+
+    @property
+    def consent(self) -> Consent:
+        return replace(super().consent, allow_in_use=self.allow_in_use)
 
 
 def check_apply(params: Params) -> None:
@@ -68,7 +67,8 @@ def check_apply(params: Params) -> None:
         raise InvalidInput("There is nothing to apply. Set 'src' or 'definitions'.")
     if "" in (params["src"] or ()):
         raise InvalidInput("'src' holds an empty path. For the playbook's own folder, write '.'.")
-    if ownership_of(params).exclusive and params["state"] == "absent":
+    check_owned_set(params)
+    if params.exclusive and params["state"] == "absent":
         raise InvalidInput("'state: absent' removes what the manifests name, so 'exclusive' has no meaning. Drop it.")
     from_definitions(params["definitions"] or ())
 
@@ -77,7 +77,7 @@ def apply_manifests(session: Session, params: Params) -> Object:
     sources = find_files(session.runtime, params["src"] or ())
     manifests = from_files(sources.files)
     manifests += from_definitions(params["definitions"] or ())
-    policy = ownership_of(params)
+    policy = params
     needs_instance = manifests and (params["namespace"] or policy.owner or not all(one.namespace for one in manifests))
     namespace = instance_namespace(session, params) if needs_instance else ""
     by_ref = _addressed(manifests, namespace)
@@ -149,7 +149,7 @@ def _warn_of_narrowed_projects(session: Session, outcome: ChangeSet) -> None:
             session.warn(f"{ref} no longer permits these Applications, so they stop syncing: {listing(lost)}.")
 
 
-def _wait(session: Session, namespace: str, outcome: ChangeSet, policy: Ownership, deadline: Deadline) -> None:
+def _wait(session: Session, namespace: str, outcome: ChangeSet, policy: OwnedSetOptions, deadline: Deadline) -> None:
     kept = [change for change in outcome.changes.values() if change.after]
     wait_generated(session, deadline, [change for change in kept if change.ref.kind == APPLICATION_SET])
     wait_applications(session, namespace, outcome, policy, deadline)

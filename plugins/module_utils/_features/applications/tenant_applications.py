@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
-from ..._apps.owned_set import OwnedSetOptions, apply_owned_set, ownership_of, report, wait_applications
+from ..._apps.owned_set import OwnedSetOptions, apply_owned_set, check_owned_set, report, wait_applications
 from ..._base.errors import Failure, Forbidden, InvalidInput, summary
 from ..._base.fields import Object, dig, stated
 from ..._base.files import short_digest
@@ -22,7 +22,7 @@ from ..._kube.objects import PREFIX, Params, Ref, annotations_of, encoded, is_de
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application import has_delete_hooks, sources_of
-from ..._model.application_spec import application_ref, desired_application, in_long_form
+from ..._model.application_spec import ApplicationFields, application_ref, desired_application, in_long_form
 from ..._model.kinds import APPLICATION, SECRET_TYPE
 from ..._model.placeholders import fill, tenant_subject
 from ..._model.repository import REPOSITORY, Identity, LoginOptions, identity_of
@@ -46,59 +46,17 @@ USED_BY = f"{PREFIX}used-by"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TenantApplicationApplicationOptions(Options):
+class TemplateOptions(ApplicationFields):
     name: str | None = option("The Application's name. The tenant's if omitted.")
-    project: str | None = option("The AppProject.")
-    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
-    path: str | None = option("The folder in the repository.")
-    chart: str | None = option("The chart in a Helm repository.")
-    revision: str | None = option("A branch, tag, commit or chart version.")
-    dest_server: str | None = option("The API server URL of the cluster to deploy to.")
-    dest_name: str | None = option("The name of the cluster to deploy to.")
-    dest_namespace: str | None = option("The namespace for resources that name none.")
-    auto_sync: bool | None = option("Whether Argo CD syncs by itself when the source changes.")
-    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
-    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
-    sync_options: list[str] | None = option("Sync options such as C(CreateNamespace=true).")
-    helm: Object | None = option("The fields of C(spec.source.helm).")
-    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
-    spec: Object | None = option("Any fields of the Application's spec.")
-    app_namespace: str | None = option("The namespace of the Application itself.")
-    cascade: bool | None = option("Whether deleting the Application also deletes what it deployed.")
-    labels: Object | None = option("Labels to set.")
-    annotations: Object | None = option("Annotations to set.")
-    strategy: Literal["apply", "merge", "replace"] | None = option(
+    # Without a default, which would override the template's choice for each tenant.
+    strategy: Literal["apply", "merge", "replace"] | None = option(  # type: ignore[assignment]
         "How the stated fields combine with the stored ones. V(apply) if omitted."
     )
-
-    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TenantApplicationTenantOptions(Options):
+class TenantOptions(TemplateOptions):
     name: str | None = option("The tenant's name. Required.")
-    project: str | None = option("The AppProject.")
-    repo: str | None = option("The URL of the Git, Helm or OCI repository.")
-    path: str | None = option("The folder in the repository.")
-    chart: str | None = option("The chart in a Helm repository.")
-    revision: str | None = option("A branch, tag, commit or chart version.")
-    dest_server: str | None = option("The API server URL of the cluster to deploy to.")
-    dest_name: str | None = option("The name of the cluster to deploy to.")
-    dest_namespace: str | None = option("The namespace for resources that name none.")
-    auto_sync: bool | None = option("Whether Argo CD syncs by itself when the source changes.")
-    auto_prune: bool | None = option("Whether auto-sync deletes resources that left the source.")
-    self_heal: bool | None = option("Whether auto-sync undoes changes made in the cluster.")
-    sync_options: list[str] | None = option("Sync options such as C(CreateNamespace=true).")
-    helm: Object | None = option("The fields of C(spec.source.helm).")
-    kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
-    spec: Object | None = option("Any fields of the Application's spec.")
-    app_namespace: str | None = option("The namespace of the Application itself.")
-    cascade: bool | None = option("Whether deleting the Application also deletes what it deployed.")
-    labels: Object | None = option("Labels to set.")
-    annotations: Object | None = option("Annotations to set.")
-    strategy: Literal["apply", "merge", "replace"] | None = option(
-        "How the stated fields combine with the stored ones. V(apply) if omitted."
-    )
     enabled: bool | None = option("Whether the tenant has an Application. O(enabled_by_default) if omitted.")
     vars: Object | None = option("The values of C(${tenant.vars.KEY}). Text, whole numbers or booleans.")
     app_name: str | None = option("Overrides the Application's name.")
@@ -108,11 +66,9 @@ class TenantApplicationTenantOptions(Options):
         "A repository that something else has registered for that project is an error.",
     )
 
-    constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("dest_server", "dest_name")]}
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TenantApplicationDefaultSourceOptions(Options):
+class DefaultSourceOptions(Options):
     repo: str | None = option("The repository's URL.")
     revision: str | None = option("A branch, tag or commit. It is not used for a chart.")
     path: str | None = option("The folder in the repository. It is not used for a chart.")
@@ -124,10 +80,10 @@ class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
         "A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.",
         "V(tenants) if omitted. O(exclusive) needs it stated.",
     )
-    application: Annotated[Object, TenantApplicationApplicationOptions] | None = option(
+    application: Annotated[Object, TemplateOptions] | None = option(
         "The template, as options of M(gitops.argocd.application)."
     )
-    tenants: list[Annotated[Object, TenantApplicationTenantOptions]] = option(
+    tenants: list[Annotated[Object, TenantOptions]] = option(
         "The tenants. Required.",
         "Options of the template override it for this tenant. Maps are merged, and lists are replaced whole.",
         required=True,
@@ -135,13 +91,8 @@ class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
     enabled_by_default: bool = option(
         "Whether a tenant that does not state C(enabled) has an Application.", default=True
     )
-    default_source: Annotated[Object, TenantApplicationDefaultSourceOptions] | None = option(
+    default_source: Annotated[Object, DefaultSourceOptions] | None = option(
         "Fills in what neither the template nor the tenant states. An empty value counts as omitted."
-    )
-    wait: bool = option(
-        "Wait until the Applications are Synced and Healthy, and the deleted ones are gone. It syncs no Application "
-        "that lacks auto-sync.",
-        default=False,
     )
 
 
@@ -159,7 +110,7 @@ def check_tenants(params: Params) -> None:
             "'exclusive' needs a stated 'owner', or it would delete what other tasks wrote under the default one. "
             f"If this is the only list of tenants, set 'owner: {DEFAULT_OWNER}'."
         )
-    ownership_of(params)
+    check_owned_set(params)
     _roster(params, params["namespace"] or "", params["default_source"] or _ANY_SOURCE)
 
 
@@ -168,7 +119,7 @@ def owner_of_tenants(params: Params) -> str:
 
 
 def ensure_tenants(session: Session, params: Params) -> Object:
-    params = {**params, "owner": owner_of_tenants(params)}
+    params = replace(params, owner=owner_of_tenants(params))
     if any(_is_enabled(params, tenant) for tenant in params["tenants"]):
         namespace = instance_namespace(session, params)
     else:
@@ -176,7 +127,7 @@ def ensure_tenants(session: Session, params: Params) -> Object:
     roster = _roster(
         params, namespace, params["default_source"] or {}, partial(has_auto_sync_switch, session, namespace)
     )
-    policy = ownership_of(params)
+    policy = params
     policy = replace(policy, cascade=dig(params["application"], "cascade", default=policy.cascade))
     wanted = [application.ref for application in roster.wanted]
     logins = Logins(session, namespace, params["owner"], roster.logins, [*wanted, *roster.unwanted])
@@ -233,13 +184,15 @@ def _add(
 ) -> Ref:
     template = params["application"] or {}
     if not _is_enabled(params, tenant):
-        ref = application_ref(address_of(template, tenant), namespace)
+        ref = application_ref(build(ApplicationFields, address_of(template, tenant)), namespace)
         roster.unwanted.append(ref)
         if tenant["cascade"] is not None:
             roster.cascades[ref] = tenant["cascade"]
         return ref
 
-    application = desired_application(options_of(template, tenant, default_source), namespace, has_switch)
+    application = desired_application(
+        build(ApplicationFields, options_of(template, tenant, default_source)), namespace, has_switch
+    )
     if application.strategy != "merge":
         application.wanted(None)
     roster.wanted.append(application)

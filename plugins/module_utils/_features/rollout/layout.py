@@ -20,11 +20,12 @@ from ..._kube.names import check_namespace, parse_selector
 from ..._kube.objects import Params, Ref
 from ..._kube.session import Session
 from ..._model.application import is_automated, sources_of
-from ..._model.application_spec import desired_application, in_long_form
+from ..._model.application_spec import ApplicationFields, desired_application, in_long_form
 from ..._model.cluster import IN_CLUSTER, Cluster
 from ..._model.kinds import LOCAL_NAME
 from ..._model.patterns import repository_id
 from ..._model.placeholders import any_cluster, cluster_subject, fill, placeholders_in
+from ..._task.options import build
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (
@@ -163,7 +164,7 @@ def _check_template(template: Object) -> None:
     sample = fill(_without_open_sync_options(template), any_cluster(template))
     if not states_destination(template):
         sample["dest_name"] = LOCAL_NAME
-    resource = desired_application(sample, "")
+    resource = desired_application(build(ApplicationFields, sample), "")
     check_revisions_named(resource.content["spec"])
     if resource.strategy != "merge":
         spec = resource.wanted(None)["spec"]
@@ -307,7 +308,8 @@ class Layout:
             for template in self.rollout.templates
         ]
         applications = [
-            self._claimed(desired_application(params, self.namespace, self._has_switch)) for params in filled
+            self._claimed(desired_application(build(ApplicationFields, params), self.namespace, self._has_switch))
+            for params in filled
         ]
         for application in applications:
             check_revisions_named(application.content["spec"])
