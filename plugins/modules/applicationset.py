@@ -122,7 +122,7 @@ would_delete:
   returned: when O(cascade) or O(max_deletions) stops the task
   type: list
   elements: str
-applications:
+application_names:
   description: The names of the Applications that it generated.
   returned: after a wait
   type: list

@@ -191,7 +191,7 @@ resource:
   description: The Secret, with its credentials masked. V(null) if it is absent.
   returned: success, without O(each)
   type: dict
-applications:
+application_names:
   description: The Applications and ApplicationSets that use what the task would remove.
   returned: when it fails for that reason
   type: list

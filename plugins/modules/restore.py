@@ -98,13 +98,15 @@ counts:
   returned: success, without O(each)
   type: dict
 created:
-  description: How many objects were created.
+  description: The names of the objects that were created.
   returned: success, without O(each)
-  type: int
+  type: list
+  elements: str
 updated:
-  description: How many objects were changed.
+  description: The names of the objects that were changed.
   returned: success, without O(each)
-  type: int
+  type: list
+  elements: str
 created_objects:
   description: The kind, namespace and name of each object that was created.
   returned: success, without O(each)

@@ -197,7 +197,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-clusters:
+cluster_names:
   description: The wave's clusters.
   returned: once the wave has started, also on failure
   type: list

@@ -66,7 +66,7 @@ operator_removed:
   description: Whether this run removed the operator.
   returned: success, without O(each)
   type: bool
-applications:
+application_names:
   description: The Applications that have the resources finalizer.
   returned: when the task fails for lack of O(cascade)
   type: list

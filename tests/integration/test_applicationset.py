@@ -91,13 +91,13 @@ def test_the_wait_believes_only_this_change(run, hub, argocd, git):
     def state(*app_names):
         return run("applicationset", **task, spec=set_spec(*app_names, repo=git.url))
 
-    assert state("one")["applications"] == ["one"]
-    assert state("one", "two")["applications"] == names(hub, "Application", argocd.namespace) == ["one", "two"]
+    assert state("one")["application_names"] == ["one"]
+    assert state("one", "two")["application_names"] == names(hub, "Application", argocd.namespace) == ["one", "two"]
     assert not state("one", "two")["changed"]
 
     broken = set_spec("one", "two", repo=git.url, project="missing")
     run.fails("applicationset", "cannot generate", "missing", **task, spec=broken)
-    assert state("one", "two", "three")["applications"] == ["one", "three", "two"]
+    assert state("one", "two", "three")["application_names"] == ["one", "three", "two"]
 
 
 @pytest.mark.parametrize("cascade", [True, False])

@@ -117,7 +117,7 @@ def test_applications_in_other_namespaces(run, hub, namespace, task, dest):
     assert run("backup", **task, plaintext=True)["counts"]["applications"] == 4
 
     hub.delete("Application", "outside", team)
-    assert run("restore", namespace=namespace, src=str(dest), plaintext=True)["created"] == 1
+    assert run("restore", namespace=namespace, src=str(dest), plaintext=True)["created"] == ["outside"]
     assert hub.get("Application", "outside", team)
 
 

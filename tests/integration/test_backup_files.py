@@ -56,7 +56,7 @@ def test_a_replaced_backup_stays_until_keep_removes_it(run, hub, namespace, dest
     result = run.converges(hub, "backup", **task, keep=2)
     assert [path.read_bytes() for path in earlier(dest)] == versions[2:]
     assert own.exists()
-    assert run("restore", namespace=namespace, src=result["replaced"], identity=str(KEY))["created"] == 1
+    assert run("restore", namespace=namespace, src=result["replaced"], identity=str(KEY))["created"] == ["app-0"]
 
 
 def test_a_backup_without_a_record_is_kept(run, hub, namespace, dest):

@@ -50,5 +50,5 @@ def test_ten_thousand_applications(blank, tmp_path):
     assert saved["counts"]["applications"] == COUNT
     assert saved["peak_mb"] < LIMIT_MB
     restored = measured("restore", **where, namespace=target, src=file, identity=str(key))
-    assert restored["created"] == COUNT
+    assert len(restored["created"]) == COUNT
     assert restored["peak_mb"] < LIMIT_MB

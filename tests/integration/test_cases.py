@@ -112,7 +112,7 @@ def test_allow_in_use_lets_a_risky_edit_through_and_keeps_other_labels(run, hub,
     hub.create(child)
 
     renamed = {**registration, "name": "live"}
-    assert run.fails("cluster", "allow_in_use", **renamed)["applications"] == ["pro"]
+    assert run.fails("cluster", "allow_in_use", **renamed)["application_names"] == ["pro"]
     run.converges(hub, "cluster", **renamed, allow_in_use=True)
     run("cluster", **renamed, labels={"env": "pre"}, allow_in_use=True)
     stored = registered(hub, namespace)

@@ -140,10 +140,10 @@ def test_a_cluster_in_use_is_not_removed_renamed_or_moved(run, hub, namespace, i
     )
     everyone = ["by-name", "by-server", "default/elsewhere"]
     with hub.audit() as log:
-        assert run.fails("cluster", "allow_in_use", **item, state="absent")["applications"] == everyone
-        assert run.fails("cluster", **item, server=OTHER, credentials=TOKEN)["applications"] == everyone
+        assert run.fails("cluster", "allow_in_use", **item, state="absent")["application_names"] == everyone
+        assert run.fails("cluster", **item, server=OTHER, credentials=TOKEN)["application_names"] == everyone
         renamed = run.fails("cluster", namespace=namespace, name="new", server=SERVER)
-    assert (renamed["applications"], log.writes) == (["by-name", "default/elsewhere"], [])
+    assert (renamed["application_names"], log.writes) == (["by-name", "default/elsewhere"], [])
     run.converges(hub, "cluster", **item, labels={"env": "other"})
     run.converges(hub, "cluster", **item, state="absent", allow_in_use=True)
 

@@ -40,7 +40,7 @@ def test_a_login_in_use_needs_consent(run, hub, namespace, passwords, entry, use
     run("apply", namespace=namespace, definitions=[USERS[user]])
     for removal in ({"state": "absent"}, {"state": "absent", "check": True}, {"remove_credentials": True}):
         result = run.fails("repository", entry["url"], "allow_in_use", **task, **removal)
-        assert [name.split()[-1] for name in result["applications"]] == ["user"]
+        assert [name.split()[-1] for name in result["application_names"]] == ["user"]
     assert passwords() == [LOGIN["password"]]
     run.converges(hub, "repository", **task, state="absent", allow_in_use=True)
     assert passwords() == []

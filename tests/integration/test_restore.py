@@ -75,7 +75,7 @@ def test_later_changes_are_undone_and_later_objects_stay(run, hub, namespace, sa
     hub.delete("Secret", "repo", namespace)
     hub.create(application("later", namespace))
     result = run.converges(hub, "restore", **backup, namespace=namespace)
-    assert (result["created"], result["updated"]) == (2, 2)
+    assert (result["created"], result["updated"]) == (["repo", "app-2"], ["argocd-cm", "app-0"])
     assert result["created_objects"] == [f"Secret {namespace}/repo", f"Application {namespace}/app-2"]
     assert result["updated_objects"] == [f"ConfigMap {namespace}/argocd-cm", f"Application {namespace}/app-0"]
     restored = contents(hub, namespace)
@@ -224,7 +224,7 @@ def test_wrong_keys_are_refused_before_any_request(offline, file):
     ids=["plain", "encrypted"],
 )
 def test_format_1_still_restores(run, hub, namespace, backup):
-    assert run("restore", **backup, namespace=namespace)["created"] == 9
+    assert len(run("restore", **backup, namespace=namespace)["created"]) == 9
     assert hub.secret("repo", namespace) == {"url": REPO, "password": GIT_PASSWORD}
     assert hub.get("ConfigMap", "argocd-cmd-params-cm", namespace)["data"] == {"server.insecure": "true"}
     assert hub.get("AppProject", "team", namespace)["status"]["jwtTokensByRole"]["ci"]["items"] == [TOKEN]

@@ -60,7 +60,7 @@ def test_uninstalling_does_not_take_the_workloads_along(run, hub, deployed):
     with hub.audit() as log:
         refused = run.fails("uninstall", "child, generated, parent", "'cascade: false'", **task)
     assert log.writes == []
-    assert refused["applications"] == ["child", "generated", "parent"]
+    assert refused["application_names"] == ["child", "generated", "parent"]
 
     running = hub.list("Deployment", shop)
     run.converges(hub, "uninstall", **task, cascade=False)

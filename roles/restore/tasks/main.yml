@@ -17,8 +17,8 @@
     msg:
       cluster: "{{ __restore_result.cluster }}"
       counts: "{{ __restore_result.each[0].counts }}"
-      created: "{{ __restore_result.each[0].created }}"
+      created: "{{ __restore_result.each[0].created | length }}"
       created_objects: "{{ __restore_result.each[0].created_objects[:50] }}"
-      updated: "{{ __restore_result.each[0].updated }}"
+      updated: "{{ __restore_result.each[0].updated | length }}"
       updated_objects: "{{ __restore_result.each[0].updated_objects[:50] }}"
   when: restore_options | length > 0

@@ -74,6 +74,6 @@ def ensure_applicationsets(session: Session, items: list[Params]) -> list[Object
     results = []
     for change in (changes[ref] for ref in refs):
         result = {"changed": change.changed, "resource": change.after and without_status(change.after)}
-        names = {"applications": generated[change.ref]} if change.ref in generated else {}
+        names = {"application_names": generated[change.ref]} if change.ref in generated else {}
         results.append({**result, **names, "deleted": sorted(app.name for app in gone.get(change.ref, ()))})
     return results

@@ -140,8 +140,8 @@ def restore(session: Session, params: Params) -> Object:
     for made, _cluster in session.changes:
         actions.setdefault(made.ref, made.action)
     for action in ("created", "updated"):
-        objects = [str(ref) for ref, done in actions.items() if done == action and ref.kind in KINDS]
-        result.update({action: len(objects), f"{action}_objects": objects})
+        refs = [ref for ref, done in actions.items() if done == action and ref.kind in KINDS]
+        result.update({action: [ref.name for ref in refs], f"{action}_objects": [str(ref) for ref in refs]})
     return result
 
 

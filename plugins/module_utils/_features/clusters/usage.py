@@ -128,7 +128,7 @@ def _cut_off(session: Session, namespace: str, changing: list[tuple[Registration
                 f"{'Removing' if is_removal else 'Renaming or moving'} the cluster '{before[0].name}' puts these "
                 f"Applications at risk: {listing(shown, 20)}. Their destination would be gone or another. "
                 "Move or delete them first, or set 'allow_in_use: true', which leaves their workloads where they are.",
-                applications=shown,
+                application_names=shown,
             )
         if users and is_removal:
             cut_off.update(users)

@@ -79,7 +79,7 @@ class Cleanup:
                 "These Applications have the resources finalizer or delete hooks, so deleting them would act on what "
                 f"they deployed: {listing(names)}. Set 'cascade: false' to leave all workloads running, or "
                 "'cascade: true' to delete those of every Application.",
-                applications=names,
+                application_names=names,
             )
         if self.cascade:
             check_protections_apply(self.session, self.namespace, applications.values())

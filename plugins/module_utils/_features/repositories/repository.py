@@ -166,7 +166,7 @@ def check_unused(
             f"These still use the login or the settings of {listing(sorted(labels))}, and would stop syncing: "
             f"{listing(sorted(names), 20)}. Nothing was changed. Move or delete them first, or set "
             "'allow_in_use: true'.",
-            applications=sorted(names),
+            application_names=sorted(names),
         )
 
 

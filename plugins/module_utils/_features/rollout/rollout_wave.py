@@ -120,9 +120,9 @@ def run_single_wave(session: Session, params: Params) -> Object:
             result = predict_wave(run, wave) if session.check_mode else run_wave(run, wave)
         except Failure as failure:
             with suppress(Failure):
-                failure.result.update(clusters=clusters, **standing_of(run))
+                failure.result.update(cluster_names=clusters, **standing_of(run))
             raise
-        return {**result, "clusters": clusters, **standing_of(run)}
+        return {**result, "cluster_names": clusters, **standing_of(run)}
 
 
 def _join_or_lead(run: Run, earlier: Round | None, params: Params) -> None:
