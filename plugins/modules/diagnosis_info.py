@@ -15,6 +15,8 @@ description:
   - It changes nothing in any cluster, and never applies a fix. What the user may not read is listed in
     RV(skipped_checks).
   - C(docs/troubleshooting.md) lists every finding.
+requirements:
+  - C(Jinja2), for O(report)
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
@@ -161,19 +163,16 @@ report:
   type: str
 """
 
-from functools import partial
-
 from ..module_utils._features.doctor.diagnosis_info import DiagnosisInfoOptions, check_options, diagnose
-from ..module_utils._task.masking import Masker
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options=DiagnosisInfoOptions,
     check=check_options,
-    logic=partial(diagnose, Masker),
+    logic=diagnose,
     each=Each.IN_ORDER,
-    name_of=lambda params: params["namespace"],
+    name_of=lambda options: options.namespace,
 )
 
 

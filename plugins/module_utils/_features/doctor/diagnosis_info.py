@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from datetime import datetime, timezone
+from typing import Literal
 
 from ..._base.errors import Failure, InvalidInput, suggestion
 from ..._base.fields import Object
 from ..._instance.discovery import find_namespace
 from ..._kube.names import parse_selector
-from ..._kube.objects import Params, decoded
+from ..._kube.objects import decoded
 from ..._kube.session import Session
 from ..._model.findings import CATALOG, SEVERITIES
 from ..._model.kinds import SECRET_TYPE
 from ..._model.releases import parse_release
+from ..._task.masking import Masker
 from ..._task.options import Namespaced, option
 from .checks.applications import check_applications, check_messages, check_tracking
 from .checks.connections import check_clusters, check_repositories
@@ -23,8 +25,8 @@ from .checks.projects import check_projects
 from .checks.rights import check_rights, check_scope
 from .checks.settings import check_secrets, check_settings
 from .findings import Findings
-from .page import render_page, write_page
-from .reading import read_snapshot
+from .page import render_page, require_jinja, write_page
+from .reading import read_state
 from .report import cells_of, result_of, summary_of
 from .rights import Reviews, review_all
 from .snapshot import LiveState
@@ -64,55 +66,54 @@ class DiagnosisInfoOptions(Namespaced):
     )
 
 
-class Masker(Protocol):
-    def value(self, value: Any) -> Any: ...
-
-
-def check_options(params: Params) -> None:
-    if params["selector"] is not None:
-        parse_selector(params["selector"])
-    if params["applications"] == []:
+def check_options(options: DiagnosisInfoOptions) -> None:
+    if options.selector is not None:
+        parse_selector(options.selector)
+    if options.applications == []:
         raise InvalidInput("'applications' is empty. Omit it to diagnose all.")
-    if (params["expiring_within"] or 0) < 0:
+    if (options.expiring_within or 0) < 0:
         raise InvalidInput("'expiring_within' cannot be negative.")
-    if params["version"] is not None and (parse_release(params["version"]) or ()) < (2,):
+    if options.version is not None and (parse_release(options.version) or ()) < (2,):
         raise InvalidInput(
             "'version' is not a release of Argo CD. Give Argo CD's own, like v2.14.21, not the operator's."
         )
-    if params["report"] == "":
+    if options.report == "":
         raise InvalidInput("'report' is empty. Give a file's path, or omit it.")
-    for finding_id in params["ignore"] or ():
+    for finding_id in options.ignore or ():
         if finding_id not in CATALOG:
             raise InvalidInput(f"'ignore': no finding has the id '{finding_id}'. {suggestion(finding_id, CATALOG)}")
 
 
-def diagnose(masker: Callable[[Iterable[str]], Masker], session: Session, params: Params) -> Object:
-    """`masker` hides the given secrets, and whatever looks like one."""
-    namespace = find_namespace(session, params["namespace"])
+def diagnose(session: Session, options: DiagnosisInfoOptions) -> Object:
+    if options.report is not None:
+        require_jinja()
+    namespace = find_namespace(session, options.namespace)
     if namespace is None:
         raise Failure(
             f"{session.client.endpoint} has no Argo CD instance. Check the context, or give the 'namespace' "
             "in which there should be one."
         )
     found = Findings()
-    snapshot = read_snapshot(session, namespace, params, found)
-    run_checks(snapshot, found, review_all(session, snapshot, found, contact=params["contact_clusters"]))
+    now, release = datetime.now(timezone.utc), parse_release(options.version or "")
+    snapshot = LiveState(namespace, session.client.endpoint.server, now, options.expiring_within, release)
+    read_state(session, snapshot, found, options.applications, options.selector)
+    run_checks(snapshot, found, review_all(session, snapshot, found, contact=options.contact_clusters))
 
     # Only quoted messages are searched for stored secrets: a password such as "argocd" would shred every task.
     # All are hidden in one pass, since a secret that is half masked would not be found again.
-    quoting = masker({*_stored_secrets(snapshot), *session.runtime.secrets})
+    quoting = Masker({*_stored_secrets(snapshot), *session.runtime.secrets})
     for finding in found.all:
         finding.message = quoting.value(finding.message)
-    result = result_of(snapshot, found, ignore=params["ignore"] or ())
-    if params["report"] is not None:
-        result["report"] = session.runtime.path(params["report"])
-        shown = masker(session.runtime.secrets).value({**result, "cells": cells_of(snapshot)})
+    result = result_of(snapshot, found, ignore=options.ignore or ())
+    if options.report is not None:
+        result["report"] = session.runtime.path(options.report)
+        shown = Masker(session.runtime.secrets).value({**result, "cells": cells_of(snapshot)})
         if session.check_mode:
             session.warn(f"In check mode, {result['report']} is not written.")
         else:
             write_page(result["report"], render_page(shown, snapshot.hub_server, snapshot.now))
     result["summary"] = summary_of(result)
-    _fail_on(params["fail_on"], result)
+    _fail_on(options.fail_on, result)
     return result
 
 

@@ -2,35 +2,133 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections import defaultdict
 from datetime import datetime
-from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._base.errors import Failure, listing
+from ..._base.errors import Failure, listing, missing_library
 from ..._base.fields import Object
 from ..._model.findings import CATALOG
 from .report import by_cause, counted, others_affected, own_cause
 
-# The engine reports the missing library before any logic runs.
-with suppress(ImportError):
+try:
+    import jinja2
     import yaml
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_OPEN_OF_A_KIND = 3
-_MOST_AFFECTED = 12
+    HAS_JINJA = True
+except ImportError:
+    HAS_JINJA = False
 
 # A sign beside each colour, for those who cannot tell them apart.
 _SYNC = {"Synced": "", "OutOfSync": "≠", "Unknown": "?"}
 _HEALTH = {"Healthy": "", "Progressing": "…", "Suspended": "=", "Missing": "-", "Degraded": "!", "Unknown": "?"}
 _MOST_COLUMNS = 40
-_MOST_LEVEL_COLUMNS = 8
-_MOST_NAMED = 60
 
-STYLE = """
+
+class Cell(NamedTuple):
+    """One Application in the matrix."""
+
+    cluster: str
+    name: str
+    sync: str
+    health: str
+
+    @property
+    def column(self) -> str:
+        """pre-web on pre and pro-web on pro share the column web."""
+        padded = f"-{self.name}-".replace(f"-{self.cluster}-", "-", 1)
+        return padded.strip("-") or self.name
+
+    @property
+    def halves(self) -> tuple[str, str]:
+        """Its two states, as far as they have a colour."""
+        return self.sync if self.sync in _SYNC else "Unknown", self.health if self.health in _HEALTH else "Unknown"
+
+
+def require_jinja() -> None:
+    if not HAS_JINJA:
+        raise missing_library("Jinja2", "to write a report")
+
+
+def write_page(path: str, page: str) -> None:
+    try:
+        Path(path).write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise Failure(f"Cannot write the report {path}: {error.strerror}. Check 'report'.") from None
+
+
+def render_page(result: Object, server: str, now: datetime) -> str:
+    """`result` is the module's, already masked, with `cells`."""
+    findings = [{**finding, "anchor": f"f{number}"} for number, finding in enumerate(result["findings"])]
+    # From an Application's name to its worst finding.
+    anchors = {name: finding["anchor"] for finding in reversed(findings) for name in finding["applications"]}
+    cells = [Cell(*cell) for cell in result["cells"]]
+    rows = defaultdict(list)
+    for cell in cells:
+        rows[cell.cluster].append(cell)
+    columns = sorted({cell.column for cell in cells})
+    placed = {(cell.cluster, cell.column): cell for cell in cells}
+    is_grid = len(columns) <= _MOST_COLUMNS and len(placed) == len(cells)
+    troubled = {cell.cluster for cell in cells if cell.halves != ("Synced", "Healthy") or cell.name in anchors}
+
+    jinja = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.filters.update(counted=counted, listing=listing, as_yaml=_as_yaml, affected=_affected)
+    jinja.filters.update(own_cause=own_cause, others_affected=others_affected)
+    jinja.globals.update(CATALOG=CATALOG, SYNC=_SYNC, HEALTH=_HEALTH)
+    matrix = {"cells": cells, "rows": rows, "columns": columns, "placed": placed, "is_grid": is_grid}
+    return jinja.from_string(_PAGE).render(
+        result | matrix, groups=list(by_cause(findings)), anchors=anchors, troubled=troubled, server=server, now=now
+    )
+
+
+def _affected(findings: list[Object]) -> int:
+    return len({name for finding in findings for name in finding["applications"]})
+
+
+def _as_yaml(tasks: list[Object]) -> str:
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return "\n".join(yaml.dump([task], Dumper=dumper, sort_keys=False, width=2**20) for task in tasks)
+
+
+# A string, since Ansible ships only Python files to a module's host.
+_PAGE = """\
+{% macro badge(severity) %}<span class="badge {{ severity }}">{{ severity }}</span>{% endmacro %}
+{% macro total(number, noun, style="") %}
+  {% set figure, words = (number | counted(noun)).split(" ", 1) %}
+  <div class="card {{ style if number else "" }}"><b>{{ figure }}</b>{{ words }}</div>
+{% endmacro %}
+{% macro half(state, signs) %}<i class="{{ state }}">{{ signs[state] }}</i>{% endmacro %}
+{% macro tile(cell) %}
+  {% set words = cell.name ~ ": " ~ cell.sync ~ ", " ~ cell.health %}
+  {% set halves = half(cell.halves[0], SYNC) + half(cell.halves[1], HEALTH) %}
+  {% if cell.name in anchors %}
+    <a class="tile" href="#{{ anchors[cell.name] }}" title="{{ words }}" aria-label="{{ words }}">{{ halves }}</a>
+  {% else %}
+    <span class="tile" role="img" title="{{ words }}">{{ halves }}</span>
+  {% endif %}
+{% endmacro %}
+{% macro legend(title, signs, states) %}
+  <b>{{ title }}</b>
+  {% for state in signs if state in states %}
+    <span><span class="tile">{{ half(state, signs) }}</span> {{ "{:,}".format(states.count(state)) }} {{ state }}</span>
+  {% endfor %}<br>
+{% endmacro %}
+{% macro entry(finding, with_fix) %}
+  <div class="finding" id="{{ finding.anchor }}"><p><b>{{ finding.object }}.</b> {{ finding | own_cause }}</p>
+  {% if finding | others_affected %}<p class="dim">Affects {{ finding | others_affected | listing(12) }}</p>{% endif %}
+  {% if "message" in finding %}<blockquote>{{ finding.message }}</blockquote>{% endif %}
+  {% if with_fix %}<p><b>Fix:</b> {{ finding.fix }}</p>{% endif %}
+  {% if "tasks" in finding %}
+    <details><summary>Tasks that mend it</summary><pre>{{ finding.tasks | as_yaml }}</pre></details>
+  {% endif %}
+  </div>
+{% endmacro %}
+<!doctype html><html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Argo CD in {{ namespace }}</title><style>
 :root { color-scheme: light dark; --ink: #1c2430; --dim: #586474; --paper: #f5f6f8; --card: #fff; --line: #d9dee5;
   --good: #a5dbb6; --error: #c62f2f; --warning: #f2b23c; --info: #2c6ecb; --unknown: #737d8c; --paused: #8257c9; }
 @media (prefers-color-scheme: dark) {
@@ -95,221 +193,86 @@ a.tile { outline: 2px solid var(--ink); outline-offset: -1px; }
 .legend b { display: inline-block; min-width: 8.5rem; font-weight: 500; }
 #calm:checked ~ * tr.calm { display: none; }
 @media print { * { print-color-adjust: exact; } }
+</style></head><body>
+<h1>Argo CD in {{ namespace }}</h1>
+<p class="dim">{{ server }}, as it was on {{ now.strftime("%Y-%m-%d at %H:%M") }} UTC</p>
+<div class="totals">
+  {{ total(counts.error, "error", "error") }}{{ total(counts.warning, "warning", "warning") }}
+  {{ total(counts.info, "note", "info") }}{{ total(skipped_checks | length, "skipped check") }}
+  {{ total(cells | length, "Application") }}{{ total(rows | length, "cluster") }}
+</div>
+{% if groups %}
+  <div class="card"><table class="list">
+  {% for severity, id, group in groups %}
+    <tr><td>{{ badge(severity) }}</td><td><a href="#{{ severity }}-{{ id }}">{{ CATALOG[id].title }}</a>
+    {% if group | affected %}<span class="dim">({{ group | affected | counted("Application") }})</span>{% endif %}
+    </td></tr>
+  {% endfor %}
+  </table></div>
+{% else %}
+  <div class="card">The checks that ran found nothing wrong.</div>
+{% endif %}
+
+{% if cells %}
+  <h2>Clusters and Applications</h2><div class="card"><div class="legend">
+  {{ legend("Left half: sync", SYNC, cells | map(attribute="halves.0") | list) }}
+  {{ legend("Right half: health", HEALTH, cells | map(attribute="halves.1") | list) }}
+  {% if anchors %}An outlined tile links to its worst finding.{% endif %}</div>
+  {% if rows | length > 8 %}
+    <input type="checkbox" id="calm"> <label for="calm">Hide clusters where all is well</label>
+  {% endif %}
+  <div class="scroll">
+  {% if is_grid %}
+    <table class="matrix {{ "upright" if columns | length > 8 else "level" }}"><thead><tr><td></td>
+    {% for column in columns %}<th scope="col"><span>{{ column }}</span></th>{% endfor %}</tr></thead>
+  {% else %}
+    <table class="matrix rows">
+  {% endif %}
+  <tbody>
+  {% for cluster, row in rows.items() %}
+    <tr{% if cluster not in troubled %} class="calm"{% endif %}><th scope="row">{{ cluster }}</th>
+    {% if is_grid %}
+      {% for column in columns %}
+        <td>{{ tile(placed[cluster, column]) | trim if (cluster, column) in placed else "" }}</td>
+      {% endfor %}
+    {% elif cells | length <= 60 %}
+      <td>{% for cell in row %}<span class="named">{{ tile(cell) | trim }} {{ cell.name }}</span>{% endfor %}</td>
+    {% else %}
+      <td>{% for cell in row %}{{ tile(cell) | trim }}{% endfor %}</td>
+    {% endif %}
+    </tr>
+  {% endfor %}
+  </tbody></table></div>
+  {# A browser's search finds a name here, which it cannot in a tooltip. #}
+  <details><summary>All Applications as a list</summary><table class="list">
+  <tr><th>Cluster</th><th>Application</th><th>Sync</th><th>Health</th></tr>
+  {% for cell in cells %}<tr>{% for text in cell %}<td>{{ text }}</td>{% endfor %}</tr>{% endfor %}
+  </table></details></div>
+{% endif %}
+
+{% if groups %}<h2>Findings</h2>{% endif %}
+{% for severity, id, group in groups %}
+  {% set is_one_fix = group | length > 1 and group | rejectattr("fix", "eq", group[0].fix) | list == [] %}
+  <section class="card {{ severity }}" id="{{ severity }}-{{ id }}">
+  <h3>{{ badge(severity) }} {{ CATALOG[id].title }} <code>{{ id }}</code></h3>
+  {% if is_one_fix %}<p><b>Fix:</b> {{ group[0].fix }}</p>{% endif %}
+  {% for finding in group[:3] %}{{ entry(finding, not is_one_fix) }}{% endfor %}
+  {% if group[3:] %}
+    <details class="finding"><summary>{{ "{:,}".format(group[3:] | length) }} more</summary>
+    {% for finding in group[3:] %}{{ entry(finding, not is_one_fix) }}{% endfor %}</details>
+  {% endif %}
+  </section>
+{% endfor %}
+
+{% if tasks %}
+  <h2>All tasks</h2><div class="card"><p>Read them first, and run them with --check --diff.</p>
+  <details><summary>{{ tasks | length | counted("task") }}, in order</summary><pre>{{ tasks | as_yaml }}</pre></details>
+  </div>
+{% endif %}
+{% if skipped_checks %}
+  <h2>Skipped checks</h2><div class="card">
+  {% for skipped in skipped_checks %}<p><b>{{ skipped.check }}.</b> {{ skipped.reason }}</p>{% endfor %}
+  </div>
+{% endif %}
+</body></html>
 """
-
-
-def write_page(path: str, page: str) -> None:
-    try:
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise Failure(f"Cannot write the report {path}: {error.strerror}. Check 'report'.") from None
-
-
-def render_page(result: Object, server: str, now: datetime) -> str:
-    """`result` is the module's, already masked, with `cells`."""
-    title = escape(f"Argo CD in {result['namespace']}")
-    cells = [Cell(*cell) for cell in result["cells"]]
-    findings = [{**finding, "anchor": f"f{number}"} for number, finding in enumerate(result["findings"])]
-    anchors = {name: finding["anchor"] for finding in reversed(findings) for name in finding["applications"]}
-    parts = [
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{title}</title><style>{STYLE}</style></head><body>",
-        f'<h1>{title}</h1><p class="dim">{escape(server)}, as it was on {now:%Y-%m-%d at %H:%M} UTC</p>',
-        *_totals(result, cells),
-        *_overview(findings),
-        *(["<h2>Clusters and Applications</h2>", *matrix(cells, anchors)] if cells else []),
-        *_findings(findings),
-        *_all_tasks(result["tasks"]),
-        *_skipped(result["skipped_checks"]),
-        "</body></html>",
-    ]
-    return "\n".join(parts)
-
-
-def _totals(result: Object, cells: list[Cell]) -> Iterator[str]:
-    counts = result["counts"]
-    totals = (
-        ("error", counts["error"], "error"),
-        ("warning", counts["warning"], "warning"),
-        ("info", counts["info"], "note"),
-        ("", len(result["skipped_checks"]), "skipped check"),
-        ("", len(cells), "Application"),
-        ("", len({cell.cluster for cell in cells}), "cluster"),
-    )
-    yield '<div class="totals">'
-    for style, number, noun in totals:
-        figure, words = counted(number, noun).split(" ", 1)
-        yield f'<div class="card {style if number else ""}"><b>{figure}</b>{words}</div>'
-    yield "</div>"
-
-
-def _badge(severity: str) -> str:
-    return f'<span class="badge {severity}">{severity}</span>'
-
-
-def _overview(findings: list[Object]) -> Iterator[str]:
-    if not findings:
-        yield '<div class="card">The checks that ran found nothing wrong.</div>'
-        return
-    yield '<div class="card"><table class="list">'
-    for severity, finding_id, group in by_cause(findings):
-        affected = len({name for finding in group for name in finding["applications"]})
-        link = f'<a href="#{severity}-{finding_id}">{escape(CATALOG[finding_id].title)}</a>'
-        count = f' <span class="dim">({counted(affected, "Application")})</span>' if affected else ""
-        yield f"<tr><td>{_badge(severity)}</td><td>{link}{count}</td></tr>"
-    yield "</table></div>"
-
-
-def _findings(findings: list[Object]) -> Iterator[str]:
-    yield "<h2>Findings</h2>" if findings else ""
-    for severity, finding_id, group in by_cause(findings):
-        yield f'<section class="card {severity}" id="{severity}-{finding_id}">'
-        yield f"<h3>{_badge(severity)} {escape(CATALOG[finding_id].title)} <code>{finding_id}</code></h3>"
-        is_one_fix = len(group) > 1 and len({finding["fix"] for finding in group}) == 1
-        yield _fix(group[0]) if is_one_fix else ""
-        for number, finding in enumerate(group):
-            if number == _OPEN_OF_A_KIND:
-                yield f'<details class="finding"><summary>{len(group) - number:,} more</summary>'
-            yield from _finding(finding, with_fix=not is_one_fix)
-        yield "</details></section>" if len(group) > _OPEN_OF_A_KIND else "</section>"
-
-
-def _fix(finding: Object) -> str:
-    return f"<p><b>Fix:</b> {escape(finding['fix'])}</p>"
-
-
-def _finding(finding: Object, *, with_fix: bool) -> Iterator[str]:
-    yield f'<div class="finding" id="{finding["anchor"]}">'
-    yield f"<p><b>{escape(finding['object'])}.</b> {escape(own_cause(finding))}</p>"
-    if affected := others_affected(finding):
-        yield f'<p class="dim">Affects {escape(listing(affected, _MOST_AFFECTED))}</p>'
-    if finding.get("message"):
-        yield f"<blockquote>{escape(finding['message'])}</blockquote>"
-    yield _fix(finding) if with_fix else ""
-    if finding.get("tasks"):
-        yield f"<details><summary>Tasks that mend it</summary>{_as_yaml(finding['tasks'])}</details>"
-    yield "</div>"
-
-
-def _as_yaml(tasks: list[Object]) -> str:
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    texts = (yaml.dump([task], Dumper=dumper, sort_keys=False, width=2**20) for task in tasks)
-    text = "\n".join(texts)
-    return f"<pre>{escape(text)}</pre>"
-
-
-def _all_tasks(tasks: list[Object]) -> Iterator[str]:
-    if tasks:
-        yield '<h2>All tasks</h2><div class="card"><p>Read them first, and run them with --check --diff.</p>'
-        yield f"<details><summary>{counted(len(tasks), 'task')}, in order</summary>{_as_yaml(tasks)}</details></div>"
-
-
-def _skipped(skipped: list[Object]) -> Iterator[str]:
-    if skipped:
-        yield '<h2>Skipped checks</h2><div class="card">'
-        for entry in skipped:
-            yield f"<p><b>{escape(entry['check'])}.</b> {escape(entry['reason'])}</p>"
-        yield "</div>"
-
-
-class Cell(NamedTuple):
-    cluster: str
-    name: str
-    sync: str
-    health: str
-
-    @property
-    def column(self) -> str:
-        """pre-web on pre and pro-web on pro share the column web."""
-        padded = f"-{self.name}-".replace(f"-{self.cluster}-", "-", 1)
-        return padded.strip("-") or self.name
-
-
-def matrix(cells: list[Cell], anchors: Mapping[str, str]) -> Iterator[str]:
-    """`anchors` leads from an Application's name to its worst finding."""
-    rows = defaultdict(list)
-    for cell in cells:
-        rows[cell.cluster].append(cell)
-    yield '<div class="card">'
-    yield from _legend(cells, bool(anchors))
-    if len(rows) > _MOST_LEVEL_COLUMNS:
-        yield '<input type="checkbox" id="calm"> <label for="calm">Hide clusters where all is well</label>'
-    columns = sorted({cell.column for cell in cells})
-    is_distinct = len({(cell.cluster, cell.column) for cell in cells}) == len(cells)
-    yield '<div class="scroll">'
-    if is_distinct and len(columns) <= _MOST_COLUMNS:
-        yield from _grid(rows, columns, anchors)
-    else:
-        yield from _wrapped(rows, anchors, named=len(cells) <= _MOST_NAMED)
-    yield "</div>"
-    yield from _table(cells)
-    yield "</div>"
-
-
-def _half(state: str, signs: Mapping[str, str]) -> str:
-    known = state if state in signs else "Unknown"
-    return f'<i class="{known}">{signs[known]}</i>'
-
-
-def _tile(cell: Cell, anchors: Mapping[str, str]) -> str:
-    words = escape(f"{cell.name}: {cell.sync}, {cell.health}")
-    halves = _half(cell.sync, _SYNC) + _half(cell.health, _HEALTH)
-    if cell.name in anchors:
-        return f'<a class="tile" href="#{anchors[cell.name]}" title="{words}" aria-label="{words}">{halves}</a>'
-    return f'<span class="tile" role="img" title="{words}">{halves}</span>'
-
-
-def _legend(cells: list[Cell], has_links: bool) -> Iterator[str]:
-    yield '<div class="legend">'
-    halves = (
-        ("Left half: sync", _SYNC, Counter(cell.sync if cell.sync in _SYNC else "Unknown" for cell in cells)),
-        (
-            "Right half: health",
-            _HEALTH,
-            Counter(cell.health if cell.health in _HEALTH else "Unknown" for cell in cells),
-        ),
-    )
-    for title, signs, counts in halves:
-        yield f"<b>{title}</b>"
-        for state in filter(counts.get, signs):
-            yield f'<span><span class="tile">{_half(state, signs)}</span> {counts[state]:,} {state}</span>'
-        yield "<br>"
-    yield "An outlined tile links to its worst finding.</div>" if has_links else "</div>"
-
-
-def _row(cluster: str, cells: list[Cell], anchors: Mapping[str, str], content: str) -> str:
-    is_calm = all((cell.sync, cell.health) == ("Synced", "Healthy") and cell.name not in anchors for cell in cells)
-    start = '<tr class="calm">' if is_calm else "<tr>"
-    return f'{start}<th scope="row">{escape(cluster)}</th>{content}</tr>'
-
-
-def _grid(rows: Mapping[str, list[Cell]], columns: list[str], anchors: Mapping[str, str]) -> Iterator[str]:
-    heads = "".join(f'<th scope="col"><span>{escape(column)}</span></th>' for column in columns)
-    style = "upright" if len(columns) > _MOST_LEVEL_COLUMNS else "level"
-    yield f'<table class="matrix {style}"><thead><tr><td></td>{heads}</tr></thead><tbody>'
-    for cluster, cells in rows.items():
-        tiles = {cell.column: _tile(cell, anchors) for cell in cells}
-        yield _row(cluster, cells, anchors, "".join(f"<td>{tiles.get(column, '')}</td>" for column in columns))
-    yield "</tbody></table>"
-
-
-def _wrapped(rows: Mapping[str, list[Cell]], anchors: Mapping[str, str], *, named: bool) -> Iterator[str]:
-    """For Applications that share no names across clusters."""
-    yield '<table class="matrix rows"><tbody>'
-    for cluster, cells in rows.items():
-        tiles = [_tile(cell, anchors) for cell in cells]
-        if named:
-            tiles = [f'<span class="named">{_tile(cell, anchors)} {escape(cell.name)}</span>' for cell in cells]
-        yield _row(cluster, cells, anchors, f"<td>{''.join(tiles)}</td>")
-    yield "</tbody></table>"
-
-
-def _table(cells: list[Cell]) -> Iterator[str]:
-    """A browser's search finds a name here, which it cannot in a tooltip."""
-    yield '<details><summary>All Applications as a list</summary><table class="list">'
-    yield "<tr><th>Cluster</th><th>Application</th><th>Sync</th><th>Health</th></tr>"
-    for cell in cells:
-        yield f"<tr>{''.join(f'<td>{escape(text)}</td>' for text in cell)}</tr>"
-    yield "</table></details>"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
 from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized, listing, suggestion
@@ -20,7 +20,7 @@ from ..._kube.kinds import (
     STATEFUL_SET,
 )
 from ..._kube.names import parse_selector
-from ..._kube.objects import Kind, Params, containers_of, env_of, labels_of
+from ..._kube.objects import Kind, containers_of, env_of, labels_of
 from ..._kube.session import Session
 from ..._model.cluster import cluster_of, with_in_cluster
 from ..._model.kinds import (
@@ -38,7 +38,6 @@ from ..._model.kinds import (
     SUBSCRIPTION,
 )
 from ..._model.patterns import matches_namespace
-from ..._model.releases import parse_release
 from .findings import Findings
 from .snapshot import App, LiveState, app_of
 
@@ -68,17 +67,16 @@ class _Reader:
         return self.list(check, kind, self.namespace, **filters), False
 
 
-def read_snapshot(session: Session, namespace: str, params: Params, found: Findings) -> LiveState:
-    reader = _Reader(session, namespace, found)
-    now = datetime.now(timezone.utc)
-    release = parse_release(params["version"] or "")
-    snapshot = LiveState(namespace, session.client.endpoint.server, now, params["expiring_within"], release)
+def read_state(
+    session: Session, snapshot: LiveState, found: Findings, names: list[str] | None, selector: str | None
+) -> None:
+    """Fills `snapshot`. `names` and `selector` choose among the Applications."""
+    reader = _Reader(session, snapshot.namespace, found)
     _read_instance(reader, snapshot)
     _read_secrets(reader, snapshot)
     _read_operator(reader, snapshot)
     _read_projects(reader, snapshot)
-    _read_applications(reader, snapshot, params)
-    return snapshot
+    _read_applications(reader, snapshot, names, selector)
 
 
 def _home(obj: Object) -> str:
@@ -192,7 +190,7 @@ def _without_resources(applicationset: Object) -> Object:
     return {**applicationset, "status": {"conditions": dig(applicationset, "status", "conditions")}}
 
 
-def _read_applications(reader: _Reader, snapshot: LiveState, params: Params) -> None:
+def _read_applications(reader: _Reader, snapshot: LiveState, names: list[str] | None, selector: str | None) -> None:
     def kept(obj: Object) -> Object:
         home, controller = _home(obj), dig(obj, "status", "controllerNamespace", default=snapshot.namespace)
         is_foreign = home in snapshot.instance_homes or controller != snapshot.namespace
@@ -209,7 +207,7 @@ def _read_applications(reader: _Reader, snapshot: LiveState, params: Params) -> 
     homes = {app.ref.namespace or "" for app in apps}
     watched = {home for home in homes if any(matches_namespace(pattern, home) for pattern in patterns)}
     snapshot.all_applications = [app for app in apps if app.ref.namespace in watched]
-    for app in _chosen(apps, params) if listed is not None else ():
+    for app in _chosen(apps, names, selector) if listed is not None else ():
         (snapshot.applications if app.ref.namespace in watched else snapshot.strays).append(app)
 
 
@@ -225,19 +223,19 @@ def _watched_namespaces(snapshot: LiveState) -> list[str]:
     return [snapshot.namespace, *(pattern.strip() for text in texts for pattern in text.split(",") if pattern.strip())]
 
 
-def _chosen(apps: list[App], params: Params) -> list[App]:
-    if params["applications"] is not None:
-        names = dict.fromkeys(params["applications"])
+def _chosen(apps: list[App], names: list[str] | None, selector: str | None) -> list[App]:
+    if names is not None:
+        wanted = dict.fromkeys(names)
         known = {name for app in apps for name in _names(app)}
-        if missing := [name for name in names if name not in known]:
+        if missing := [name for name in wanted if name not in known]:
             hint = suggestion(missing[0], {app.ref.name for app in apps})
             raise Failure(f"The instance has no Application {listing(missing)}. {hint}".strip())
-        apps = [app for app in apps if any(name in names for name in _names(app))]
-    if params["selector"] is not None:
-        selector = parse_selector(params["selector"])
-        apps = [app for app in apps if selector.matches(app.labels)]
+        apps = [app for app in apps if any(name in wanted for name in _names(app))]
+    if selector is not None:
+        parsed = parse_selector(selector)
+        apps = [app for app in apps if parsed.matches(app.labels)]
         if not apps:
-            raise Failure(f"No Application matches the selector '{params['selector']}'. Check it.")
+            raise Failure(f"No Application matches the selector '{selector}'. Check it.")
     return apps
 
 
