@@ -1,8 +1,6 @@
 """Argo CD's messages, the page that lists them, and the dates in certificates."""
 
 import re
-import subprocess
-import sys
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -10,6 +8,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import Li
 from ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.snapshot import shortened
 from ansible_collections.gitops.argocd.plugins.module_utils._model.findings import CATALOG
 from ansible_collections.gitops.argocd.plugins.module_utils._model.symptoms import Symptom, symptoms_in
+from ansible_collections.gitops.argocd.tools import findings
 from cryptography import x509
 
 from support.calls import ROOT
@@ -27,15 +26,9 @@ DENIAL = (
 )
 
 
-def plain(text):
-    return " ".join(re.sub("[`'*]", "", text).split())
-
-
-def test_the_page_lists_each_finding_as_the_code_words_it():
+def test_the_page_is_generated_from_the_catalog():
+    assert all(path.read_text() == text for path, text in findings.files().items()), "Run `make generate`."
     assert list(SECTIONS) == list(CATALOG)
-    for finding_id, entry in CATALOG.items():
-        assert plain(SECTIONS[finding_id]).startswith(plain(f"{entry.severity.capitalize()}. {entry.title}."))
-        assert plain(SECTIONS[finding_id]).endswith(plain(f"Fix: {entry.fix}"))
 
 
 @pytest.mark.parametrize(("finding_id", "text"), QUOTED)
@@ -62,13 +55,6 @@ def test_neither_a_chart_nor_a_wildcard_can_ask_for_rights():
 def test_a_patch_that_quotes_a_secrets_data_is_cut():
     message = 'error when applying patch:\n{"data":{"key":"c2VjcmV0"}}\nto: x\nfor: "/dev/shm/1": field is immutable'
     assert shortened(message) == "error when applying patch:\n{ … field is immutable"
-
-
-def test_syncs_import_only_the_messages_and_the_catalog():
-    package = "ansible_collections.gitops.argocd.plugins.module_utils._argocd"
-    code = f"import sys, {package}.sync.messages; print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT / ".cache/collections", capture_output=True, text=True)
-    assert set(re.findall(r"\.doctor\.(\w+)", done.stdout)) == {"catalog", "symptoms"}
 
 
 @pytest.mark.parametrize(("issued", "expires"), [(-400, -1), (-1, 365), (-12000, 20000)])

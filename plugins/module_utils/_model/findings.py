@@ -1,4 +1,4 @@
-"""Every kind of finding."""
+"""Every kind of finding. `make generate` lists them in docs/troubleshooting.md."""
 
 from __future__ import annotations
 
@@ -492,4 +492,10 @@ _INSTALLATION = {
     ),
 }
 
-CATALOG = {**_ACCESS, **_CONNECTIONS, **_APPLICATIONS, **_INSTALLATION}
+TOPICS = {
+    "Rights and projects": _ACCESS,
+    "Clusters and repositories": _CONNECTIONS,
+    "Applications": _APPLICATIONS,
+    "The instance and its operator": _INSTALLATION,
+}
+CATALOG = {finding_id: entry for entries in TOPICS.values() for finding_id, entry in entries.items()}
