@@ -1,16 +1,19 @@
-"""Tokens, certificates and keys as people paste them, made clean or refused with the cause."""
+"""Tokens, certificates and keys as people paste them: made clean or refused with the cause, and when they end."""
 
 from __future__ import annotations
 
 import base64
+import json
 import re
 import ssl
+import warnings
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any
 
 from .errors import InvalidInput, missing_library
+from .fields import Object
 from .files import clean_pem
 
 try:
@@ -28,11 +31,8 @@ _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----\n(.*?)-----END \1-----\n", re
 _OPENSSH_BEGIN = "-----BEGIN OPENSSH"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 _NO_CIPHER = b"\0\0\0\4none"
-
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
-_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[-+]\d\d:\d\d)")
 _USUAL_NOTICE = timedelta(days=30)
-_EXPLICIT_VERSION, _SHORT_TIME = 0xA0, 0x17
 
 
 def visible(text: str) -> str:
@@ -142,22 +142,6 @@ def _damaged(what: str) -> InvalidInput:
     return InvalidInput(f"{what} is damaged: a part of it is missing, changed or out of order. Copy it again, whole.")
 
 
-def der_elements(der: bytes) -> list[tuple[int, bytes]]:
-    """The tag and the content of each DER element in a row. Raises ValueError if one is cut."""
-    elements = []
-    while der:
-        if len(der) < 2:
-            raise ValueError("cut short")
-        digits = der[1] - 0x80 if der[1] > 0x80 else 0
-        start = 2 + digits
-        end = start + (int.from_bytes(der[2:start], "big") if digits else der[1])
-        if end > len(der):
-            raise ValueError("cut short")
-        elements.append((der[0], der[start:end]))
-        der = der[end:]
-    return elements
-
-
 @dataclass(frozen=True)
 class Lifetime:
     start: datetime | None
@@ -176,14 +160,6 @@ class Lifetime:
         return f"{'expired' if self.end <= now else 'expires'} on {self.end:%Y-%m-%d at %H:%M} UTC"
 
 
-def parse_time(text: Any) -> datetime | None:
-    match = _RFC_3339.fullmatch(text) if isinstance(text, str) else None
-    try:
-        return datetime.fromisoformat(match[1] + match[2].replace("Z", "+00:00")) if match else None
-    except ValueError:
-        return None
-
-
 def token_lifetime(issued: int | None, expires: int | None) -> Lifetime | None:
     if not expires:
         return None
@@ -192,22 +168,22 @@ def token_lifetime(issued: int | None, expires: int | None) -> Lifetime | None:
 
 
 def certificate_lifetimes(pem: str) -> list[Lifetime]:
-    """Empty if one is damaged. Python's ssl module gives dates only for CAs, and two dates do not earn a library."""
+    """Empty if one is damaged."""
+    _require_cryptography()
+    with warnings.catch_warnings():
+        # Some public root CAs have the serial number 0, of which the library warns.
+        warnings.simplefilter("ignore")
+        try:
+            found = [x509.load_der_x509_certificate(base64.b64decode(body)) for body in _CERTIFICATE.findall(pem)]
+            return [Lifetime(one.not_valid_before_utc, one.not_valid_after_utc) for one in found]
+        except (ValueError, x509.InvalidVersion):
+            return []
+
+
+def jwt_claims(token: str) -> Object:
+    """Unverified. Empty for a token that is not a JWT."""
     try:
-        return [_validity(base64.b64decode(body)) for body in _CERTIFICATE.findall(pem)]
-    except (IndexError, ValueError):
-        return []
-
-
-def _validity(der: bytes) -> Lifetime:
-    signed = der_elements(der_elements(der)[0][1])[0][1]
-    # The serial number, the algorithm and the issuer come first.
-    fields = [content for tag, content in der_elements(signed) if tag != _EXPLICIT_VERSION]
-    start, end = (_time(tag, content.decode()) for tag, content in der_elements(fields[3]))
-    return Lifetime(start, end)
-
-
-def _time(tag: int, text: str) -> datetime:
-    if tag == _SHORT_TIME:
-        text = ("19" if text >= "50" else "20") + text
-    return datetime.strptime(text, "%Y%m%d%H%M%SZ").replace(tzinfo=timezone.utc)
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    except (IndexError, ValueError, RecursionError):
+        return {}
+    return claims if isinstance(claims, dict) else {}

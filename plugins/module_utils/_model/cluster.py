@@ -12,6 +12,7 @@ from typing import Any
 
 from .._base.errors import InvalidInput
 from .._base.fields import Object, dig
+from .._base.keys import jwt_claims
 from .._kube.endpoint import is_address, server_url
 from .._kube.merge import merge
 from .._kube.names import clean_annotations, clean_labels
@@ -215,7 +216,7 @@ class Claims:
 
 def claims_of(token: str | None) -> Claims:
     """Empty for a token that is not a JWT."""
-    payload = _payload(token or "")
+    payload = jwt_claims(token or "")
     subject = _text(payload.get("sub")) or ""
     namespace, account = "", ""
     if subject.startswith(_ACCOUNT_PREFIX):
@@ -231,14 +232,6 @@ def claims_of(token: str | None) -> Claims:
         issued=_time(payload.get("iat")),
         expires=_time(payload.get("exp")),
     )
-
-
-def _payload(token: str) -> Object:
-    try:
-        payload = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    except (IndexError, ValueError, RecursionError):
-        return {}
-    return payload if isinstance(payload, dict) else {}
 
 
 def _text(value: Any) -> str | None:

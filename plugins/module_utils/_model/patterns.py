@@ -109,18 +109,17 @@ def is_http(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def normal_url(url: str) -> str:
-    """A trailing slash stays significant."""
+def normal_url(url: str, *, any_protocol: bool = False) -> str:
+    """A repository's URL as Argo CD compares it: the protocol, the user and a trailing slash all count.
+
+    With `any_protocol` they do not, so that one repository has one form however it is reached.
+    """
     url = url.strip().lower()
-    if _SSH.fullmatch(url) and not url.startswith("ssh://"):
-        url = url.replace(":", "/", 1)
-    return url.removesuffix(".git").removeprefix("ssh://")
-
-
-def repository_id(url: str) -> str:
-    """The same for one repository over SSH and HTTP, as any user. Argo CD itself tells those apart."""
-    place = normal_url(url.strip().rstrip("/"))
-    if not is_ssh(url.strip()) and not is_http(place):
+    place = url.rstrip("/").rstrip() if any_protocol else url
+    if _SSH.fullmatch(place) and not place.startswith("ssh://"):
+        place = place.replace(":", "/", 1)
+    place = place.removesuffix(".git").removeprefix("ssh://")
+    if not (any_protocol and (is_ssh(url) or is_http(place))):
         return place
     authority, slash, path = place.split("://", 1)[-1].partition("/")
     # Any port of SSH leads to the same repositories as the web's usual ones.

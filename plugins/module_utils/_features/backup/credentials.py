@@ -14,6 +14,7 @@ from typing import Any
 from ..._base.errors import Failure, TimedOut, Unauthorized
 from ..._base.fields import Object, dig, stated
 from ..._base.files import compact_json
+from ..._base.keys import jwt_claims
 from ..._base.runtime import Runtime
 from ..._kube.client import Client
 from ..._kube.endpoint import Endpoint, Identity, server_url
@@ -146,7 +147,7 @@ def renew_local_users(session: Session, namespace: str, spec: Object, saved: Obj
         ref, key = SECRET.ref(f"{user['name']}-local-user", namespace), f"accounts.{user['name']}.tokens"
         was_working = _token_pending(session, holder, ref) is None
         wait_until(session, deadline, partial(_token_pending, session, holder, ref))
-        claims = _json(_decode(decoded(session.client.get(ref))["apiToken"].split(".")[1]))
+        claims = jwt_claims(decoded(session.client.get(ref))["apiToken"])
         own = stated(id=claims["jti"], iat=claims["iat"], exp=claims.get("exp"))
         if not was_working:
             # The operator replaces the list next, and does not try again after a conflict.

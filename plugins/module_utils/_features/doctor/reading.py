@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized, listing, suggestion
 from ..._base.fields import Object, dig, maps_at, texts_at
-from ..._base.keys import parse_time
+from ..._base.times import parse_time
 from ..._instance.operator.flavors import FLAVORS
 from ..._kube.kinds import (
     CLUSTER_ROLE,

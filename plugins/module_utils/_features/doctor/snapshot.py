@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, maps_at, text_at, texts_at
-from ..._base.keys import parse_time
+from ..._base.times import parse_time
 from ..._kube.client import fields_at
 from ..._kube.goals import owner_of
 from ..._kube.objects import LAST_APPLIED, Ref, annotations_of, decoded, finalizers_of, labels_of

@@ -23,7 +23,7 @@ from ..._model.application import is_automated, sources_of
 from ..._model.application_spec import ApplicationFields, desired_application, in_long_form
 from ..._model.cluster import IN_CLUSTER, Cluster
 from ..._model.kinds import LOCAL_NAME
-from ..._model.patterns import repository_id
+from ..._model.patterns import normal_url
 from ..._model.placeholders import any_cluster, cluster_subject, fill, placeholders_in
 from ..._task.options import build
 
@@ -333,7 +333,7 @@ def _check_distinct(targets: list[Target]) -> None:
 
 
 def repository_of(source: Object) -> tuple[str, str]:
-    return repository_id(str(source.get("repoURL") or "")), source.get("chart") or ""
+    return normal_url(str(source.get("repoURL") or ""), any_protocol=True), source.get("chart") or ""
 
 
 def source_keys(spec: Object | None) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ...._base.errors import InvalidInput, listing, suggestion
 from ...._base.fields import Object, dig
-from ...._base.keys import certificate_lifetimes, parse_time
+from ...._base.keys import certificate_lifetimes
+from ...._base.times import parse_time
 from ...._instance.accounts import ADMIN_PASSWORD, HAS_BCRYPT, matches, operator_secret
 from ...._instance.installation import unread_keys
 from ...._kube.kinds import CONFIG_MAP, SECRET

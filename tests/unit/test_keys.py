@@ -1,13 +1,21 @@
 import base64
 import itertools
+import warnings
+from datetime import datetime
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import clean_certificates, clean_private_key
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import (
+    certificate_lifetimes,
+    clean_certificates,
+    clean_private_key,
+    is_ssh_public_key,
+)
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import dsa, ec, rsa
 
-from lab.pki import Authority
+from lab.pki import PEM, Authority, new_key, subject
 from support.keys import PASTES, ssh_key, without_a_line
 
 PRIVATE, PUBLIC = ssh_key()
@@ -69,3 +77,23 @@ def test_an_ed25519_key_with_a_changed_seed_is_refused():
     content[170] ^= 1
     with pytest.raises(InvalidInput, match="damaged"):
         clean_private_key("\n".join([first, base64.b64encode(content).decode(), last]), "It")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_root_with_the_serial_number_0_is_read_quietly():
+    """Go Daddy's is such a root, and cryptography announces that it will refuse them."""
+    key, name = new_key(), subject("root")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 0, datetime(2020, 1, 1), datetime(2040, 1, 1))
+    pem = builder.sign(key, hashes.SHA256()).public_bytes(PEM).decode()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert [lifetime.end.year for lifetime in certificate_lifetimes(pem)] == [2040]
+    assert not caught
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_dsa_host_key_is_accepted():
+    """Argo CD reads them, and cryptography announces that it will not."""
+    key = dsa.generate_private_key(1024).public_key()
+    line = key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    assert is_ssh_public_key(*line.decode().split())
