@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 
 from .._base.errors import Failure, InvalidInput, missing_library
 from .._base.times import timestamp
 from .._kube.kinds import SECRET
-from .._kube.objects import Ref, decoded
+from .._kube.objects import decoded
 from .._kube.session import Session
 from .._model.kinds import ARGOCD_SECRET
-from .discovery import find_argocd
+from .installation import ADMIN_PASSWORD, find_installation
 
 try:
     import bcrypt
@@ -21,14 +20,10 @@ except ImportError:
     HAS_BCRYPT = False
 
 ADMIN = "admin"
-ADMIN_PASSWORD = "admin.password"
 
-_INITIAL_SECRET = "argocd-initial-admin-secret"
 _COST = 10
 _MAX_BYTES = 72
 _HASH = re.compile(r"\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}")
-# The operator shortens a longer instance name in the names of its Secrets.
-_MAX_INSTANCE_NAME = 37
 
 
 def key_prefix(name: str) -> str:
@@ -59,19 +54,9 @@ def password_keys(name: str, password: str) -> dict[str, str]:
     return {f"{key_prefix(name)}.password": hashed, f"{key_prefix(name)}.passwordMtime": timestamp()}
 
 
-def operator_secret(instance: str, namespace: str) -> Ref:
-    """Where the operator keeps admin's password as text."""
-    if len(instance) > _MAX_INSTANCE_NAME:
-        digest = hashlib.sha1(instance.encode(), usedforsecurity=False).hexdigest()
-        instance = f"{instance[: _MAX_INSTANCE_NAME - 8]}-{digest[:7]}"
-    return SECRET.ref(f"{instance}-cluster", namespace)
-
-
 def read_admin_password(session: Session, namespace: str) -> str:
     """Neither Secret follows a change made in Argo CD, so the text is checked against the hash."""
-    argocd = find_argocd(session, namespace)
-    places = {operator_secret(argocd["metadata"]["name"], namespace): ADMIN_PASSWORD} if argocd else {}
-    places[SECRET.ref(_INITIAL_SECRET, namespace)] = "password"
+    places = find_installation(session, namespace).admin_password_places
     texts = {ref: decoded(session.client.get(ref)).get(key, "").rstrip("\n") for ref, key in places.items()}
     found = {ref: text for ref, text in texts.items() if text}
     session.runtime.hide(*found.values())

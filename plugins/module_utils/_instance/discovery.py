@@ -8,9 +8,9 @@ from .._base.errors import Failure, Forbidden, listing, suggestion
 from .._base.fields import Object
 from .._kube.kinds import CONFIG_MAP, NAMESPACE
 from .._kube.names import check_namespace
-from .._kube.objects import Params
 from .._kube.session import Session
 from .._model.kinds import APPLICATION, ARGOCD, SETTINGS_MAP
+from .._task.options import Namespaced, Stateful
 
 DEFAULT_NAMESPACE = "argocd"
 _INSTALL_ADVICE = "Install one with the role gitops.argocd.install, or check 'namespace'."
@@ -42,15 +42,16 @@ def find_namespace(session: Session, stated: str | None) -> str | None:
     return found[0] if found else None
 
 
-def instance_namespace(session: Session, params: Params) -> str:
+def instance_namespace(session: Session, options: Namespaced, instance: str | None = None) -> str:
     """As `find_namespace`, but only a removal or check mode gets by without an instance."""
-    if namespace := find_namespace(session, params.get("namespace")):
-        is_stated = params.get("namespace") or session.env.get("ARGOCD_NAMESPACE")
+    is_removal = isinstance(options, Stateful) and options.state == "absent"
+    if namespace := find_namespace(session, options.namespace):
+        is_stated = options.namespace or session.env.get("ARGOCD_NAMESPACE")
         # A task that names its ArgoCD resource looks for that itself, and may prepare for one that is still to come.
-        if is_stated and params.get("state") != "absent" and not params.get("instance"):
+        if is_stated and not is_removal and not instance:
             expect_instance(session, namespace)
         return namespace
-    if params.get("state") != "absent":
+    if not is_removal:
         problem = f"{session.client.endpoint} has no Argo CD instance"
         if not session.check_mode:
             raise Failure(f"{problem}. Install one with the role gitops.argocd.install, or check the context.")
@@ -63,15 +64,20 @@ def expect_instance(session: Session, namespace: str) -> None:
 
     def check() -> None:
         if not session.once((_may_have_instance, namespace), lambda: _may_have_instance(session, namespace)):
-            _report_missing(session, namespace, _INSTALL_ADVICE)
+            report_missing(session, namespace)
 
     session.before_writing((expect_instance, namespace), check)
+
+
+def note_instance(session: Session, namespace: str) -> None:
+    """The task has seen Argo CD there, which spares `expect_instance` its request."""
+    session.once((_may_have_instance, namespace), lambda: True)
 
 
 def require_instance(session: Session, namespace: str, advice: str = _INSTALL_ADVICE) -> None:
     """For a namespace without an ArgoCD resource. Check mode only warns."""
     if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)) is None:
-        _report_missing(session, namespace, advice)
+        report_missing(session, namespace, advice)
 
 
 def _may_have_instance(session: Session, namespace: str) -> bool:
@@ -86,7 +92,7 @@ def _may_have_instance(session: Session, namespace: str) -> bool:
     return False
 
 
-def _report_missing(session: Session, namespace: str, advice: str) -> None:
+def report_missing(session: Session, namespace: str, advice: str = _INSTALL_ADVICE) -> None:
     found, is_misplaced = session.once((_surroundings, namespace), lambda: _surroundings(session, namespace))
     session.lacks(f"The namespace '{namespace}' has no Argo CD instance", f"{found} {advice}")
     if is_misplaced:

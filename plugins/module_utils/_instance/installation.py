@@ -1,33 +1,56 @@
-"""Where an instance's settings last, and what restarts for them."""
+"""How Argo CD was installed. An Installation says where a setting lasts, what to restart, and what belongs to it.
+
+Another way to install is one more subclass, and its case in `find_installation`.
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection, Mapping
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import ClassVar, TypeAlias
 
-from .._base.documents import load_one
-from .._base.errors import Failure, Forbidden, InvalidInput, listing, suggestion
-from .._base.fields import Object, dig
-from .._base.files import clean_pem, short_digest
-from .._base.times import timestamp
+from .._base.errors import Failure, listing
+from .._base.fields import Object, dig, maps_at, texts_at
 from .._kube.goals import Edit, Resource
 from .._kube.kinds import CONFIG_MAP, SECRET, STATEFUL_SET
-from .._kube.names import check_name, is_data_key
-from .._kube.objects import PREFIX, Ref, encoded, labels_of
-from .._kube.reconcile import reconcile
+from .._kube.objects import Kind, Ref, containers_of, encoded
+from .._kube.reconcile import edit, reconcile
 from .._kube.session import Change, Session
-from .._kube.waiting import Deadline, wait_until
-from .._kube.workloads import list_workloads, rollout_pending
-from .._model.kinds import ARGOCD, PART_OF, SETTINGS_MAP
-from .._model.operator_settings import lagging_keys
-from .discovery import find_argocd, require_instance
-from .operator.waiting import wait_for_operator
+from .._kube.waiting import Deadline
+from .._kube.workloads import list_workloads
+from .._model.kinds import (
+    APPLICATION,
+    APPLICATION_SET,
+    ARGOCD,
+    ARGOCD_SECRET,
+    NOTIFICATIONS,
+    PART_OF,
+    PART_OF_SELECTOR,
+    RBAC_MAP,
+    SETTINGS_MAP,
+)
+from .._model.operator_settings import (
+    RBAC_FIELDS,
+    TEXT_FIELDS,
+    expected_rbac,
+    expected_settings,
+    lagging_keys,
+    uses_openshift_login,
+)
+from .._model.releases import CONTROLLER, SET_CONTROLLER, Release, release_of, runs
+from .._model.settings import TRACKING_METHOD, runs_dex
+from .discovery import find_argocd, note_instance, report_missing
+from .operator.waiting import as_found, wait_for_operator
 
-# On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
-STAMP = f"{PREFIX}restarted-for"
+Data: TypeAlias = "Mapping[str, str]"
+# None removes a key.
+Settings: TypeAlias = "Mapping[str, str | None]"
+
+ADMIN_PASSWORD = "admin.password"
+ADMIN_ENABLED = "admin.enabled"
+POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 
 _INTERVAL = "timeout.reconciliation"
 # The operator does not pass these keys to the controller.
@@ -36,104 +59,29 @@ _VARIABLES = {
     "timeout.hard.reconciliation": "ARGOCD_HARD_RECONCILIATION_TIMEOUT",
 }
 RESTART_KEYS = (_INTERVAL, "cluster.inClusterEnabled", *_VARIABLES)
-_READERS = {"application-controller": RESTART_KEYS, "repo-server": (_INTERVAL,)}
-_POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
-
-SSO_SECRET = "argocd-sso"
-
-_SECRET_FIELDS = ("clientSecret", "bindPW")
-
-
-def read_settings(session: Session, namespace: str) -> dict[str, str]:
-    """The settings in effect. Empty if there is no instance."""
-    return stored_settings(session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)))
+_CERTIFICATES = (
+    "argocd-server-tls",
+    "argocd-repo-server-tls",
+    "argocd-dex-server-tls",
+    "argocd-operator-redis-tls",
+)
+# The operator shortens a longer instance name in the names of its Secrets.
+_MAX_INSTANCE_NAME = 37
 
 
-def stored_settings(holder: Object | None) -> dict[str, str]:
-    """The keys in an ArgoCD resource or in argocd-cm, such as either side of what `write_settings` returns."""
-    return dict(dig(holder, "spec", "extraConfig") or dig(holder, "data", default={}))
+def find_installation(session: Session, namespace: str, name: str | None = None) -> Installation:
+    """With one request. `name` chooses an ArgoCD resource. A namespace without Argo CD counts as one of manifests."""
+    return installation_of(namespace, find_argocd(session, namespace, name))
 
 
-def write_settings(
-    session: Session,
-    namespace: str,
-    settings: Mapping[str, str | None],
-    *,
-    instance: str | None = None,
-    deadline: Deadline | None = None,
-) -> Change:
-    """Sets each key, or removes it if None, and leaves the others. With a deadline, waits until argocd-cm shows it."""
-    argocd = find_argocd(session, namespace, instance)
-    if argocd is None:
-        return _write_config_map(session, namespace, settings)
-    ref = ARGOCD.ref_of(argocd)
-
-    def still_there(current: Object | None, wanted: Object) -> None:
-        if current is None:
-            raise Failure(f"{ref} was deleted while the task ran. Create it again with gitops.argocd.instance.")
-
-    content = {"spec": {"extraConfig": dict(settings)}} if settings else {}
-    change = reconcile(session, Resource(ref, content, adjust=(still_there,)), {ref: argocd})
-    if deadline and settings:
-        _wait_for_keys(session, deadline, change, settings)
-    return change
-
-
-def _write_config_map(session: Session, namespace: str, settings: Mapping[str, str | None]) -> Change:
-    ref = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
-    current = session.client.get(ref)
-    if not settings or (current is None and all(value is None for value in settings.values())):
-        return Change(ref, current, current, changed=False)
-    if current is None:
-        require_instance(session, namespace)
-    goal = Resource(ref, {"data": dict(settings)}, labels=PART_OF)
-    return reconcile(session, goal, {ref: current} if current else {})
-
-
-def _wait_for_keys(session: Session, deadline: Deadline, change: Change, keys: Collection[str]) -> None:
-    def pending(argocd: Object) -> str | None:
-        ours = [key for key in lagging_settings(session, change, argocd) if key in keys]
-        return f"the operator to bring {listing(ours)} from {change.ref} to {SETTINGS_MAP}" if ours else None
-
-    wait_for_operator(session, deadline, change, pending)
-
-
-def lagging_settings(session: Session, change: Change, argocd: Object) -> list[str]:
-    """The keys of argocd-cm that do not show the resource's spec yet."""
-    in_effect = read_settings(session, change.ref.namespace or "")
-    return lagging_keys(dig(change.before, "spec", default={}), dig(argocd, "spec", default={}), in_effect)
-
-
-def edit_argocd(session: Session, argocd: Object, change_spec: Callable[[Object], None]) -> Change:
-    ref = ARGOCD.ref_of(argocd)
-
-    def changed(current: Object | None) -> Object:
-        if current is None:
-            raise Failure(f"{ref} was deleted while the task ran. Create it again with gitops.argocd.instance.")
-        spec = current.get("spec") or {}
-        change_spec(spec)
-        return {**current, "spec": spec} if spec else current
-
-    return reconcile(session, Edit(ref, changed), {ref: argocd})
-
-
-def wait_for_keys(
-    session: Session, deadline: Deadline, change: Change, target: Ref, expected: Callable[[Object], Mapping[str, str]]
-) -> None:
-    """Until the ConfigMap `target` has the keys that `expected` gives for the spec."""
-
-    def pending(argocd: Object) -> str | None:
-        data = dig(session.client.get(target), "data", default={})
-        keys = expected(dig(argocd, "spec", default={}))
-        lagging = [key for key, value in keys.items() if data.get(key, "") != value]
-        return f"the operator to bring {listing(lagging)} from {change.ref} to {target.name}" if lagging else None
-
-    wait_for_operator(session, deadline, change, pending)
+def installation_of(namespace: str, argocd: Object | None) -> Installation:
+    """From the namespace's ArgoCD resource, as already read or as it will be, with no request."""
+    return OperatorInstallation(namespace, argocd) if argocd else ManifestInstallation(namespace)
 
 
 @dataclass(frozen=True)
-class _Reader:
-    """A workload that reads `keys` at its start, and the place in `holder` where its pods' annotations are set."""
+class Reader:
+    """A workload that reads `keys` at its start, and the place in `holder` where its pods' annotations last."""
 
     workload: Ref
     keys: tuple[str, ...]
@@ -142,137 +90,421 @@ class _Reader:
     path: tuple[str, ...]
 
 
-def unread_keys(argocd: Object | None) -> dict[str, str]:
-    """Keys that no restart brings into effect under this operator, with the field to use."""
-    if argocd is None:
+class Installation(ABC):
+    """One instance as it was found. What takes no session sends no request. The defaults are plain Argo CD's."""
+
+    # Whether something writes the ConfigMaps and workloads from another source, and so undoes a direct edit.
+    reverts_edits: ClassVar[bool] = False
+    # Whether it gives the controller rights in labelled namespaces, and lists those in the local cluster's Secret.
+    manages_namespaces: ClassVar[bool] = False
+
+    def __init__(self, namespace: str, name: str | None = None, resource: Object | None = None) -> None:
+        self.namespace = namespace
+        # The ArgoCD resource and its name, for code whose subject is that resource itself.
+        self.name, self.resource = name, resource
+
+    # Where a setting lasts.
+
+    @abstractmethod
+    def require(self, session: Session) -> None:
+        """Fails if nothing is installed. Check mode only warns."""
+
+    @abstractmethod
+    def stored_settings(self, session: Session) -> dict[str, str]:
+        """The keys of argocd-cm that stand where `write_settings` puts them."""
+
+    @abstractmethod
+    def settings_in(self, holder: Object | None) -> dict[str, str]:
+        """The same, from either side of what `write_settings` returns."""
+
+    def expected_settings(self, session: Session) -> Object:
+        """The keys that argocd-cm has or will get."""
+        return self.stored_settings(session)
+
+    @abstractmethod
+    def write_settings(self, session: Session, settings: Settings, deadline: Deadline | None) -> Change:
+        """Leaves the other keys. With a deadline, this and the other writes wait until the ConfigMap shows them."""
+
+    @abstractmethod
+    def write_rbac(
+        self, session: Session, wanted: Callable[[Data], Data], deadline: Deadline | None
+    ) -> tuple[Data, Data]:
+        """`wanted` gets the keys of argocd-rbac-cm, and gives those to set. Returns all keys, before and after."""
+
+    def check_settings(self, session: Session, settings: Settings) -> None:  # noqa: B027
+        """Fails or warns for those that would not take effect here."""
+
+    def unread_keys(self) -> dict[str, str]:
+        """Keys of argocd-cm that no restart brings into effect, with what to use instead."""
         return {}
-    unread = {key: f"the variable {name} in spec.controller.env" for key, name in _VARIABLES.items()}
-    if dig(argocd, "spec", "controller", "appSync"):
-        unread[_INTERVAL] = "spec.controller.appSync"
-    return unread
 
-
-def upstream_workloads(session: Session, namespace: str, component: str) -> dict[Ref, Object]:
-    return list_workloads(session, namespace, f"app.kubernetes.io/name=argocd-{component}")
-
-
-def restart_readers(
-    session: Session,
-    namespace: str,
-    argocd: Object | None,
-    settings: Mapping[str, str],
-    changed: Collection[str],
-    deadline: Deadline | None,
-) -> list[str]:
-    """Restarts each workload that has not been restarted for `settings`, and returns their names."""
-    readers = [_controller_of(argocd)] if argocd else _upstream_readers(session, namespace)
-    restarted = []
-    for reader in readers:
-        stamp = _new_stamp(dig(reader.holder, *reader.path, STAMP), reader.keys, settings, changed)
-        if stamp:
-            content: Object = {STAMP: stamp}
-            for key in reversed(reader.path):
-                content = {key: content}
-            reconcile(session, Resource(reader.holder_ref, content))
-            restarted.append(reader.workload.name)
-    if deadline:
-        for reader in readers:
-            wait_until(session, deadline, partial(_pending, session, reader))
-    return restarted
-
-
-def _controller_of(argocd: Object) -> _Reader:
-    """The operator would take an annotation off the workload, and so restart it twice."""
-    ref = ARGOCD.ref_of(argocd)
-    keys = tuple(key for key in RESTART_KEYS if key not in unread_keys(argocd))
-    workload = STATEFUL_SET.ref(f"{ref.name}-application-controller", ref.namespace)
-    return _Reader(workload, keys, argocd, ref, ("spec", "controller", "annotations"))
-
-
-def _upstream_readers(session: Session, namespace: str) -> list[_Reader]:
-    readers = []
-    for component, keys in _READERS.items():
-        for ref, workload in upstream_workloads(session, namespace, component).items():
-            readers.append(_Reader(ref, keys, workload, ref, _POD_ANNOTATIONS))
-    return readers
-
-
-def _new_stamp(
-    old: str | None, keys: Collection[str], settings: Mapping[str, str], changed: Collection[str]
-) -> str | None:
-    values = {key: settings[key] for key in keys if key in settings}
-    checksum = short_digest(json.dumps(values, sort_keys=True))
-    is_current = old.startswith(checksum) if old else not values
-    if is_current and not any(key in changed for key in keys):
-        return None
-    return f"{checksum} {timestamp()}"
-
-
-def _pending(session: Session, reader: _Reader) -> str | None:
-    # The stamp is read anew, since another job's later restart serves as well.
-    stamp = dig(session.client.get(reader.holder_ref), *reader.path, STAMP)
-    workload = session.client.get(reader.workload)
-    if dig(workload, *_POD_ANNOTATIONS, STAMP) != stamp:
-        return f"the operator to restart {reader.workload}"
-    return rollout_pending(reader.workload, workload)
-
-
-def check_sso_secrets(given: Mapping[str, Any] | None) -> None:
-    for key, value in (given or {}).items():
-        if not is_data_key(key):
-            raise InvalidInput("A key of 'sso_secrets' may hold only letters, digits, '-', '_' and '.'.")
-        if value == "" or not isinstance(value, (str, type(None))):
-            raise InvalidInput(f"sso_secrets.{key} must be text that is not empty. Quote it, or check its variable.")
-
-
-def write_sso_secrets(session: Session, namespace: str, given: Mapping[str, str | None] | None) -> None:
-    ref = SECRET.ref(SSO_SECRET, namespace)
-    if given and (any(given.values()) or session.client.get(ref)):
-        reconcile(session, Resource(ref, {"data": encoded(given)}, labels=PART_OF))
-
-
-def tls_secret_content(item: Mapping[str, str]) -> Object:
-    name = check_name(item["name"], "tls_secrets: name")
-    certificate = clean_pem(item["certificate"], f"The certificate of {name}")
-    key = clean_pem(item["key"], f"The key of {name}")
-    if "BEGIN CERTIFICATE" not in certificate or "PRIVATE KEY" in certificate or "PRIVATE KEY" not in key:
-        raise InvalidInput(f"tls_secrets: {name} needs only certificates in 'certificate', and a private key in 'key'.")
-    return {"type": "kubernetes.io/tls", "data": encoded({"tls.crt": certificate, "tls.key": key})}
-
-
-def warn_of_client_secrets(session: Session, namespace: str, settings: Mapping[str, Any], written: Any) -> None:
-    """A reference that leads nowhere is sent to the provider as it stands. `written` is the task's `sso_secrets`."""
-    for key in ("oidc.config", "dex.config"):
-        config = load_one(settings.get(key) or "", key)
-        parts = [config, *(dig(connector, "config") for connector in dig(config, "connectors", default=[]))]
-        for value in filter(None, (dig(part, field) for part in parts for field in _SECRET_FIELDS)):
-            if not str(value).startswith("$"):
-                session.runtime.hide(str(value))
-                session.warn(
-                    f"{key} holds a secret that anyone who reads ConfigMaps can see. Put it in 'sso_secrets', "
-                    f"and refer to it as ${SSO_SECRET}:KEY."
-                )
-            elif ":" in value and not _resolves(session, namespace, value, written or {}):
-                # Any other Secret may still be on its way, as from a secrets operator.
-                if written and value.startswith(f"${SSO_SECRET}:"):
-                    raise InvalidInput(
-                        f"{key} refers to {value}, which 'sso_secrets' does not have, so logins would fail. "
-                        f"{suggestion(value.partition(':')[2], written)}"
-                    )
-                session.warn(
-                    f"{key} refers to {value}, but no Secret with the label app.kubernetes.io/part-of=argocd has "
-                    "that key, so logins will fail. 'sso_secrets' writes one."
-                )
-
-
-def _resolves(session: Session, namespace: str, reference: str, written: Mapping[str, Any]) -> bool:
-    name, key = reference[1:].split(":", 1)
-    if name == SSO_SECRET and written.get(key):
+    def runs_dex(self) -> bool:
         return True
-    try:
-        secret = session.client.get(SECRET.ref(name, namespace))
-    except InvalidInput:
+
+    @abstractmethod
+    def tracking_method(self, session: Session, stored: Data) -> str | None:
+        """The one in effect once these are the stored settings."""
+
+    def declared_accounts(self) -> dict[str, str]:
+        """The accounts that are defined outside the settings, and where."""
+        return {}
+
+    def switch_admin(self, session: Session, enabled: bool, deadline: Deadline | None) -> bool:
+        """Sets the installation's own switch for admin. False if it has none, so that the setting decides."""
         return False
-    except Forbidden:
+
+    def prepare_password(self, session: Session, admin_password: str | None, deadline: Deadline) -> None:  # noqa: B027
+        """Makes a hash last that is about to go into argocd-secret. For admin's, it takes the text."""
+
+    @abstractmethod
+    def source_namespaces(self, kind: Kind, parameters: Callable[[], Data]) -> list[str]:
+        """The patterns that the settings name for Applications or sets. `parameters` gives argocd-cmd-params-cm."""
+
+    # What to restart.
+
+    @abstractmethod
+    def readers(self, session: Session) -> list[Reader]:
+        """The workloads that read some of argocd-cm only when they start."""
+
+    # What belongs to it.
+
+    @property
+    def controller_name(self) -> str:
+        """The usual name of the application controller's workload and ServiceAccount."""
+        return "argocd-application-controller"
+
+    @property
+    def admin_secret(self) -> Ref | None:
+        """The Secret from which it takes admin's password, if it keeps one. A backup needs it."""
+        return None
+
+    @property
+    def admin_password_places(self) -> dict[Ref, str]:
+        """The Secrets that may hold admin's password as text, with the key. The likeliest is first."""
+        own = {self.admin_secret: ADMIN_PASSWORD} if self.admin_secret else {}
+        return {**own, SECRET.ref("argocd-initial-admin-secret", self.namespace): "password"}
+
+    @property
+    def certificate_names(self) -> tuple[str, ...]:
+        """The Secrets that it takes in place of certificates of its own."""
+        return _CERTIFICATES
+
+    def definitions(self, session: Session) -> list[Object]:
+        """The objects, other than ConfigMaps and Secrets, that hold its settings."""
+        return []
+
+    @abstractmethod
+    def pod_specs(self, session: Session) -> list[Object]:
+        """The specs that say which ConfigMaps and Secrets its pods use."""
+
+    @abstractmethod
+    def controller_containers(self, session: Session, kind: Kind) -> list[Object]:
+        """The `args` and `env` that the controller of Applications or of sets is given."""
+
+    @abstractmethod
+    def release(self, session: Session) -> Release | None:
+        """By the application controller's image."""
+
+
+class ManifestInstallation(Installation):
+    """Applied manifests. Nothing rewrites them, so a setting lasts in its ConfigMap."""
+
+    def __init__(self, namespace: str) -> None:
+        super().__init__(namespace)
+        self._ref = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
+        self._read: dict[Ref, Object | None] = {}
+
+    def _config_map(self, session: Session) -> Object | None:
+        if self._ref not in self._read:
+            self._read[self._ref] = session.client.get(self._ref)
+        if self._read[self._ref]:
+            note_instance(session, self.namespace)
+        return self._read[self._ref]
+
+    def require(self, session: Session) -> None:
+        if self._config_map(session) is None:
+            report_missing(session, self.namespace)
+
+    def stored_settings(self, session: Session) -> dict[str, str]:
+        return self.settings_in(self._config_map(session))
+
+    def settings_in(self, holder: Object | None) -> dict[str, str]:
+        return dict(dig(holder, "data", default={}))
+
+    def write_settings(self, session: Session, settings: Settings, deadline: Deadline | None) -> Change:
+        ref, current = self._ref, self._config_map(session)
+        if not settings or (current is None and all(value is None for value in settings.values())):
+            return Change(ref, current, current, changed=False)
+        self.require(session)
+        self._read.clear()
+        goal = Resource(ref, {"data": dict(settings)}, labels=PART_OF)
+        return reconcile(session, goal, {ref: current} if current else {})
+
+    def write_rbac(
+        self, session: Session, wanted: Callable[[Data], Data], deadline: Deadline | None
+    ) -> tuple[Data, Data]:
+        ref = CONFIG_MAP.ref(RBAC_MAP, self.namespace)
+
+        def changed(current: Object | None) -> Object:
+            if current is None:
+                self.require(session)
+            config_map = current or ref.blank()
+            data = config_map.get("data") or {}
+            config_map["data"] = data | {key: text for key, text in wanted(data).items() if text or key in data}
+            config_map["metadata"].setdefault("labels", {}).update(PART_OF)
+            return config_map
+
+        change = edit(session, ref, changed)
+        return self.settings_in(change.before), self.settings_in(change.after)
+
+    def tracking_method(self, session: Session, stored: Data) -> str | None:
+        if stored.get(TRACKING_METHOD):
+            return stored[TRACKING_METHOD]
+        release = self.release(session)
+        # The default changed with Argo CD 3.
+        return "label" if release and release < (3,) else "annotation"
+
+    def source_namespaces(self, kind: Kind, parameters: Callable[[], Data]) -> list[str]:
+        key = "application.namespaces" if kind == APPLICATION else "applicationsetcontroller.namespaces"
+        return split_patterns(parameters().get(key, ""))
+
+    def readers(self, session: Session) -> list[Reader]:
+        return [
+            Reader(ref, keys, workload, ref, POD_ANNOTATIONS)
+            for component, keys in (("application-controller", RESTART_KEYS), ("repo-server", (_INTERVAL,)))
+            for ref, workload in self._workloads(session, component).items()
+        ]
+
+    def pod_specs(self, session: Session) -> list[Object]:
+        return [dig(item, "spec", "template", "spec") for item in instance_workloads(session, self.namespace).values()]
+
+    def controller_containers(self, session: Session, kind: Kind) -> list[Object]:
+        program = CONTROLLER if kind == APPLICATION else SET_CONTROLLER
+        workloads = instance_workloads(session, self.namespace).values()
+        return [one for item in workloads if runs(item, program) for one in containers_of(item)[:1]]
+
+    def release(self, session: Session) -> Release | None:
+        return release_of(next(iter(self._workloads(session, "application-controller").values()), None))
+
+    def _workloads(self, session: Session, component: str) -> dict[Ref, Object]:
+        return list_workloads(session, self.namespace, f"app.kubernetes.io/name=argocd-{component}")
+
+
+class OperatorInstallation(Installation):
+    """An operator writes everything from the ArgoCD resource, so a setting lasts only there."""
+
+    reverts_edits = True
+    manages_namespaces = True
+    name: str
+    resource: Object
+
+    def __init__(self, namespace: str, argocd: Object) -> None:
+        super().__init__(namespace, dig(argocd, "metadata", "name"), argocd)
+        self._ref = ARGOCD.ref(self.name, namespace)
+        self._spec: Object = argocd.get("spec") or {}
+
+    def require(self, session: Session) -> None:
+        """The resource is enough."""
+
+    def stored_settings(self, session: Session) -> dict[str, str]:
+        return self.settings_in(self.resource)
+
+    def settings_in(self, holder: Object | None) -> dict[str, str]:
+        return dict(dig(holder, "spec", "extraConfig", default={}))
+
+    def expected_settings(self, session: Session) -> Object:
+        return expected_settings(self._spec)
+
+    def write_settings(self, session: Session, settings: Settings, deadline: Deadline | None) -> Change:
+        content = {"spec": {"extraConfig": dict(settings)}} if settings else {}
+        change = self._edit(session, Resource(self._ref, content).wanted)
+        before = dig(change.before, "spec", default={})
+
+        def lagging(spec: Object, data: Data) -> list[str]:
+            return [key for key in lagging_keys(before, spec, data) if key in settings]
+
+        self._wait(session, deadline if settings else None, change, SETTINGS_MAP, lagging)
+        return change
+
+    def write_rbac(
+        self, session: Session, wanted: Callable[[Data], Data], deadline: Deadline | None
+    ) -> tuple[Data, Data]:
+        # The operator leaves a key alone while its field is unset.
+        direct = _data(session, RBAC_MAP, self.namespace)
+
+        def keys_of(argocd: Object | None) -> Data:
+            return direct | expected_rbac(dig(argocd, "spec"))
+
+        def with_fields(argocd: Object) -> Object:
+            fields = {RBAC_FIELDS[key]: text for key, text in wanted(keys_of(argocd)).items()}
+            spec = argocd.get("spec") or {}
+            return {**argocd, "spec": {**spec, "rbac": {**(spec.get("rbac") or {}), **fields}}}
+
+        def lagging(spec: Object, data: Data) -> list[str]:
+            return [key for key, text in expected_rbac(spec).items() if data.get(key, "") != text]
+
+        change = self._edit(session, with_fields)
+        self._wait(session, deadline, change, RBAC_MAP, lagging)
+        return keys_of(change.before), keys_of(change.after)
+
+    def switch_admin(self, session: Session, enabled: bool, deadline: Deadline | None) -> bool:
+        def switched(argocd: Object) -> Object:
+            # This key would override the field.
+            dig(argocd, "spec", "extraConfig", default={}).pop(ADMIN_ENABLED, None)
+            if bool(dig(argocd, "spec", "disableAdmin")) == enabled:
+                argocd["spec"] = {**(argocd.get("spec") or {}), "disableAdmin": not enabled}
+            return argocd
+
+        def lagging(spec: Object, data: Data) -> list[str]:
+            return [] if data.get(ADMIN_ENABLED, "") == expected_settings(spec)[ADMIN_ENABLED] else [ADMIN_ENABLED]
+
+        self._wait(session, deadline, self._edit(session, switched), SETTINGS_MAP, lagging)
         return True
-    return PART_OF.items() <= labels_of(secret).items() and key in dig(secret, "data", default={})
+
+    def _edit(self, session: Session, edited: Callable[[Object], Object]) -> Change:
+        def changed(current: Object | None) -> Object:
+            if current is None:
+                raise Failure(
+                    f"{self._ref} was deleted while the task ran. Create it again with gitops.argocd.instance."
+                )
+            return edited(current)
+
+        return reconcile(session, Edit(self._ref, changed), {self._ref: self.resource})
+
+    def _wait(
+        self,
+        session: Session,
+        deadline: Deadline | None,
+        change: Change,
+        config_map: str,
+        lagging: Callable[[Object, Data], list[str]],
+    ) -> None:
+        def pending(argocd: Object) -> str | None:
+            keys = lagging(dig(argocd, "spec", default={}), _data(session, config_map, self.namespace))
+            return f"the operator to bring {listing(keys)} from {self._ref} to {config_map}" if keys else None
+
+        if deadline:
+            wait_for_operator(session, deadline, change, pending)
+
+    def check_settings(self, session: Session, settings: Settings) -> None:
+        ref, spec = self._ref, self._spec
+        if uses_openshift_login(spec) and (settings.get("dex.config") or settings.get("oidc.config")):
+            raise Failure(
+                f"{ref} logs in through OpenShift, and the operator writes that configuration itself. "
+                "Set spec.sso or spec.oidcConfig with gitops.argocd.instance instead."
+            )
+        if settings.get("dex.config") and not self.runs_dex():
+            raise Failure(
+                f"The operator runs no Dex for {ref}, so nobody could log in through 'dex.config'. With "
+                "gitops.argocd.instance, set spec.sso to 'provider: dex', with this configuration as 'dex.config' "
+                "there."
+            )
+        for key, field in self.unread_keys().items():
+            if settings.get(key) is not None:
+                raise Failure(f"Under {ref} the controller does not read '{key}'. Use {field}.")
+        for field, key in TEXT_FIELDS.items():
+            if spec.get(field) and settings.get(key) not in (None, spec[field]):
+                session.warn(f"The setting '{key}' overrides spec.{field} of {ref}, whole.")
+
+    def unread_keys(self) -> dict[str, str]:
+        unread = {key: f"the variable {name} in spec.controller.env" for key, name in _VARIABLES.items()}
+        if dig(self._spec, "controller", "appSync"):
+            unread[_INTERVAL] = "spec.controller.appSync"
+        return unread
+
+    def runs_dex(self) -> bool:
+        return runs_dex(self._spec)
+
+    def tracking_method(self, session: Session, stored: Data) -> str | None:
+        stated = expected_settings({**self._spec, "extraConfig": stored}).get(TRACKING_METHOD)
+        return stated or read_settings(session, self.namespace).get(TRACKING_METHOD)
+
+    def declared_accounts(self) -> dict[str, str]:
+        names = [user.get("name", "") for user in maps_at(self._spec, "localUsers")]
+        stored = self.settings_in(self.resource)
+        return {name: f"spec.localUsers of {self._ref}" for name in names if f"accounts.{name}" not in stored}
+
+    def prepare_password(self, session: Session, admin_password: str | None, deadline: Deadline) -> None:
+        if admin_password:
+            write_operator_secret(session, self.name, self.namespace, admin_password)
+        ref = SECRET.ref(ARGOCD_SECRET, self.namespace)
+
+        def pending(argocd: Object) -> str | None:
+            return None if session.client.get(ref) else f"the operator to create {ref}"
+
+        wait_for_operator(session, deadline, as_found(self.resource), pending)
+
+    def source_namespaces(self, kind: Kind, parameters: Callable[[], Data]) -> list[str]:
+        return texts_at(self._spec, *(("applicationSet",) if kind == APPLICATION_SET else ()), "sourceNamespaces")
+
+    def readers(self, session: Session) -> list[Reader]:
+        keys = tuple(key for key in RESTART_KEYS if key not in self.unread_keys())
+        # The operator would take an annotation off the workload, and so restart it twice.
+        path = ("spec", "controller", "annotations")
+        return [Reader(STATEFUL_SET.ref(self.controller_name, self.namespace), keys, self.resource, self._ref, path)]
+
+    @property
+    def controller_name(self) -> str:
+        return f"{self.name}-application-controller"
+
+    @property
+    def admin_secret(self) -> Ref:
+        return operator_secret(self.name, self.namespace)
+
+    @property
+    def certificate_names(self) -> tuple[str, ...]:
+        return (*_CERTIFICATES, f"{self.name}-ca", f"{self.name}-tls")
+
+    def definitions(self, session: Session) -> list[Object]:
+        return [self.resource, *session.client.list(NOTIFICATIONS, self.namespace)]
+
+    def pod_specs(self, session: Session) -> list[Object]:
+        return [self._spec]
+
+    def controller_containers(self, session: Session, kind: Kind) -> list[Object]:
+        section = dig(self._spec, "controller" if kind == APPLICATION else "applicationSet", default={})
+        return [{"args": section.get("extraCommandArgs"), "env": section.get("env")}]
+
+    def release(self, session: Session) -> Release | None:
+        return release_of(session.client.get(STATEFUL_SET.ref(self.controller_name, self.namespace)))
+
+
+def operator_secret(instance: str, namespace: str) -> Ref:
+    """Where the operator keeps admin's password as text."""
+    if len(instance) > _MAX_INSTANCE_NAME:
+        digest = hashlib.sha1(instance.encode(), usedforsecurity=False).hexdigest()
+        instance = f"{instance[: _MAX_INSTANCE_NAME - 8]}-{digest[:7]}"
+    return SECRET.ref(f"{instance}-cluster", namespace)
+
+
+def write_operator_secret(session: Session, instance: str, namespace: str, password: str) -> Change:
+    goal = Resource(operator_secret(instance, namespace), {"data": encoded({ADMIN_PASSWORD: password})})
+    return reconcile(session, goal)
+
+
+def instance_workloads(session: Session, namespace: str) -> dict[Ref, Object]:
+    """As they were when the task first asked."""
+    return session.once((instance_workloads, namespace), lambda: list_workloads(session, namespace, PART_OF_SELECTOR))
+
+
+def read_settings(session: Session, namespace: str) -> dict[str, str]:
+    """The settings in effect. Empty if there is no instance."""
+    return _data(session, SETTINGS_MAP, namespace)
+
+
+def lagging_settings(session: Session, change: Change, argocd: Object) -> list[str]:
+    """The keys of argocd-cm that do not show the resource's spec yet."""
+    in_effect = read_settings(session, change.ref.namespace or "")
+    return lagging_keys(dig(change.before, "spec", default={}), dig(argocd, "spec", default={}), in_effect)
+
+
+def split_patterns(text: str) -> list[str]:
+    return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
+
+
+def _data(session: Session, config_map: str, namespace: str) -> dict[str, str]:
+    return dict(dig(session.client.get(CONFIG_MAP.ref(config_map, namespace)), "data", default={}))
+
+
+def unread_keys(argocd: Object | None) -> dict[str, str]:  # SHIM
+    return installation_of("", argocd).unread_keys()  # SHIM

@@ -4,56 +4,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from .._base.errors import Forbidden
 from .._base.fields import Object, dig
 from .._kube.kinds import CONFIG_MAP, SECRET
-from .._kube.objects import Kind, Ref, containers_of, decoded
+from .._kube.objects import Kind, Ref, decoded
 from .._kube.session import Session
-from .._kube.workloads import list_workloads
-from .._model.kinds import APPLICATION, APPLICATION_SET, PARAMETERS_MAP, PART_OF_SELECTOR
+from .._model.kinds import APPLICATION, APPLICATION_SET, PARAMETERS_MAP
 from .._model.patterns import matches_namespace
-from .._model.releases import CONTROLLER, SET_CONTROLLER, flag_values, runs
+from .._model.releases import flag_values
 from .discovery import instance_namespaces
+from .installation import Installation, split_patterns
 
 T = TypeVar("T")
 
 _EXPANSION = re.compile(r"\$\((\w+)\)")
 
 
-@dataclass(frozen=True)
-class _Source:
-    """The ways to give one controller more namespaces."""
-
-    program: str
-    # Of an ArgoCD resource's spec.
-    section: str
-    parameter: str
-    variable: str
-    flag: str
-
-
+# The flag and the variable that give a controller more namespaces.
 _SOURCES = {
-    APPLICATION: _Source(
-        CONTROLLER, "controller", "application.namespaces", "ARGOCD_APPLICATION_NAMESPACES", "--application-namespaces"
-    ),
-    APPLICATION_SET: _Source(
-        SET_CONTROLLER,
-        "applicationSet",
-        "applicationsetcontroller.namespaces",
-        "ARGOCD_APPLICATIONSET_CONTROLLER_NAMESPACES",
-        "--applicationset-namespaces",
-    ),
+    APPLICATION: ("--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES"),
+    APPLICATION_SET: ("--applicationset-namespaces", "ARGOCD_APPLICATIONSET_CONTROLLER_NAMESPACES"),
 }
 
 
-def list_managed(
-    session: Session, kind: Kind, namespace: str, argocd: Object | None, keep: Callable[[Object], T]
-) -> list[T]:
+def list_managed(session: Session, kind: Kind, installation: Installation, keep: Callable[[Object], T]) -> list[T]:
     """`keep` of each object, taken page by page so that a long list fits in memory."""
-    patterns = served_patterns(session, kind, namespace, argocd)
+    namespace, patterns = installation.namespace, served_patterns(session, kind, installation)
     try:
         instances = instance_namespaces(session) if patterns else []
 
@@ -76,35 +54,23 @@ def list_managed(
         ) from None
 
 
-def served_patterns(session: Session, kind: Kind, namespace: str, argocd: Object | None) -> list[str]:
+def served_patterns(session: Session, kind: Kind, installation: Installation) -> list[str]:
     """The namespaces that the instance's settings name, and those that its controller is started with."""
-    source = _SOURCES[kind]
-    if argocd:
-        section = dig(argocd, "spec", source.section, default={})
-        holder = argocd.get("spec") if kind == APPLICATION else section
-        declared = list(dig(holder, "sourceNamespaces", default=[]))
-        containers = [{"args": section.get("extraCommandArgs"), "env": section.get("env")}]
-    else:
-        declared = _split(_data(session, CONFIG_MAP.ref(PARAMETERS_MAP, namespace)).get(source.parameter, ""))
-        workloads = instance_workloads(session, namespace).values()
-        containers = [one for item in workloads if runs(item, source.program) for one in containers_of(item)[:1]]
+    namespace = installation.namespace
+    declared = installation.source_namespaces(kind, lambda: _data(session, CONFIG_MAP.ref(PARAMETERS_MAP, namespace)))
+    containers = installation.controller_containers(session, kind)
     return [*declared, *(one for item in containers for one in started_with(session, kind, namespace, item))]
-
-
-def instance_workloads(session: Session, namespace: str) -> dict[Ref, Object]:
-    """As they were when the task first asked."""
-    return session.once((instance_workloads, namespace), lambda: list_workloads(session, namespace, PART_OF_SELECTOR))
 
 
 def started_with(session: Session, kind: Kind, namespace: str, container: Object) -> list[str]:
     """The namespaces in a controller's flags, or else in its environment."""
-    source = _SOURCES[kind]
+    flag, variable_name = _SOURCES[kind]
 
     def variable(name: str) -> str:
         return _variable(session, namespace, container, name)
 
-    text = ",".join(flag_values(container, source.flag)) or variable(source.variable)
-    return _split(_EXPANSION.sub(lambda match: variable(match[1]), text))
+    text = ",".join(flag_values(container, flag)) or variable(variable_name)
+    return split_patterns(_EXPANSION.sub(lambda match: variable(match[1]), text))
 
 
 def _variable(session: Session, namespace: str, container: Object, name: str) -> str:
@@ -128,7 +94,3 @@ def _data(session: Session, ref: Ref) -> dict[str, str]:
         # A backup's role may list Secrets, but not get them.
         return decoded(next(iter(session.client.list(SECRET, ref.namespace, name=ref.name)), None))
     return dict(dig(session.client.get(ref), "data", default={}))
-
-
-def _split(text: str) -> list[str]:
-    return [pattern.strip() for pattern in text.split(",") if pattern.strip()]

@@ -48,6 +48,7 @@ SETTINGS_MAPS = (
 SETTINGS_SECRETS = (ARGOCD_SECRET, "argocd-notifications-secret")
 
 ARGOCD = Kind("argoproj.io/v1beta1", "ArgoCD", "argocds", defaulted=True)
+NOTIFICATIONS = Kind("argoproj.io/v1alpha1", "NotificationsConfiguration", "notificationsconfigurations")
 ARGOCD_EXPORT = Kind("argoproj.io/v1alpha1", "ArgoCDExport", "argocdexports", defaulted=True)
 
 _OLM = "operators.coreos.com/v1alpha1"

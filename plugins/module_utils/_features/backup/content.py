@@ -13,9 +13,9 @@ from typing import Any
 from ..._base.documents import load_one
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, stated
-from ..._instance.accounts import operator_secret
+from ..._instance.installation import installation_of, instance_workloads, operator_secret
 from ..._instance.manifests import INSTALLED
-from ..._instance.source_namespaces import instance_workloads, list_managed
+from ..._instance.source_namespaces import list_managed
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import PREFIX, Kind, annotations_of, labels_of
 from ..._kube.session import Session
@@ -25,6 +25,7 @@ from ..._model.kinds import (
     ARGOCD,
     ARGOCD_SECRET,
     MANAGED_BY,
+    NOTIFICATIONS,
     PART_OF,
     PROJECT,
     RBAC_MAP,
@@ -36,7 +37,6 @@ from ..._model.kinds import (
 )
 
 # Under an operator, argocd-notifications-cm is generated from this.
-NOTIFICATIONS = Kind("argoproj.io/v1alpha1", "NotificationsConfiguration", "notificationsconfigurations")
 KINDS = (ARGOCD, NOTIFICATIONS, CONFIG_MAP, SECRET, PROJECT, APPLICATION, APPLICATION_SET)
 # On argocd-secret, while a restore fills a new instance.
 RESTORING = f"{PREFIX}restoring"
@@ -150,8 +150,8 @@ def collect(session: Session, namespace: str, argocd: Object | None) -> list[Pac
         return Packed.of(portable(obj, namespace))
 
     # Applications are read first, so that the projects and credentials that they need are never older than they.
-    packed = list_managed(session, APPLICATION, namespace, argocd, pack)
-    sets = list_managed(session, APPLICATION_SET, namespace, argocd, pack)
+    packed = list_managed(session, APPLICATION, installation_of(namespace, argocd), pack)
+    sets = list_managed(session, APPLICATION_SET, installation_of(namespace, argocd), pack)
     objects = session.client.list(PROJECT, namespace)
     if argocd:
         objects += [argocd, *session.client.list(NOTIFICATIONS, namespace)]

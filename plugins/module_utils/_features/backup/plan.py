@@ -9,13 +9,13 @@ from ..._base.errors import Failure, InvalidInput, being_deleted, listing
 from ..._base.fields import Object, clone, dig
 from ..._base.threads import run_all
 from ..._instance.discovery import find_argocd, require_instance
-from ..._instance.installation import lagging_settings, read_settings
+from ..._instance.installation import installation_of, instance_workloads, lagging_settings, read_settings
 from ..._instance.manifests import INSTALLED
 from ..._instance.olm.environment import is_cluster_scoped
 from ..._instance.operator.effects import workloads_pending
 from ..._instance.operator.flavors import is_openshift, visible_subscription
 from ..._instance.operator.waiting import wait_for_operator
-from ..._instance.source_namespaces import instance_workloads, served_patterns
+from ..._instance.source_namespaces import served_patterns
 from ..._kube.batch import read_all
 from ..._kube.goals import Goal, Resource, Rules, differs
 from ..._kube.kinds import CONFIG_MAP, SECRET
@@ -267,7 +267,7 @@ def check_served(session: Session, plan: RestorePlan) -> None:
         homes = sorted({goal.ref.namespace or "" for goal in plan.of_kind(kind)} - {plan.namespace})
         if not homes or session.check_mode:
             continue
-        patterns = served_patterns(session, kind, plan.namespace, argocd)
+        patterns = served_patterns(session, kind, installation_of(plan.namespace, argocd))
         advice = f"Add them to its namespaces for {kind.plural}."
         subscription = visible_subscription(session) if argocd else None
         if subscription and is_cluster_scoped(subscription, plan.namespace) is False:

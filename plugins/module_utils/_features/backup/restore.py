@@ -12,7 +12,7 @@ from ..._base.errors import Failure, InvalidInput, TimedOut, deleted_meanwhile, 
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, read_bytes
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
-from ..._instance.installation import RESTART_KEYS
+from ..._instance.installation import RESTART_KEYS, installation_of
 from ..._instance.operator.effects import wait_for_instance
 from ..._instance.source_namespaces import list_managed
 from ..._kube.batch import read_all, reconcile_all
@@ -116,7 +116,7 @@ def restore(session: Session, params: Params) -> Object:
     check_kinds(session, plan)
     check_login(session, plan)
     restarts = due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
-    found = list_managed(session, APPLICATION_SET, namespace, plan.argocd, lambda obj: obj)
+    found = list_managed(session, APPLICATION_SET, installation_of(namespace, plan.argocd), lambda obj: obj)
     sets = {APPLICATION_SET.ref_of(obj): obj for obj in found}
     deleted = guard_restore(session, plan, sets, Consent(params["cascade"], params["max_deletions"]))
     run = _Run(session, plan, params, Deadline(params["wait_timeout"]), restarts)

@@ -10,6 +10,7 @@ from functools import partial
 from ..._apps.removal import check_confirmations, confirm_deletions, without_deletion_order
 from ..._base.errors import Failure, listing
 from ..._base.fields import Object, dig, maps_at
+from ..._instance.installation import Installation
 from ..._instance.source_namespaces import list_managed
 from ..._instance.version import check_protections_apply
 from ..._kube.batch import read_all, reconcile_all
@@ -38,8 +39,7 @@ def without_finalizers(obj: Object | None) -> Object | None:
 @dataclass(frozen=True)
 class Cleanup:
     session: Session
-    namespace: str
-    argocd: Object | None
+    installation: Installation
     cascade: bool | None
     deadline: Deadline
     confirm_deletion: bool = False
@@ -66,14 +66,18 @@ class Cleanup:
             if last:
                 self._keep_prerequisites()
                 self._delete({ref: obj for ref, obj in applications.items() if ref in last})
-        raise Failure(f"Something keeps creating Applications for '{self.namespace}'. Stop it, then run again.")
+        raise Failure(
+            f"Something keeps creating Applications for '{self.installation.namespace}'. Stop it, then run again."
+        )
 
     def _stored(self, kind: Kind) -> dict[Ref, Object]:
-        found = list_managed(self.session, kind, self.namespace, self.argocd, without_status)
+        found = list_managed(self.session, kind, self.installation, without_status)
         return {kind.ref_of(obj): obj for obj in found}
 
     def _check_consent(self, applications: dict[Ref, Object]) -> None:
-        names = [ref.name_from(self.namespace) for ref, obj in applications.items() if takes_workloads(obj)]
+        names = [
+            ref.name_from(self.installation.namespace) for ref, obj in applications.items() if takes_workloads(obj)
+        ]
         if names and self.cascade is None:
             raise Failure(
                 "These Applications have the resources finalizer or delete hooks, so deleting them would act on what "
@@ -82,7 +86,7 @@ class Cleanup:
                 application_names=names,
             )
         if self.cascade:
-            check_protections_apply(self.session, self.namespace, applications.values())
+            check_protections_apply(self.session, self.installation.namespace, applications.values())
         if self.cascade and not self.confirm_deletion:
             check_confirmations(self.session, dict.fromkeys(applications, True))
 
@@ -92,12 +96,14 @@ class Cleanup:
         def deployed(obj: Object) -> tuple[Ref, list[Object]]:
             resources = maps_at(obj, "status", "resources")
             return APPLICATION.ref_of(obj), [
-                one for one in resources if one.get("namespace") == self.namespace or one["kind"] == APPLICATION.name
+                one
+                for one in resources
+                if one.get("namespace") == self.installation.namespace or one["kind"] == APPLICATION.name
             ]
 
         parents: dict[Ref, list[Ref]] = defaultdict(list)
         queue = []
-        for ref, resources in list_managed(self.session, APPLICATION, self.namespace, self.argocd, deployed):
+        for ref, resources in list_managed(self.session, APPLICATION, self.installation, deployed):
             for one in resources:
                 if one["kind"] == APPLICATION.name:
                     parents[APPLICATION.ref(one["name"], one.get("namespace"))].append(ref)
@@ -109,9 +115,9 @@ class Cleanup:
 
     def _keep_prerequisites(self) -> None:
         """Argo CD gives up on an Application whose project or cluster is gone, even if that one deployed it itself."""
-        found = self.session.client.list(PROJECT, self.namespace)
+        found = self.session.client.list(PROJECT, self.installation.namespace)
         known = {PROJECT.ref_of(obj): obj for obj in found}
-        found = self.session.client.list(SECRET, self.namespace, selector=SECRET_TYPE)
+        found = self.session.client.list(SECRET, self.installation.namespace, selector=SECRET_TYPE)
         known |= {SECRET.ref_of(obj): obj for obj in found}
         self._edit_all(known, _kept)
 

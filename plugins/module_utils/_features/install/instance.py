@@ -9,13 +9,7 @@ from typing import Annotated, Any, Literal
 from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
 from ..._base.fields import Object, dig
 from ..._instance.discovery import find_argocd, find_namespace
-from ..._instance.installation import (
-    check_sso_secrets,
-    read_settings,
-    tls_secret_content,
-    warn_of_client_secrets,
-    write_sso_secrets,
-)
+from ..._instance.installation import read_settings
 from ..._instance.olm.environment import (
     DISABLE_DEFAULT,
     disables_default_instance,
@@ -32,6 +26,12 @@ from ..._instance.operator.flavors import (
     visible_subscription,
 )
 from ..._instance.operator.removal import remove_instance
+from ..._instance.secrets import (
+    check_sso_secrets,
+    tls_secret_content,
+    warn_of_client_secrets,
+    write_sso_secrets,
+)
 from ..._kube.goals import Resource
 from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from ..._kube.merge import merge

@@ -10,6 +10,7 @@ from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object, dig
 from ..._instance.controller import GRANT, Grant
 from ..._instance.discovery import find_namespace
+from ..._instance.installation import installation_of
 from ..._instance.manifests import OURS, STATELESS, labelled, release_cluster_roles
 from ..._instance.olm.catalog import check_operator_can_delete, operator_csvs
 from ..._instance.olm.environment import DISABLE_DEFAULT, cluster_config_namespaces, keeps_default_instance
@@ -89,10 +90,9 @@ def uninstall(session: Session, params: Params) -> Object:
     if not instances:
         _check_not_anothers(session, namespace)
 
-    evacuation = Cleanup(
-        session, namespace, next(iter(instances), None), params["cascade"], deadline, params["confirm_deletion"]
-    )
-    evacuation.run()
+    installation = installation_of(namespace, next(iter(instances), None))
+    cleanup = Cleanup(session, installation, params["cascade"], deadline, params["confirm_deletion"])
+    cleanup.run()
     for export in session.client.list(ARGOCD_EXPORT, namespace) if instances else ():
         remove_export(session, export, deadline)
     if subscription and namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription):
@@ -105,7 +105,7 @@ def uninstall(session: Session, params: Params) -> Object:
     end_pods(session, namespace, deadline)
     if not session.check_mode:
         # A sync that was under way may have created Applications until now, and no controller is left for them.
-        replace(evacuation, cascade=False).run()
+        replace(cleanup, cascade=False).run()
     remove_remains(session, namespace, deadline)
 
     removed = not params["keep_operator"] and _remove_idle_operator(session, namespace, deadline, bool(instances))

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
-from ..._instance.discovery import find_argocd, instance_namespace
+from ..._instance.discovery import instance_namespace
+from ..._instance.installation import find_installation
 from ..._instance.registry import repository_secrets
 from ..._instance.source_namespaces import list_managed
 from ..._instance.version import controller_version
@@ -173,9 +174,9 @@ def check_unused(
 def _users(session: Session, namespace: str) -> dict[tuple[str, str], list[str]]:
     users = defaultdict(list)
     try:
-        argocd = find_argocd(session, namespace)
+        installation = find_installation(session, namespace)
         for kind, prefix in ((APPLICATION, ""), (APPLICATION_SET, "ApplicationSet ")):
-            for metadata, repositories in list_managed(session, kind, namespace, argocd, _needs):
+            for metadata, repositories in list_managed(session, kind, installation, _needs):
                 for repository in repositories:
                     users[repository].append(prefix + kind.ref(*metadata).name_from(namespace))
     except Forbidden as error:

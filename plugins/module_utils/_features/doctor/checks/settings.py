@@ -9,8 +9,8 @@ from ...._base.errors import InvalidInput, listing, suggestion
 from ...._base.fields import Object, dig
 from ...._base.keys import certificate_lifetimes
 from ...._base.times import parse_time
-from ...._instance.accounts import ADMIN_PASSWORD, HAS_BCRYPT, matches, operator_secret
-from ...._instance.installation import unread_keys
+from ...._instance.accounts import HAS_BCRYPT, matches
+from ...._instance.installation import ADMIN_PASSWORD, operator_secret, unread_keys
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Ref, decoded, labels_of
 from ...._model.findings import WARNING
