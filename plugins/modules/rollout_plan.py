@@ -259,14 +259,13 @@ table:
   elements: str
 """
 
-from ..module_utils._features.rollout.layout import rollout_of
-from ..module_utils._features.rollout.rollout_plan import RolloutPlanOptions, plan_rollout
+from ..module_utils._features.rollout.rollout_plan import RolloutPlanOptions, check_plan, plan_rollout
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options=RolloutPlanOptions,
-    check=rollout_of,
+    check=check_plan,
     logic=plan_rollout,
     each=Each.IN_ORDER,
 )

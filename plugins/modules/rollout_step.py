@@ -6,13 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rollout_step
-short_description: Take one step of the role rollout
+short_description: Take one step of the role rollout (private)
 version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
-  - The role C(gitops.argocd.rollout) uses this module to hold one lock across its waves and their gates.
-  - To run a wave from your own tasks, use M(gitops.argocd.rollout_wave). With O(step=end) alone, this module reads
-    where a rollout stands.
+  - B(Private to the role) C(gitops.argocd.rollout), which uses it to hold one lock across its waves and their gates.
+    Its options and results may change in any release.
+  - In your own tasks, use that role or M(gitops.argocd.rollout_wave).
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
@@ -241,7 +241,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read where a rollout stands
+- name: Read the result, as the role does at its end
   gitops.argocd.rollout_step:
     step: end
     name: builds

@@ -249,14 +249,13 @@ revert_errors:
   elements: str
 """
 
-from ..module_utils._features.rollout.layout import single_wave_of
-from ..module_utils._features.rollout.rollout_wave import RolloutWaveOptions, run_single_wave
+from ..module_utils._features.rollout.rollout_wave import RolloutWaveOptions, check_single_wave, run_single_wave
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options=RolloutWaveOptions,
-    check=single_wave_of,
+    check=check_single_wave,
     logic=run_single_wave,
     each=Each.IN_ORDER,
 )

@@ -1,188 +1,28 @@
-"""A rollout as its options state it, and all that can be wrong with it on any cluster."""
+"""Which clusters each wave has, what they get, and the keys under which their sources are pinned."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from ..._apps.owned_set import owned_in
-from ..._base.errors import Failure, InvalidInput, listing, nearest, suggestion, summary
-from ..._base.fields import Object, clone, dig, stated
-from ..._base.files import compact_json, short_digest
+from ..._base.errors import Failure, InvalidInput, listing, nearest, summary
+from ..._base.fields import Object
 from ..._instance.registry import list_clusters, with_planned
 from ..._instance.version import has_auto_sync_switch
 from ..._kube.goals import Resource
-from ..._kube.names import check_namespace, parse_selector
-from ..._kube.objects import Params, Ref
+from ..._kube.names import parse_selector
+from ..._kube.objects import Ref
 from ..._kube.session import Session
-from ..._model.application import is_automated, sources_of
-from ..._model.application_spec import ApplicationFields, desired_application, in_long_form
+from ..._model.application import sources_of
+from ..._model.application_spec import ApplicationFields, desired_application
 from ..._model.cluster import IN_CLUSTER, Cluster
-from ..._model.kinds import LOCAL_NAME
 from ..._model.patterns import normal_url
-from ..._model.placeholders import any_cluster, cluster_subject, fill, placeholders_in
+from ..._model.placeholders import cluster_subject, fill
 from ..._task.options import build
-
-_LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
-_OWN_DESTINATION = (
-    ("dest_name", "name", "${cluster.name}"),
-    ("dest_server", "server", "${cluster.server}"),
-)
-
-# Only Git knows a tag from a branch, so a whole version number is taken for a tag.
-_FIXED_REVISION = re.compile(r"[0-9a-f]{7,64}|sha256:[0-9a-f]{64}|refs/tags/.+|v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
-
-
-@dataclass(frozen=True)
-class Wave:
-    name: str
-    clusters: list[str] | None
-    selector: str | None
-    max_parallel: int | None
-    max_failures: int
-    soak: int
-    on_failure: str
-    prune: bool
-    confirm_deletion: bool
-    accept_suspended: bool
-    wait_timeout: int
-    gate: str | None
-    gate_timeout: int | None
-
-
-@dataclass(frozen=True)
-class Rollout:
-    name: str
-    templates: list[Object]
-    waves: list[Wave]
-    adopt: bool
-    lock_timeout: int
-    # A change of this starts a new round.
-    digest: str
-
-    def wave(self, name: str) -> Wave:
-        for wave in self.waves:
-            if wave.name == name:
-                return wave
-        names = [wave.name for wave in self.waves]
-        raise InvalidInput(f"The rollout '{self.name}' has no wave '{name}'. {suggestion(name, names)}")
-
-
-def digest(value: Any) -> str:
-    return short_digest(compact_json(value))
-
-
-def rollout_of(params: Params) -> Rollout:
-    """From the options of `rollout_plan`."""
-    _check_numbers(params, "")
-    waves: list[Wave] = []
-    for position, own in enumerate(params["waves"]):
-        where = f"waves[{position}]"
-        if not own["name"]:
-            raise InvalidInput(f"'{where}' has no 'name'. Add one.")
-        if any(wave.name == own["name"] for wave in waves):
-            raise InvalidInput(f"Two waves are called '{own['name']}'. Rename one.")
-        _check_numbers(own, f"{where}.")
-        waves.append(_wave({**params, **stated(**own)}, own["name"]))
-    if not waves:
-        raise InvalidInput("'waves' is empty. Add a wave with 'name', and 'selector' or 'clusters'.")
-    rollout = _rollout(params["name"], params, waves, order=[wave.name for wave in waves])
-    if params["only_wave"]:
-        rollout.wave(params["only_wave"])
-    return rollout
-
-
-def single_wave_of(params: Params) -> Rollout:
-    """From the options of `rollout_wave`."""
-    _check_numbers(params, "")
-    wave = _wave(params, wave_name(params))
-    if wave.name in (params["after"] or ()):
-        raise InvalidInput(f"The wave '{wave.name}' cannot come after itself. Remove it from 'after'.")
-    return _rollout(params["rollout"], params, [wave], order=[])
-
-
-def wave_name(params: Params) -> str:
-    clusters = sorted(params["clusters"] or [""])
-    return str(params["name"] or params["selector"] or clusters[0] + (f"+{digest(clusters)}" if clusters[1:] else ""))
-
-
-def _check_numbers(params: Params, where: str) -> None:
-    for key, least in _LEAST.items():
-        if params.get(key) is not None and params[key] < least:
-            raise InvalidInput(f"'{where}{key}' must be at least {least}.")
-
-
-def _wave(params: Params, name: str) -> Wave:
-    settings: Object = {key: params.get(key) for key in Wave.__dataclass_fields__ if key != "name"}
-    wave = Wave(name=name, **settings)
-    label = f"The wave '{name}'" if name else "The wave"
-    if (wave.clusters is None) == (wave.selector is None):
-        raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")
-    if wave.selector is not None:
-        parse_selector(wave.selector)
-    elif not wave.clusters:
-        raise InvalidInput(f"{label} has an empty list of 'clusters'. Name one, or remove the wave.")
-    return wave
-
-
-def _rollout(name: str, params: Params, waves: list[Wave], order: list[str]) -> Rollout:
-    try:
-        check_namespace(name)
-    except InvalidInput:
-        raise InvalidInput(
-            f"{name!r} cannot be a rollout's name. Use at most 63 lower-case letters, digits and '-', "
-            "with a letter or digit at each end."
-        ) from None
-    # Without the omitted options, so that a release that adds one does not change the digest.
-    templates = [stated(**template) for template in params["applications"]]
-    if not templates:
-        raise InvalidInput("'applications' is empty. Add the Application that each cluster should get.")
-    for position, template in enumerate(templates):
-        try:
-            _check_template(template)
-        except InvalidInput as error:
-            raise InvalidInput(f"applications[{position}]: {error}") from None
-    return Rollout(name, templates, waves, params["adopt"], params["lock_timeout"], digest([templates, order]))
-
-
-def states_destination(template: Object) -> bool:
-    destination = dig(template, "spec", "destination")
-    return any(template.get(option) or dig(destination, key) for option, key, own in _OWN_DESTINATION)
-
-
-def _check_template(template: Object) -> None:
-    if not template.get("name"):
-        raise InvalidInput("It has no 'name'. Add one that differs for each cluster, such as '${cluster.name}-shop'.")
-    for option, key, own in _OWN_DESTINATION:
-        for value in (template.get(option), dig(template, "spec", "destination", key)):
-            if value not in (None, own):
-                raise InvalidInput(f"The destination is each cluster of the wave. Drop '{option}', or make it '{own}'.")
-    sample = fill(_without_open_sync_options(template), any_cluster(template))
-    if not states_destination(template):
-        sample["dest_name"] = LOCAL_NAME
-    resource = desired_application(build(ApplicationFields, sample), "")
-    check_revisions_named(resource.content["spec"])
-    if resource.strategy != "merge":
-        spec = resource.wanted(None)["spec"]
-        if not any(placeholders_in(_revisions(template))):
-            check_held_by_waves(spec)
-
-
-def _revisions(template: Object) -> list[Any]:
-    return [source.get("targetRevision") for source in sources_of(in_long_form(template)["spec"])]
-
-
-def _without_open_sync_options(template: Object) -> Object:
-    """A sync option with a placeholder can be judged only once its value is known."""
-    copy: Object = clone(template)
-    for options in (copy.get("sync_options"), dig(copy, "spec", "syncPolicy", "syncOptions")):
-        if isinstance(options, list):
-            options[:] = [option for option in options if not any(placeholders_in(option))]
-    return copy
+from .options import Rollout, Wave, check_revisions_named, digest, revision_of, states_destination
 
 
 @dataclass(frozen=True)
@@ -203,6 +43,10 @@ def refs_of(targets: Iterable[Target]) -> list[Ref]:
     return [ref for target in targets for ref in target.refs]
 
 
+def goals_of(targets: Iterable[Target]) -> list[Resource]:
+    return [application for target in targets for application in target.applications]
+
+
 def wave_digest(targets: Iterable[Target]) -> str:
     return digest(sorted(target.digest for target in targets))
 
@@ -210,7 +54,9 @@ def wave_digest(targets: Iterable[Target]) -> str:
 class Layout:
     """Chooses all waves' clusters at once, and fills in a wave's Applications when they are first needed."""
 
-    def __init__(self, session: Session, namespace: str, rollout: Rollout, planned: Sequence[Object] = ()) -> None:
+    def __init__(
+        self, session: Session, namespace: str, rollout: Rollout, planned: Sequence[Object] | None = None
+    ) -> None:
         self.namespace = namespace
         self.rollout = rollout
         clusters = list_clusters(session, namespace)
@@ -307,15 +153,13 @@ class Layout:
             {**fill(template, subject), **({} if states_destination(template) else destination)}
             for template in self.rollout.templates
         ]
-        applications = [
-            self._claimed(desired_application(build(ApplicationFields, params), self.namespace, self._has_switch))
-            for params in filled
-        ]
+        applications = [self._application(fields) for fields in filled]
         for application in applications:
             check_revisions_named(application.content["spec"])
         return Target(cluster.title, applications, digest([cluster.server, filled]))
 
-    def _claimed(self, application: Resource) -> Resource:
+    def _application(self, fields: Object) -> Resource:
+        application = desired_application(build(ApplicationFields, fields), self.namespace, self._has_switch)
         return owned_in(application, self.namespace, self.rollout.name, adopt=self.rollout.adopt)
 
 
@@ -339,50 +183,5 @@ def repository_of(source: Object) -> tuple[str, str]:
 def source_keys(spec: Object | None) -> tuple[str, ...]:
     """One for each source. Sources with the same repository and revision share a key, and so a commit."""
     return tuple(
-        _key(*repository_of(source), _revision(source).removeprefix("refs/heads/")) for source in sources_of(spec)
+        digest([*repository_of(one), revision_of(one).removeprefix("refs/heads/")]) for one in sources_of(spec)
     )
-
-
-def format_1_keys(spec: Object | None) -> tuple[str, ...]:
-    """The same sources in a round of format 1, which has a key for each spelling of a URL."""
-    return tuple(
-        _key(
-            str(source.get("repoURL") or "").strip().lower().rstrip("/").removesuffix(".git"),
-            source.get("chart") or "",
-            _revision(source),
-        )
-        for source in sources_of(spec)
-    )
-
-
-def check_held_by_waves(spec: Object) -> None:
-    """The message lacks the Application's name."""
-    if spec.get("sourceHydrator"):
-        raise InvalidInput(
-            "A source hydrator renders each new commit for all clusters at once, so a rollout cannot pin it. "
-            "Name the hydrated branch and folder with 'repo', 'revision' and 'path', in place of 'sourceHydrator'."
-        )
-    moving = [_revision(source) for source in sources_of(spec) if not _FIXED_REVISION.fullmatch(_revision(source))]
-    if moving and is_automated(spec.get("syncPolicy")):
-        raise InvalidInput(
-            f"Auto-sync follows '{moving[0]}', which may move. A new commit there would reach all clusters at once, "
-            "past the waves. Set 'auto_sync: false', or name a commit, a version such as 'v1.4.0', or 'refs/tags/NAME'."
-        )
-
-
-def check_revisions_named(spec: Object) -> None:
-    """Argo CD takes empty text for HEAD, but it comes from a variable or a survey's answer that was left empty."""
-    for source in sources_of(spec):
-        revision = source.get("targetRevision")
-        if isinstance(revision, str) and not revision.strip():
-            raise InvalidInput(
-                "'revision' is empty. Name a branch, tag or commit, or write HEAD for the default branch."
-            )
-
-
-def _revision(source: Object) -> str:
-    return str(source.get("targetRevision") or "HEAD")
-
-
-def _key(*parts: str) -> str:
-    return short_digest(compact_json(parts))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import multiprocessing
 import os
+import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -17,10 +18,11 @@ from ..._base.errors import Failure
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, short_digest
 from ..._kube.kinds import LEASE
-from ..._kube.objects import PREFIX, Ref, annotations_of
+from ..._kube.objects import PREFIX, annotations_of
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._model.kinds import ROLLOUT
+from .options import Rollout
 
 ROUND = f"{PREFIX}round"
 HOLDER = f"{PREFIX}holder"
@@ -30,34 +32,40 @@ _RENEWALS_PER_TIMEOUT = 12
 _POLL_SECONDS = 0.5
 
 
-class LockLost(Failure):
-    """Another run holds the lock now, so this one must not touch anything."""
-
-
 class _Held(Failure):
     def __init__(self, lease: Object) -> None:
         super().__init__("held")
         self.lease = lease
 
 
-def lease_ref(rollout: str, namespace: str) -> Ref:
-    return LEASE.ref(f"gitops-argocd-rollout-{rollout}", namespace)
-
-
 class Lock:
-    """`run` identifies the holder, and is the same in all tasks of one run. Writes here do not count as changes."""
+    """`holder` is the same in all tasks of one run. Writes here do not count as changes, and check mode makes none."""
 
-    def __init__(self, session: Session, namespace: str, rollout: str, run: str, timeout: int) -> None:
-        self.ref = lease_ref(rollout, namespace)
-        self.run = run
+    def __init__(self, session: Session, namespace: str, rollout: Rollout, holder: str | None = None) -> None:
+        self.ref = LEASE.ref(f"gitops-argocd-rollout-{rollout.name}", namespace)
+        self.holder = holder or secrets.token_hex(8)
         self._session = session
-        self._rollout = rollout
-        self._timeout = timeout
+        self._rollout = rollout.name
+        self._timeout = rollout.lock_timeout
         self._renewed = time.monotonic()
         self._lost = False
         self._writing = threading.Lock()
 
-    def acquire(self) -> Object:
+    @contextmanager
+    def taken(self, *, keep: bool) -> Iterator[Object | None]:
+        """Gives the Lease. With `keep`, it stays held for later tasks, unless this one fails."""
+        lease, is_kept = self.read() if self._session.check_mode else self._acquire(), False
+        if self._session.check_mode and lease and _is_held(lease):
+            self._session.warn(f"Another run holds {self.ref}. A real run cannot start until that has ended.")
+        try:
+            with self.kept_alive():
+                yield lease
+            is_kept = keep
+        finally:
+            if not is_kept:
+                self.release()
+
+    def _acquire(self) -> Object:
         """Sits out a dead run's lock if it is about to expire. A renewal proves that the other run is alive."""
         first: Object | None = None
         while True:
@@ -70,6 +78,9 @@ class Lock:
                 if held.lease["spec"] != first or _seconds_left(held.lease) > self._timeout:
                     raise Failure(self._held_message(held.lease)) from None
             time.sleep(_POLL_SECONDS)
+
+    def read(self) -> Object | None:
+        return self._session.client.get(self.ref)
 
     def renew(self, seconds: int | None = None) -> Object:
         return self._write(seconds=seconds)
@@ -84,13 +95,13 @@ class Lock:
 
     def release(self) -> None:
         def let_go(lease: Object | None) -> Object | None:
-            if lease and _holder(lease) == self.run:
+            if lease and _holder(lease) == self.holder:
                 lease["spec"] = {}
                 lease["metadata"].get("annotations", {}).pop(HOLDER, None)
             return lease
 
         try:
-            edit(self._session.branch(), self.ref, let_go)
+            self._edit(let_go)
         except Failure as failure:
             self._session.warn(f"The lock {self.ref} was not released, and will expire by itself. {failure}")
 
@@ -118,32 +129,35 @@ class Lock:
         def hold(stored: Object | None) -> Object:
             lease = stored or self.ref.blank()
             now = datetime.now(timezone.utc).strftime(_TIME_FORMAT)
-            if _holder(lease) != self.run:
+            if _holder(lease) != self.holder:
                 self._check_free(lease, take)
-                lease["spec"] = {"holderIdentity": self.run, "acquireTime": now}
+                lease["spec"] = {"holderIdentity": self.holder, "acquireTime": now}
             lease["spec"].update(renewTime=now, leaseDurationSeconds=seconds or self._timeout)
             lease["metadata"].setdefault("labels", {})[ROLLOUT] = self._rollout
             annotations = lease["metadata"].setdefault("annotations", {})
-            annotations[HOLDER] = compact_json(this_process())
+            annotations[HOLDER] = compact_json(_this_process())
             if state is not None:
                 annotations[ROUND] = compact_json(state)
             return lease
 
         with self._writing:
             started = time.monotonic()
-            lease = edit(self._session.branch(), self.ref, hold).after
+            lease = self._edit(hold)
             self._renewed = started
             return lease or {}
+
+    def _edit(self, change: Callable[[Object | None], Object | None]) -> Object | None:
+        return None if self._session.check_mode else edit(self._session.branch(), self.ref, change).after
 
     def _check_free(self, lease: Object, take: bool) -> None:
         if not take:
             self._lost = True
-            raise LockLost(
+            raise Failure(
                 f"This run lost the lock of the rollout '{self._rollout}' ({self.ref}), so it stopped. The lock "
                 "expired and another run took it, or it was deleted. Run again. If a gate took that long, raise "
                 "'gate_timeout'."
             )
-        if is_held(lease):
+        if _is_held(lease):
             raise _Held(lease)
 
     def _held_message(self, lease: Object) -> str:
@@ -155,8 +169,8 @@ class Lock:
         )
 
 
-def is_held(lease: Object) -> bool:
-    return bool(_holder(lease)) and _seconds_left(lease) > 0 and not has_ended(annotated(lease, HOLDER))
+def _is_held(lease: Object) -> bool:
+    return bool(_holder(lease)) and _seconds_left(lease) > 0 and not _has_ended(annotated(lease, HOLDER))
 
 
 def annotated(lease: Object | None, key: str) -> Object:
@@ -180,7 +194,7 @@ def _seconds_left(lease: Object) -> float:
     return float(dig(lease, "spec", "leaseDurationSeconds", default=0) - age.total_seconds())
 
 
-def this_process() -> Object:
+def _this_process() -> Object:
     """Only on the fast path is the parent ansible-playbook, which lives as long as the run."""
     holder: Object = {"host": socket.gethostname()}
     parent, space = multiprocessing.parent_process(), _pid_space()
@@ -189,7 +203,7 @@ def this_process() -> Object:
     return holder
 
 
-def has_ended(holder: Object) -> bool:
+def _has_ended(holder: Object) -> bool:
     """False unless it is certain."""
     pids = holder.get("pids")
     if not isinstance(pids, list) or not holder.get("space") or holder["space"] != _pid_space():

@@ -26,7 +26,8 @@ from ..._model.kinds import LOCAL_NAME, LOCAL_SERVER
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.status import Judgement, awaits_confirmation, judge_health
 from ..._model.sync import INITIATOR, SyncPlan, SyncResult
-from .layout import Wave, source_keys
+from .layout import source_keys
+from .options import Wave
 from .round import REVERTED, REVERTING, Run
 from .runner import Runner
 from .snapshots import (
@@ -73,13 +74,13 @@ class _Way:
     has_synced: bool = False
 
 
-class _Return(Runner):
+class _Revert(Runner):
     """Terminate, prune, sync. The prune comes first: a new quota could keep the earlier release unhealthy."""
 
     def __init__(
         self, run: Run, wave: Wave, monitor: Monitor, stored: dict[Ref, Object], ways: dict[Ref, _Way]
     ) -> None:
-        super().__init__(run.session, run.lock, wave, monitor, stored)
+        super().__init__(run, wave, monitor, stored)
         self._ways = ways
         # Synced to their earlier commit, but OutOfSync for what stays.
         self._with_leftovers: list[Ref] = []
@@ -93,10 +94,10 @@ class _Return(Runner):
             return SyncPlan("terminate")
         return self._prune_or_sync(ref) if commits else None
 
-    def next_plan(self, outcome: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
-        ref, way, state = outcome.ref, self._ways[outcome.ref], outcome.state
-        if outcome.gone or outcome.timed_out or not way.snapshot.commits:
-            return outcome
+    def next_plan(self, result: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
+        ref, way, state = result.ref, self._ways[result.ref], result.state
+        if result.gone or result.timed_out or not way.snapshot.commits:
+            return result
         if plan.action == "terminate" and not way.has_synced:
             # The wave's sync may have got further meanwhile.
             applied = applied_by_wave(self.session.client.get(ref) or {}, way.snapshot)
@@ -109,17 +110,14 @@ class _Return(Runner):
             # In Argo CD 2.14, only this message tells which resource says Prune=confirm.
             guarded = {one for one in way.created if f"/{one.kind}/{one.name} " in f"{held.message} ".replace(",", " ")}
             way.created, way.has_pruned = way.created - guarded, False
-            return SyncPlan("terminate") if guarded else outcome
+            return SyncPlan("terminate") if guarded else result
         if held and held.initiator == INITIATOR and not held.prune and not plan.confirm_deletion:
             # Argo CD asks even in a sync that prunes nothing.
             return replace(plan, confirm_deletion=True, skip_synced=True)
-        if outcome.failure and state and _has_only_leftovers(state, plan):
+        if result.failure and state and _has_only_leftovers(state, plan):
             self._with_leftovers.append(ref)
-            return replace(outcome, failure=None)
-        return outcome
-
-    def checkpoint(self) -> None:
-        """The snapshots are all the state that a revert has."""
+            return replace(result, failure=None)
+        return result
 
     def await_health(self) -> None:
         deadline = Deadline(self.wave.wait_timeout)
@@ -168,11 +166,11 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
         goal = Edit(ref, partial(restored, way.snapshot), APPLICATION_RULES)
         clusters.setdefault(touched[ref].cluster, []).append(goal)
     with Monitor(run.session, ways) as monitor:
-        convoy = _Return(run, wave, monitor, stored, ways)
-        convoy.run(clusters)
-    convoy.await_health()
+        runner = _Revert(run, wave, monitor, stored, ways)
+        runner.drive(clusters)
+    runner.await_health()
 
-    ended = {ref: touched[ref] for ref in ways if touched[ref].cluster not in convoy.failures}
+    ended = {ref: touched[ref] for ref in ways if touched[ref].cluster not in runner.failures}
     unknown = [ref for ref, snapshot in ended.items() if not snapshot.commits]
     same = [ref for ref, snapshot in ended.items() if _is_same_release(run, snapshot, stored[ref])]
     stays = {*unknown, *same}
@@ -187,7 +185,7 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
         "not_reverted": [ref.name for ref in ended if ref in stays],
         "kept": [ref.name for ref, snapshot in touched.items() if not snapshot.existed],
         "kept_resources": [f"{one} of {ref.name}" for ref, own in zip(synced, leftovers, strict=True) for one in own],
-        "revert_errors": problems + [message for messages in convoy.failures.values() for message in messages],
+        "revert_errors": problems + runner.errors,
     }
     return _describe(result, [ref.name for ref in unknown], [ref.name for ref in same]), result
 

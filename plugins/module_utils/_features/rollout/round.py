@@ -6,13 +6,19 @@ import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
+from ..._apps.monitor import Monitor
 from ..._base.errors import Failure
 from ..._base.fields import Object, dig
+from ..._kube.objects import Ref
 from ..._kube.session import Session
-from ..._model.application import Commits
-from .layout import Layout, Rollout, format_1_keys, source_keys
+from ..._kube.waiting import Deadline
+from ..._model.application import Commits, sources_of
+from ..._model.status import same_revisions
+from ..._model.sync import SyncPlan
+from .layout import Layout, Target, goals_of, source_keys, wave_digest
 from .lock import ROUND, Lock, annotated
-from .snapshots import last_deployment
+from .options import Rollout, Wave, digest, revision_of
+from .snapshots import last_deployment, owned_applications
 
 FORMAT = 2
 # For each wave, so that the round fits on the Lease.
@@ -61,15 +67,94 @@ class Round:
         """One for each source, and "" where none is pinned yet."""
         return tuple(self.commits.get(key, "") for key in keys)
 
-    def stored(self) -> Object:
-        return asdict(self)
+
+class Run:
+    """One task's part in a round. It starts in the stored one, `earlier`, or else in a new one."""
+
+    def __init__(self, session: Session, layout: Layout, lock: Lock, lease: Object | None) -> None:
+        self.session = session
+        self.layout = layout
+        self.lock = lock
+        self.rollout = layout.rollout
+        self.earlier = _read_round(lease)
+        if self.earlier and self.earlier.format != FORMAT:
+            stated = [goal.content["spec"] for goal in goals_of(layout.all_targets())]
+            stored = [one["spec"] for one in self._applications(self.earlier).values()]
+            self.earlier = _migrated(self.earlier, [*stated, *stored])
+        self.round = self.earlier or new_round(self.rollout)
+        self._saved: Object | None = None
+
+    def save(self) -> None:
+        if (state := asdict(self.round)) != self._saved:
+            self.lock.save(state)
+            self._saved = state
+
+    def pending(self, wave: Wave) -> list[Target]:
+        done = set(self.round.record(wave.name).clusters)
+        return [target for target in self.layout.targets(wave) if target.digest not in done]
+
+    def lead(self, *, restart: bool) -> None:
+        """For a run that includes the first wave. It never goes on with a commit that its source has left behind."""
+        if earlier := self.earlier:
+            stored = self._applications(earlier)
+            is_same = (earlier.digest, earlier.first) == (self.rollout.digest, self.rollout.waves[0].name)
+            if restart or not is_same or not self._is_current(earlier, stored):
+                self.round = _next_round(self.rollout, earlier, stored.values())
+
+    def check_follows(self, wave: Wave, after: list[str], *, same_options: bool = True) -> None:
+        """For a later wave alone."""
+        if self.earlier is None:
+            self._refuse(wave, f"the wave '{after[0]}' has not run", after[0])
+        elif same_options and self.earlier.digest != self.rollout.digest:
+            self._refuse(wave, "the rollout's options have changed since the earlier waves ran", after[0])
+        else:
+            known = {other.name: other for other in self.rollout.waves}
+            for name in after:
+                record = self.earlier.record(name)
+                if record.state != FINISHED:
+                    self._refuse(wave, f"the wave '{name}' has not finished this round. It is {record.state}", name)
+                elif name in known and record.digest != wave_digest(self.layout.targets(known[name])):
+                    self._refuse(wave, f"the clusters of the wave '{name}' have changed since it finished", name)
+
+    def check_round(self, wave: Wave, expected: str | None) -> None:
+        """An approval holds for the commits that were shown, not for those of a later round."""
+        if expected and self.round.id != expected:
+            cause = f"it was meant for the round {expected}, which the round {self.round.id} has replaced"
+            self._refuse(wave, cause, self.round.first)
+
+    def _refuse(self, wave: Wave, cause: str, first: str) -> None:
+        message = f"The wave '{wave.name}' of the rollout '{self.rollout.name}' cannot run yet: {cause}."
+        if not self.session.check_mode:
+            raise Failure(f"{message} Run the wave '{first}' first.")
+        self.session.warn(f"{message} A real run needs the wave '{first}' first.")
+
+    def _applications(self, earlier: Round) -> dict[Ref, Object]:
+        namespaces = [namespace for record in earlier.waves.values() for namespace in record.namespaces]
+        return owned_applications(self.session, self.rollout.name, namespaces)
+
+    def _is_current(self, earlier: Round, stored: dict[Ref, Object]) -> bool:
+        """Whether each source still resolves to its pinned commit. One Application is refreshed for each."""
+        witnesses: dict[str, Ref] = {}
+        # One on a cluster that is down could not answer.
+        for ref in sorted(stored, key=lambda ref: dig(stored[ref], "status", "health", "status") != "Healthy"):
+            for key in source_keys(stored[ref]["spec"]):
+                witnesses.setdefault(key, ref)
+        if not earlier.commits.keys() <= witnesses.keys():
+            return False
+        plans = {witnesses[key]: SyncPlan("refresh") for key in earlier.commits}
+        with Monitor(self.session, plans) as monitor:
+            results = monitor.run(plans, Deadline(self.rollout.waves[0].wait_timeout))
+        return all(
+            not result.failure and same_revisions(earlier.pinned(source_keys(stored[ref]["spec"])), result.commits)
+            for ref, result in results.items()
+        )
 
 
 def new_round(rollout: Rollout) -> Round:
     return Round(secrets.token_hex(6), rollout.digest, rollout.waves[0].name)
 
 
-def read_round(lease: Object | None) -> Round | None:
+def _read_round(lease: Object | None) -> Round | None:
     """A damaged record counts as none: the rollout then starts from its first wave."""
     stored = annotated(lease, ROUND)
     version = stored.get("format", FORMAT)
@@ -85,9 +170,13 @@ def read_round(lease: Object | None) -> Round | None:
         return None
 
 
-def with_present_keys(earlier: Round, specs: Iterable[Object]) -> Round:
-    """Migrates a round of format 1. Where it pinned two spellings of one source, the first of `specs` wins."""
-    keys = {old: new for spec in specs for old, new in zip(format_1_keys(spec), source_keys(spec), strict=True)}
+def _migrated(earlier: Round, specs: Iterable[Object]) -> Round:
+    """From a round of format 1. Where it pinned two spellings of one source, the first of `specs` wins."""
+    keys = {
+        old: new
+        for spec in specs
+        for old, new in zip(map(_format_1_key, sources_of(spec)), source_keys(spec), strict=True)
+    }
     commits = {key: commit for key, commit in earlier.commits.items() if key not in keys}
     for old, new in keys.items():
         if old in earlier.commits:
@@ -95,7 +184,13 @@ def with_present_keys(earlier: Round, specs: Iterable[Object]) -> Round:
     return replace(earlier, commits=commits, format=FORMAT)
 
 
-def next_round(rollout: Rollout, earlier: Round, applications: Iterable[Object]) -> Round:
+def _format_1_key(source: Object) -> str:
+    """That format has a key for each spelling of a URL. These are stored, so no normaliser may decide them."""
+    url = str(source.get("repoURL") or "").strip().lower().rstrip("/").removesuffix(".git")
+    return digest([url, source.get("chart") or "", revision_of(source)])
+
+
+def _next_round(rollout: Rollout, earlier: Round, applications: Iterable[Object]) -> Round:
     """An Application that already matched its pin may never have been synced, so only the round knows what it runs."""
     unrecorded = {key for one in applications if not last_deployment(one) for key in source_keys(one["spec"])}
     following = new_round(rollout)
@@ -104,22 +199,3 @@ def next_round(rollout: Rollout, earlier: Round, applications: Iterable[Object])
         if keys := sorted(unrecorded.intersection(commits))[:_MAX_MATCHED]:
             following.waves[name] = WaveRecord(matched={key: commits[key] for key in keys})
     return following
-
-
-@dataclass
-class Run:
-    session: Session
-    layout: Layout
-    lock: Lock
-    round: Round
-    _saved: Object | None = field(default=None, repr=False)
-
-    @property
-    def rollout(self) -> Rollout:
-        return self.layout.rollout
-
-    def save(self) -> None:
-        state = self.round.stored()
-        if state != self._saved and not self.session.check_mode:
-            self.lock.save(state)
-            self._saved = state

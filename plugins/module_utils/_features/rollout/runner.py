@@ -1,4 +1,4 @@
-"""Takes clusters through a change, a few at a time: as soon as one has ended, the next starts."""
+"""The one driver of a wave. Clusters change a few at a time: as soon as one has ended, the next starts."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from ..._base.threads import attempt_all, until_outage
 from ..._kube.goals import Goal, Resource, differs
 from ..._kube.objects import Ref
 from ..._kube.reconcile import reconcile
-from ..._kube.session import Change, Session
+from ..._kube.session import Change
 from ..._kube.waiting import Deadline
 from ..._model.application import Commits, State, state_of
 from ..._model.status import Expected, Judgement, health_of, judge, judge_health, same_revisions
 from ..._model.sync import INITIATOR, Asked, SyncPlan, SyncResult
-from .layout import Target, Wave, source_keys
-from .lock import Lock
+from .layout import Target, refs_of, source_keys
+from .options import Wave
 from .round import STARTED, Run
 from .snapshots import Snapshot, brief, set_aside, with_snapshot, without_snapshot
 
@@ -30,9 +30,9 @@ from .snapshots import Snapshot, brief, set_aside, with_snapshot, without_snapsh
 class Runner(abc.ABC):
     """Writes a cluster's Applications, then follows each through the plans that the subclass chooses."""
 
-    def __init__(self, session: Session, lock: Lock, wave: Wave, monitor: Monitor, stored: dict[Ref, Object]) -> None:
-        self.session = session
-        self.lock = lock
+    def __init__(self, run: Run, wave: Wave, monitor: Monitor, stored: dict[Ref, Object]) -> None:
+        self.run = run
+        self.session = run.session
         self.wave = wave
         self.monitor = monitor
         self.stored = stored
@@ -52,12 +52,16 @@ class Runner(abc.ABC):
         """None if there is nothing to do after the write."""
 
     @abc.abstractmethod
-    def next_plan(self, outcome: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
+    def next_plan(self, result: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
         """What follows `plan`, or how the Application has ended."""
 
-    @abc.abstractmethod
     def checkpoint(self) -> None:
         """Called before each new request to Argo CD, and at the end."""
+        self.run.save()
+
+    @property
+    def errors(self) -> list[str]:
+        return [message for messages in self.failures.values() for message in messages]
 
     def may_start(self) -> bool:
         return True
@@ -65,11 +69,11 @@ class Runner(abc.ABC):
     def may_go_on(self) -> bool:
         return True
 
-    def run(self, clusters: Mapping[str, Sequence[Goal]]) -> None:
+    def drive(self, clusters: Mapping[str, Sequence[Goal]]) -> None:
         waiting = deque(clusters)
         width = self.wave.max_parallel or len(clusters)
         while self.may_go_on() and (self._open or (waiting and self.may_start())):
-            self.lock.check()
+            self.run.lock.check()
             room = min(width - len(self._open), len(waiting)) if self.may_start() else 0
             if room:
                 starting = [waiting.popleft() for count in range(room)]
@@ -82,56 +86,59 @@ class Runner(abc.ABC):
         self.has_fault = self.has_fault or not held
         self.failures.setdefault(self._cluster_of[ref], []).append(message)
 
+    def _pinned(self, ref: Ref) -> Commits:
+        return self.run.round.pinned(source_keys(self.stored[ref]["spec"]))
+
     def _start(self, clusters: Mapping[str, Sequence[Goal]]) -> None:
         for cluster, goals in clusters.items():
             self._open[cluster] = {goal.ref for goal in goals}
             self._deadlines[cluster] = Deadline(self.wave.wait_timeout)
             self._cluster_of.update(dict.fromkeys(self._open[cluster], cluster))
         goals = [goal for own in clusters.values() for goal in own]
-        changes = self._write_all(goals)
-        made = [change for change in changes if isinstance(change, Change)]
-        undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.lock.ref.namespace)
-        for goal, written in zip(goals, changes, strict=True):
+        for goal, written in zip(goals, self.write(goals), strict=True):
             ref, cluster = goal.ref, self._cluster_of[goal.ref]
-            if isinstance(written, Change) and written.changed:
-                self.changed.add(cluster)
-                warn_if_generated(self.session, self.session.record(written))
-            if isinstance(written, Failure) or ref in undone:
-                self.fail(ref, undone.get(ref) or str(written))
+            if isinstance(written, Failure):
+                self.fail(ref, str(written))
                 self._end(ref)
             elif plan := self.first_plan(ref, cluster, rewritten=written.changed):
                 self._begin(ref, plan)
             else:
                 self._end(ref)
 
-    def _write_all(self, goals: list[Goal]) -> list[Change | Failure]:
+    def write(self, goals: list[Goal]) -> list[Change | Failure]:
         """A snapshot is no change of the Application, and stays out of diffs."""
         fatal: list[Failure] = []
 
-        def write(goal: Goal) -> Change:
+        def write_one(goal: Goal) -> Change:
             change = reconcile(self.session.branch(), goal, self.stored)
             if change.after:
                 self.stored[goal.ref] = brief(change.after)
             before, after = _shown(change.before), _shown(change.after)
             return Change(goal.ref, before, after, changed=differs(before, after, goal.rules))
 
-        written = attempt_all(until_outage(write, fatal), goals)
+        written = attempt_all(until_outage(write_one, fatal), goals)
         if fatal:
             # The hub's trouble is no failure of a cluster, and nothing could be reverted now.
             raise fatal[0]
-        return written
+        made = [change for change in written if isinstance(change, Change)]
+        undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.run.layout.namespace)
+        for change in made:
+            if change.changed:
+                self.changed.add(self._cluster_of[change.ref])
+                warn_if_generated(self.session, self.session.record(change))
+        return [Failure(undone[one.ref]) if isinstance(one, Change) and one.ref in undone else one for one in written]
 
-    def _follow(self, outcomes: list[SyncResult]) -> None:
-        for outcome in outcomes:
-            if outcome.changed:
-                self.changed.add(self._cluster_of[outcome.ref])
-            following = self.next_plan(outcome, self._plans[outcome.ref])
+    def _follow(self, results: list[SyncResult]) -> None:
+        for result in results:
+            if result.changed:
+                self.changed.add(self._cluster_of[result.ref])
+            following = self.next_plan(result, self._plans[result.ref])
             if isinstance(following, SyncPlan):
-                self._begin(outcome.ref, following)
+                self._begin(result.ref, following)
                 continue
             if following.failure:
-                self.fail(outcome.ref, following.failure, held=following.held)
-            self._end(outcome.ref)
+                self.fail(result.ref, following.failure, held=following.held)
+            self._end(result.ref)
 
     def _begin(self, ref: Ref, plan: SyncPlan) -> None:
         plan = replace(plan, asked=Asked.of(self.stored[ref]), accept_suspended=self.wave.accept_suspended)
@@ -151,10 +158,39 @@ def _shown(application: Object | None) -> Object | None:
     return bare and {key: value for key, value in bare.items() if key not in ("status", "operation")}
 
 
-class Delivery(Runner):
+class Prediction(Runner):
+    """Check mode cannot ask for a comparison, so it goes by the stored status. `changes` are those of the dry run."""
+
+    def __init__(
+        self, run: Run, wave: Wave, monitor: Monitor, stored: dict[Ref, Object], changes: dict[Ref, Change]
+    ) -> None:
+        super().__init__(run, wave, monitor, stored)
+        self._changes = changes
+        # What a real run would sync: its cluster is not done, or the stored status shows a fault.
+        self.due = set(refs_of(run.pending(wave)))
+
+    def write(self, goals: list[Goal]) -> list[Change | Failure]:
+        return [self.session.record(self._changes[goal.ref]) for goal in goals]
+
+    def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan | None:
+        if rewritten:
+            return None
+        state, pinned = self.monitor.state(ref), self._pinned(ref)
+        if ref in self.due or not state or state.commits == pinned:
+            return _sync_plan(self.wave, pinned if all(pinned) else ())
+        return None
+
+    def next_plan(self, result: SyncResult, plan: SyncPlan) -> SyncResult:
+        if result.failure:
+            self.due.add(result.ref)
+        return result
+
+
+class Deploy(Runner):
+    """Pins each source's commit, syncs to it, and keeps the wave's record."""
+
     def __init__(self, run: Run, wave: Wave, monitor: Monitor, stored: dict[Ref, Object]) -> None:
-        super().__init__(run.session, run.lock, wave, monitor, stored)
-        self._run = run
+        super().__init__(run, wave, monitor, stored)
         self._round = run.round
         self._record = run.round.waves[wave.name]
         self._targets = {target.cluster: target for target in run.layout.targets(wave)}
@@ -168,8 +204,8 @@ class Delivery(Runner):
         # With no cluster left, the wave would vouch for a commit that nothing runs.
         return len(self.failures) > self.wave.max_failures or len(self.failures) == len(self._targets)
 
-    def deliver(self) -> None:
-        self.run({name: self._goals(target) for name, target in self._targets.items()})
+    def deploy(self) -> None:
+        self.drive({name: self._goals(target) for name, target in self._targets.items()})
 
     def soak(self) -> None:
         deadline = Deadline(self.wave.soak)
@@ -179,8 +215,8 @@ class Delivery(Runner):
             dropped = self.monitor.soak(watched, deadline.remaining)
             if not dropped:
                 return
-            for outcome in dropped:
-                self.fail(outcome.ref, str(outcome.failure), held=_is_suspended(outcome.state))
+            for result in dropped:
+                self.fail(result.ref, str(result.failure), held=_is_suspended(result.state))
             self.checkpoint()
 
     def may_start(self) -> bool:
@@ -196,7 +232,7 @@ class Delivery(Runner):
         if self.changed.intersection(done):
             # What was just deployed has not been through the soak and the gate.
             self._record.state = STARTED
-        self._run.save()
+        super().checkpoint()
 
     def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan:
         if cluster in self._done_before and not rewritten:
@@ -204,21 +240,21 @@ class Delivery(Runner):
             return SyncPlan("refresh")
         return self._sync(ref) if all(self._pinned(ref)) else SyncPlan("refresh")
 
-    def next_plan(self, outcome: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
-        if plan.action == "sync" or outcome.gone or outcome.timed_out:
-            return outcome
+    def next_plan(self, result: SyncResult, plan: SyncPlan) -> SyncPlan | SyncResult:
+        if plan.action == "sync" or result.gone or result.timed_out:
+            return result
         if plan.action == "terminate":
-            return outcome if outcome.failure else sync_plan(self.wave, self._pinned(outcome.ref))
-        ref, keys = outcome.ref, source_keys(self.stored[outcome.ref]["spec"])
-        if outcome.failure:
+            return result if result.failure else _sync_plan(self.wave, self._pinned(result.ref))
+        ref, keys = result.ref, source_keys(self.stored[result.ref]["spec"])
+        if result.failure:
             # The branch's newest commit may be broken while the pinned one is fine.
-            return self._sync(ref) if all(self._pinned(ref)) else outcome
-        if keys and (len(outcome.commits) != len(keys) or not all(outcome.commits)):
-            return replace(outcome, failure=f"{ref}: Argo CD names no commit for one of its sources. Run again.")
-        for key, commit in zip(keys, outcome.commits, strict=False):
+            return self._sync(ref) if all(self._pinned(ref)) else result
+        if keys and (len(result.commits) != len(keys) or not all(result.commits)):
+            return replace(result, failure=f"{ref}: Argo CD names no commit for one of its sources. Run again.")
+        for key, commit in zip(keys, result.commits, strict=False):
             self._round.commits.setdefault(key, commit)
-        if ref in self._resting and outcome.state and _is_at_rest(outcome.state, self._pinned(ref), self.wave):
-            return outcome
+        if ref in self._resting and result.state and _is_at_rest(result.state, self._pinned(ref), self.wave):
+            return result
         return self._sync(ref)
 
     def _goals(self, target: Target) -> list[Resource]:
@@ -228,9 +264,6 @@ class Delivery(Runner):
         aside = partial(set_aside, self.session)
         return [with_snapshot(application, blank, self._record.matched, aside) for application in target.applications]
 
-    def _pinned(self, ref: Ref) -> Commits:
-        return self._round.pinned(source_keys(self.stored[ref]["spec"]))
-
     def _sync(self, ref: Ref) -> SyncPlan:
         state, pinned = self.monitor.state(ref), self._pinned(ref)
         running = state.operation if state and state.busy else None
@@ -239,7 +272,7 @@ class Delivery(Runner):
             if not (is_same_spec and same_revisions(pinned, running.commits)):
                 # An earlier round's sync would hold this one up, or go on to prune for a commit that was withdrawn.
                 return SyncPlan("terminate")
-        return sync_plan(self.wave, pinned)
+        return _sync_plan(self.wave, pinned)
 
     def warn_if_behind(self) -> None:
         for name in set(self.ended).difference(self.failures):
@@ -247,14 +280,14 @@ class Delivery(Runner):
                 state, pinned = self.monitor.state(ref), self._pinned(ref)
                 if state and pinned and state.commits != pinned:
                     self.session.warn(
-                        f"A source of the rollout '{self._run.rollout.name}' has moved on. This round keeps its "
+                        f"A source of the rollout '{self.run.rollout.name}' has moved on. This round keeps its "
                         f"commit, so Applications may be OutOfSync. A later run from the wave '{self._round.first}' "
                         "takes the new one."
                     )
                     return
 
 
-def sync_plan(wave: Wave, commits: Commits) -> SyncPlan:
+def _sync_plan(wave: Wave, commits: Commits) -> SyncPlan:
     return SyncPlan("sync", revisions=commits, prune=wave.prune, confirm_deletion=wave.confirm_deletion)
 
 

@@ -1,4 +1,4 @@
-"""What an Application was before a wave touched it. It is kept on the Application, so that it outlasts a kill. Pure."""
+"""What an Application was before a wave touched it. It is kept on the Application, so that it outlasts a kill."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from ..._base.errors import Conflict, Failure, Forbidden
 from ..._base.fields import Object, clone, dig, stated
 from ..._base.files import short_digest
+from ..._kube.batch import read_all
 from ..._kube.goals import OWNER, Resource, owner_of
 from ..._kube.kinds import SECRET
 from ..._kube.merge import read_record, write_record
@@ -22,7 +23,7 @@ from ..._model.application import commits_of, operation_of, sources_digest, sour
 from ..._model.kinds import APPLICATION, SNAPSHOT
 from ..._model.normalisation import normal_application_spec
 from ..._model.sync import INITIATOR
-from .layout import repository_of, source_keys
+from .layout import Target, refs_of, repository_of, source_keys
 
 # Well above what etcd stores, since JSON's escapes lengthen text.
 _MAX_BYTES = 2**24
@@ -216,6 +217,10 @@ def brief(application: Object) -> Object:
             ),
         }
     return application
+
+
+def read_applications(session: Session, targets: list[Target]) -> dict[Ref, Object]:
+    return read_all(session, refs_of(targets), brief)
 
 
 def owned_applications(session: Session, rollout: str, namespaces: Iterable[str | None]) -> dict[Ref, Object]:
