@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._features.applications.application_info import summary_of
-from ansible_collections.gitops.argocd.plugins.module_utils._model.application import state_of
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import application_of
 
 DATA = "cG9zdGdyZXM6czNjcmV0"
 CAUSE = 'Secret "db" is invalid: type: field is immutable'
@@ -23,6 +23,6 @@ def test_a_quoted_secret_is_left_out(patch):
     }
     application = {"metadata": {"name": "shop", "namespace": "argocd"}, "spec": {}, "status": status}
     summary = summary_of(application)
-    assert DATA not in f"{state_of(application)} {summary}"
+    assert DATA not in f"{application_of(application)} {summary}"
     assert summary["operation"]["message"].endswith(CAUSE)
     assert summary["conditions"][0]["message"].endswith(CAUSE)

@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._apps.tracker import Tracker
-from ansible_collections.gitops.argocd.plugins.module_utils._model.application import is_compared, state_of
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import application_of, is_compared
 from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import APPLICATION, REFRESH
 from ansible_collections.gitops.argocd.plugins.module_utils._model.sync import SyncPlan
 
@@ -31,7 +31,7 @@ class Story:
     def store(self, patch):
         self.app = merged(self.app, patch)
         self.app["metadata"]["resourceVersion"] = str(int(self.app["metadata"]["resourceVersion"]) + 1)
-        return state_of(self.app)
+        return application_of(self.app)
 
     def change(self, patch):
         self.tracker.see(self.store(patch))
@@ -74,7 +74,7 @@ def test_the_answer_to_an_earlier_refresh_request_is_not_believed():
 def test_an_event_from_before_our_request_does_not_answer_it():
     story = Story(SyncPlan("wait"))
     story.compare(commit=OLD)
-    earlier = state_of(story.app)
+    earlier = application_of(story.app)
     assert story.act() == "refresh"
     story.tracker.see(earlier)
     assert story.outcome is None
@@ -185,7 +185,7 @@ def test_a_state_is_small_whatever_the_status_holds():
     text = json.dumps(Story(SyncPlan(), status={"resources": resources}).app)
     assert len(text) > 20_000
     tracemalloc.start()
-    states = [state_of(json.loads(text)) for count in range(50)]
+    states = [application_of(json.loads(text)) for count in range(50)]
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

@@ -4,11 +4,11 @@ import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._apps.windows import closed_window
 from ansible_collections.gitops.argocd.plugins.module_utils._base.cron import parse_schedule
 from ansible_collections.gitops.argocd.plugins.module_utils._base.times import parse_duration
-from ansible_collections.gitops.argocd.plugins.module_utils._model.application import State
+from ansible_collections.gitops.argocd.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import APPLICATION
 from ansible_collections.gitops.argocd.plugins.module_utils._model.project import project_problems
 
-STATE = State(APPLICATION.ref("shop", "argocd"), destination={"name": "pro", "namespace": "web"})
+STATE = Application(APPLICATION.ref("shop", "argocd"), destination={"name": "pro", "namespace": "web"})
 # A Monday.
 NOW = datetime.fromisoformat("2024-07-01T10:30:00+00:00")
 

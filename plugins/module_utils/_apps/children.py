@@ -11,7 +11,7 @@ from .._base.threads import attempt_all
 from .._kube.objects import Ref, annotations_of, labels_of
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline
-from .._model.application import TRACKING_ID, State
+from .._model.application import TRACKING_ID, Application
 from .._model.kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from .._model.sync import SyncPlan, SyncResult
 from .applicationsets import wait_generated
@@ -63,7 +63,7 @@ class Family:
                 if (ref, child) not in self._known:
                     self._adopt(tracker.state, child)
 
-    def _adopt(self, parent: State, child: Ref) -> None:
+    def _adopt(self, parent: Application, child: Ref) -> None:
         self._known.add((parent.ref, child))
         if not _deploys_here(parent) and not _is_tracked(self._session.client.get(child), parent):
             return
@@ -82,7 +82,7 @@ def _ownership(app: Object) -> Object:
     return {"metadata": {key: app["metadata"].get(key) for key in ("name", "namespace", "ownerReferences")}}
 
 
-def settled_children(tracker: Tracker, state: State) -> tuple[Ref, ...]:
+def settled_children(tracker: Tracker, state: Application) -> tuple[Ref, ...]:
     """Those whose spec the parent is done with. An earlier look would judge a child by its previous spec."""
     if tracker.outcome:
         return () if tracker.outcome.failure else state.children
@@ -93,12 +93,11 @@ def settled_children(tracker: Tracker, state: State) -> tuple[Ref, ...]:
     return state.children if is_synced and not state.busy else ()
 
 
-def _deploys_here(parent: State) -> bool:
-    destination = parent.destination or {}
-    return destination.get("name") == LOCAL_NAME or destination.get("server", "").rstrip("/") == LOCAL_SERVER
+def _deploys_here(parent: Application) -> bool:
+    return parent.cluster_name == LOCAL_NAME or parent.server.rstrip("/") == LOCAL_SERVER
 
 
-def _is_tracked(child: Object | None, parent: State) -> bool:
+def _is_tracked(child: Object | None, parent: Application) -> bool:
     """A parent may deploy to another Argo CD's cluster, where a child has the name of an unrelated one here."""
     marks = {annotations_of(child).get(TRACKING_ID, "").partition(":")[0], *labels_of(child).values()}
     return not marks.isdisjoint((parent.ref.name, f"{parent.ref.namespace}_{parent.ref.name}"))

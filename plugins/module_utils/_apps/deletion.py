@@ -11,9 +11,9 @@ from .._base.fields import Object, dig, maps_at, same, stated, text_at
 from .._base.files import compact_json
 from .._kube.goals import Goal
 from .._kube.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
-from .._kube.objects import Kind, Ref, annotations_of, condition, is_deleting, labels_of
+from .._kube.objects import Ref, annotations_of, condition, is_deleting, labels_of
 from .._kube.session import Change, Session
-from .._model.application import cascades, takes_workloads
+from .._model.application import Application
 from .._model.generators import Clusters, Regeneration, expand, reads_clusters
 from .._model.kinds import (
     APPLICATION,
@@ -27,7 +27,6 @@ from .._model.kinds import (
 from .._task.options import Options, option
 
 _KEEPING_POLICIES = ("create-only", "create-update")
-_CHILD_KINDS = {kind.name: kind for kind in (APPLICATION, APPLICATION_SET)}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -55,8 +54,7 @@ class Consent:
 
 @dataclass(frozen=True)
 class Loss:
-    # Cut down by `_trimmed`.
-    application: Object
+    application: Application
     # The set that deletes it, or that deletes its parent.
     cause: Ref
     # False where only Argo CD can tell what the set generates.
@@ -73,23 +71,22 @@ class Forecast:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._applications: dict[str | None, dict[Ref, Object]] = {}
+        self._applications: dict[str | None, dict[Ref, Application]] = {}
         self._generated: dict[Ref, list[Ref]] = defaultdict(list)
         self._secrets: dict[str, list[Object]] = {}
         self._sets: dict[str, list[Object]] = {}
 
-    def applications(self, namespace: str | None) -> dict[Ref, Object]:
+    def applications(self, namespace: str | None) -> dict[Ref, Application]:
         """Those that are not being deleted."""
         if namespace not in self._applications:
-            found = self.session.client.list(APPLICATION, namespace, trim=_trimmed)
-            live = {APPLICATION.ref_of(obj): obj for obj in found if not is_deleting(obj)}
-            for ref, obj in live.items():
-                for name in _sets_of(obj):
+            live = {one.ref: one for one in list_applications(self.session, namespace) if not one.deleting}
+            for ref, one in live.items():
+                for name in one.applicationsets:
                     self._generated[APPLICATION_SET.ref(name, namespace)].append(ref)
             self._applications[namespace] = live
         return self._applications[namespace]
 
-    def generated_by(self, ref: Ref) -> dict[Ref, Object]:
+    def generated_by(self, ref: Ref) -> dict[Ref, Application]:
         applications = self.applications(ref.namespace)
         return {one: applications[one] for one in self._generated[ref]}
 
@@ -100,7 +97,7 @@ class Forecast:
         if cascade is False:
             return {}
         generated = self.generated_by(ref)
-        if cascade is None and (at_risk := [one.name for one, obj in generated.items() if takes_workloads(obj)]):
+        if cascade is None and (at_risk := [one.name for one, obj in generated.items() if obj.takes_workloads]):
             raise Failure(
                 f"Deleting {ref} would also delete its Applications and all that they deployed: {listing(at_risk)}. "
                 "Set 'cascade: true' to accept that, or 'cascade: false' to keep the Applications and their workloads."
@@ -136,7 +133,7 @@ class Forecast:
         for obj in sets:
             comparison = Regeneration(expand(obj["spec"], old), expand(obj["spec"], new), at_once=len(changed) == 1)
             losses |= self._dropped(namespace, obj, obj["spec"], comparison)
-        return {ref: loss for ref, loss in losses.items() if belongs_to(namespace, loss.application)}
+        return {ref: loss for ref, loss in losses.items() if loss.application.belongs_to(namespace)}
 
     def _of_edit(self, namespace: str, stored: Object, spec: Object, changed: Mapping[Ref, Object | None]) -> Losses:
         home = stored["metadata"]["namespace"]
@@ -159,7 +156,7 @@ class Forecast:
         cause = APPLICATION_SET.ref_of(stored)
         losses = {}
         for ref, obj in self.generated_by(cause).items():
-            destination = text_at(obj, "spec", "destination", "server") or text_at(obj, "spec", "destination", "name")
+            destination = obj.server or obj.cluster_name
             if comparison.may_drop(ref.name, destination):
                 clusters = comparison.clusters_behind(ref.name, destination)
                 losses[ref] = Loss(obj, cause, comparison.surely_drops(ref.name), clusters)
@@ -189,26 +186,25 @@ class Forecast:
         queue = list(losses)
         for ref in queue:
             parent = losses[ref]
-            for child, obj in (
-                self._children(parent.application) if ref == forced or cascades(parent.application) else ()
-            ):
+            if ref != forced and not parent.application.cascades:
+                continue
+            for child, obj in self._children(parent.application):
                 if child not in losses:
                     losses[child] = replace(parent, application=obj)
                     queue.append(child)
         return losses
 
-    def _children(self, parent: Object) -> Iterable[tuple[Ref, Object]]:
-        if text_at(parent, "spec", "destination", "server").rstrip("/") not in ("", LOCAL_SERVER):
+    def _children(self, parent: Application) -> Iterable[tuple[Ref, Application]]:
+        if parent.server.rstrip("/") not in ("", LOCAL_SERVER):
             return
-        for entry in maps_at(parent, "status", "resources"):
-            ref = _CHILD_KINDS[entry["kind"]].ref(entry["name"], entry["namespace"])
+        for ref in parent.dependents:
             try:
                 applications = self.applications(ref.namespace)
             except Forbidden:
-                applications = {ref: ref.blank()} if ref.kind == APPLICATION else {}
+                applications = {ref: Application(ref)} if ref.kind == APPLICATION else {}
             if ref.kind == APPLICATION_SET and applications:
                 yield from self.generated_by(ref).items()
-            elif ref in applications and "Delete=false" not in "".join(annotations_of(applications[ref]).values()):
+            elif ref in applications and "Delete=false" not in applications[ref].options_as_child:
                 yield ref, applications[ref]
 
     def _clusters(self, namespace: str, changed: Mapping[Ref, Object | None]) -> Clusters:
@@ -220,9 +216,9 @@ class Forecast:
     def _all_sets(self, namespace: str) -> list[Object]:
         if namespace not in self._sets:
             try:
-                self._sets[namespace] = list_widely(self.session, APPLICATION_SET, namespace)
+                self._sets[namespace] = list_applicationsets(self.session, namespace)
             except Forbidden:
-                if any(map(_sets_of, self.applications(namespace).values())):
+                if any(one.applicationsets for one in self.applications(namespace).values()):
                     raise
                 self._sets[namespace] = []
         return self._sets[namespace]
@@ -236,7 +232,7 @@ class Forecast:
 
 def check_consent(losses: Losses, namespace: str, consent: Consent, change: str = "This change") -> None:
     """Argo CD decides about the workloads by the finalizers, so 'cascade: false' cannot keep them here."""
-    harmful = [loss for loss in losses.values() if takes_workloads(loss.application)]
+    harmful = [loss for loss in losses.values() if loss.application.takes_workloads]
     if harmful and not consent.cascade:
         names = sorted(ref.name_from(namespace) for ref in losses)
         sets = listing(sorted({loss.cause.name for loss in harmful}))
@@ -267,48 +263,48 @@ def foreseen(session: Session, losses: Losses) -> dict[Ref, Change]:
     if doubtful := [ref.name for ref, loss in losses.items() if not loss.is_certain]:
         session.warn(f"Only Argo CD can tell whether it deletes these Applications: {listing(sorted(doubtful), 20)}.")
     return {
-        ref: session.record(Change(ref, loss.application, None, changed=True))
+        ref: session.record(Change(ref, _shown(loss.application), None, changed=True))
         for ref, loss in losses.items()
         if loss.is_certain
     }
 
 
-def belongs_to(namespace: str, application: Object) -> bool:
-    return namespace in (application["metadata"]["namespace"], dig(application, "status", "controllerNamespace"))
+def _shown(application: Application) -> Object:
+    """What decides how it goes."""
+    blank = application.ref.blank()
+    blank["metadata"].update(
+        finalizers=list(application.finalizers),
+        ownerReferences=list(application.owners),
+        annotations=stated(**{SYNC_OPTIONS: application.options_as_child or None}),
+    )
+    return {**blank, "spec": {"destination": application.destination or {}}}
 
 
-def list_widely(session: Session, kind: Kind, namespace: str) -> list[Object]:
+def list_applications(session: Session, namespace: str | None = None) -> list[Application]:
+    """Their outlines."""
+    return [item["outline"] for item in session.client.list(APPLICATION, namespace, trim=outlined)]
+
+
+def outlined(application: Object) -> Object:
+    """A trim."""
+    metadata = {key: application["metadata"][key] for key in ("name", "namespace")}
+    return {"metadata": metadata, "outline": Application.outline(application)}
+
+
+def instance_applications(session: Session, namespace: str) -> list[Application]:
     """In the whole cluster, or in the namespace for a user who may not."""
-    trim = _trimmed if kind == APPLICATION else None
     try:
-        return session.client.list(kind, trim=trim)
+        return [one for one in list_applications(session) if one.belongs_to(namespace)]
     except Forbidden:
-        return session.client.list(kind, namespace, trim=trim)
+        return list_applications(session, namespace)
 
 
-def _trimmed(application: Object) -> Object:
-    metadata = application["metadata"]
-    kept = {
-        key: metadata.get(key) for key in ("name", "namespace", "finalizers", "ownerReferences", "deletionTimestamp")
-    }
-    options = {key: value for key, value in annotations_of(application).items() if key == SYNC_OPTIONS}
-    children = [
-        {key: entry[key] for key in ("kind", "name", "namespace")}
-        for entry in maps_at(application, "status", "resources")
-        if entry.get("group") == APPLICATION.group and entry.get("kind") in _CHILD_KINDS and entry.get("namespace")
-    ]
-    return {
-        "apiVersion": APPLICATION.api_version,
-        "kind": APPLICATION.name,
-        "metadata": stated(**kept, annotations=options),
-        "spec": {"destination": dig(application, "spec", "destination", default={})},
-        "status": {"controllerNamespace": dig(application, "status", "controllerNamespace"), "resources": children},
-    }
-
-
-def _sets_of(application: Object) -> list[str]:
-    owners = maps_at(application, "metadata", "ownerReferences")
-    return [owner["name"] for owner in owners if owner["kind"] == APPLICATION_SET.name]
+def list_applicationsets(session: Session, namespace: str) -> list[Object]:
+    """In the whole cluster, or in the namespace for a user who may not."""
+    try:
+        return session.client.list(APPLICATION_SET)
+    except Forbidden:
+        return session.client.list(APPLICATION_SET, namespace)
 
 
 def is_same_cluster(before: Object | None, after: Object | None) -> bool:

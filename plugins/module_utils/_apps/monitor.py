@@ -6,22 +6,22 @@ Entry points, from the simplest:
         For `wait: true`. Raises a Failure, with `result`, unless all become Synced and Healthy with the written spec.
 
     with Monitor(session, refs) as monitor:        # `refs` only choose the namespaces to watch
-        monitor.run({ref: Plan("refresh")}, deadline)[ref].commits      # what a fresh comparison resolves
+        monitor.run({ref: SyncPlan("refresh")}, deadline)[ref].commits  # what a fresh comparison resolves
 
-        monitor.start(ref, Plan(revisions=commits), deadline)           # whenever the caller chooses
+        monitor.start(ref, SyncPlan(revisions=commits), deadline)       # whenever the caller chooses
         while monitor.active:
             for outcome in monitor.step():          # blocks until at least one has ended
                 ...                                 # outcome.failure is None, or a whole message
 
-        dropped = monitor.soak(refs, seconds)       # failed Outcomes, as soon as one loses its health
+        dropped = monitor.soak(refs, seconds)       # failed results, as soon as one loses its health
 
 Around a write of specs: `windows.check_windows` and `owners.check_not_generated` before it, `owners.undone_by_owners`
-after it, and then `Plan(asked=Asked.of(change.after))`, so that no other spec is taken for the written one.
+after it, then `SyncPlan(asked=Asked.of(change.after))`, so that no other spec is taken for the written one.
 
-A failure of one Application is an Outcome and stops no other. An Application may be written while the Monitor is open,
+A failure of one Application is a SyncResult and stops no other. An Application may be written while the Monitor is open,
 and started again once it has ended. Each has the Deadline that it was started with. Operations are recorded as changes
 of the session; refreshes are not. In check mode nothing is written or awaited: outcomes predict from the stored status,
-and an absent Application is `gone`. `monitor.state(ref)` is the last State seen. See plan.py for Plan and Outcome.
+and an absent Application is `gone`. `monitor.state(ref)` is the Application as last seen.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ from .._kube.requester import BUSY
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline
 from .._kube.watch import Watch
-from .._model.application import State, state_of
+from .._model.application import Application, application_of
 from .._model.kinds import APPLICATION
 from .._model.sync import SyncPlan, SyncResult, losses, spoilt
 from .tracker import Purpose, Tracker, Write
@@ -74,8 +74,8 @@ class Monitor:
     ) -> None:
         """`selected` narrows states to some resources, in the Applications that `selected_in` accepts, or in all."""
 
-        def read(app: Object) -> State:
-            return state_of(app, selected if selected_in is None or selected_in(app) else (), history=history)
+        def read(app: Object) -> Application:
+            return application_of(app, selected if selected_in is None or selected_in(app) else (), history=history)
 
         self.view = View(session, read)
         self.trackers: dict[Ref, Tracker] = {}
@@ -109,7 +109,7 @@ class Monitor:
         """How many were started and have not come out of `step` yet."""
         return len(self._deadlines)
 
-    def state(self, ref: Ref) -> State | None:
+    def state(self, ref: Ref) -> Application | None:
         return self.view.get(ref)
 
     def cover(self, ref: Ref) -> None:
@@ -177,14 +177,14 @@ class Monitor:
         refreshed = self.run(plans, Deadline(_LAST_LOOK))
         return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed], lenient)
 
-    def _closed_window(self, state: State, manual: bool) -> str | None:
+    def _closed_window(self, state: Application, manual: bool) -> str | None:
         try:
             return self._windows.closed(state, manual)
         except Failure:
             # An outage ends no Application. The controller enforces windows too.
             return None
 
-    def _receive(self, timeout: float) -> list[tuple[Ref, State | None]]:
+    def _receive(self, timeout: float) -> list[tuple[Ref, Application | None]]:
         changes = self.view.changes(min(timeout, _PAUSE))
         self._deliver(changes)
         now = time.monotonic()
@@ -202,7 +202,7 @@ class Monitor:
         if writes:
             self._write_all(writes)
 
-    def _deliver(self, changes: list[tuple[Ref, State | None]]) -> None:
+    def _deliver(self, changes: list[tuple[Ref, Application | None]]) -> None:
         for ref, state in changes:
             self._due[ref] = None
             if tracker := self.trackers.get(ref):
@@ -254,7 +254,7 @@ class Monitor:
         replies = attempt_all(partial(self._send, outages), [write for tracker, write in writes])
         self._outage = str(outages[0]) if outages else None
         for (tracker, write), reply in zip(writes, replies, strict=True):
-            if isinstance(reply, State):
+            if isinstance(reply, Application):
                 tracker.wrote(write, reply)
                 self._due[tracker.ref] = None
             elif isinstance(reply, NotFound):
@@ -270,7 +270,7 @@ class Monitor:
             else:
                 tracker.fail(str(reply), "", diagnose=False)
 
-    def _send(self, outages: list[Failure], write: Write) -> State:
+    def _send(self, outages: list[Failure], write: Write) -> Application:
         if outages:
             # Each further write would wait for the same answer.
             raise outages[0]
@@ -318,7 +318,7 @@ def _change(write: Write) -> Change:
 
 
 class View:
-    def __init__(self, session: Session, read: Callable[[Object], State]) -> None:
+    def __init__(self, session: Session, read: Callable[[Object], Application]) -> None:
         self._session = session
         self._read = read
         self._watches: dict[str | None, Watch] = {}
@@ -341,14 +341,14 @@ class View:
     def outage(self) -> str | None:
         return next((watch.outage for watch in self._watches.values() if watch.outage), None)
 
-    def get(self, ref: Ref) -> State | None:
+    def get(self, ref: Ref) -> Application | None:
         watch = self._watches.get(ref.namespace)
         return _state(watch.objects.get(ref)) if watch else None
 
-    def states(self, namespace: str | None) -> Iterator[State]:
+    def states(self, namespace: str | None) -> Iterator[Application]:
         return (obj["state"] for obj in self._watches[namespace].objects.values())
 
-    def changes(self, timeout: float) -> list[tuple[Ref, State | None]]:
+    def changes(self, timeout: float) -> list[tuple[Ref, Application | None]]:
         """Every version since the last call, in order. None is a deletion."""
         if not self._watches:
             time.sleep(max(0.0, timeout))
@@ -362,7 +362,7 @@ class View:
         }
 
 
-def _state(obj: Object | None) -> State | None:
+def _state(obj: Object | None) -> Application | None:
     return obj["state"] if obj else None
 
 

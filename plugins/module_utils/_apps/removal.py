@@ -11,7 +11,7 @@ from .._base.fields import Object, clone, dig, same
 from .._kube.batch import ChangeSet, read_all, reconcile_all
 from .._kube.goals import Edit, Goal, absent, unless_adopted
 from .._kube.merge import merge
-from .._kube.objects import Kind, Ref, annotations_of, is_deleting
+from .._kube.objects import Kind, Ref, is_deleting
 from .._kube.reconcile import reconcile
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, wait_until
@@ -19,9 +19,9 @@ from .._model.application import (
     DELETION_APPROVED,
     FINALIZER,
     HOOK_FINALIZERS,
+    Application,
     cascades,
     drop_finalizers,
-    resource_name,
     set_cascade,
     takes_workloads,
 )
@@ -29,7 +29,7 @@ from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 from .._model.project import uses
 from .._model.status import is_approved
 from .applicationsets import wait_generated
-from .deletion import Consent, Forecast, Losses, foreseen
+from .deletion import Consent, Forecast, Losses, foreseen, outlined
 from .project_users import applications_near
 
 _RETRIES = 3
@@ -56,31 +56,34 @@ class Removal:
         return unless_adopted(absent(ref), self.stored.get(ref))
 
     def carry_out(self, deadline: Deadline) -> ChangeSet:
-        outcome = ChangeSet()
+        change_set = ChangeSet()
         for ref in self.of_kind(APPLICATION_SET):
             try:
                 if self.unwanted[ref].cascade is False:
-                    outcome.changes[ref] = delete_set_alone(self.session, ref, self.stored)
+                    change_set.changes[ref] = delete_set_alone(self.session, ref, self.stored)
                 else:
-                    outcome.changes[ref] = reconcile(self.session, self._deletion(ref), self.stored)
+                    change_set.changes[ref] = reconcile(self.session, self._deletion(ref), self.stored)
             except Failure as failure:
-                outcome.errors[ref] = failure
+                change_set.errors[ref] = failure
         choices = {ref: self.unwanted[ref].cascade for ref in self.of_kind(APPLICATION)}
-        if choices and not outcome.errors:
-            _add(outcome, delete_applications(self.session, choices, self.stored))
+        if choices and not change_set.errors:
+            _add(change_set, delete_applications(self.session, choices, self.stored))
             confirmed = [ref for ref in choices if ref in self.stored and self.unwanted[ref].confirm_deletion]
             confirm_deletions(self.session, confirmed)
-        if not outcome.errors:
-            outcome.changes = {**foreseen(self.session, self.losses), **outcome.changes}
+        if not change_set.errors:
+            change_set.changes = {**foreseen(self.session, self.losses), **change_set.changes}
         projects = self.of_kind(PROJECT)
-        if projects and not outcome.errors:
+        if projects and not change_set.errors:
             try:
                 wait_applications_gone(self.session, deadline, self.blocking)
             except Failure as failure:
-                outcome.errors[projects[0]] = failure
+                change_set.errors[projects[0]] = failure
             else:
-                _add(outcome, reconcile_all(self.session, [self._deletion(ref) for ref in projects], known=self.stored))
-        return outcome
+                _add(
+                    change_set,
+                    reconcile_all(self.session, [self._deletion(ref) for ref in projects], known=self.stored),
+                )
+        return change_set
 
 
 def plan_removal(
@@ -146,18 +149,18 @@ def wait_applications_gone(session: Session, deadline: Deadline, refs: Sequence[
     wait_until(session, deadline, pending)
 
 
-def _add(outcome: ChangeSet, more: ChangeSet) -> None:
-    outcome.changes.update(more.changes)
-    outcome.errors.update(more.errors)
+def _add(change_set: ChangeSet, more: ChangeSet) -> None:
+    change_set.changes.update(more.changes)
+    change_set.errors.update(more.errors)
 
 
 def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal], dropped: Collection[Ref]) -> None:
     applications = applications_near(removal.session, [removal.stored[ref] for ref in projects])
-    leaving = {ref for ref, obj in applications.items() if is_deleting(obj)}
+    leaving = {ref for ref, obj in applications.items() if obj.deleting}
     leaving.update(removal.of_kind(APPLICATION), removal.losses, dropped)
     for goal in goals:
-        if goal.ref.kind == APPLICATION:
-            applications[goal.ref] = goal.wanted(removal.stored.get(goal.ref)) or {}
+        if goal.ref.kind == APPLICATION and (wanted := goal.wanted(removal.stored.get(goal.ref))):
+            applications[goal.ref] = Application.outline(wanted)
     for project in projects:
         users = [ref for ref, obj in applications.items() if uses(obj, removal.stored[project])]
         removal.blocking += [ref for ref in users if ref in leaving]
@@ -190,16 +193,19 @@ def delete_applications(session: Session, choices: Mapping[Ref, bool | None], kn
     """Deletes each Application with its `cascade`. If one lacks a choice that it needs, none is touched."""
     for ref, cascade in choices.items():
         check_cascade_stated(ref, known.get(ref), cascade)
-    outcome = _prepare_and_delete(session, choices, known, known)
+    change_set = _prepare_and_delete(session, choices, known, known)
     for _attempt in range(_RETRIES):
         # Each refresh puts the hooks' finalizers back.
-        again = {ref: choices[ref] for ref, error in outcome.errors.items() if isinstance(error, _FinalizerBack)}
+        again = {ref: choices[ref] for ref, error in change_set.errors.items() if isinstance(error, _FinalizerBack)}
         if not again:
             break
         retried = _prepare_and_delete(session, again, read_all(session, again), known)
-        outcome.changes.update(retried.changes)
-        outcome.errors = {**{ref: one for ref, one in outcome.errors.items() if ref not in again}, **retried.errors}
-    return outcome
+        change_set.changes.update(retried.changes)
+        change_set.errors = {
+            **{ref: one for ref, one in change_set.errors.items() if ref not in again},
+            **retried.errors,
+        }
+    return change_set
 
 
 def _prepare_and_delete(
@@ -211,11 +217,11 @@ def _prepare_and_delete(
         return preparation
     stored = {ref: change.after for ref, change in preparation.changes.items() if change.after}
     edits = [Edit(ref, partial(_deleted, ref, cascade)) for ref, cascade in choices.items()]
-    outcome = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=stored)
+    change_set = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=stored)
     for ref, change in preparation.changes.items():
-        if change.changed and ref in outcome.changes:
-            outcome.changes[ref] = Change(ref, change.before, None, changed=True)
-    return outcome
+        if change.changed and ref in change_set.changes:
+            change_set.changes[ref] = Change(ref, change.before, None, changed=True)
+    return change_set
 
 
 def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
@@ -239,20 +245,20 @@ def _deleted(ref: Ref, cascade: bool | None, application: Object | None) -> None
 def check_confirmations(
     session: Session,
     choices: Mapping[Ref, bool | None],
-    known: Mapping[Ref, Object] | None = None,
+    known: Mapping[Ref, Application] | None = None,
     *,
     waits: bool = True,
 ) -> None:
     """Before deleting these Applications, each with its `cascade`, where the task does not confirm.
 
     Raises if one would be held. A task that does not wait only warns, since a person may confirm in Argo CD.
-    `known` holds them as just read, with the trim `with_guarded_resources`.
+    `known` holds them as just read.
     """
     cascading = [ref for ref, cascade in choices.items() if ref.kind == APPLICATION and cascade is not False]
-    stored = read_all(session, cascading, with_guarded_resources) if known is None else known
+    stored = _read_outlines(session, cascading) if known is None else known
     errors = [
         f"Argo CD deletes nothing of {ref} until that is confirmed, because of Delete=confirm or Prune=confirm on "
-        f"{listing(_guarded(stored[ref]))}. Set 'confirm_deletion: true', or 'cascade: false' to keep the workloads."
+        f"{stored[ref].guarded}. Set 'confirm_deletion: true', or 'cascade: false' to keep the workloads."
         for ref in cascading
         if ref in stored and _is_held(stored[ref], choices[ref])
     ]
@@ -264,30 +270,19 @@ def check_confirmations(
 
 def confirm_deletions(session: Session, refs: Iterable[Ref]) -> None:
     """After deleting these Applications, where the task confirms."""
-    stored = read_all(session, [ref for ref in refs if ref.kind == APPLICATION], with_guarded_resources)
+    stored = _read_outlines(session, [ref for ref in refs if ref.kind == APPLICATION])
     held = [ref for ref, application in stored.items() if _is_held(application, None)]
     reconcile_all(session, [Edit(ref, _approved) for ref in held]).raise_errors()
 
 
-def with_guarded_resources(application: Object) -> Object:
-    """A trim. Of the status it keeps the resources whose deletion needs confirming."""
-    guarded = [
-        item
-        for item in dig(application.pop("status", None), "resources", default=[])
-        if item.get("requiresDeletionConfirmation") and dig(item, "health", "status") != "Missing"
-    ]
-    return {**application, "status": {"resources": guarded}} if guarded else application
+def _read_outlines(session: Session, refs: Iterable[Ref]) -> dict[Ref, Application]:
+    return {ref: item["outline"] for ref, item in read_all(session, refs, outlined).items()}
 
 
-def _guarded(application: Object) -> list[str]:
-    return [resource_name(item) for item in dig(application, "status", "resources", default=[])]
-
-
-def _is_held(application: Object, cascade: bool | None) -> bool:
-    since = dig(application, "metadata", "deletionTimestamp", default="")
-    takes_workloads = (cascade and not since) or cascades(application)
-    approved_at = annotations_of(application).get(DELETION_APPROVED, "")
-    return bool(takes_workloads and _guarded(application)) and not is_approved(approved_at, since)
+def _is_held(application: Application, cascade: bool | None) -> bool:
+    is_cascading = (cascade and not application.deleting) or application.cascades
+    is_confirmed = is_approved(application.deletion_approved, application.deletion_timestamp)
+    return bool(is_cascading and application.guarded) and not is_confirmed
 
 
 def _approved(application: Object | None) -> Object | None:

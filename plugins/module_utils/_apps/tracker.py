@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from .._base.fields import Object
 from .._kube.objects import Ref
-from .._model.application import DELETION_APPROVED, HYDRATE, State, commits_of, sources_digest
+from .._model.application import DELETION_APPROVED, HYDRATE, Application, commits_of, sources_digest
 from .._model.kinds import REFRESH
 from .._model.status import (
     RECHECK,
@@ -48,7 +48,7 @@ from .._model.sync import (
 )
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
-WindowCheck = Callable[[State, bool], str | None]  # pylint: disable=unsupported-binary-operation
+WindowCheck = Callable[[Application, bool], str | None]  # pylint: disable=unsupported-binary-operation
 
 
 class Stage(enum.Enum):
@@ -77,7 +77,7 @@ class Purpose(enum.Enum):
 class Write:
     """A merge patch that holds only for the version in `seen`."""
 
-    seen: State
+    seen: Application
     patch: Object
     purpose: Purpose = Purpose.OPERATION
 
@@ -90,7 +90,7 @@ class Tracker:
     def __init__(self, ref: Ref, plan: SyncPlan, closed_window: WindowCheck) -> None:
         self.ref = ref
         self.plan = plan
-        self.state: State | None = None
+        self.state: Application | None = None
         self.outcome: SyncResult | None = None
         self.stage = Stage.OBSERVING if plan.action == "wait" else Stage.DECIDING
         self.comparison = Comparison.STALE
@@ -116,7 +116,7 @@ class Tracker:
         self._superseded_by: str | None = None
         self._doubted: Verdict | None = None
 
-    def see(self, state: State) -> None:
+    def see(self, state: Application) -> None:
         """Takes every version in order, so that an operation's end is not missed when another follows at once."""
         before, asked = self.state, self.plan.asked
         if (before and state.version <= before.version) or (asked and state.version < asked.version):
@@ -142,18 +142,18 @@ class Tracker:
         if self.written and self.plan.action != "terminate":
             self._follow_operation(state)
 
-    def _outdates_comparison(self, before: State, state: State) -> bool:
+    def _outdates_comparison(self, before: Application, state: Application) -> bool:
         operated = before.busy != state.busy or before.operation != state.operation
         is_other_source = (before.exact_digest, before.hydration) != (state.exact_digest, state.hydration)
         return is_other_source or (operated and self.plan.action != "refresh")
 
-    def _settle_unanswered(self, write: Write, state: State) -> None:
+    def _settle_unanswered(self, write: Write, state: Application) -> None:
         """Only an untouched operation proves that the write was lost. In doubt, there is no second one."""
         self._unanswered = None
         if (state.busy, state.operation) != (write.seen.busy, write.seen.operation):
             self._begin(write)
 
-    def _follow_operation(self, state: State) -> None:
+    def _follow_operation(self, state: Application) -> None:
         operation = state.operation
         if operation is None or operation.id != self.operation_id:
             if operation is not None or self.stage is Stage.OPERATING:
@@ -165,7 +165,7 @@ class Tracker:
             self._expected = replace(self._expected, commits=operation.commits)
             self.stage = Stage.OBSERVING
 
-    def wrote(self, write: Write, stored: State) -> None:
+    def wrote(self, write: Write, stored: Application) -> None:
         if write.purpose is Purpose.REFRESH:
             self.comparison, self._has_asked_hydrator = Comparison.REQUESTED, True
         elif write.purpose is Purpose.CONFIRMATION:
@@ -199,7 +199,7 @@ class Tracker:
             self.fail(str(refusal), refusal.advice)
             return None
 
-    def _advance(self, state: State, now: float) -> Write | None:
+    def _advance(self, state: Application, now: float) -> Write | None:
         action = self.plan.action
         if action == "terminate":
             return self._terminate(state)
@@ -227,12 +227,12 @@ class Tracker:
         self._weigh(judge(state, self._expected) if self.plan.wait else Verdict(Judgement.DONE), now)
         return None
 
-    def _is_passed_over(self, state: State) -> bool:
+    def _is_passed_over(self, state: Application) -> bool:
         if not self.plan.completes_auto_sync or self.written or not state.auto_sync:
             return False
         return state.compared and state.in_sync and not has_released_sources(state)
 
-    def _await_operation(self, state: State, now: float) -> Write | None:
+    def _await_operation(self, state: Application, now: float) -> Write | None:
         if self.plan.confirm_deletion and awaits_confirmation(state):
             return _confirmation(state)
         initiator = state.operation.initiator if state.operation else ""
@@ -260,7 +260,7 @@ class Tracker:
             self.alarm = now + seconds
         return now >= self._stall[1]
 
-    def _refresh(self, state: State) -> Write | None:
+    def _refresh(self, state: Application) -> Write | None:
         if self._doubted is None:
             self.waiting_for = awaited_refresh(state)
         # The comparison that answers an earlier request may have begun before the change that matters here.
@@ -276,7 +276,7 @@ class Tracker:
     def reminder(self) -> Write | None:
         """For a silent controller. It can overlook a write that follows its own at once, until the next change."""
         state = self.state
-        if self.outcome or state is None or state.ignored:
+        if self.outcome or state is None or state.paused:
             return None
         is_pending = state.operation is not None and state.busy and not state.operation.phase
         if state.refresh != "normal" and (state.refreshing or not is_pending):
@@ -285,7 +285,7 @@ class Tracker:
         annotations = {REFRESH: "again" if state.refreshing else "normal"}
         return Write(state, {"metadata": {"annotations": annotations}}, Purpose.REMINDER)
 
-    def _decide(self, state: State) -> Write | None:
+    def _decide(self, state: Application) -> Write | None:
         if self.plan.action == "rollback":
             entry = rollback_entry(state, self.plan)
             request = rollback_request(state, self.plan, entry)
@@ -310,7 +310,7 @@ class Tracker:
         # The controller merges into the old state, so whatever that held would leak into this operation.
         return Write(state, {"operation": operation, "status": {"operationState": None}})
 
-    def _terminate(self, state: State) -> Write | None:
+    def _terminate(self, state: Application) -> Write | None:
         operation = state.operation
         first = self.written.seen.operation if self.written else operation
         if not state.busy or not operation or not first or first.started_at != operation.started_at:
@@ -402,7 +402,7 @@ class Tracker:
         return SyncResult(self.ref, state, commits, changed=changed, superseded_by=self._superseded_by)
 
 
-def _confirmation(state: State) -> Write:
+def _confirmation(state: Application) -> Write:
     """With the operation's own time, it holds whatever our clock says, and for no later operation."""
     started_at = state.operation.started_at if state.operation else ""
     return Write(state, {"metadata": {"annotations": {DELETION_APPROVED: started_at}}}, Purpose.CONFIRMATION)

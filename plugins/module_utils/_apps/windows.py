@@ -14,8 +14,8 @@ from .._base.times import parse_duration
 from .._kube.kinds import CONFIG_MAP
 from .._kube.objects import Ref
 from .._kube.session import Session
-from .._model.application import State
-from .._model.kinds import APPLICATION, PROJECT, SETTINGS_MAP
+from .._model.application import Application
+from .._model.kinds import PROJECT, SETTINGS_MAP
 from .._model.patterns import glob_matches
 from .._model.project import global_entries, inherited_from
 
@@ -34,12 +34,8 @@ def check_windows(
     windows = Windows(session)
     held: dict[str, list[str]] = {}
     for application in applications:
-        state = State(
-            APPLICATION.ref_of(application),
-            project=dig(application, "spec", "project") or "default",
-            destination=dig(application, "spec", "destination"),
-            controller_namespace=namespace or dig(application, "status", "controllerNamespace"),
-        )
+        state = Application.outline(application)
+        state.controller_namespace = namespace or state.controller_namespace
         if reason := windows.closed(state, manual):
             held.setdefault(reason, []).append(state.ref.name)
     if held:
@@ -57,7 +53,7 @@ class Windows:
         self._windows: dict[Ref, list[Object]] = {}
         self._expiry = 0.0
 
-    def closed(self, state: State, manual: bool) -> str | None:
+    def closed(self, state: Application, manual: bool) -> str | None:
         if time.monotonic() > self._expiry:
             self._objects, self._windows, self._expiry = {}, {}, time.monotonic() + _REMEMBERED_SECONDS
         ref = PROJECT.ref(state.project, state.controller_namespace or state.ref.namespace)
@@ -89,7 +85,7 @@ class Windows:
         return self._objects[ref]
 
 
-def closed_window(windows: Sequence[Object], state: State, now: datetime, *, manual: bool) -> str | None:
+def closed_window(windows: Sequence[Object], state: Application, now: datetime, *, manual: bool) -> str | None:
     """Why the windows forbid a sync now, if they do. Pure."""
     matching = [window for window in windows if _applies(window, state)]
     try:
@@ -113,12 +109,11 @@ def _is_active(window: Object, now: datetime) -> bool:
     return parse_window_schedule(window["schedule"]).fired_within(parse_duration(window["duration"]), now, zone)
 
 
-def _applies(window: Object, state: State) -> bool:
-    destination = state.destination or {}
+def _applies(window: Object, state: Application) -> bool:
     subjects = {
         "applications": [state.ref.name],
-        "clusters": [destination[key] for key in ("name", "server") if destination.get(key)],
-        "namespaces": [destination.get("namespace") or ""],
+        "clusters": [text for text in (state.cluster_name, state.server) if text],
+        "namespaces": [state.dest_namespace],
     }
     matches = [
         any(glob_matches(pattern, text) for pattern in window[key] for text in texts)

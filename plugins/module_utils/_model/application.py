@@ -1,17 +1,19 @@
-"""An Application cut down to what a sync or a wait needs. Its size does not grow with the Application's."""
+"""An Application as it was read, and the rules of its sources, operations and finalizers."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from sys import intern
+from typing import Any, TypeVar
 
-from .._base.fields import Object, dig, stated
+from .._base.errors import listing
+from .._base.fields import Object, dig, maps_at, stated, text_at
 from .._base.files import short_digest
 from .._kube.objects import PREFIX, Ref, annotations_of, finalizers_of, is_deleting
-from .kinds import APPLICATION, APPLICATION_SET, REFRESH, is_paused
+from .kinds import APPLICATION, APPLICATION_SET, REFRESH, SYNC_OPTIONS, is_paused
 from .normalisation import normal_application_spec, without_zero_values
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
@@ -21,7 +23,9 @@ INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}acti
 
 # One for each source.
 Commits = tuple[str, ...]
+A = TypeVar("A", bound="Application")
 
+_CHILD_KINDS = {kind.name: kind for kind in (APPLICATION, APPLICATION_SET)}
 _MAX_LINES = 10
 _MAX_TEXT = 1000
 _SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
@@ -77,20 +81,42 @@ class Release:
     sources_digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class State:
-    ref: Ref
-    uid: str = ""
-    version: int = 0
-    deleting: bool = False
-    # The value of the refresh annotation.
-    refresh: str | None = None
-    ignored: bool = False
-    deletion_approved: str = ""
+@dataclass(eq=False, slots=True)
+class Application:
+    """What is read of an Application. Its size does not grow with the number of its resources.
 
+    `outline` fills the first group of fields, which is enough for guards and sync windows. It is cheap, and takes a
+    field of the wrong type for absent. `application_of` fills the rest too, for syncs and waits. A feature that needs
+    more, as the doctor does, adds fields in a subclass with `eq=False`, and fills them after that class's `outline`.
+
+    An object that gets written stays a dict. `with_short_status` trims such a one.
+    """
+
+    ref: Ref
+    finalizers: tuple[str, ...] = ()
+    owners: tuple[Object, ...] = ()
+    deletion_timestamp: str = ""
+    deletion_approved: str = ""
+    paused: bool = False
+    # Its own sync-options annotation, which a parent obeys.
+    options_as_child: str = ""
     project: str = "default"
+    urls: tuple[str, ...] = ()
     destination: Object | None = None
     policy: Object | None = None
+    controller_namespace: str | None = None
+    sync: str = "Unknown"
+    health: str = "Unknown"
+    busy: bool = False
+    # The Applications and sets among its resources, also those that left the source.
+    dependents: tuple[Ref, ...] = ()
+    # A listing of the resources whose deletion needs confirming.
+    guarded: str = ""
+
+    uid: str = ""
+    version: int = 0
+    # The value of the refresh annotation.
+    refresh: str | None = None
     multi_source: bool = False
     # Each source's targetRevision.
     targets: Commits = ("HEAD",)
@@ -102,11 +128,8 @@ class State:
     operation_sources: tuple[Object, ...] = ()
     hydration: Hydration | None = None
 
-    controller_namespace: str | None = None
     # The status was computed from the present sources and destination, though perhaps long ago.
     compared: bool = False
-    sync: str = "Unknown"
-    health: str = "Unknown"
     # What the last comparison resolved `targets` to, and what the last successful sync deployed.
     commits: Commits = ()
     deployed: Commits = ()
@@ -129,9 +152,67 @@ class State:
     unmatched: tuple[str, ...] = ()
     children: tuple[Ref, ...] = ()
     history: tuple[Object, ...] = ()
-
-    busy: bool = False
     operation: Operation | None = None
+
+    @classmethod
+    def outline(cls: type[A], app: Object) -> A:
+        metadata, spec, status = app["metadata"], app.get("spec"), app.get("status")
+        resources = maps_at(status, "resources")
+        guarded = [item for item in resources if item.get("requiresDeletionConfirmation")]
+        guarded = [item for item in guarded if _health(item) != "Missing"]
+        return cls(
+            APPLICATION.ref_of(app),
+            finalizers=tuple(finalizers_of(app)),
+            owners=tuple(maps_at(metadata, "ownerReferences")),
+            deletion_timestamp=text_at(metadata, "deletionTimestamp"),
+            deletion_approved=text_at(metadata, "annotations", DELETION_APPROVED),
+            paused=is_paused(app),
+            options_as_child=text_at(metadata, "annotations", SYNC_OPTIONS),
+            project=intern(text_at(spec, "project") or "default"),
+            urls=tuple(intern(url) for source in sources_of(spec) if (url := text_at(source, "repoURL"))),
+            destination=dig(spec, "destination"),
+            policy=dig(spec, "syncPolicy"),
+            controller_namespace=intern(text_at(status, "controllerNamespace")) or None,
+            sync=intern(text_at(status, "sync", "status") or "Unknown"),
+            health=intern(text_at(status, "health", "status") or "Unknown"),
+            busy=app.get("operation") is not None,
+            dependents=_children(resources),
+            guarded=listing(map(resource_name, guarded)) if guarded else "",
+        )
+
+    @property
+    def server(self) -> str:
+        return text_at(self.destination, "server")
+
+    @property
+    def cluster_name(self) -> str:
+        return text_at(self.destination, "name")
+
+    @property
+    def dest_namespace(self) -> str:
+        return text_at(self.destination, "namespace")
+
+    @property
+    def applicationsets(self) -> list[str]:
+        """The names of those that own it."""
+        return [owner["name"] for owner in self.owners if owner["kind"] == APPLICATION_SET.name]
+
+    @property
+    def deleting(self) -> bool:
+        return bool(self.deletion_timestamp)
+
+    @property
+    def cascades(self) -> bool:
+        return any(name.startswith(FINALIZER) for name in self.finalizers)
+
+    @property
+    def takes_workloads(self) -> bool:
+        """Whether its deletion acts on the cluster that it deploys to."""
+        return any(name.startswith((FINALIZER, *HOOK_FINALIZERS)) for name in self.finalizers)
+
+    def belongs_to(self, namespace: str) -> bool:
+        """To the instance there."""
+        return namespace in (self.ref.namespace, self.controller_namespace)
 
     @property
     def auto_sync(self) -> bool:
@@ -150,66 +231,84 @@ class State:
         return "; ".join(f"{kind}: {text}" for kind, text in self.errors if kind in kinds) or None
 
 
-def state_of(app: Object, selected: Sequence[Object] = (), *, history: bool = False) -> State:
+def application_of(app: Object, selected: Sequence[Object] = (), *, history: bool = False) -> Application:
     """With `selected`, what is said of resources, and `sync`, are about those alone."""
+    one = Application.outline(app)
     metadata, spec, status = app["metadata"], app.get("spec") or {}, app.get("status") or {}
-    annotations = metadata.get("annotations") or {}
-    resources = [item for item in status.get("resources") or () if not item.get("hook")]
-    unmatched = [want for want in selected if not any(_is_selected(item, want) for item in resources)]
-    sync = dig(status, "sync", "status") or "Unknown"
+    one.uid, one.version = metadata.get("uid", ""), int(metadata.get("resourceVersion", 0))
+    one.refresh = dig(metadata, "annotations", REFRESH)
+    one.hydration = hydration_of(app)
+    one.multi_source = bool(spec.get("sources")) and not one.hydration
+    one.targets = tuple(source.get("targetRevision") or "HEAD" for source in synced_sources(spec) or [{}])
+    normal = normal_application_spec(spec)
+    one.spec_digest, one.exact_digest = _digest(normal), _exact_digest(normal)
+    one.sources_digest = sources_digest(spec)
+    one.operation_sources = operation_sources(spec)
+    one.compared = is_compared(spec, dig(status, "sync", "comparedTo", default={}))
+    one.commits = commits_of(status.get("sync"))
+    one.deployed = commits_of((status.get("history") or [None])[-1])
+    one.errors = _errors(status)
+    one.released = _released(status)
+    one.history = tuple(status.get("history") or ()) if history else ()
+    one.operation = operation_of(app)
+    _read_resources(one, status, selected)
+    return one
+
+
+State, state_of = Application, application_of  # SHIM
+
+
+def _read_resources(one: Application, status: Object, selected: Sequence[Object]) -> None:
+    listed = status.get("resources") or ()
+    results = dig(status, "operationState", "syncResult", "resources", default=[])
+    resources = [item for item in listed if not item.get("hook")]
     if selected:
+        unmatched = [want for want in selected if not any(_is_selected(item, want) for item in resources)]
+        one.unmatched = tuple(map(resource_name, unmatched))
         resources = [item for item in resources if any(_is_selected(item, want) for want in selected)]
     differing = [item for item in resources if item.get("status") == "OutOfSync"]
-    if selected and sync == "OutOfSync" and not differing:
-        sync = "Synced"
-    results = dig(status, "operationState", "syncResult", "resources", default=[])
+    if selected and one.sync == "OutOfSync" and not differing:
+        one.sync = "Synced"
     spared = {_identity(item) for item in results if _was_spared(item)}
-    leftovers = [item for item in differing if item.get("requiresPruning")]
-    kept = [item for item in leftovers if _identity(item) in spared]
-    hydration = hydration_of(app)
-    return State(
-        ref=APPLICATION.ref_of(app),
-        uid=metadata.get("uid", ""),
-        version=int(metadata.get("resourceVersion", 0)),
-        deleting=is_deleting(app),
-        refresh=annotations.get(REFRESH),
-        ignored=is_paused(app),
-        deletion_approved=annotations.get(DELETION_APPROVED, ""),
-        project=spec.get("project") or "default",
-        destination=spec.get("destination"),
-        policy=spec.get("syncPolicy"),
-        multi_source=bool(spec.get("sources")) and not hydration,
-        targets=tuple(source.get("targetRevision") or "HEAD" for source in synced_sources(spec) or [{}]),
-        spec_digest=_digest(normal_application_spec(spec)),
-        sources_digest=sources_digest(spec),
-        exact_digest=exact_digest(spec),
-        operation_sources=operation_sources(spec),
-        hydration=hydration and replace(hydration, message=_short(hydration.message)),
-        controller_namespace=status.get("controllerNamespace"),
-        compared=is_compared(spec, dig(status, "sync", "comparedTo", default={})),
-        sync=sync,
-        health=dig(status, "health", "status") or "Unknown",
-        commits=commits_of(status.get("sync")),
-        deployed=commits_of((status.get("history") or [None])[-1]),
-        errors=_errors(status),
-        out_of_sync=_lines([resource_name(item) for item in differing]),
-        only_pruning_left=bool(differing) and len(leftovers) == len(differing),
-        prunable=len(kept) < len(leftovers),
-        kept=_lines([resource_name(item) for item in kept]),
-        only_kept_left=bool(differing) and len(kept) == len(differing),
-        released=_released(status),
-        has_hooks=any(
-            item.get("hookType") or item.get("hook") for item in (*results, *(status.get("resources") or ()))
-        ),
-        may_resume=_may_resume(resources),
-        unhealthy=_lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")]),
-        live_health=_live_health(status, resources),
-        unmatched=tuple(resource_name(want) for want in unmatched),
-        children=_children(item for item in resources if not item.get("requiresPruning")),
-        history=tuple(status.get("history") or ()) if history else (),
-        busy=app.get("operation") is not None,
-        operation=operation_of(app),
-    )
+    to_prune = [item for item in differing if item.get("requiresPruning")]
+    kept = [item for item in to_prune if _identity(item) in spared]
+    one.out_of_sync = _lines([resource_name(item) for item in differing])
+    one.only_pruning_left = bool(differing) and len(to_prune) == len(differing)
+    one.prunable = len(kept) < len(to_prune)
+    one.kept = _lines([resource_name(item) for item in kept])
+    one.only_kept_left = bool(differing) and len(kept) == len(differing)
+    one.has_hooks = any(item.get("hookType") or item.get("hook") for item in (*results, *listed))
+    one.may_resume = _may_resume(resources)
+    one.unhealthy = _lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")])
+    one.live_health = _live_health(status, resources)
+    if one.dependents:
+        one.children = _children(item for item in resources if not item.get("requiresPruning"))
+
+
+def with_short_status(app: Object) -> Object:
+    """A trim for one that gets written. It keeps sync, health, commits, `last_deployment` and who last began a sync."""
+    if status := app.get("status"):
+        progress, sync = status.get("operationState") or {}, status.get("sync") or {}
+        app["status"] = {
+            "history": [last_deployment(app)],
+            "health": {"status": dig(status, "health", "status")},
+            "sync": {key: sync.get(key) for key in ("status", "revision", "revisions")},
+            "operationState": stated(
+                startedAt=progress.get("startedAt"),
+                operation={"initiatedBy": dig(progress, "operation", "initiatedBy")},
+            ),
+        }
+    return app
+
+
+def last_deployment(app: Object) -> Object:
+    """Its sources and commits. With 'revisionHistoryLimit: 0', only the last operation has them."""
+    if history := dig(app, "status", "history"):
+        return dict(history[-1])
+    operation = operation_of(app)
+    result = dig(app, "status", "operationState", "syncResult", default={})
+    is_deployed = operation is not None and operation.succeeded and operation.whole
+    return {key: result[key] for key in ("source", "sources", "revision", "revisions") if is_deployed and key in result}
 
 
 def operation_of(app: Object) -> Operation | None:
@@ -251,7 +350,7 @@ def sources_digest(holder: Object) -> str:
 
 
 def exact_digest(spec: Object) -> str:
-    return short_digest(json.dumps(normal_application_spec(spec), sort_keys=True))
+    return _exact_digest(normal_application_spec(spec))
 
 
 def _released(status: Object) -> Release | None:
@@ -309,7 +408,11 @@ def _essence(value: Any) -> Any:
 
 
 def _digest(value: Any) -> str:
-    return short_digest(json.dumps(_essence(value), sort_keys=True))
+    return _exact_digest(_essence(value))
+
+
+def _exact_digest(value: Any) -> str:
+    return short_digest(json.dumps(value, sort_keys=True))
 
 
 def _errors(status: Object) -> tuple[tuple[str, str], ...]:
@@ -318,11 +421,12 @@ def _errors(status: Object) -> tuple[tuple[str, str], ...]:
 
 
 def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:
-    kinds = {(kind.group, kind.name): kind for kind in (APPLICATION, APPLICATION_SET)}
     return tuple(
-        kind.ref(item["name"], item["namespace"])
+        kind.ref(text_at(item, "name"), item["namespace"])
         for item in resources
-        if (kind := kinds.get((item.get("group", ""), item.get("kind", "")))) and item.get("namespace")
+        if item.get("group") == APPLICATION.group
+        and (kind := _CHILD_KINDS.get(text_at(item, "kind")))
+        and item.get("namespace")
     )
 
 
@@ -451,7 +555,7 @@ def hydration_of(app: Object) -> Hydration | None:
     is_behind = (status.get("lastComparedDryRevision") or commit) != commit and _WATCHED_PATHS not in annotations
     return Hydration(
         phase="" if is_outdated or (is_behind and phase == "Hydrated") else phase,
-        message=operation.get("message", ""),
+        message=_short(operation.get("message", "")),
         dry_commit=commit,
         requested=HYDRATE in annotations,
         staged=bool(hydrator.get("hydrateTo")),

@@ -15,6 +15,7 @@ from .._base.times import parse_duration
 from .._kube.goals import Resource, Rules
 from .._kube.names import check_name, clean_annotations, clean_labels, label_selector
 from .._kube.objects import Params, labels_of
+from .application import Application
 from .kinds import PROJECT
 from .normalisation import without_zero_values
 from .patterns import glob_matches, matches_namespace, normal_url
@@ -270,10 +271,10 @@ def inherited_from(entries: list[Object], project: Object) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in ("", dig(project, "metadata", "name"))]
 
 
-def uses(application: Object, project: Object) -> bool:
-    if (dig(application, "spec", "project") or "default") != project["metadata"]["name"]:
+def uses(application: Application, project: Object) -> bool:
+    if application.project != project["metadata"]["name"]:
         return False
-    namespace = application["metadata"]["namespace"]
+    namespace = application.ref.namespace or ""
     patterns = texts_at(project, "spec", "sourceNamespaces")
     return namespace == project["metadata"]["namespace"] or any(
         matches_namespace(item, namespace, in_doubt=True) for item in patterns

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from .._base.fields import dig
-from .application import Commits, Operation, State
+from .application import Application, Commits, Operation
 
 # Argo CD's caches of projects, clusters and live objects lag, so what may be an effect of that must hold for a while.
 GLANCE = 1.0
@@ -65,7 +65,7 @@ def _same_revision(wanted: str, found: str) -> bool:
     return wanted in ("", found) or bool(is_prefix)
 
 
-def resolved(wanted: Commits, state: State) -> Commits:
+def resolved(wanted: Commits, state: Application) -> Commits:
     """`wanted`, with the compared commit for each source where it names what the spec does."""
     wanted = wanted or ("",) * len(state.targets)
     if not state.compared or state.error("ComparisonError") or len(state.commits) != len(wanted):
@@ -76,7 +76,7 @@ def resolved(wanted: Commits, state: State) -> Commits:
     )
 
 
-def _is_dry(revision: str, state: State) -> bool:
+def _is_dry(revision: str, state: Application) -> bool:
     """Whether it is the commit from which the synced branch was hydrated."""
     hydration = state.hydration
     if hydration is None or hydration.staged or hydration.phase != "Hydrated":
@@ -84,16 +84,16 @@ def _is_dry(revision: str, state: State) -> bool:
     return _same_revision(revision, hydration.dry_commit)
 
 
-def is_released(state: State) -> bool:
+def is_released(state: Application) -> bool:
     """Whether a sync has deployed what was compared. Hooks do not count for the sync status, so Synced cannot tell."""
     return has_released_sources(state) and state.released is not None and state.released.commits == state.commits
 
 
-def has_released_sources(state: State) -> bool:
+def has_released_sources(state: Application) -> bool:
     return state.released is not None and state.released.sources_digest == state.sources_digest
 
 
-def attempted(state: State, commits: Commits) -> Operation | None:
+def attempted(state: Application, commits: Commits) -> Operation | None:
     """The last operation, if it was a whole sync of the present spec at these commits."""
     operation = state.operation
     if operation is None or not operation.whole or not any(commits) or not same_revisions(commits, operation.commits):
@@ -102,13 +102,13 @@ def attempted(state: State, commits: Commits) -> Operation | None:
     return operation if is_present else None
 
 
-def live_commits(state: State) -> Commits:
+def live_commits(state: Application) -> Commits:
     if not (state.compared and state.in_sync):
         return state.deployed
     return state.released.commits if state.has_hooks and state.released else state.commits
 
 
-def judge_comparison(state: State, *, needs_source: bool = True) -> Verdict | None:
+def judge_comparison(state: Application, *, needs_source: bool = True) -> Verdict | None:
     """None if the comparison can be relied on. Another revision can be synced though the spec's does not render."""
     if error := state.error("InvalidSpecError", "UnknownError"):
         return Verdict(Judgement.FAILED, error, "Correct the Application, its project or its cluster.", GLANCE)
@@ -124,7 +124,7 @@ def judge_comparison(state: State, *, needs_source: bool = True) -> Verdict | No
     return None
 
 
-def _judge_hydration(state: State) -> Verdict | None:
+def _judge_hydration(state: Application) -> Verdict | None:
     hydration = state.hydration
     if hydration is None or (hydration.phase == "Hydrated" and not hydration.requested):
         return None
@@ -142,7 +142,7 @@ def is_blocked(operation: Operation) -> bool:
     return operation.phase == "Running" and operation.message.lower().startswith(_BLOCKED)
 
 
-def awaits_confirmation(state: State) -> bool:
+def awaits_confirmation(state: Application) -> bool:
     operation = state.operation
     if operation is None or operation.phase != "Running" or "pruning confirmation" not in operation.message:
         return False
@@ -158,7 +158,7 @@ def is_approved(approved_at: str, since: str) -> bool:
         return False
 
 
-def judge_running(state: State) -> Verdict | None:
+def judge_running(state: Application) -> Verdict | None:
     """A failure, if the running operation cannot end by itself."""
     operation = state.operation
     if operation is None or operation.phase != "Running":
@@ -185,7 +185,7 @@ def judge_operation(operation: Operation) -> Verdict:
     return Verdict(Judgement.FAILED, "\n- ".join(lines), "Mend that, and sync again.")
 
 
-def judge(state: State, expected: Expected) -> Verdict:
+def judge(state: Application, expected: Expected) -> Verdict:
     """Whether an Application with no running operation is synced and healthy."""
     wanted = resolved(expected.commits, state)
     is_other_source = expected.sources_digest not in (None, state.sources_digest)
@@ -214,7 +214,7 @@ def judge(state: State, expected: Expected) -> Verdict:
     return judge_comparison(state) or Verdict(Judgement.WAITING, waiting, patience=RECHECK)
 
 
-def _judge_against_spec(state: State, expected: Expected) -> Verdict:
+def _judge_against_spec(state: Application, expected: Expected) -> Verdict:
     operation = attempted(state, state.commits)
     if operation and operation.failed:
         return judge_operation(operation)
@@ -228,7 +228,7 @@ def _judge_against_spec(state: State, expected: Expected) -> Verdict:
     return _judge_difference(state, operation, is_own=expected.operation is not None)
 
 
-def _judge_hooks(state: State, expected: Expected) -> Verdict | None:
+def _judge_hooks(state: Application, expected: Expected) -> Verdict | None:
     """A branch that moved is no reason: the task asked for neither commit."""
     if expected.trust_synced or expected.partial or not state.has_hooks or state.released is None:
         return None
@@ -244,7 +244,7 @@ def _judge_hooks(state: State, expected: Expected) -> Verdict | None:
     return Verdict(Judgement.FAILED, f"it is Synced, but its hooks have not run for {what}", advice, SETTLING)
 
 
-def _judge_difference(state: State, synced: Operation | None, *, is_own: bool) -> Verdict:
+def _judge_difference(state: Application, synced: Operation | None, *, is_own: bool) -> Verdict:
     """Health says nothing yet: it may be the previous revision's."""
     names = ", ".join(state.out_of_sync) or "no resource, so perhaps its managedNamespaceMetadata"
     if not is_own and not state.auto_sync:
@@ -260,14 +260,14 @@ def _judge_difference(state: State, synced: Operation | None, *, is_own: bool) -
     return Verdict(Judgement.FAILED, f"it is still OutOfSync after a successful sync: {names}", advice, DRIFT)
 
 
-def health_of(state: State, *, existing_only: bool = False) -> str:
+def health_of(state: Application, *, existing_only: bool = False) -> str:
     """`existing_only` overlooks what is Missing because it belongs to another revision, or was not selected."""
     if existing_only and state.health != "Unknown":
         return state.live_health or state.health
     return state.health
 
 
-def judge_health(state: State, *, existing_only: bool = False, accept_suspended: bool = False) -> Verdict:
+def judge_health(state: Application, *, existing_only: bool = False, accept_suspended: bool = False) -> Verdict:
     health = health_of(state, existing_only=existing_only)
     if health == "Healthy" or (health == "Suspended" and accept_suspended):
         return Verdict(Judgement.DONE)
@@ -279,11 +279,11 @@ def judge_health(state: State, *, existing_only: bool = False, accept_suspended:
     return Verdict(Judgement.WAITING, f"it to become Healthy: {describe_health(state, health)}")
 
 
-def describe_health(state: State, health: str) -> str:
+def describe_health(state: Application, health: str) -> str:
     return "\n- ".join([f"it is {health}", *state.unhealthy])
 
 
-def health_advice(state: State) -> str:
+def health_advice(state: Application) -> str:
     if state.unhealthy:
         return "Mend that, or go back to the previous revision."
     return (

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .._base.errors import Failure, listing, summary
 from .._base.fields import Object, dig, stated
 from .._kube.objects import Ref
-from .application import INFO_ACTION, INFO_ID, INFO_SPEC, Commits, State, commits_of, exact_digest, sources_digest
+from .application import INFO_ACTION, INFO_ID, INFO_SPEC, Application, Commits, commits_of, exact_digest, sources_digest
 from .kinds import SKIP_RECONCILE
 from .status import attempted, describe_health, health_advice, health_of, is_released, resolved, same_revisions
 from .symptoms import fixes_for
@@ -60,7 +60,7 @@ class SyncPlan:
 class SyncResult:
     ref: Ref
     # As last seen. None if it never was.
-    state: State | None
+    state: Application | None
     # What is live, one for each source. After a refresh, what the comparison resolved.
     commits: Commits = ()
     changed: bool = False
@@ -103,7 +103,7 @@ class Refusal(Failure):
         self.advice = advice
 
 
-def check_revision_count(state: State, plan: SyncPlan) -> None:
+def check_revision_count(state: Application, plan: SyncPlan) -> None:
     if plan.revisions and len(plan.revisions) != len(state.targets) and plan.action != "rollback":
         raise Refusal(
             f"it has {len(state.targets)} source(s), and the task gives {len(plan.revisions)} revision(s)",
@@ -111,7 +111,7 @@ def check_revision_count(state: State, plan: SyncPlan) -> None:
         )
 
 
-def follows_spec(state: State, plan: SyncPlan) -> bool:
+def follows_spec(state: Application, plan: SyncPlan) -> bool:
     """Whether the plan needs the revision that the spec names, of at least one source."""
     if plan.action == "rollback":
         return False
@@ -119,7 +119,7 @@ def follows_spec(state: State, plan: SyncPlan) -> bool:
     return not plan.revisions or any(revision in ("", target) for revision, target in pairs)
 
 
-def sync_request(state: State, plan: SyncPlan) -> Object | None:
+def sync_request(state: Application, plan: SyncPlan) -> Object | None:
     """The operation's `sync`, or None if there is nothing to do."""
     commits = resolved(plan.revisions, state)
     # A resource that was pruned is no longer listed.
@@ -143,7 +143,7 @@ def sync_request(state: State, plan: SyncPlan) -> Object | None:
     )
 
 
-def _check_auto_sync_agrees(state: State, commits: Commits) -> None:
+def _check_auto_sync_agrees(state: Application, commits: Commits) -> None:
     for position, (commit, target) in enumerate(zip(commits, state.targets, strict=True)):
         if commit not in ("", target, *state.commits[position : position + 1]):
             raise Refusal(
@@ -152,7 +152,7 @@ def _check_auto_sync_agrees(state: State, commits: Commits) -> None:
             )
 
 
-def _is_live(state: State, plan: SyncPlan, commits: Commits) -> bool:
+def _is_live(state: Application, plan: SyncPlan, commits: Commits) -> bool:
     operation = attempted(state, commits)
     if state.compared and same_revisions(commits, state.commits):
         # Synced says nothing of hooks, nor of a leftover with IgnoreExtraneous.
@@ -162,7 +162,7 @@ def _is_live(state: State, plan: SyncPlan, commits: Commits) -> bool:
     return operation is not None and operation.succeeded and all(commits) and operation.prune >= plan.prune
 
 
-def rollback_entry(state: State, plan: SyncPlan) -> Object:
+def rollback_entry(state: Application, plan: SyncPlan) -> Object:
     """The entry of the history to go back to."""
     if state.auto_sync:
         raise Refusal("auto-sync would undo a rollback", "Turn auto-sync off, or change its 'revision' instead.")
@@ -184,7 +184,7 @@ def rollback_entry(state: State, plan: SyncPlan) -> Object:
     return entries[-1]
 
 
-def rollback_request(state: State, plan: SyncPlan, entry: Object) -> Object | None:
+def rollback_request(state: Application, plan: SyncPlan, entry: Object) -> Object | None:
     operation = state.operation
     is_live = (
         operation is not None
@@ -212,7 +212,7 @@ def _revision_fields(commits: Commits, *, multi_source: bool) -> Object:
     return {"revisions": list(commits)} if multi_source else {"revision": commits[0]}
 
 
-def operation_for(state: State, plan: SyncPlan, request: Object, operation_id: str) -> Object:
+def operation_for(state: Application, plan: SyncPlan, request: Object, operation_id: str) -> Object:
     retry = dig(state.policy, "retry") if plan.action == "sync" else None
     if retry and plan.revisions:
         # With `refresh`, a retry would move on to the newest commit.
@@ -226,7 +226,7 @@ def operation_for(state: State, plan: SyncPlan, request: Object, operation_id: s
     )
 
 
-def failure_message(ref: Ref, state: State | None, cause: str, advice: str, *, diagnose: bool = True) -> str:
+def failure_message(ref: Ref, state: Application | None, cause: str, advice: str, *, diagnose: bool = True) -> str:
     """Every failure of one Application is worded here. Only Argo CD's words are diagnosed, not our own requests'."""
     separator = "\n" if "\n" in cause else " "
     next_steps = " ".join(filter(None, (advice, fixes_for(cause) if diagnose else None)))
@@ -238,13 +238,13 @@ def failures_message(failed: Sequence[SyncResult], total: int) -> str:
     return details if total == 1 else f"{len(failed)} of {total} Applications failed.\n{details}"
 
 
-def awaited_refresh(state: State) -> str:
-    if state.ignored:
+def awaited_refresh(state: Application) -> str:
+    if state.paused:
         return f"Argo CD's controller, which ignores it because of the annotation {SKIP_RECONCILE}"
     return "Argo CD's application controller to answer a refresh request"
 
 
-def awaited_operation(state: State, *, is_own: bool) -> str:
+def awaited_operation(state: Application, *, is_own: bool) -> str:
     operation = state.operation
     whose = "its sync" if is_own or operation is None else f"the operation that {operation.initiator} started"
     if operation is None or not operation.phase:
@@ -252,7 +252,7 @@ def awaited_operation(state: State, *, is_own: bool) -> str:
     return f"{whose}, which is {operation.phase}" + (f": {operation.message}" if operation.message else "")
 
 
-def timeout_advice(state: State | None, *, is_compared: bool) -> str:
+def timeout_advice(state: Application | None, *, is_compared: bool) -> str:
     if state and state.busy and state.operation and state.operation.phase:
         return "The operation goes on. Wait again, raise 'wait_timeout', or stop it with 'action: terminate'."
     if state and (state.busy or not is_compared):
@@ -264,7 +264,9 @@ def timeout_advice(state: State | None, *, is_compared: bool) -> str:
 
 
 def losses(
-    watched: Mapping[Ref, SyncResult | None], seen: Iterable[tuple[Ref, State | None]], may_suspend: Container[Ref] = ()
+    watched: Mapping[Ref, SyncResult | None],
+    seen: Iterable[tuple[Ref, Application | None]],
+    may_suspend: Container[Ref] = (),
 ) -> list[SyncResult]:
     """The outcomes so far of those that were seen without their health, as failures."""
     found = {}
@@ -282,5 +284,5 @@ def losses(
     return list(found.values())
 
 
-def spoilt(ref: Ref, earlier: SyncResult | None, state: State | None, cause: str, advice: str) -> SyncResult:
+def spoilt(ref: Ref, earlier: SyncResult | None, state: Application | None, cause: str, advice: str) -> SyncResult:
     return replace(earlier or SyncResult(ref, state), state=state, failure=failure_message(ref, state, cause, advice))

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..._apps.deletion import Consent, Forecast
 from ..._apps.owners import warn_if_generated
-from ..._apps.removal import check_confirmations, plan_removal, with_guarded_resources
+from ..._apps.removal import check_confirmations, plan_removal
 from ..._apps.waits import WaitOptions, check_deployable, wait_applied
 from ..._base.fields import Object
 from ..._instance.discovery import instance_namespace
@@ -18,6 +18,7 @@ from ..._kube.goals import Resource
 from ..._kube.objects import Ref, without_status
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_gone
+from ..._model.application import Application
 from ..._model.application_spec import ApplicationFields, application_ref, desired_application
 from ..._model.kinds import APPLICATION
 from ..._task.options import Namespaced, Stateful, Waiting, option
@@ -60,14 +61,17 @@ def ensure_applications(session: Session, items: list[ApplicationOptions]) -> li
         if ref not in goals
     }
 
+    outlines: dict[Ref, Application] = {}
+
     def trim(application: Object) -> Object:
-        is_unwanted = APPLICATION.ref_of(application) in unwanted
-        return with_guarded_resources(application) if is_unwanted else without_status(application)
+        if (ref := APPLICATION.ref_of(application)) in unwanted:
+            outlines[ref] = Application.outline(application)
+        return without_status(application)
 
     stored = read_all(session, refs, trim)
     removal = plan_removal(Forecast(session), unwanted, stored)
     for namespace, members in instances.items():
-        _check(session, namespace, members, goals, stored)
+        _check(session, namespace, members, goals, stored, outlines)
     written = reconcile_all(session, list(goals.values()), known=stored)
     written.raise_errors()
     deleted = removal.carry_out(Deadline(max(options.wait_timeout for options in items)))
@@ -87,6 +91,7 @@ def _check(
     members: Mapping[Ref, ApplicationOptions],
     goals: Mapping[Ref, Resource],
     stored: Mapping[Ref, Object],
+    outlines: Mapping[Ref, Application],
 ) -> None:
     wanted = [goals[ref] for ref in members if ref in goals]
     check_goals_apply(session, namespace, wanted)
@@ -99,7 +104,7 @@ def _check(
             for ref, options in leaving.items()
             if options.wait == waits and not options.confirm_deletion
         }
-        check_confirmations(session, unconfirmed, stored, waits=waits)
+        check_confirmations(session, unconfirmed, outlines, waits=waits)
 
 
 def _wait(

@@ -8,7 +8,7 @@ from ..._base.fields import Object, dig
 from ..._instance.discovery import find_namespace
 from ..._kube.objects import Params, labels_of
 from ..._kube.session import Session
-from ..._model.application import Operation, commits_of, state_of, without_secret_data
+from ..._model.application import Operation, application_of, commits_of, without_secret_data
 from ..._model.kinds import APPLICATION
 from ..._task.options import Namespaced, option
 
@@ -31,7 +31,7 @@ def describe_applications(session: Session, params: Params) -> Object:
 
 
 def summary_of(app: Object) -> Object:
-    state = state_of(app, history=True)
+    state = application_of(app, history=True)
     conditions = dig(app, "status", "conditions", default=[])
     return {
         "name": state.ref.name,

@@ -9,20 +9,20 @@ from ..._apps.deletion import (
     Consent,
     Forecast,
     Losses,
-    belongs_to,
     check_consent,
     check_limit,
+    instance_applications,
     is_same_cluster,
-    list_widely,
+    list_applicationsets,
 )
 from ..._base.errors import Failure, Forbidden, listing
-from ..._base.fields import Object, text_at
+from ..._base.fields import Object
 from ..._base.files import compact_json
 from ..._kube.kinds import SECRET
 from ..._kube.objects import PREFIX, Ref, annotations_of
 from ..._kube.session import Session
 from ..._model.cluster import IN_CLUSTER, Cluster, cluster_of
-from ..._model.kinds import APPLICATION, APPLICATION_SET, LOCAL_SERVER
+from ..._model.kinds import LOCAL_SERVER
 from .plan import Registration, read_hub
 from .secret import ClusterSecret
 
@@ -54,7 +54,7 @@ def check_facts(session: Session, plan: Registration, facts: Mapping[str, str | 
 def _facts_count(session: Session, plan: Registration) -> bool:
     def read() -> bool:
         try:
-            sets = list_widely(session, APPLICATION_SET, plan.namespace)
+            sets = list_applicationsets(session, plan.namespace)
         except Forbidden:
             return False
         return any(PREFIX in compact_json(obj["spec"]) for obj in sets)
@@ -146,13 +146,10 @@ def _users(session: Session, namespace: str, plan: Registration) -> Mapping[str,
 
     def read() -> Mapping[str, list[Ref]]:
         users = defaultdict(list)
-        for obj in list_widely(session, APPLICATION, namespace):
-            place = text_at(obj, "spec", "destination", "server").rstrip("/") or text_at(
-                obj, "spec", "destination", "name"
-            )
-            # One that is being deleted still needs its cluster, to take its workloads along.
-            if place and belongs_to(namespace, obj):
-                users[place].append(APPLICATION.ref_of(obj))
+        # One that is being deleted still needs its cluster, to take its workloads along.
+        for application in instance_applications(session, namespace):
+            if place := application.server.rstrip("/") or application.cluster_name:
+                users[place].append(application.ref)
         return users
 
     try:

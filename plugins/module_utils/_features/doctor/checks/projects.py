@@ -105,7 +105,7 @@ def _check_homes(snapshot: LiveState, found: Findings, project: Object, apps: li
     denied = []
     for app in apps:
         found.judged(app, "project-namespace-denied")
-        if not uses({"metadata": {"namespace": app.ref.namespace}, "spec": {"project": app.project}}, project):
+        if not uses(State(app.ref, project=app.project), project):
             denied.append(app)
     if homes := sorted({app.ref.namespace or "" for app in denied}):
         tasks = _addition(snapshot, project, {"sourceNamespaces": homes}, homes, denied)
