@@ -166,7 +166,7 @@ MODULE = Module(
     logic=apply_manifests,
     each=Each.IN_ORDER,
     # Two items with one owner could remove each other's objects.
-    name_of=lambda params: params["owner"],
+    name_of=lambda options: options.owner,
 )
 
 

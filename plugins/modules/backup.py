@@ -102,7 +102,7 @@ MODULE = Module(
     check=check_backup,
     logic=back_up,
     each=Each.IN_ORDER,
-    name_of=lambda params: params["dest"],
+    name_of=lambda options: options.dest,
 )
 
 

@@ -143,7 +143,7 @@ MODULE = Module(
     check=check_restore,
     logic=restore,
     each=Each.IN_ORDER,
-    name_of=lambda params: params["src"],
+    name_of=lambda options: options.src,
 )
 
 

@@ -66,7 +66,7 @@ def test_values_are_those_that_kubectl_reads():
 
 def test_empty_documents_are_skipped_and_lines_are_known():
     documents = load_all("# only a comment\n---\n\na: 1\n---\n# another\n---\nb: 2\n---\n", "f")
-    assert [(document.value, document.line) for document in documents] == [({"a": 1}, 4), ({"b": 2}, 8)]
+    assert [(one.value, one.place) for one in documents] == [({"a": 1}, "f, line 4"), ({"b": 2}, "f, line 8")]
 
 
 @pytest.mark.parametrize("text", ["a: 1\nb: 2\na: 3\n", '{\n\t"a": 1, "b": 2, "a": 3}'])

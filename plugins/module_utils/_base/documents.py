@@ -47,27 +47,24 @@ _SLIPS = (
 )
 _TAG = "tag:yaml.org,2002:"
 
+# Keys and positions, from a document down to one of its values.
+Steps = tuple[str | int, ...]
+
 
 @dataclass(frozen=True)
 class Repeat:
     """A key that one map has twice. The last value counts."""
 
     key: str
-    # Keys and positions, from the document down to that map.
-    path: tuple[str | int, ...]
+    path: Steps
     place: str
 
 
 @dataclass(frozen=True)
 class Document:
     value: Any
-    origin: str
-    line: int
+    place: str
     repeats: tuple[Repeat, ...] = ()
-
-    @property
-    def place(self) -> str:
-        return f"{self.origin}, line {self.line}"
 
 
 def load_all(text: str, origin: str) -> Iterator[Document]:
@@ -80,6 +77,11 @@ def load_all(text: str, origin: str) -> Iterator[Document]:
                     "Put '---' between two documents, or keep one of the keys."
                 )
         yield document
+
+
+def load_one(text: str, origin: str) -> Any:
+    """The first document's value, or None. Of a repeated key the last counts, as it does for kubectl and Argo CD."""
+    return next((document.value for document in _documents(text, origin)), None)
 
 
 def _documents(text: str, origin: str) -> Iterator[Document]:
@@ -97,7 +99,7 @@ def _documents(text: str, origin: str) -> Iterator[Document]:
                 # Some slips turn a whole map into one long text.
                 if isinstance(value, str) and (slip := _slip(text, line)):
                     raise InvalidInput(f"{origin}, line {line}: {slip}. Correct that line.")
-                yield Document(value, origin, line, tuple(builder.repeats))
+                yield Document(value, f"{origin}, line {line}", tuple(builder.repeats))
                 builder.repeats.clear()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -113,11 +115,6 @@ def _slip(text: str, line: int) -> str | None:
     """What pasting did to that line, which a parser's words do not tell."""
     content = next(itertools.islice(io.StringIO(text, newline=None), line - 1, None), "")
     return next((f"invalid YAML: {cause}" for pattern, cause in _SLIPS if re.search(pattern, content)), None)
-
-
-def load_one(text: str, origin: str) -> Any:
-    """The first document's value, or None. Of a repeated key the last counts, as it does for kubectl and Argo CD."""
-    return next((document.value for document in _documents(text, origin)), None)
 
 
 def _as_json(text: str, origin: str) -> Document | None:
@@ -144,10 +141,11 @@ def _as_json(text: str, origin: str) -> Document | None:
         raise too_deep
     nested = _nested(value, ()) if repeated else ()
     repeats = [Repeat(repeated[id(item)][1], path, origin) for path, item in nested if id(item) in repeated]
-    return Document(value, origin, 1, tuple(repeats))
+    line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+    return Document(value, f"{origin}, line {line}", tuple(repeats))
 
 
-def _nested(value: Any, path: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+def _nested(value: Any, path: Steps) -> Iterator[tuple[Steps, Any]]:
     if isinstance(value, (dict, list)):
         yield path, value
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -188,7 +186,7 @@ class _Builder:
         self._aliased_values = self._aliased_bytes = 0
         self.repeats: list[Repeat] = []
 
-    def build(self, event: Any, path: tuple[str | int, ...]) -> Any:
+    def build(self, event: Any, path: Steps) -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, len(path))
         values_before, bytes_before = self._values, self._bytes
@@ -225,7 +223,7 @@ class _Builder:
         is_typed = event.tag in (f"{_TAG}bool", f"{_TAG}int", f"{_TAG}float", f"{_TAG}null")
         return _resolve(event.value) if is_typed else event.value
 
-    def _mapping(self, path: tuple[str | int, ...]) -> dict[str, Any]:
+    def _mapping(self, path: Steps) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         stated: set[str] = set()
         for event in self._children():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import codecs
 import hashlib
 import io
 import json
@@ -62,14 +61,13 @@ def read_up_to(chunks: Iterable[bytes], limit: int) -> bytes | None:
     return data.getvalue()
 
 
-def decode(data: bytes, origin: str) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark, as kubectl reads files."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def decode(data: bytes, origin: str, advice: str = "Save the file as UTF-8.") -> str:
+    """As `json.loads` decodes bytes: UTF-8, UTF-16 or UTF-32, and a byte-order mark is dropped."""
     try:
-        return data.decode("utf-16") if is_utf16 else data.decode().removeprefix("\ufeff")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{origin}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{origin}, line {line}: the text is not UTF-8. {advice}") from None
 
 
 def read_text(path: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar
 
 from ..._apps.applicationsets import wait_generated
@@ -23,8 +24,9 @@ from ..._base.fields import Object, dig
 from ..._instance.discovery import expect_instance, instance_namespace
 from ..._kube.batch import ChangeSet
 from ..._kube.goals import OWNER, Adjust, Resource
+from ..._kube.manifests import Manifest
 from ..._kube.merge import merge, without_nulls
-from ..._kube.objects import LAST_APPLIED, Params, Ref, annotations_of, finalizers_of, labels_of
+from ..._kube.objects import LAST_APPLIED, Ref, annotations_of, finalizers_of, labels_of
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application import FINALIZER, cascades, set_cascade, sources_of
@@ -34,7 +36,7 @@ from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, REQUESTS
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.project import PROJECT_RULES, keep_role_tokens, project_problems
 from ..._task.options import Merged, Namespaced, Stateful, Waiting, option
-from .manifests import KINDS, Manifest, check_strays, find_files, find_strays, from_definitions, from_files
+from .manifests import KINDS, check_strays, find_files, from_definitions, from_files, ref_of
 
 _MAX_WARNINGS = 20
 
@@ -62,50 +64,51 @@ class ApplyOptions(OwnedSetOptions, Waiting, Merged, Stateful, Namespaced):
         return replace(super().consent, allow_in_use=self.allow_in_use)
 
 
-def check_apply(params: Params) -> None:
-    if params["src"] is None and params["definitions"] is None:
+def check_apply(options: ApplyOptions) -> None:
+    if options.src is None and options.definitions is None:
         raise InvalidInput("There is nothing to apply. Set 'src' or 'definitions'.")
-    if "" in (params["src"] or ()):
+    if "" in (options.src or ()):
         raise InvalidInput("'src' holds an empty path. For the playbook's own folder, write '.'.")
-    check_owned_set(params)
-    if params.exclusive and params["state"] == "absent":
+    check_owned_set(options)
+    if options.exclusive and options.state == "absent":
         raise InvalidInput("'state: absent' removes what the manifests name, so 'exclusive' has no meaning. Drop it.")
-    from_definitions(params["definitions"] or ())
+    list(from_definitions(options.definitions or ()))
 
 
-def apply_manifests(session: Session, params: Params) -> Object:
-    sources = find_files(session.runtime, params["src"] or ())
-    manifests = from_files(sources.files)
-    manifests += from_definitions(params["definitions"] or ())
-    policy = params
-    needs_instance = manifests and (params["namespace"] or policy.owner or not all(one.namespace for one in manifests))
-    namespace = instance_namespace(session, params) if needs_instance else ""
+def apply_manifests(session: Session, options: ApplyOptions) -> Object:
+    sources = find_files(session.runtime, options.src or ())
+    by_file = from_files(sources.files)
+    manifests = [*chain(*by_file.values()), *from_definitions(options.definitions or ())]
+    are_addressed = all(dig(manifest.body, "metadata", "namespace") for manifest in manifests)
+    needs_instance = manifests and (options.namespace or options.owner or not are_addressed)
+    namespace = instance_namespace(session, options) if needs_instance else ""
     by_ref = _addressed(manifests, namespace)
-    deadline = Deadline(params["wait_timeout"])
-
-    def check_stale(stale: list[Ref]) -> None:
-        check_strays(find_strays(sources, manifests), stale, namespace)
-
-    if params["state"] == "absent":
-        outcome = apply_owned_set(session, namespace, [], policy, remove=list(by_ref), deadline=deadline)
+    deadline = Deadline(options.wait_timeout)
+    if options.state == "absent":
+        change_set = apply_owned_set(session, namespace, [], options, remove=list(by_ref), deadline=deadline)
     else:
         # Unlike an Application, a project counts only in the instance's own namespace.
         for home in {ref.namespace or "" for ref in by_ref if ref.kind == PROJECT}:
             expect_instance(session, home)
-        _warn_of_objections(session, by_ref, params["strategy"])
-        goals = [goal_of(manifest, ref, params["strategy"], policy.cascade) for ref, manifest in by_ref.items()]
-        stages = [[goal for goal in goals if goal.ref.kind == kind] for kind in KINDS.values()]
-        kinds = list(KINDS.values())
-        outcome = apply_owned_set(
-            session, namespace, stages, policy, kinds=kinds, deadline=deadline, check_stale=check_stale
+        _warn_of_problems(session, by_ref, options.strategy)
+        goals = [_goal(manifest, ref, options) for ref, manifest in by_ref.items()]
+        kinds, check_stale = list(KINDS.values()), partial(check_strays, sources, by_file, namespace)
+        stages = [[goal for goal in goals if goal.ref.kind == kind] for kind in kinds]
+        change_set = apply_owned_set(
+            session, namespace, stages, options, kinds=kinds, deadline=deadline, check_stale=check_stale
         )
-    for ref in outcome.errors.keys() & by_ref.keys():
-        outcome.errors[ref] = _placed(outcome.errors[ref], ref, by_ref[ref])
-    result = report(outcome)
-    _warn_of_narrowed_projects(session, outcome)
-    if params["wait"]:
+    for ref in change_set.errors.keys() & by_ref.keys():
+        # An error about the connection or a missing CRD is the same for all, and stays one message.
+        if ref.name in str(error := change_set.errors[ref]):
+            change_set.errors[ref] = Failure(f"{by_ref[ref].place}: {error}")
+    result = report(change_set)
+    _warn_of_narrowed_projects(session, change_set)
+    if options.wait:
+        sets = [change for ref, change in change_set.changes.items() if ref.kind == APPLICATION_SET and change.after]
         try:
-            _wait(session, namespace, outcome, policy, deadline)
+            wait_generated(session, deadline, sets)
+            wait_applications(session, namespace, change_set, options, deadline)
+            wait_gone(session, deadline, [ref for ref, change in change_set.changes.items() if not change.after])
         except Failure as failure:
             failure.result = {**result, "errors": [str(failure)], **failure.result}
             raise
@@ -116,7 +119,7 @@ def _addressed(manifests: list[Manifest], namespace: str) -> dict[Ref, Manifest]
     by_ref: dict[Ref, Manifest] = {}
     problems = []
     for manifest in manifests:
-        ref = manifest.ref(namespace)
+        ref = ref_of(manifest, namespace)
         if (first := by_ref.setdefault(ref, manifest)) is not manifest:
             problems.append(f"{manifest.place}: {ref} is also in {first.place}. Keep one of them.")
     if problems:
@@ -124,16 +127,11 @@ def _addressed(manifests: list[Manifest], namespace: str) -> dict[Ref, Manifest]
     return by_ref
 
 
-def _placed(error: Failure, ref: Ref, manifest: Manifest) -> Failure:
-    """An error about the connection or a missing CRD is the same for all, and stays one message."""
-    return Failure(f"{manifest.place}: {error}") if ref.name in str(error) else error
-
-
-def _warn_of_objections(session: Session, by_ref: Mapping[Ref, Manifest], strategy: str) -> None:
+def _warn_of_problems(session: Session, by_ref: Mapping[Ref, Manifest], strategy: str) -> None:
     warnings = [
-        f"{manifest.place}: {ref}: {objection}"
+        f"{manifest.place}: {ref}: {problem}"
         for ref, manifest in by_ref.items()
-        for objection in objections(manifest, is_whole=strategy != "merge")
+        for problem in _problems(manifest, ref, is_whole=strategy != "merge")
     ]
     for warning in warnings[:_MAX_WARNINGS]:
         session.warn(warning)
@@ -141,37 +139,30 @@ def _warn_of_objections(session: Session, by_ref: Mapping[Ref, Manifest], strate
         session.warn(f"The manifests draw {len(warnings) - _MAX_WARNINGS} more warnings.")
 
 
-def _warn_of_narrowed_projects(session: Session, outcome: ChangeSet) -> None:
-    for ref, change in outcome.changes.items():
+def _warn_of_narrowed_projects(session: Session, change_set: ChangeSet) -> None:
+    for ref, change in change_set.changes.items():
         if ref.kind != PROJECT or not (change.changed and change.before and change.after):
             continue
         if lost := shut_out(session, change.before, change.after):
             session.warn(f"{ref} no longer permits these Applications, so they stop syncing: {listing(lost)}.")
 
 
-def _wait(session: Session, namespace: str, outcome: ChangeSet, policy: OwnedSetOptions, deadline: Deadline) -> None:
-    kept = [change for change in outcome.changes.values() if change.after]
-    wait_generated(session, deadline, [change for change in kept if change.ref.kind == APPLICATION_SET])
-    wait_applications(session, namespace, outcome, policy, deadline)
-    wait_gone(session, deadline, [ref for ref, change in outcome.changes.items() if not change.after])
-
-
-def goal_of(manifest: Manifest, ref: Ref, strategy: str, cascade: bool | None) -> Resource:
-    body, rules = manifest.body, _RULES[manifest.kind]
+def _goal(manifest: Manifest, ref: Ref, options: ApplyOptions) -> Resource:
+    body, rules = manifest.body, _RULES[ref.kind]
     content = {"spec": body["spec"]}
     adjust: list[Adjust] = []
     if (present := without_nulls(content, rules.data_keys)) != content:
         adjust.append(partial(_keep_emptied_maps, present, rules.data_keys))
     if finalizers_of(body):
-        adjust.append(partial(_add_finalizers, body, cascade if manifest.kind == APPLICATION else None))
-    if manifest.kind == PROJECT:
+        adjust.append(partial(_add_finalizers, body, options.cascade if ref.kind == APPLICATION else None))
+    if ref.kind == PROJECT:
         adjust.append(keep_role_tokens)
     return Resource(
         ref,
         content,
         labels={key: value for key, value in labels_of(body).items() if key not in _COPIED},
         annotations={key: value for key, value in annotations_of(body).items() if key not in (*_COPIED, *REQUESTS)},
-        strategy=strategy,
+        strategy=options.strategy,
         rules=rules,
         adjust=tuple(adjust),
     )
@@ -192,7 +183,7 @@ def _add_finalizers(body: Object, cascade: bool | None, current: Object | None, 
     set_cascade(wanted, cascade)
 
 
-def objections(manifest: Manifest, *, is_whole: bool) -> Iterator[str]:
+def _problems(manifest: Manifest, ref: Ref, *, is_whole: bool) -> Iterator[str]:
     """`is_whole` is false where the manifest may state only some fields of an object that exists."""
     body, spec = manifest.body, manifest.body["spec"]
     for repeat in manifest.repeats:
@@ -201,9 +192,9 @@ def objections(manifest: Manifest, *, is_whole: bool) -> Iterator[str]:
         yield "'operation' is left out, or each run would sync again. Use gitops.argocd.application_sync."
     if dig(body, "metadata", "ownerReferences"):
         yield "'metadata.ownerReferences' is left out: an owner that is not in this cluster gets the object deleted."
-    if manifest.kind == PROJECT:
-        yield from project_problems(body["metadata"]["name"], spec)
-    elif manifest.kind == APPLICATION:
+    if ref.kind == PROJECT:
+        yield from project_problems(ref.name, spec)
+    elif ref.kind == APPLICATION:
         yield from _contradictions(spec)
         yield from _gaps(spec) if is_whole else ()
     else:

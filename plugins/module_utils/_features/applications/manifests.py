@@ -1,21 +1,22 @@
-"""Manifests from files or variables, and signs that one is missing by accident."""
+"""The manifests of `apply`: which files hold them, what they must be, and which were left out by accident."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from ..._base.documents import Repeat, load_all
+from ..._base.documents import Document
 from ..._base.errors import InvalidInput, listing, nearest, suggestion, summary
 from ..._base.fields import Object, dig
 from ..._base.files import MAX_FILE_BYTES, decode, read_bytes, read_text
 from ..._base.runtime import Runtime
+from ..._kube.manifests import Manifest, manifests_in, read_manifests
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from ..._kube.objects import Kind, Ref
+from ..._kube.objects import Ref
 from ..._model.application_spec import check_revisions
 from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 
@@ -42,78 +43,38 @@ _MAX_OTHER_BYTES = 2**20
 _NAME = re.compile(r"""\bname["']?: *["']?([a-z0-9.-]+)""")
 
 
-@dataclass(frozen=True)
-class Manifest:
-    kind: Kind
-    body: Object
-    # The file and line, or the position in `definitions`.
-    place: str
-    file: str | None = None
-    repeats: tuple[Repeat, ...] = ()
-
-    @property
-    def namespace(self) -> str | None:
-        return self.body["metadata"].get("namespace") or None
-
-    def ref(self, default_namespace: str) -> Ref:
-        return self.kind.ref(self.body["metadata"]["name"], self.namespace or default_namespace)
-
-
-def from_files(paths: Sequence[str]) -> list[Manifest]:
+def from_files(paths: Sequence[str]) -> dict[str, list[Manifest]]:
     """Reports every bad file, not only the first."""
-    manifests: list[Manifest] = []
-    problems = []
+    by_file, problems = {}, []
     for path in paths:
         try:
-            manifests += from_text(read_text(path), path)
+            by_file[path] = list(read_manifests(read_text(path), path, _checked))
         except InvalidInput as error:
             is_kustomization = os.path.basename(path).startswith("kustomization.")
             hint = " This module does not run kustomize: name the files, or its output." if is_kustomization else ""
             problems.append(f"{error}{hint}")
     if problems:
         raise InvalidInput(summary(problems), errors=problems)
-    return manifests
+    return by_file
 
 
-def from_text(text: str, path: str) -> Iterator[Manifest]:
-    for document in load_all(text, path):
-        repeats: dict[tuple[str | int, ...], list[Repeat]] = {}
-        for repeat in document.repeats:
-            # Under each map that holds it, since only the walk below knows which of them is a manifest.
-            for length in range(len(repeat.path) + 1):
-                repeats.setdefault(repeat.path[:length], []).append(repeat)
-        for steps, value in _listed(document.value, ()):
-            own = repeats.get(steps, ())
-            for repeat in own:
-                if repeat.path == steps:
-                    raise InvalidInput(
-                        f"{repeat.place}: '{repeat.key}' is repeated in one item of the list, so its first value "
-                        "would be lost. Start each manifest with '- ', or keep one of the keys."
-                    )
-            yield replace(_manifest(value, _place(document.place, steps)), file=path, repeats=tuple(own))
+def from_definitions(definitions: Sequence[Any]) -> Iterator[Manifest]:
+    for index, definition in enumerate(definitions):
+        yield from manifests_in(Document(definition, f"definitions[{index}]"), _checked)
 
 
-def from_definitions(definitions: Sequence[Any]) -> list[Manifest]:
-    return [
-        _manifest(value, _place(f"definitions[{index}]", steps))
-        for index, definition in enumerate(definitions)
-        for steps, value in _listed(definition, ())
-    ]
+def ref_of(manifest: Manifest, default_namespace: str) -> Ref:
+    metadata = manifest.body["metadata"]
+    return KINDS[manifest.body["kind"]].ref(metadata["name"], metadata.get("namespace") or default_namespace)
 
 
-def _listed(value: Any, steps: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    """The value, or the items of a `List` or of what `argocd app list -o yaml` prints, each with the way to it."""
-    if str(dig(value, "kind")).endswith("List") and isinstance(value.get("items", ""), (list, type(None))):
-        for index, item in enumerate(value["items"] or ()):
-            yield from _listed(item, (*steps, "items", index))
-    elif isinstance(value, list) and all(isinstance(item, dict) and "metadata" in item for item in value):
-        yield from (((*steps, index), item) for index, item in enumerate(value))
-    else:
-        yield steps, value
-
-
-def _place(start: str, steps: tuple[str | int, ...]) -> str:
-    return start + "".join(f", items[{step}]" for step in steps if isinstance(step, int))
+def _checked(value: Any) -> Object:
+    body: Object = _with_kind(value)
+    _check_kind(body)
+    _check_fields(body)
+    _check_metadata(body.get("metadata"))
+    check_revisions(dig(body, "spec", "template", "spec") or body["spec"])
+    return body
 
 
 def _with_kind(value: Any) -> Any:
@@ -124,19 +85,7 @@ def _with_kind(value: Any) -> Any:
     return {"apiVersion": kinds[0].api_version, "kind": kinds[0].name, **value} if len(kinds) == 1 else value
 
 
-def _manifest(value: Any, place: str) -> Manifest:
-    value = _with_kind(value)
-    try:
-        kind = _kind_of(value)
-        _check_fields(value)
-        _check_metadata(value.get("metadata"))
-        check_revisions(dig(value, "spec", "template", "spec") or value["spec"])
-    except InvalidInput as error:
-        raise InvalidInput(f"{place}: {error}") from None
-    return Manifest(kind, value, place)
-
-
-def _kind_of(value: Any) -> Kind:
+def _check_kind(value: Any) -> None:
     name = dig(value, "kind")
     if name is None and dig(value, "spec") is not None:
         raise InvalidInput(
@@ -151,7 +100,6 @@ def _kind_of(value: Any) -> Kind:
         raise InvalidInput(f"'apply' takes Applications, AppProjects and ApplicationSets, not a {name}. {advice}")
     if value.get("apiVersion") != KINDS[name].api_version:
         raise InvalidInput(f"the apiVersion of Argo CD's {name} is {KINDS[name].api_version}. Correct it.")
-    return KINDS[name]
 
 
 def _check_fields(value: Object) -> None:
@@ -207,7 +155,7 @@ class Sources:
                         yield path
 
 
-def has_manifest_ending(path: str) -> bool:
+def _has_manifest_ending(path: str) -> bool:
     return path.lower().endswith(_ENDINGS)
 
 
@@ -245,14 +193,14 @@ def _find(runtime: Runtime, source: str) -> tuple[str | None, list[str]]:
 
 def _matching(folder: str, pattern: str) -> Iterator[str]:
     stem, ending = os.path.splitext(pattern)
-    if has_manifest_ending(pattern):
+    if _has_manifest_ending(pattern):
         pattern = stem + "".join(f"[{letter.lower()}{letter.upper()}]" if letter != "." else "." for letter in ending)
     # A glob that leaves the ending open takes what a folder would, and so no README.
     states_ending = bool(ending) and not _WILDCARD.search(ending)
     for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)):
         if os.path.isdir(path := os.path.join(folder, name)):
             yield from _in_folder(path)
-        elif states_ending or has_manifest_ending(name):
+        elif states_ending or _has_manifest_ending(name):
             yield path
 
 
@@ -261,52 +209,34 @@ def _in_folder(folder: str) -> list[str]:
         names = sorted(os.listdir(folder))
     except OSError as error:
         raise InvalidInput(f"Cannot read the folder {folder}: {error.strerror}. Check its permissions.") from None
-    paths = [os.path.join(folder, name) for name in names if has_manifest_ending(name) and not name.startswith(".")]
+    paths = [os.path.join(folder, name) for name in names if _has_manifest_ending(name) and not name.startswith(".")]
     return [path for path in paths if not os.path.isdir(path)]
 
 
-@dataclass(frozen=True)
-class Strays:
-    # Files and folders of `src` that gave no manifest.
-    empty: list[str]
-    # The text of each file that `src` leaves out, if it may be a manifest.
-    unread: dict[str, str]
-
-    def __bool__(self) -> bool:
-        return bool(self.empty or self.unread)
-
-
-def find_strays(sources: Sources, manifests: Sequence[Manifest]) -> Strays:
-    fruitful = {manifest.file for manifest in manifests}
-    empty = [*sources.empty_folders, *(file for file in sources.files if file not in fruitful)]
-    return Strays(empty, dict(_possible_manifests(sources)))
-
-
-def check_strays(strays: Strays, stale: Collection[Ref], namespace: str) -> None:
+def check_strays(sources: Sources, by_file: Mapping[str, list[Manifest]], namespace: str, stale: list[Ref]) -> None:
     """`stale` is what `exclusive` is about to delete, and `namespace` the instance's."""
-    if not stale:
-        return
     by_name: dict[str, list[Ref]] = {}
     for ref in stale:
         by_name.setdefault(ref.name, []).append(ref)
     problems = [
         f"{path} still holds {listing(held)}, which 'exclusive' would delete, because 'src' does not include that "
         "file. Move it back or add it to 'src'. If the deletion is meant, remove the file."
-        for path, text in strays.unread.items()
+        for path, text in _possible_manifests(sources)
         if (held := _held(path, text, by_name, namespace))
     ]
     problems += [
         f"{path} holds no manifest, and 'exclusive' would delete {listing(stale)}. Restore its content. "
         "If the deletion is meant, remove it, also from 'src' if that names it."
-        for path in strays.empty
+        for path in (*sources.empty_folders, *(file for file in by_file if not by_file[file]))
     ]
     if problems:
         raise InvalidInput(summary(problems), errors=problems)
 
 
 def _possible_manifests(sources: Sources) -> Iterator[tuple[str, str]]:
+    """The path and text of each file that `src` leaves out, if it may be a manifest."""
     for path in sources.left_out():
-        is_named_so = has_manifest_ending(path)
+        is_named_so = _has_manifest_ending(path)
         # Editors keep their copies hidden, under other endings.
         if path.lower().endswith(_PROSE) or (os.path.basename(path).startswith(".") and not is_named_so):
             continue
@@ -320,7 +250,7 @@ def _possible_manifests(sources: Sources) -> Iterator[tuple[str, str]]:
 
 def _held(path: str, text: str, stale: Mapping[str, list[Ref]], namespace: str) -> list[Ref]:
     try:
-        if defined := [manifest.ref(namespace) for manifest in from_text(text, path)]:
+        if defined := [ref_of(manifest, namespace) for manifest in read_manifests(text, path, _checked)]:
             return [ref for ref in defined if ref in stale.get(ref.name, ())]
     except InvalidInput:
         pass

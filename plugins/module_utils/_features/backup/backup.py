@@ -11,7 +11,6 @@ import re
 import shutil
 import stat
 import tempfile
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -22,17 +21,14 @@ from ..._base.fields import Object, dig
 from ..._base.files import read_bytes, short_digest
 from ..._instance.discovery import find_argocd, instance_namespace, require_instance
 from ..._kube.kinds import CONFIG_MAP, SECRET
-from ..._kube.objects import Params, annotations_of, decoded, labels_of
+from ..._kube.objects import annotations_of, decoded, labels_of
 from ..._kube.session import Session
 from ..._model.kinds import APPLICATION, ARGOCD_SECRET, LOCAL_SERVER, SECRET_TYPE, SETTINGS_MAP
 from ..._task.options import Namespaced, option
 from .content import RESTORING, SIGNING_KEY, Packed, collect
-from .layout import Backup, check_protection, decrypt, encrypt, recipients_of, render
+from .layout import MAX_BYTES, Backup, check_protection, decrypt, encrypt, recipients_of, render
 
-MAX_BYTES = 1024**3
-
-MODE = 0o600
-
+_MODE = 0o600
 _DATED = r"\.(\d{4}-\d\d-\d\dT\d{6}Z)(?:-(\d+))?"
 
 
@@ -53,27 +49,27 @@ class BackupOptions(Namespaced):
     plaintext: bool = option("Writes the file without encryption, with every credential readable.", default=False)
 
 
-def check_backup(params: Params) -> None:
-    check_protection(params, "recipients")
-    recipients_of(params["recipients"] or [])
-    if not os.path.basename(params["dest"]):
+def check_backup(options: BackupOptions) -> None:
+    check_protection(options.plaintext, passphrase=options.passphrase, recipients=options.recipients)
+    recipients_of(options.recipients or [])
+    if not os.path.basename(options.dest):
         raise InvalidInput("'dest' must name a file, such as backups/argocd.age.")
-    if (params["keep"] or 0) < 0:
+    if (options.keep or 0) < 0:
         raise InvalidInput("'keep' is a number of earlier backups, so it cannot be negative. Omit it to keep all.")
 
 
-def back_up(session: Session, params: Params) -> Object:
-    namespace = instance_namespace(session, params)
-    path = _destination(session, params["dest"])
+def back_up(session: Session, options: BackupOptions) -> Object:
+    namespace = instance_namespace(session, options)
+    path = _destination(session, options.dest)
     settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
     if settings is None:
         require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
     objects = collect(session, namespace, find_argocd(session, namespace))
     backup = Backup(namespace, dig(settings, "metadata", "uid"), objects)
     try:
-        with contextlib.nullcontext() if session.check_mode else locked(path):
-            written, earlier = _save(session, path, backup, params)
-            removed = _prune(session, path, earlier, params["keep"])
+        with contextlib.nullcontext() if session.check_mode else _locked(path):
+            written, earlier = _save(session, path, backup, options)
+            removed = _prune(session, path, earlier, options.keep)
     except OSError as error:
         raise Failure(
             f"Cannot write {path}: {error.strerror or error}. An earlier backup there is still whole. "
@@ -83,14 +79,10 @@ def back_up(session: Session, params: Params) -> Object:
         "changed": written or bool(removed),
         "dest": path,
         "namespace": namespace,
-        "counts": counts(objects),
+        "counts": backup.counts(),
         "replaced": None if earlier in removed else earlier,
         "removed": removed,
     }
-
-
-def counts(objects: Iterable[Packed]) -> dict[str, int]:
-    return dict(Counter(item.kind.plural for item in objects))
 
 
 def _destination(session: Session, dest: str) -> str:
@@ -106,29 +98,29 @@ def _destination(session: Session, dest: str) -> str:
     return path
 
 
-def _save(session: Session, path: str, backup: Backup, params: Params) -> tuple[bool, str | None]:
+def _save(session: Session, path: str, backup: Backup, options: BackupOptions) -> tuple[bool, str | None]:
     """Whether anything changed, and where the replaced backup is."""
-    stored, exists = read_record(path), os.path.exists(path)
-    digest = digest_of(render(backup))
-    is_current = exists and _holds(session, path, stored, digest, params)
+    stored, exists = _read_record(path), os.path.exists(path)
+    digest = _digest_of(render(backup))
+    is_current = exists and _holds(session, path, stored, digest, options)
     if exists and not is_current:
         _check_worth_saving(backup, path)
     record = _claim(session, backup, path, stored)
-    earlier = dated_path(path) if exists and not is_current else None
+    earlier = _dated_path(path) if exists and not is_current else None
     is_exposed = is_current and stat.S_IMODE(os.stat(path).st_mode) & 0o077 != 0
     if not session.check_mode:
         if is_exposed:
-            os.chmod(path, MODE)
+            os.chmod(path, _MODE)
         if not is_current:
-            with replacing(path, earlier) as file:
-                if params["plaintext"]:
+            with _replacing(path, earlier) as file:
+                if options.plaintext:
                     file.writelines(render(backup))
                 else:
-                    encrypt(render(backup), file, params)
-        if params["recipients"]:
-            record["digest"] = stored["digest"] if is_current else _sealed_digest(path, digest, params)
+                    encrypt(render(backup), file, options.passphrase, options.recipients)
+        if options.recipients:
+            record["digest"] = stored["digest"] if is_current else _sealed_digest(path, digest, options.recipients)
         if record != stored:
-            write_record(path, record)
+            _write_record(path, record)
     return is_exposed or not is_current, earlier
 
 
@@ -170,26 +162,26 @@ def _claim(session: Session, backup: Backup, path: str, stored: Object) -> Objec
     return {"instance": backup.instance, "place": place, "lineage": lineage, "former_instances": former}
 
 
-def _holds(session: Session, path: str, record: Object, digest: str, params: Params) -> bool:
-    if params["plaintext"]:
-        return file_digest(path) == digest
-    if params["recipients"]:
-        return record.get("digest") == _sealed_digest(path, digest, params)
+def _holds(session: Session, path: str, record: Object, digest: str, options: BackupOptions) -> bool:
+    if options.plaintext:
+        return _file_digest(path) == digest
+    if options.recipients:
+        return record.get("digest") == _sealed_digest(path, digest, options.recipients)
     try:
-        return digest_of([decrypt(read_bytes(path, MAX_BYTES), path, params, session.runtime)]) == digest
+        return _digest_of([decrypt(read_bytes(path, MAX_BYTES), path, session.runtime, options.passphrase)]) == digest
     except InvalidInput:
         return False
 
 
-def _sealed_digest(path: str, digest: str, params: Params) -> str:
+def _sealed_digest(path: str, digest: str, recipients: list[str]) -> str:
     """It covers the file's own bytes too, so that a damaged file is written again."""
-    return digest_of(text.encode() for text in (digest, file_digest(path), *sorted(params["recipients"])))
+    return _digest_of(text.encode() for text in (digest, _file_digest(path), *sorted(recipients)))
 
 
 def _prune(session: Session, path: str, newest: str | None, keep: int | None) -> list[str]:
     if keep is None:
         return []
-    earlier = [name for name in earlier_backups(path).values() if name != newest]
+    earlier = [name for name in _earlier_backups(path).values() if name != newest]
     earlier += [newest] if newest else []
     removed = earlier[: max(0, len(earlier) - keep)]
     for name in () if session.check_mode else removed:
@@ -197,33 +189,33 @@ def _prune(session: Session, path: str, newest: str | None, keep: int | None) ->
     return removed
 
 
-def record_path(path: str) -> str:
+def _record_path(path: str) -> str:
     """Without the private key, only the record can tell what an encrypted file holds."""
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{name}.json")
 
 
-def read_record(path: str) -> Object:
+def _read_record(path: str) -> Object:
     """Empty for a file that has none, and once the file is gone."""
     try:
-        with open(record_path(path), "rb") as file:
+        with open(_record_path(path), "rb") as file:
             record = json.load(file)
     except (FileNotFoundError, ValueError):
         return {}
     return record if isinstance(record, dict) and os.path.exists(path) else {}
 
 
-def write_record(path: str, record: Object) -> None:
+def _write_record(path: str, record: Object) -> None:
     """In place, since the lock is on this file."""
-    with open(record_path(path), "r+", encoding="utf-8") as file:
+    with open(_record_path(path), "r+", encoding="utf-8") as file:
         file.write(json.dumps(record, indent=2) + "\n")
         file.truncate()
 
 
 @contextlib.contextmanager
-def locked(path: str) -> Iterator[None]:
+def _locked(path: str) -> Iterator[None]:
     """The hosts of one play run side by side, and would each take the file for their own."""
-    descriptor = os.open(record_path(path), os.O_RDWR | os.O_CREAT, MODE)
+    descriptor = os.open(_record_path(path), os.O_RDWR | os.O_CREAT, _MODE)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
@@ -231,19 +223,19 @@ def locked(path: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def digest_of(chunks: Iterable[bytes]) -> str:
+def _digest_of(chunks: Iterable[bytes]) -> str:
     state = hashlib.sha256()
     for chunk in chunks:
         state.update(chunk)
     return state.hexdigest()
 
 
-def file_digest(path: str) -> str:
+def _file_digest(path: str) -> str:
     with open(path, "rb") as file:
-        return digest_of(iter(lambda: file.read(1 << 20), b""))
+        return _digest_of(iter(lambda: file.read(1 << 20), b""))
 
 
-def earlier_backups(path: str) -> dict[tuple[str, int], str]:
+def _earlier_backups(path: str) -> dict[tuple[str, int], str]:
     """By date and number, oldest first."""
     folder, name = os.path.split(path)
     pattern = re.compile(re.escape(name) + _DATED)
@@ -251,15 +243,15 @@ def earlier_backups(path: str) -> dict[tuple[str, int], str]:
     return dict(sorted(((match[1], int(match[2] or 1)), os.path.join(folder, match[0])) for match in matches))
 
 
-def dated_path(path: str) -> str:
+def _dated_path(path: str) -> str:
     """Where the file stays once it is replaced: under the time at which it was written."""
     date = datetime.fromtimestamp(os.stat(path).st_mtime, timezone.utc).strftime("%Y-%m-%dT%H%M%SZ")
-    taken = max((number for day, number in earlier_backups(path) if day == date), default=0)
+    taken = max((number for day, number in _earlier_backups(path) if day == date), default=0)
     return f"{path}.{date}-{taken + 1}" if taken else f"{path}.{date}"
 
 
 @contextlib.contextmanager
-def replacing(path: str, earlier: str | None = None) -> Iterator[IO[bytes]]:
+def _replacing(path: str, earlier: str | None = None) -> Iterator[IO[bytes]]:
     """The file is replaced whole or not at all, and only once its content is safe under the name `earlier`."""
     folder, name = os.path.split(path)
     descriptor, temporary = tempfile.mkstemp(prefix=f".{name[:100]}.", suffix=".partial", dir=folder)
@@ -269,7 +261,7 @@ def replacing(path: str, earlier: str | None = None) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(descriptor)
         if earlier:
-            with open(path, "rb") as old, replacing(earlier) as copy:
+            with open(path, "rb") as old, _replacing(earlier) as copy:
                 shutil.copyfileobj(old, copy)
         os.replace(temporary, path)
     finally:

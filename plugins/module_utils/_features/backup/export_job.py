@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Literal
 
 from ..._base.cron import parse_schedule
 from ..._base.errors import Failure, InvalidInput, listing
@@ -25,7 +25,7 @@ from ..._instance.operator.flavors import RED_HAT, flavor_of, is_openshift, visi
 from ..._kube.goals import Resource
 from ..._kube.kinds import JOB
 from ..._kube.names import check_name
-from ..._kube.objects import Params, Ref, decoded, encoded
+from ..._kube.objects import Ref, decoded, encoded
 from ..._kube.reconcile import edit, reconcile, rehearse
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
@@ -34,7 +34,7 @@ from ..._model.kinds import APPLICATION, ARGOCD_EXPORT
 from ..._task.options import Namespaced, Options, Stateful, Waiting, option
 
 # For each backend, its options and their keys in the Secret.
-SECRET_KEYS = {
+_SECRET_KEYS = {
     "local": {},
     "aws": {
         "bucket": "aws.bucket.name",
@@ -87,7 +87,7 @@ class ExportJobOptions(Waiting, Stateful, Namespaced):
         "A cron schedule, such as V(0 2 * * *).",
         "If omitted, the export runs once. A later task runs it again only if it failed or its options changed.",
     )
-    storage: Annotated[Object, StorageOptions] | None = option(
+    storage: StorageOptions | None = option(
         "Where the file goes. A setting of the backend that is omitted must already be in the Secret."
     )
     backup_key: str | None = option(
@@ -107,47 +107,50 @@ class ExportJobOptions(Waiting, Stateful, Namespaced):
         "Whether to wait until the Job has succeeded, or with O(schedule) until the CronJob is there.", default=True
     )
 
+    @property
+    def destination(self) -> StorageOptions:
+        return self.storage or StorageOptions()
 
-def check_export(params: Params) -> None:
-    if len(check_name(params["name"])) > _MAX_NAME:
+
+def check_export(options: ExportJobOptions) -> None:
+    if len(check_name(options.name)) > _MAX_NAME:
         raise InvalidInput(f"'name' is longer than the {_MAX_NAME} characters that a CronJob's name may have.")
     try:
-        if params["schedule"] not in (None, *_MACROS):
-            parse_schedule(params["schedule"])
+        if options.schedule is not None and options.schedule not in _MACROS:
+            parse_schedule(options.schedule)
     except ValueError:
         raise InvalidInput(
-            f"'schedule' {params['schedule']!r} is not a cron schedule. Write it like '0 2 * * *'."
+            f"'schedule' {options.schedule!r} is not a cron schedule. Write it like '0 2 * * *'."
         ) from None
-    if params["backup_key"] is not None and not params["backup_key"].strip():
+    if options.backup_key is not None and not options.backup_key.strip():
         raise InvalidInput("'backup_key' is empty. Check the variable that should hold it.")
-    storage = params["storage"] or {}
-    if storage.get("secret_name") is not None:
-        check_name(storage["secret_name"], "'storage.secret_name'")
-    backend = _backend(params)
-    usable = {"backend", "secret_name", *(SECRET_KEYS[backend] or ["pvc"])}
-    if foreign := [key for key, value in storage.items() if value is not None and key not in usable]:
+    storage, backend = options.destination, options.destination.backend
+    if storage.secret_name is not None:
+        check_name(storage.secret_name, "'storage.secret_name'")
+    usable = {"backend", "secret_name", *(_SECRET_KEYS[backend] or ["pvc"])}
+    if foreign := [key for key, value in asdict(storage).items() if value is not None and key not in usable]:
         raise InvalidInput(f"'storage.{foreign[0]}' is not for the backend '{backend}'. Set 'storage.backend'.")
 
 
-def ensure_export(session: Session, params: Params) -> Object:
-    ref = ARGOCD_EXPORT.ref(params["name"], instance_namespace(session, params))
+def ensure_export(session: Session, options: ExportJobOptions) -> Object:
+    ref = ARGOCD_EXPORT.ref(options.name, instance_namespace(session, options))
     current = session.client.get(ref)
-    deadline = Deadline(params["wait_timeout"])
-    if params["state"] == "absent":
+    deadline = Deadline(options.wait_timeout)
+    if options.state == "absent":
         if current:
             remove_export(session, current, deadline)
-        return {"resource": None, "secret_name": secret_of(ref, dig(current, "spec") or _spec(params, "")).name}
+        return {"resource": None, "secret_name": secret_of(ref, dig(current, "spec") or _spec(options, "")).name}
 
-    spec = _spec(params, _instance_name(session, ref.namespace or ""))
+    spec = _spec(options, _instance_name(session, ref.namespace or ""))
     secret = secret_of(ref, spec)
-    if current is None and not params["overwrite"]:
-        _check_nothing_overwritten(session, ref, params)
+    if current is None and not options.overwrite:
+        _check_nothing_overwritten(session, ref, options)
     restart = current is not None and _needs_restart(session, ref, current["spec"], spec)
     # A misspelt field must fail before the old export goes.
     wanted = Resource(ref, {"spec": spec}, strategy="replace")
     if restart:
         rehearse(session, ref, current, wanted.wanted(current))
-    edit(session, secret, partial(_with_credentials, session, secret, params))
+    edit(session, secret, partial(_with_credentials, session, secret, options))
     if current and restart:
         _warn_of_old_claim(session, ref, current["spec"], spec)
         remove_export(session, current, deadline)
@@ -155,18 +158,18 @@ def ensure_export(session: Session, params: Params) -> Object:
         change = session.record(Change(ref, None, wanted.wanted(None), changed=True))
     else:
         change = reconcile(session, wanted)
-    if params["wait"]:
-        wait_for_export(session, ref, params["schedule"], deadline)
-    if params["schedule"]:
+    if options.wait:
+        wait_for_export(session, ref, options.schedule, deadline)
+    if options.schedule:
         warn_of_failed_run(session, ref)
     return {"resource": change.after, "secret_name": secret.name}
 
 
-def _check_nothing_overwritten(session: Session, ref: Ref, params: Params) -> None:
+def _check_nothing_overwritten(session: Session, ref: Ref, options: ExportJobOptions) -> None:
     """The playbook that built an instance also rebuilds it, and every export goes to the same file."""
     if session.client.list(APPLICATION, ref.namespace, metadata_only=True):
         return
-    if _backend(params) != "local" or session.client.get(CLAIM.ref(ref.name, ref.namespace)):
+    if options.destination.backend != "local" or session.client.get(CLAIM.ref(ref.name, ref.namespace)):
         session.lacks(
             f"{ref} would overwrite any earlier export in its storage, and the instance has no Applications",
             "Restore it first. If the storage holds nothing that you need, set 'overwrite: true'.",
@@ -174,14 +177,10 @@ def _check_nothing_overwritten(session: Session, ref: Ref, params: Params) -> No
         )
 
 
-def _backend(params: Params) -> str:
-    return str(dig(params["storage"], "backend", default="local"))
-
-
-def _spec(params: Params, instance: str) -> Object:
-    given = params["storage"] or {}
-    storage = stated(backend=_backend(params), pvc=given.get("pvc"), secretName=given.get("secret_name"))
-    rest = stated(schedule=params["schedule"], image=params["image"], version=params["version"])
+def _spec(options: ExportJobOptions, instance: str) -> Object:
+    given = options.destination
+    storage = stated(backend=given.backend, pvc=given.pvc, secretName=given.secret_name)
+    rest = stated(schedule=options.schedule, image=options.image, version=options.version)
     return {"argocd": instance, "storage": storage, **rest}
 
 
@@ -220,16 +219,17 @@ def _warn_of_old_claim(session: Session, ref: Ref, old: Object, new: Object) -> 
         session.warn(f"{claim} holds the last export, so it stays as it is. Edit or delete it to use 'storage.pvc'.")
 
 
-def _with_credentials(session: Session, ref: Ref, params: Params, current: Object | None) -> Object | None:
+def _with_credentials(session: Session, ref: Ref, options: ExportJobOptions, current: Object | None) -> Object | None:
     secret, stored = current or ref.blank(), decoded(current)
-    keys = SECRET_KEYS[_backend(params)]
-    given = {key: params["storage"][option] for option, key in keys.items()}
+    storage = options.destination
+    keys = _SECRET_KEYS[storage.backend]
+    given = {key: getattr(storage, option) for option, key in keys.items()}
     data = {key: value.strip() for key, value in given.items() if value is not None}
     if missing := [f"'storage.{option}'" for option, key in keys.items() if not data.get(key, stored.get(key))]:
-        raise InvalidInput(f"The backend '{_backend(params)}' needs {listing(missing)}, which {ref} does not hold.")
+        raise InvalidInput(f"The backend '{storage.backend}' needs {listing(missing)}, which {ref} does not hold.")
     if not stored.get(BACKUP_KEY):
-        data[BACKUP_KEY] = params["backup_key"] or secrets.token_hex(24)
-    elif params["backup_key"] not in (None, stored[BACKUP_KEY]):
+        data[BACKUP_KEY] = options.backup_key or secrets.token_hex(24)
+    elif options.backup_key not in (None, stored[BACKUP_KEY]):
         raise Failure(
             f"{ref} holds another backup key, which alone opens the exports so far. "
             "Omit 'backup_key', or start anew with another 'storage.secret_name'."

@@ -1,24 +1,24 @@
-"""The text of a backup, which docs/backup.md promises: every format that was ever written must stay readable."""
+"""A backup's file, plain or encrypted. docs/backup.md promises that every format ever written stays readable."""
 
 from __future__ import annotations
 
 import base64
-import codecs
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import IO, Any
 
-from ..._base.documents import load_all
 from ..._base.errors import InvalidInput, missing_library
-from ..._base.fields import Object, dig
+from ..._base.fields import Object, dig, repeated
 from ..._base.files import clean_pem, decode, read_text
 from ..._base.keys import visible
 from ..._base.runtime import Runtime
 from ..._kube.kinds import CONFIG_MAP, SECRET
+from ..._kube.manifests import read_manifests
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from ..._kube.objects import Kind, Params, encoded
+from ..._kube.objects import Kind, encoded
 from ..._model.kinds import APPLICATION, APPLICATION_SET, SETTINGS_MAP
 from .content import KINDS, Packed, portable
 
@@ -30,10 +30,12 @@ except ImportError:
     HAS_PYRAGE = False
 
 FORMAT = 1
+MAX_BYTES = 1024**3
 
 _HEADER = re.compile(r"# gitops\.argocd backup, format (\d{1,6})(?:, namespace (\S+))?(?: \(instance (\S+)\))?.*")
 _TRAILER = re.compile(r"# end of backup, (\d{1,9}) objects")
 _EXTRA = "#+ "
+_LINE = re.compile(r".*\n?")
 _SEPARATOR = re.compile(r"---\s*(#.*)?")
 # JSON allows these as they are. YAML refuses them, or takes them for line breaks.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -42,15 +44,18 @@ _MAGIC = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE")
 _PRIVATE = "AGE-SECRET-KEY-"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Backup:
     # Where it was taken, and the UID of argocd-cm there. An export says neither.
-    namespace: str | None = None
-    instance: str | None = None
-    objects: list[Packed] = field(default_factory=list)
+    namespace: str | None
+    instance: str | None
+    objects: list[Packed]
 
     def find(self, kind: Kind, name: str) -> Object | None:
         return next((item.unpacked() for item in self.objects if item.name == name and item.kind == kind), None)
+
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(item.kind.plural for item in self.objects))
 
 
 def render(backup: Backup) -> Iterator[bytes]:
@@ -65,10 +70,9 @@ def render(backup: Backup) -> Iterator[bytes]:
 
 def parse(data: bytes, origin: str) -> Backup:
     """A backup of ours or an export of Argo CD's, checked to its end."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = decode(data, origin).encode()
-    first = next((line.strip() for number, line in _lines(data, origin) if line.strip()), "")
-    last = data[-4096:].decode(errors="replace").rstrip().rpartition("\n")[2].strip()
+    text = decode(data, origin, "Use an undamaged copy.")
+    first = next((line for match in _LINE.finditer(text) if (line := match[0].strip())), "")
+    last = text[-4096:].rstrip().rpartition("\n")[2].strip()
     header, trailer = _HEADER.fullmatch(first), _TRAILER.fullmatch(last)
     if header and int(header[1]) > FORMAT:
         raise InvalidInput(f"{origin} has format {header[1]}, from a newer gitops.argocd. Upgrade the collection.")
@@ -77,39 +81,32 @@ def parse(data: bytes, origin: str) -> Backup:
     if trailer and not header:
         raise InvalidInput(f"{origin} has lost its first line, '# gitops.argocd backup'. Use a whole copy.")
 
-    backup = Backup(check_namespace(header[2], f"{origin}: namespace") if header and header[2] else None)
-    backup.instance = header[3] if header else None
-    backup.objects = list(_objects(_lines(data, origin), origin, with_extras=bool(header)))
-    _check_unique(backup.objects, origin)
-    if trailer and int(trailer[1]) != len(backup.objects):
+    namespace = check_namespace(header[2], f"{origin}: namespace") if header and header[2] else None
+    objects = list(_objects(text, origin, with_extras=bool(header)))
+    if twice := repeated(item.key for item in objects):
+        rank, _namespace, name = twice[0]
+        raise InvalidInput(f"{origin} holds {KINDS[rank].name} {name} twice. Keep one of them.")
+    if trailer and int(trailer[1]) != len(objects):
         raise InvalidInput(
-            f"{origin} has {len(backup.objects)} objects, but its last line says {trailer[1]}. Use a whole copy, "
+            f"{origin} has {len(objects)} objects, but its last line says {trailer[1]}. Use a whole copy, "
             "or correct that number if you edited the file."
         )
-    if not backup.objects:
+    if not objects:
         raise InvalidInput(f"{origin} holds no objects. Check that it is the backup.")
-    is_export = not header and (backup.objects[0].kind, backup.objects[0].name) == (CONFIG_MAP, SETTINGS_MAP)
+    is_export = not header and (objects[0].kind, objects[0].name) == (CONFIG_MAP, SETTINGS_MAP)
     if is_export and last != "---":
         raise InvalidInput(
             f"{origin} seems cut short: an export of Argo CD ends with '---'. Use a whole copy, "
             "or add that line if you edited the file."
         )
-    return backup
+    return Backup(namespace, header[3] if header else None, objects)
 
 
-def _lines(data: bytes, origin: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(io.BytesIO(data), start=1):
-        try:
-            yield number, line.decode().removeprefix("\ufeff" if number == 1 else "")
-        except UnicodeDecodeError:
-            raise InvalidInput(f"{origin}, line {number}: the text is not UTF-8. Use an undamaged copy.") from None
-
-
-def _objects(lines: Iterable[tuple[int, str]], origin: str, *, with_extras: bool) -> Iterator[Packed]:
+def _objects(text: str, origin: str, *, with_extras: bool) -> Iterator[Packed]:
     """Document by document, since a parser would hold several copies of the whole text."""
     document: list[str] = []
     start = 1
-    for number, line in lines:
+    for number, line in enumerate((match[0] for match in _LINE.finditer(text)), start=1):
         if with_extras and line.startswith(_EXTRA):
             yield from _document(line.removeprefix(_EXTRA), origin, number)
         if _SEPARATOR.fullmatch(line.rstrip()):
@@ -122,18 +119,13 @@ def _objects(lines: Iterable[tuple[int, str]], origin: str, *, with_extras: bool
     yield from _document("".join(document), origin, start)
 
 
-def _document(text: str, origin: str, line: int) -> Iterator[Packed]:
+def _document(text: str, origin: str, line: int) -> list[Packed]:
     try:
-        values = [document.value for document in load_all(text, origin)]
+        return [Packed.of(portable(manifest.body, None)) for manifest in read_manifests(text, origin, _checked)]
     except InvalidInput:
         # Again, from its place in the file, for the right line in the message.
-        list(load_all("\n" * (line - 1) + text, origin))
+        list(read_manifests("\n" * (line - 1) + text, origin, _checked))
         raise
-    for value in values:
-        try:
-            yield Packed.of(portable(_checked(value), None))
-        except InvalidInput as error:
-            raise InvalidInput(f"{origin}, line {line}: {error}") from None
 
 
 def _checked(value: Any) -> Object:
@@ -169,22 +161,15 @@ def _with_checked_data(secret: Object) -> Object:
     return {**secret, "data": data}
 
 
-def _check_unique(objects: list[Packed], origin: str) -> None:
-    seen = set()
-    for item in objects:
-        if item.key in seen:
-            raise InvalidInput(f"{origin} holds {item.kind.name} {item.name} twice. Keep one of them.")
-        seen.add(item.key)
-
-
-def check_protection(params: Params, key_option: str) -> None:
-    chosen = [name for name in ("passphrase", key_option) if params[name] is not None]
-    if len(chosen) + params["plaintext"] != 1:
-        raise InvalidInput(
-            f"A backup holds every credential. Set exactly one of 'passphrase', '{key_option}' and 'plaintext: true'."
-        )
-    if chosen and not "".join(params[chosen[0]]).strip():
-        raise InvalidInput(f"'{chosen[0]}' is empty. Check the variable that should hold it.")
+def check_protection(plaintext: bool, **keys: str | list[str] | None) -> None:
+    """`keys` are the module's two options for encryption."""
+    chosen = {option: key for option, key in keys.items() if key is not None}
+    if len(chosen) + plaintext != 1:
+        options = ", ".join(f"'{option}'" for option in keys)
+        raise InvalidInput(f"A backup holds every credential. Set exactly one of {options} and 'plaintext: true'.")
+    for option, key in chosen.items():
+        if not "".join(key).strip():
+            raise InvalidInput(f"'{option}' is empty. Check the variable that should hold it.")
     if chosen and not HAS_PYRAGE:
         raise missing_library("pyrage", "for encrypted backups")
 
@@ -208,20 +193,20 @@ def recipients_of(texts: list[str]) -> list[Any]:
     return recipients
 
 
-def encrypt(chunks: Iterable[bytes], file: IO[bytes], params: Params) -> None:
-    if params["recipients"]:
-        pyrage.encrypt_io(_Stream(chunks), file, recipients_of(params["recipients"]))
+def encrypt(chunks: Iterable[bytes], file: IO[bytes], passphrase: str | None, recipients: list[str] | None) -> None:
+    if recipients:
+        pyrage.encrypt_io(_Stream(chunks), file, recipients_of(recipients))
     else:
-        file.write(pyrage.passphrase.encrypt(b"".join(chunks), params["passphrase"]))
+        file.write(pyrage.passphrase.encrypt(b"".join(chunks), passphrase))
 
 
-def decrypt(data: bytes, origin: str, params: Params, runtime: Runtime) -> bytes:
-    option = "identity" if params["passphrase"] is None else "passphrase"
+def decrypt(data: bytes, origin: str, runtime: Runtime, passphrase: str | None, identity: str | None = None) -> bytes:
+    option = "identity" if passphrase is None else "passphrase"
     try:
         if option == "passphrase":
-            return bytes(pyrage.passphrase.decrypt(data, params["passphrase"]))
+            return bytes(pyrage.passphrase.decrypt(data, passphrase))
         plain = io.BytesIO()
-        pyrage.decrypt_io(io.BytesIO(data), plain, _identities(params["identity"], runtime))
+        pyrage.decrypt_io(io.BytesIO(data), plain, _identities(identity or "", runtime))
         return plain.getvalue()
     except (pyrage.DecryptError, OSError) as error:
         raise InvalidInput(f"Cannot open {origin}: {_cause(str(error), option)} Nothing was changed.") from None

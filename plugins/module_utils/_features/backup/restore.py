@@ -19,7 +19,7 @@ from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Edit, Goal
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.merge import merge
-from ..._kube.objects import PREFIX, Kind, Params, Ref, annotations_of, condition, containers_of, labels_of
+from ..._kube.objects import PREFIX, Kind, Ref, annotations_of, condition, containers_of, labels_of
 from ..._kube.reconcile import edit, ensure_namespace, reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
@@ -38,10 +38,9 @@ from ..._model.kinds import (
 )
 from ..._model.releases import CONTROLLER, DEPLOYERS, runs
 from ..._task.options import Namespaced, Waiting, option
-from .backup import MAX_BYTES, counts
 from .content import KINDS, NOTIFICATIONS, PAUSE, RESTORING, certificate_names, named_in, resumed, variable_sources
 from .credentials import renew_local_users
-from .layout import Backup, check_protection, decrypt, is_encrypted, parse
+from .layout import MAX_BYTES, Backup, check_protection, decrypt, is_encrypted, parse
 from .plan import (
     Restored,
     RestorePlan,
@@ -66,7 +65,7 @@ _HOLDING_BACK = {"conditions": [{"type": "ErrorOccurred", "status": "True"}]}
 _PATIENCE = 15
 
 # On a workload, from before its settings change until its restart. A run that was cut short then still owes it.
-RESTART_DUE = f"{PREFIX}restart-due"
+_RESTART_DUE = f"{PREFIX}restart-due"
 
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
@@ -105,34 +104,34 @@ class RestoreOptions(Waiting, Namespaced):
     )
 
 
-def check_restore(params: Params) -> None:
-    check_protection(params, "identity")
+def check_restore(options: RestoreOptions) -> None:
+    check_protection(options.plaintext, passphrase=options.passphrase, identity=options.identity)
 
 
-def restore(session: Session, params: Params) -> Object:
-    backup = _read(session, params)
-    namespace = find_namespace(session, params["namespace"]) or backup.namespace or DEFAULT_NAMESPACE
-    plan = plan_restore(session, backup, namespace, replace_credentials=params["replace_credentials"])
+def restore(session: Session, options: RestoreOptions) -> Object:
+    backup = _read(session, options)
+    namespace = find_namespace(session, options.namespace) or backup.namespace or DEFAULT_NAMESPACE
+    plan = plan_restore(session, backup, namespace, replace_credentials=options.replace_credentials)
     check_kinds(session, plan)
     check_login(session, plan)
-    restarts = due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
+    restarts = _due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
     found = list_managed(session, APPLICATION_SET, installation_of(namespace, plan.argocd), lambda obj: obj)
     sets = {APPLICATION_SET.ref_of(obj): obj for obj in found}
-    deleted = guard_restore(session, plan, sets, Consent(params["cascade"], params["max_deletions"]))
-    run = _Run(session, plan, params, Deadline(params["wait_timeout"]), restarts)
-    change = run.write() if session.check_mode else run.write_safely(_to_pause(plan, sets, restarts))
+    deleted = _guard_deletions(session, plan, sets, Consent(options.cascade, options.max_deletions))
+    writer = _Writer(session, plan, options, Deadline(options.wait_timeout), restarts)
+    change = writer.write() if session.check_mode else writer.write_safely(_to_pause(plan, sets, restarts))
     if kept := plan.kept_credentials():
         session.warn(
             f"The backup has other credentials for {listing(kept)}, which may have been replaced or revoked since. "
             "They were not restored. 'replace_credentials: true' brings them back."
         )
-    if params["wait"] and change:
-        wait_for_instance(session, change, run.deadline, {})
-    elif params["wait"]:
-        wait_for_rollouts(session, run.deadline, plan.workloads)
+    if options.wait and change:
+        wait_for_instance(session, change, writer.deadline, {})
+    elif options.wait:
+        _wait_for_rollouts(session, writer.deadline, plan.workloads)
     check_served(session, plan)
 
-    result: Object = {"namespace": namespace, "counts": counts(backup.objects)}
+    result: Object = {"namespace": namespace, "counts": backup.counts()}
     result.update(kept_objects=[str(ref) for ref in kept], restarted=[ref.name for ref in restarts])
     result["deleted"] = sorted(ref.name_from(namespace) for ref in deleted)
     # The first change of an object says whether it was there.
@@ -145,17 +144,17 @@ def restore(session: Session, params: Params) -> Object:
     return result
 
 
-def _read(session: Session, params: Params) -> Backup:
-    path = session.runtime.path(params["src"])
+def _read(session: Session, options: RestoreOptions) -> Backup:
+    path = session.runtime.path(options.src)
     data = read_bytes(path, MAX_BYTES)
-    if params["plaintext"] and is_encrypted(data):
+    if options.plaintext and is_encrypted(data):
         raise InvalidInput(f"{path} is encrypted. Set 'passphrase' or 'identity' in place of 'plaintext'.")
-    if not params["plaintext"]:
+    if not options.plaintext:
         if not is_encrypted(data):
             raise InvalidInput(
                 f"{path} is not an age file, or is cut short. If it is plain text, set 'plaintext: true'."
             )
-        data = decrypt(data, path, params, session.runtime)
+        data = decrypt(data, path, session.runtime, options.passphrase, options.identity)
     return parse(data, path)
 
 
@@ -165,16 +164,16 @@ def _to_pause(plan: RestorePlan, sets: dict[Ref, Object], restarts: list[Ref]) -
     moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
     sections = [{"applicationSet": dig(spec, "applicationSet")} for spec in (dig(plan.argocd, "spec"), plan.spec)]
     is_all = moves_clusters or restarts or normal_spec(sections[0]) != normal_spec(sections[1])
-    return {ref: appset for ref, appset in sets.items() if is_all or is_paused(appset)}
+    return {ref: appset for ref, appset in sets.items() if is_all or _is_paused(appset)}
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Writer:
     """The writes, in their order. Each returns the change of the ArgoCD resource, if there is one."""
 
     session: Session
     plan: RestorePlan
-    params: Params
+    options: RestoreOptions
     deadline: Deadline
     restarts: list[Ref]
     # It is a new instance, and is not to be backed up until it is whole.
@@ -186,19 +185,21 @@ class _Run:
         # The server sees every shape of object before the first one is written.
         rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
         replace(self, session=rehearsal).write()
-        pause_sets(session, sets)
+        _pause_sets(session, sets)
         try:
-            note_restarts(session, self.restarts)
-            run = replace(self, is_filling=bool(rehearsal.changes) and not plan.is_running)
-            change = run.write()
-            resume_sets(session.branch(), list(sets))
+            for ref in self.restarts:
+                _annotate(session, ref, _RESTART_DUE, "true")
+            writer = replace(self, is_filling=bool(rehearsal.changes) and not plan.is_running)
+            change = writer.write()
+            resumptions = [Edit(ref, lambda appset: appset and resumed(appset)) for ref in sets]
+            reconcile_all(session.branch(), resumptions).raise_errors()
         except Failure as failure:
             if not sets:
                 raise
             paused = "The ApplicationSets stay paused until a restore finishes."
             raise Failure(f"{failure}\n{paused}", **failure.result) from None
-        if run.is_filling or RESTORING in annotations_of(plan.stored.get(self._holder)):
-            self._mark(None)
+        if writer.is_filling or RESTORING in annotations_of(plan.stored.get(self._holder)):
+            _annotate(session, self._holder, RESTORING, None)
         return change
 
     def write(self) -> Change | None:
@@ -211,15 +212,15 @@ class _Run:
             change = reconcile(session, plan.resource)
             wait_for_settings(session, change, self.deadline)
         if self.is_filling:
-            self._mark("true")
+            _annotate(session, self._holder, RESTORING, "true")
         # Settings say which resources are Argo CD's, and what a set may delete.
         for kind in (NOTIFICATIONS, CONFIG_MAP, SECRET):
             self._put([goal for goal in plan.of_kind(kind) if goal.ref not in early])
-        restart(session, self.restarts)
+        _restart(session, self.restarts)
         self._wait_for_deployers(change)
         for kind in (PROJECT, APPLICATION, APPLICATION_SET):
             self._put(plan.of_kind(kind))
-        keeps = plan.is_running and not self.params["replace_credentials"]
+        keeps = plan.is_running and not self.options.replace_credentials
         saved = None if keeps else plan.backup.find(SECRET, ARGOCD_SECRET)
         renew_local_users(session, plan.namespace, plan.spec, saved, self.deadline)
         return change
@@ -227,10 +228,6 @@ class _Run:
     @property
     def _holder(self) -> Ref:
         return SECRET.ref(ARGOCD_SECRET, self.plan.namespace)
-
-    def _mark(self, value: str | None) -> None:
-        fields = {"metadata": {"annotations": {RESTORING: value}}}
-        edit(self.session.branch(), self._holder, lambda secret: secret and merge(secret, fields))
 
     def _put(self, goals: list[Restored]) -> None:
         stage = [replace(goal, with_history=not self.session.check_mode) for goal in goals]
@@ -253,12 +250,12 @@ class _Run:
         """Not for the rest: Dex may need a provider that one of the Applications deploys."""
         if change:
             wait_for_deployers(self.session, change, self.deadline, self.plan.workloads)
-        elif self.params["wait"] or self.restarts:
+        elif self.options.wait or self.restarts:
             deployers = [ref for ref, workload in self.plan.workloads.items() if runs(workload, *DEPLOYERS)]
-            wait_for_rollouts(self.session, self.deadline, deployers)
+            _wait_for_rollouts(self.session, self.deadline, deployers)
 
 
-def guard_restore(session: Session, plan: RestorePlan, sets: Mapping[Ref, Object], consent: Consent) -> list[Ref]:
+def _guard_deletions(session: Session, plan: RestorePlan, sets: Mapping[Ref, Object], consent: Consent) -> list[Ref]:
     """Raises unless `consent` covers them. `sets` are all that the instance has."""
     restored = {goal.ref: goal for goal in plan.of_kind(APPLICATION_SET)}
     goals: list[Goal] = [restored.get(ref) or _unchanged(ref, obj) for ref, obj in sets.items()]
@@ -299,11 +296,11 @@ def _may_allow_deletions(plan: RestorePlan) -> bool:
     return is_changed and data_of(plan.backup, PARAMETERS_MAP).get(_POLICY) not in ("create-only", "create-update")
 
 
-def is_paused(appset: Object | None) -> bool:
+def _is_paused(appset: Object | None) -> bool:
     return PAUSE in dig(appset, "spec", "generators", default=[])
 
 
-def pause_sets(session: Session, sets: Mapping[Ref, Object]) -> None:
+def _pause_sets(session: Session, sets: Mapping[Ref, Object]) -> None:
     reconcile_all(session.branch(), [Edit(ref, _paused) for ref in sets], known=sets).raise_errors()
     active = [ref for ref, appset in sets.items() if dig(appset, "status", "conditions")]
 
@@ -317,17 +314,13 @@ def pause_sets(session: Session, sets: Mapping[Ref, Object]) -> None:
         wait_until(session, Deadline(_PATIENCE), pending)
 
 
-def resume_sets(session: Session, refs: list[Ref]) -> None:
-    reconcile_all(session, [Edit(ref, lambda appset: appset and resumed(appset)) for ref in refs]).raise_errors()
-
-
 def _paused(appset: Object | None) -> Object | None:
-    if appset and not is_paused(appset):
+    if appset and not _is_paused(appset):
         appset["spec"]["generators"] = [*dig(appset, "spec", "generators", default=[]), PAUSE]
     return appset
 
 
-def due_for_restart(
+def _due_for_restart(
     workloads: Mapping[Ref, Object], changed: Collection[tuple[Kind, str, str]], *, operated: bool
 ) -> list[Ref]:
     """`changed` has the kind, name and key of each value that the restore changes."""
@@ -340,27 +333,24 @@ def due_for_restart(
         if not operated and "redis" not in workload["metadata"]["name"]:
             # Some parameters arrive as files.
             read.add((CONFIG_MAP, PARAMETERS_MAP, None))
-        return RESTART_DUE in annotations_of(workload) or not read.isdisjoint(known)
+        return _RESTART_DUE in annotations_of(workload) or not read.isdisjoint(known)
 
     return [ref for ref, workload in workloads.items() if is_due(workload)]
 
 
-def note_restarts(session: Session, refs: Iterable[Ref]) -> None:
-    for ref in refs:
-        _merge(session.branch(), ref, {"metadata": {"annotations": {RESTART_DUE: "true"}}})
-
-
-def restart(session: Session, refs: Iterable[Ref]) -> None:
+def _restart(session: Session, refs: Iterable[Ref]) -> None:
     template = {"metadata": {"annotations": {_RESTARTED_AT: datetime.now(timezone.utc).isoformat()}}}
+    fields = {"metadata": {"annotations": {_RESTART_DUE: None}}, "spec": {"template": template}}
     for ref in refs:
-        _merge(session, ref, {"metadata": {"annotations": {RESTART_DUE: None}}, "spec": {"template": template}})
+        edit(session, ref, lambda workload: workload and merge(workload, fields))
 
 
-def _merge(session: Session, ref: Ref, fields: Object) -> None:
-    edit(session, ref, lambda workload: workload and merge(workload, fields))
+def _annotate(session: Session, ref: Ref, key: str, value: str | None) -> None:
+    """A note for a later run, which is no change to report."""
+    edit(session.branch(), ref, lambda obj: obj and merge(obj, {"metadata": {"annotations": {key: value}}}))
 
 
-def wait_for_rollouts(session: Session, deadline: Deadline, refs: Iterable[Ref]) -> None:
+def _wait_for_rollouts(session: Session, deadline: Deadline, refs: Iterable[Ref]) -> None:
     left = list(refs)
 
     def pending() -> str | None:
