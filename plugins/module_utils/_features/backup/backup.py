@@ -19,7 +19,8 @@ from typing import IO
 from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object, dig
 from ..._base.files import read_bytes, short_digest
-from ..._instance.discovery import find_argocd, instance_namespace, require_instance
+from ..._instance.discovery import instance_namespace, require_instance
+from ..._instance.installation import find_installation
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import annotations_of, decoded, labels_of
 from ..._kube.session import Session
@@ -64,8 +65,9 @@ def back_up(session: Session, options: BackupOptions) -> Object:
     settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
     if settings is None:
         require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
-    objects = collect(session, namespace, find_argocd(session, namespace))
-    backup = Backup(namespace, dig(settings, "metadata", "uid"), objects)
+    backup = Backup(
+        namespace, dig(settings, "metadata", "uid"), collect(session, find_installation(session, namespace))
+    )
     try:
         with contextlib.nullcontext() if session.check_mode else _locked(path):
             written, earlier = _save(session, path, backup, options)

@@ -13,7 +13,7 @@ from typing import Any
 from ..._base.documents import load_one
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, stated
-from ..._instance.installation import installation_of, instance_workloads, operator_secret
+from ..._instance.installation import Installation
 from ..._instance.manifests import INSTALLED
 from ..._instance.source_namespaces import list_managed
 from ..._kube.kinds import CONFIG_MAP, SECRET
@@ -36,7 +36,6 @@ from ..._model.kinds import (
     SETTINGS_SECRETS,
 )
 
-# Under an operator, argocd-notifications-cm is generated from this.
 KINDS = (ARGOCD, NOTIFICATIONS, CONFIG_MAP, SECRET, PROJECT, APPLICATION, APPLICATION_SET)
 # On argocd-secret, while a restore fills a new instance.
 RESTORING = f"{PREFIX}restoring"
@@ -46,12 +45,6 @@ SIGNING_KEY = "server.secretkey"
 PAUSE: Object = {"matrix": {"generators": []}}
 
 _EXPORTED_MAPS = (SETTINGS_MAP, RBAC_MAP, "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm")
-_CERTIFICATES = (
-    "argocd-server-tls",
-    "argocd-repo-server-tls",
-    "argocd-dex-server-tls",
-    "argocd-operator-redis-tls",
-)
 _FINISHED = ("Succeeded", "Failed", "Error")
 
 # Kubernetes, the operator and Argo CD name such fields alike: secretName, configMapKeyRef, sshPrivateKeySecret.
@@ -145,49 +138,42 @@ def _importable(obj: Object) -> bool:
     return obj["kind"] in (PROJECT.name, APPLICATION.name, APPLICATION_SET.name)
 
 
-def collect(session: Session, namespace: str, argocd: Object | None) -> list[Packed]:
+def collect(session: Session, installation: Installation) -> list[Packed]:
+    namespace = installation.namespace
+
     def pack(obj: Object) -> Packed:
         return Packed.of(portable(obj, namespace))
 
     # Applications are read first, so that the projects and credentials that they need are never older than they.
-    packed = list_managed(session, APPLICATION, installation_of(namespace, argocd), pack)
-    sets = list_managed(session, APPLICATION_SET, installation_of(namespace, argocd), pack)
-    objects = session.client.list(PROJECT, namespace)
-    if argocd:
-        objects += [argocd, *session.client.list(NOTIFICATIONS, namespace)]
-        specs = [argocd.get("spec")]
-    else:
-        specs = [dig(item, "spec", "template", "spec") for item in instance_workloads(session, namespace).values()]
+    packed = list_managed(session, APPLICATION, installation, pack)
+    sets = list_managed(session, APPLICATION_SET, installation, pack)
+    objects = [*session.client.list(PROJECT, namespace), *installation.definitions(session)]
+    specs = installation.pod_specs(session)
     named = set(named_in([*specs, *(dig(item.unpacked(), "spec") for item in sets if not item.namespace)]))
 
     for kind in (CONFIG_MAP, SECRET):
-        needed = session.client.list(kind, namespace, trim=partial(_if_needed, kind, argocd, named))
+        needed = session.client.list(kind, namespace, trim=partial(_if_needed, kind, installation, named))
         objects += filter(None, needed)
         for obj in needed if kind == CONFIG_MAP else ():
-            named.update(named_in_settings(obj.get("data") or {}))
+            named.update(_named_in_settings(obj.get("data") or {}))
     return sorted([*packed, *sets, *map(pack, objects)], key=lambda item: item.key)
 
 
-def _if_needed(kind: Kind, argocd: Object | None, named: set[tuple[Kind, str]], obj: Object) -> Object:
+def _if_needed(kind: Kind, installation: Installation, named: set[tuple[Kind, str]], obj: Object) -> Object:
     name = obj["metadata"]["name"]
     if _importable(obj) or name in (SETTINGS_MAPS if kind == CONFIG_MAP else SETTINGS_SECRETS):
         return obj
-    if argocd and kind == SECRET and name == admin_secret_name(argocd):
+    if kind.ref(name, installation.namespace) == installation.admin_secret:
         return obj
     if is_generated(obj) or INSTALLED.items() <= labels_of(obj).items() or name == "argocd-redis":
         return {}
     # Also if another program fills it in: after a loss, Argo CD may have to deploy that program first.
     if (kind, name) in named:
         return obj
-    is_certificate = kind == SECRET and name in certificate_names(dig(argocd, "metadata", "name"))
+    is_certificate = kind == SECRET and name in installation.certificate_names
     referable = PART_OF.items() <= labels_of(obj).items() or is_certificate
     is_foreign = dig(obj, "metadata", "ownerReferences") or name.startswith("argocd-redis")
     return obj if referable and not is_foreign else {}
-
-
-def certificate_names(instance: str | None) -> tuple[str, ...]:
-    """The Secrets that Argo CD, or the operator of an instance, takes in place of certificates of its own."""
-    return (*_CERTIFICATES, f"{instance}-ca", f"{instance}-tls") if instance else _CERTIFICATES
 
 
 def is_generated(obj: Object) -> bool:
@@ -196,10 +182,6 @@ def is_generated(obj: Object) -> bool:
     issued = any(key.endswith(("/originating-service-name", "/inject-cabundle")) for key in annotations_of(obj))
     of_the_cluster = obj["metadata"]["name"] == "kube-root-ca.crt" or obj.get("type", "").endswith("account-token")
     return ARGOCD.name in owners or issued or of_the_cluster
-
-
-def admin_secret_name(argocd: Object) -> str:
-    return operator_secret(argocd["metadata"]["name"], "").name
 
 
 def named_in(value: Any, field: str = "") -> Iterator[tuple[Kind, str]]:
@@ -221,7 +203,7 @@ def secret_keys_in(text: str) -> list[tuple[str, str]]:
     return _IN_TEXT.findall(text)
 
 
-def named_in_settings(data: Mapping[str, str]) -> Iterator[tuple[Kind, str]]:
+def _named_in_settings(data: Mapping[str, str]) -> Iterator[tuple[Kind, str]]:
     for key, text in data.items():
         yield from ((SECRET, name) for name, entry in secret_keys_in(text))
         if key in _LISTS:
@@ -234,14 +216,3 @@ def parsed(text: str) -> Any:
         return load_one(text, "a setting")
     except InvalidInput:
         return None
-
-
-def variable_sources(container: Object) -> Iterator[tuple[Kind, str, str | None]]:
-    """The kind, name and key of what a container reads only when it starts. No key stands for all."""
-    for kind, prefix in ((SECRET, "secret"), (CONFIG_MAP, "configMap")):
-        for entry in container.get("env") or []:
-            if source := (entry.get("valueFrom") or {}).get(f"{prefix}KeyRef"):
-                yield kind, source.get("name", ""), source["key"]
-        for entry in container.get("envFrom") or []:
-            if source := entry.get(f"{prefix}Ref"):
-                yield kind, source.get("name", ""), None

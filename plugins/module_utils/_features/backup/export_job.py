@@ -10,7 +10,8 @@ from typing import Literal
 from ..._base.cron import parse_schedule
 from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, dig, stated
-from ..._instance.discovery import find_argocd, instance_namespace
+from ..._instance.discovery import instance_namespace
+from ..._instance.installation import find_installation
 from ..._instance.operator.exports import (
     BACKUP_KEY,
     CLAIM,
@@ -188,8 +189,8 @@ def _instance_name(session: Session, namespace: str) -> str:
     subscription = visible_subscription(session)
     if subscription and flavor_of(subscription) == RED_HAT:
         raise Failure("Red Hat's operator runs no exports. Use gitops.argocd.backup, from a scheduled job.")
-    argocd = find_argocd(session, namespace)
-    if argocd is None or not session.client.serves(ARGOCD_EXPORT):
+    name = find_installation(session, namespace).name
+    if name is None or not session.client.serves(ARGOCD_EXPORT):
         session.lacks(
             f"The namespace '{namespace}' has no instance of the community operator",
             "Only that one runs exports. Use gitops.argocd.backup.",
@@ -198,7 +199,7 @@ def _instance_name(session: Session, namespace: str) -> str:
         session.warn(
             "Export pods run as user 999, which OpenShift refuses unless their account has the SCC nonroot-v2."
         )
-    return str(dig(argocd, "metadata", "name", default="argocd"))
+    return name or "argocd"
 
 
 def _needs_restart(session: Session, ref: Ref, old: Object, new: Object) -> bool:

@@ -19,7 +19,7 @@ from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.manifests import read_manifests
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from ..._kube.objects import Kind, encoded
-from ..._model.kinds import APPLICATION, APPLICATION_SET, SETTINGS_MAP
+from ..._model.kinds import APPLICATION, APPLICATION_SET, ARGOCD, SETTINGS_MAP
 from .content import KINDS, Packed, portable
 
 try:
@@ -50,6 +50,10 @@ class Backup:
     namespace: str | None
     instance: str | None
     objects: list[Packed]
+
+    @property
+    def argocd(self) -> Packed | None:
+        return next((item for item in self.objects if item.kind == ARGOCD), None)
 
     def find(self, kind: Kind, name: str) -> Object | None:
         return next((item.unpacked() for item in self.objects if item.name == name and item.kind == kind), None)

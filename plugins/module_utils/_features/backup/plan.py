@@ -8,21 +8,24 @@ from dataclasses import dataclass, replace
 from ..._base.errors import Failure, InvalidInput, being_deleted, listing
 from ..._base.fields import Object, clone, dig
 from ..._base.threads import run_all
-from ..._instance.discovery import find_argocd, require_instance
-from ..._instance.installation import installation_of, instance_workloads, lagging_settings, read_settings
+from ..._instance.discovery import require_instance
+from ..._instance.installation import (
+    Installation,
+    find_installation,
+    installation_of,
+    instance_workloads,
+    read_settings,
+)
 from ..._instance.manifests import INSTALLED
 from ..._instance.olm.environment import is_cluster_scoped
-from ..._instance.operator.effects import workloads_pending
 from ..._instance.operator.flavors import is_openshift, visible_subscription
-from ..._instance.operator.waiting import wait_for_operator
 from ..._instance.source_namespaces import served_patterns
 from ..._kube.batch import read_all
 from ..._kube.goals import Goal, Resource, Rules, differs
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.merge import RECORD
 from ..._kube.objects import Kind, Ref, annotations_of, finalizers_of, is_deleting, labels_of, without_status
-from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline
+from ..._kube.session import Session
 from ..._model.application import FINALIZER
 from ..._model.applicationset import APPLICATION_SET_RULES
 from ..._model.argocd_resource import RULES
@@ -31,6 +34,7 @@ from ..._model.kinds import (
     APPLICATION_SET,
     ARGOCD,
     ARGOCD_SECRET,
+    NOTIFICATIONS,
     PARAMETERS_MAP,
     PROJECT,
     RBAC_MAP,
@@ -41,8 +45,8 @@ from ..._model.normalisation import APPLICATION_RULES
 from ..._model.operator_settings import RBAC_FIELDS, expected_settings
 from ..._model.patterns import matches_namespace
 from ..._model.project import PROJECT_RULES, keep_role_tokens, token_id
-from ..._model.releases import DEPLOYERS, runs
-from .content import NOTIFICATIONS, RESTORING, SIGNING_KEY, Packed, admin_secret_name, is_generated, secret_keys_in
+from ..._model.releases import runs
+from .content import RESTORING, SIGNING_KEY, Packed, is_generated, secret_keys_in
 from .credentials import keep_credentials, only_saved_token_works, subject_of, with_accounts
 from .layout import Backup
 from .translation import (
@@ -66,18 +70,16 @@ _GENERATED = ("server.secretkey", "admin.password", "admin.passwordMtime", "tls.
 _OF_THE_INSTALL = ("app.kubernetes.io/managed-by", "app.kubernetes.io/version", *INSTALLED)
 
 # The operator computes all of their data.
-COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
-
-# How long a workload may take to follow a field that cannot be compared.
-_UPDATE_SECONDS = 10
+_COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
 
 
 @dataclass(frozen=True)
 class RestorePlan:
     backup: Backup
-    namespace: str
-    # The ArgoCD resource as it is, and its goal. An upstream install has neither.
-    argocd: Object | None
+    # As it is, and as the restore leaves it.
+    before: Installation
+    after: Installation
+    # The goal of the ArgoCD resource, where the settings last in one.
     resource: Goal | None
     goals: list[Restored]
     stored: dict[Ref, Object]
@@ -86,9 +88,13 @@ class RestorePlan:
     is_running: bool
 
     @property
+    def namespace(self) -> str:
+        return self.before.namespace
+
+    @property
     def spec(self) -> Object:
         """Of the ArgoCD resource, once it is restored."""
-        return dict(dig(self.resource and self.resource.wanted(self.argocd), "spec", default={}))
+        return dict(dig(self.after.resource, "spec", default={}))
 
     def of_kind(self, *kinds: Kind) -> list[Restored]:
         return [goal for goal in self.goals if goal.ref.kind in kinds]
@@ -103,8 +109,8 @@ class RestorePlan:
         for goal in self.of_kind(CONFIG_MAP, SECRET):
             stored = self.stored.get(goal.ref)
             versions.append((goal.ref.kind, goal.ref.name, dig(stored, "data"), goal.wanted(stored).get("data")))
-        if self.argocd:
-            before, after = dig(self.argocd, "spec", default={}), self.spec
+        if self.before.resource:
+            before, after = dig(self.before.resource, "spec", default={}), self.spec
             versions.append((CONFIG_MAP, PARAMETERS_MAP, before.get("cmdParams"), after.get("cmdParams")))
             versions.append((CONFIG_MAP, SETTINGS_MAP, expected_settings(before), expected_settings(after)))
         for kind, name, old, new in versions:
@@ -125,35 +131,68 @@ def trimmed(obj: Object) -> Object:
 
 
 def plan_restore(session: Session, backup: Backup, namespace: str, *, replace_credentials: bool) -> RestorePlan:
-    saved = next((item for item in backup.objects if item.kind == ARGOCD), None)
-    argocd = find_argocd(session, namespace)
+    before = find_installation(session, namespace)
     settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
-    # The ArgoCD resource that manages the namespace, or will.
-    manager = argocd or (saved.unpacked() if saved and not settings and session.client.serves(ARGOCD) else None)
-    if manager is None and settings is None:
-        require_instance(session, namespace)
-    if saved and not manager:
-        session.warn(f"No operator manages '{namespace}', so the backup's ArgoCD resource is left out.")
-        backup = with_source_namespaces(backup, saved.unpacked().get("spec") or {})
-    if manager and not saved:
-        backup = with_notifications(backup)
-
-    goals = _goals(session, backup, namespace, manager)
+    backup, target = _translated(session, backup, before, is_blank=settings is None)
+    goals = _goals(session, backup, target)
     stored = read_all(session, [goal.ref for goal in goals], trimmed)
     is_running = _is_running(backup, namespace, settings, stored)
     if not replace_credentials:
-        goals = _keeping_credentials(session, goals, stored, manager, is_running=is_running)
-
-    resource, keeps = None, is_running and not replace_credentials
-    if manager and saved:
-        resource = saved_resource(ARGOCD.ref(manager["metadata"]["name"], namespace), saved, keeps_credentials=keeps)
-    elif argocd:
-        resource = translated_resource(session, argocd, backup, keeps_credentials=keeps)
-    if resource:
-        spec = dig(resource.wanted(argocd), "spec", default={})
-        goals = [replace(goal, dictated=dictated_keys(goal.ref, spec, spec_restored=bool(saved))) for goal in goals]
+        goals = _keeping_credentials(session, goals, stored, target, is_running=is_running)
+    resource = _resource_goal(session, backup, target, keeps_credentials=is_running and not replace_credentials)
+    after = installation_of(namespace, resource.wanted(before.resource)) if resource else before
+    goals = [replace(goal, dictated=_dictated_keys(goal.ref, after, backup)) for goal in goals]
     workloads = instance_workloads(session, namespace)
-    return RestorePlan(backup, namespace, argocd, resource, goals, stored, workloads, is_running)
+    return RestorePlan(backup, before, after, resource, goals, stored, workloads, is_running)
+
+
+def _translated(
+    session: Session, backup: Backup, found: Installation, *, is_blank: bool
+) -> tuple[Backup, Installation]:
+    """The backup in the form that the target takes, and that target. A blank namespace gets the backup's kind."""
+    saved = backup.argocd
+    if found.resource:
+        return backup if saved else with_notifications(backup), found
+    if saved and is_blank and session.client.serves(ARGOCD):
+        return backup, installation_of(found.namespace, saved.unpacked())
+    if is_blank:
+        require_instance(session, found.namespace)
+    if saved:
+        session.warn(f"No operator manages '{found.namespace}', so the backup's ArgoCD resource is left out.")
+        backup = with_source_namespaces(backup, saved.unpacked().get("spec") or {})
+    return backup, found
+
+
+def _resource_goal(session: Session, backup: Backup, target: Installation, *, keeps_credentials: bool) -> Goal | None:
+    if target.resource is None:
+        return None
+    ref = ARGOCD.ref(target.resource["metadata"]["name"], target.namespace)
+    if backup.argocd:
+        resource = backup.argocd.unpacked()
+        # It would import an older export at each start of the controller.
+        resource.setdefault("spec", {}).pop("import", None)
+        return Restored(ref, Packed.of(resource), keeps_credentials=keeps_credentials)
+    # The backup has only ConfigMaps, so their keys go into the fields that the operator reads.
+    in_effect, settings = read_settings(session, target.namespace), data_of(backup, SETTINGS_MAP)
+    if keeps_credentials:
+        settings = with_accounts(settings, in_effect)
+    on_openshift = bool(openshift_connector(settings)) and is_openshift(session)
+    spec, lost = as_spec(backup, settings, target.resource.get("spec") or {}, in_effect, on_openshift=on_openshift)
+    if lost:
+        session.warn(
+            f"The operator has no place for the command parameters {listing(lost)}, so they are not in effect."
+        )
+    return Resource(ref, {"spec": spec}, rules=RULES)
+
+
+def _dictated_keys(ref: Ref, installation: Installation, backup: Backup) -> tuple[str, ...]:
+    """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
+    if not installation.reverts_edits:
+        return ()
+    if (ref.kind, ref.name) == (SECRET, ARGOCD_SECRET):
+        has_sso = dig(installation.resource, "spec", "sso")
+        return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if has_sso else ()))
+    return tuple(RBAC_FIELDS) if (ref.kind, ref.name) == (CONFIG_MAP, RBAC_MAP) and not backup.argocd else ()
 
 
 def _is_running(backup: Backup, namespace: str, settings: Object | None, stored: dict[Ref, Object]) -> bool:
@@ -169,10 +208,10 @@ def _is_running(backup: Backup, namespace: str, settings: Object | None, stored:
 
 
 def _keeping_credentials(
-    session: Session, goals: list[Restored], stored: dict[Ref, Object], argocd: Object | None, *, is_running: bool
+    session: Session, goals: list[Restored], stored: dict[Ref, Object], target: Installation, *, is_running: bool
 ) -> list[Restored]:
     """In a new instance, what the install made up gives way to the backup. What somebody put there is newer."""
-    made_up = (ARGOCD_SECRET, argocd and admin_secret_name(argocd))
+    made_up = (SECRET.ref(ARGOCD_SECRET, target.namespace), target.admin_secret)
 
     def keeps(goal: Restored) -> bool:
         current = stored.get(goal.ref)
@@ -180,51 +219,50 @@ def _keeping_credentials(
             return is_running
         if labels_of(current).get(SECRET_TYPE) == "cluster":
             return not only_saved_token_works(session.runtime, goal.packed.unpacked(), current)
-        return is_running or not (goal.ref.name in made_up or is_generated(current))
+        return is_running or not (goal.ref in made_up or is_generated(current))
 
     secrets = [goal for goal in goals if goal.ref.kind == SECRET]
     answers = dict(zip((goal.ref for goal in secrets), run_all(keeps, secrets), strict=True))
     return [replace(goal, keeps_credentials=answers.get(goal.ref, is_running)) for goal in goals]
 
 
-def _goals(session: Session, backup: Backup, namespace: str, argocd: Object | None) -> list[Restored]:
-    names = _secret_names(session, backup, namespace, argocd)
+def _goals(session: Session, backup: Backup, target: Installation) -> list[Restored]:
+    names = _secret_names(session, backup, target)
     goals = {}
     for item in backup.objects:
         name = names.get(item.name, item.name) if item.kind == SECRET else item.name
-        if name is None or _is_left_out(item, backup, operated=bool(argocd)):
+        if name is None or _is_left_out(item, backup, target):
             continue
-        ref = item.kind.ref(name, item.namespace or namespace)
+        ref = item.kind.ref(name, item.namespace or target.namespace)
         if ref in goals:
             raise InvalidInput(f"Two objects of the backup would both become {ref}. Set another 'namespace'.")
         goals[ref] = Restored(ref, item)
     return list(goals.values())
 
 
-def _is_left_out(item: Packed, backup: Backup, *, operated: bool) -> bool:
-    if item.kind == ARGOCD or not operated:
+def _is_left_out(item: Packed, backup: Backup, target: Installation) -> bool:
+    if item.kind == ARGOCD or not target.reverts_edits:
         return item.kind in (ARGOCD, NOTIFICATIONS)
     if item.kind == CONFIG_MAP and item.name == NOTIFICATIONS_MAP:
         return any(other.kind == NOTIFICATIONS for other in backup.objects)
     if item.kind == SECRET:
         # The operator lists its own namespaces there.
         return item.name.endswith("-default-cluster-config")
-    return item.kind == CONFIG_MAP and item.name in COMPUTED_MAPS
+    return item.kind == CONFIG_MAP and item.name in _COMPUTED_MAPS
 
 
-def _secret_names(session: Session, backup: Backup, namespace: str, argocd: Object | None) -> dict[str, str | None]:
+def _secret_names(session: Session, backup: Backup, target: Installation) -> dict[str, str | None]:
     """Secrets that have another name in the target, or none. Of two for one cluster, Argo CD would pick either."""
     saved = {item.name: item.unpacked() for item in backup.objects if item.kind == SECRET}
-    others = session.client.list(SECRET, namespace, selector=SECRET_TYPE)
+    others = session.client.list(SECRET, target.namespace, selector=SECRET_TYPE)
     known = {subject_of(obj): obj["metadata"]["name"] for obj in others if obj["metadata"]["name"] not in saved}
     existing = {obj["metadata"]["name"] for obj in others}
     names: dict[str, str | None] = {}
     for name, secret in saved.items():
         if name not in existing and subject_of(secret) in known:
             names[name] = known.pop(subject_of(secret))
-    for item in backup.objects:
-        if item.kind == ARGOCD:
-            names[admin_secret_name(item.unpacked())] = admin_secret_name(argocd) if argocd else None
+    if backup.argocd and (own := installation_of(target.namespace, backup.argocd.unpacked()).admin_secret):
+        names[own.name] = target.admin_secret.name if target.admin_secret else None
     return names
 
 
@@ -262,14 +300,13 @@ def _sso_problems(session: Session, plan: RestorePlan, settings: Mapping[str, st
 
 def check_served(session: Session, plan: RestorePlan) -> None:
     """Argo CD silently ignores what is in a namespace that it does not serve."""
-    argocd = {"spec": plan.spec} if plan.resource else None
     for kind in (APPLICATION, APPLICATION_SET):
         homes = sorted({goal.ref.namespace or "" for goal in plan.of_kind(kind)} - {plan.namespace})
         if not homes or session.check_mode:
             continue
-        patterns = served_patterns(session, kind, installation_of(plan.namespace, argocd))
+        patterns = served_patterns(session, kind, plan.after)
         advice = f"Add them to its namespaces for {kind.plural}."
-        subscription = visible_subscription(session) if argocd else None
+        subscription = visible_subscription(session) if plan.after.manages_namespaces else None
         if subscription and is_cluster_scoped(subscription, plan.namespace) is False:
             patterns, advice = [], "Make it cluster-scoped: see 'cluster_scoped' of gitops.argocd.subscription."
         if left := [home for home in homes if not any(matches_namespace(one, home, in_doubt=True) for one in patterns)]:
@@ -342,58 +379,3 @@ def _add_tokens(project: Object, saved: Object) -> None:
         missing = [token for token in dig(entry, "items", default=[]) if token_id(token) not in issued]
         if missing:
             project.setdefault("status", {}).setdefault("jwtTokensByRole", {})[role] = {"items": [*stored, *missing]}
-
-
-def dictated_keys(ref: Ref, spec: Object, *, spec_restored: bool) -> tuple[str, ...]:
-    """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
-    if (ref.kind, ref.name) == (SECRET, ARGOCD_SECRET):
-        return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if spec.get("sso") else ()))
-    if (ref.kind, ref.name) == (CONFIG_MAP, RBAC_MAP) and not spec_restored:
-        return tuple(RBAC_FIELDS)
-    return ()
-
-
-def saved_resource(ref: Ref, saved: Packed, *, keeps_credentials: bool) -> Goal:
-    """The backup has the ArgoCD resource, and with it all that the operator computes."""
-    resource = saved.unpacked()
-    # It would import an older export at each start of the controller.
-    resource.setdefault("spec", {}).pop("import", None)
-    return Restored(ref, Packed.of(resource), keeps_credentials=keeps_credentials)
-
-
-def translated_resource(session: Session, argocd: Object, backup: Backup, *, keeps_credentials: bool) -> Goal:
-    """The backup has only ConfigMaps, so their keys go into the fields that the operator reads."""
-    ref = ARGOCD.ref_of(argocd)
-    in_effect, settings = read_settings(session, ref.namespace or ""), data_of(backup, SETTINGS_MAP)
-    if keeps_credentials:
-        settings = with_accounts(settings, in_effect)
-    on_openshift = bool(openshift_connector(settings)) and is_openshift(session)
-    spec, lost = as_spec(backup, settings, argocd.get("spec") or {}, in_effect, on_openshift=on_openshift)
-    if lost:
-        session.warn(
-            f"The operator has no place for the command parameters {listing(lost)}, so they are not in effect."
-        )
-    return Resource(ref, {"spec": spec}, rules=RULES)
-
-
-def wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
-    namespace = change.ref.namespace or ""
-    needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
-    needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
-
-    def pending(argocd: Object) -> str | None:
-        is_done = not lagging_settings(session, change, argocd) and all(session.client.get(ref) for ref in needed)
-        return None if is_done else f"the operator to bring the settings of {change.ref} into effect"
-
-    wait_for_operator(session, deadline, change, pending)
-
-
-def wait_for_deployers(session: Session, change: Change, deadline: Deadline, earlier: Mapping[Ref, Object]) -> None:
-    """`earlier` has the workloads from before the change."""
-    grace, before = Deadline(_UPDATE_SECONDS), dig(change.before, "spec", default={})
-
-    def pending(argocd: Object) -> str | None:
-        spec = argocd.get("spec") or {}
-        return workloads_pending(session, change.ref, before, spec, {} if grace.passed else earlier, only=DEPLOYERS)
-
-    wait_for_operator(session, deadline, change, pending)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 
@@ -12,8 +12,9 @@ from ..._base.errors import Failure, InvalidInput, TimedOut, deleted_meanwhile, 
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, read_bytes
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
-from ..._instance.installation import RESTART_KEYS, installation_of
-from ..._instance.operator.effects import wait_for_instance
+from ..._instance.installation import RESTART_KEYS, lagging_settings
+from ..._instance.operator.effects import wait_for_instance, workloads_pending
+from ..._instance.operator.waiting import wait_for_operator
 from ..._instance.source_namespaces import list_managed
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Edit, Goal
@@ -29,8 +30,10 @@ from ..._model.kinds import (
     APPLICATION,
     APPLICATION_SET,
     ARGOCD_SECRET,
+    NOTIFICATIONS,
     PARAMETERS_MAP,
     PROJECT,
+    RBAC_MAP,
     SECRET_TYPE,
     SETTINGS_MAP,
     SETTINGS_MAPS,
@@ -38,20 +41,10 @@ from ..._model.kinds import (
 )
 from ..._model.releases import CONTROLLER, DEPLOYERS, runs
 from ..._task.options import Namespaced, Waiting, option
-from .content import KINDS, NOTIFICATIONS, PAUSE, RESTORING, certificate_names, named_in, resumed, variable_sources
+from .content import KINDS, PAUSE, RESTORING, named_in, resumed
 from .credentials import renew_local_users
 from .layout import MAX_BYTES, Backup, check_protection, decrypt, is_encrypted, parse
-from .plan import (
-    Restored,
-    RestorePlan,
-    check_kinds,
-    check_login,
-    check_served,
-    plan_restore,
-    trimmed,
-    wait_for_deployers,
-    wait_for_settings,
-)
+from .plan import Restored, RestorePlan, check_kinds, check_login, check_served, plan_restore, trimmed
 from .translation import data_of
 
 # So many objects are unpacked at a time.
@@ -63,6 +56,8 @@ _HOLDING_BACK = {"conditions": [{"type": "ErrorOccurred", "status": "True"}]}
 
 # A controller that has not answered by then does not run, and reads the pause when it starts.
 _PATIENCE = 15
+# How long a workload may take to follow a field that cannot be compared.
+_UPDATE_SECONDS = 10
 
 # On a workload, from before its settings change until its restart. A run that was cut short then still owes it.
 _RESTART_DUE = f"{PREFIX}restart-due"
@@ -114,8 +109,8 @@ def restore(session: Session, options: RestoreOptions) -> Object:
     plan = plan_restore(session, backup, namespace, replace_credentials=options.replace_credentials)
     check_kinds(session, plan)
     check_login(session, plan)
-    restarts = _due_for_restart(plan.workloads, set(plan.changed_values()), operated=bool(plan.resource))
-    found = list_managed(session, APPLICATION_SET, installation_of(namespace, plan.argocd), lambda obj: obj)
+    restarts = _due_for_restart(plan)
+    found = list_managed(session, APPLICATION_SET, plan.before, lambda obj: obj)
     sets = {APPLICATION_SET.ref_of(obj): obj for obj in found}
     deleted = _guard_deletions(session, plan, sets, Consent(options.cascade, options.max_deletions))
     writer = _Writer(session, plan, options, Deadline(options.wait_timeout), restarts)
@@ -162,7 +157,9 @@ def _to_pause(plan: RestorePlan, sets: dict[Ref, Object], restarts: list[Ref]) -
     """All, if the restore changes the clusters or their controller. Else those that an earlier run left paused."""
     secrets = [goal for goal in plan.of_kind(SECRET) if plan.changes(goal)]
     moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
-    sections = [{"applicationSet": dig(spec, "applicationSet")} for spec in (dig(plan.argocd, "spec"), plan.spec)]
+    sections = [
+        {"applicationSet": dig(spec, "applicationSet")} for spec in (dig(plan.before.resource, "spec"), plan.spec)
+    ]
     is_all = moves_clusters or restarts or normal_spec(sections[0]) != normal_spec(sections[1])
     return {ref: appset for ref, appset in sets.items() if is_all or _is_paused(appset)}
 
@@ -210,7 +207,7 @@ class _Writer:
         if plan.resource:
             self._put([goal for goal in plan.goals if goal.ref in early])
             change = reconcile(session, plan.resource)
-            wait_for_settings(session, change, self.deadline)
+            _wait_for_settings(session, change, self.deadline)
         if self.is_filling:
             _annotate(session, self._holder, RESTORING, "true")
         # Settings say which resources are Argo CD's, and what a set may delete.
@@ -240,7 +237,7 @@ class _Writer:
         plan = self.plan
         if plan.resource is None:
             return set()
-        named = {*named_in(plan.spec), *((SECRET, name) for name in certificate_names(plan.resource.ref.name))}
+        named = {*named_in(plan.spec), *((SECRET, name) for name in plan.after.certificate_names)}
         refs = [goal.ref for goal in plan.of_kind(CONFIG_MAP, SECRET)]
         return {
             ref for ref in refs if (ref.kind, ref.name) in named and ref.name not in SETTINGS_MAPS + SETTINGS_SECRETS
@@ -249,7 +246,13 @@ class _Writer:
     def _wait_for_deployers(self, change: Change | None) -> None:
         """Not for the rest: Dex may need a provider that one of the Applications deploys."""
         if change:
-            wait_for_deployers(self.session, change, self.deadline, self.plan.workloads)
+            grace, before = Deadline(_UPDATE_SECONDS), dig(change.before, "spec", default={})
+
+            def pending(argocd: Object) -> str | None:
+                spec, earlier = argocd.get("spec") or {}, {} if grace.passed else self.plan.workloads
+                return workloads_pending(self.session, change.ref, before, spec, earlier, only=DEPLOYERS)
+
+            wait_for_operator(self.session, self.deadline, change, pending)
         elif self.options.wait or self.restarts:
             deployers = [ref for ref, workload in self.plan.workloads.items() if runs(workload, *DEPLOYERS)]
             _wait_for_rollouts(self.session, self.deadline, deployers)
@@ -289,8 +292,8 @@ def _paused_copy(appset: Object, generators: list[Object]) -> Object:
 
 def _may_allow_deletions(plan: RestorePlan) -> bool:
     """Whether the controller loses a policy that may have kept sets from deleting."""
-    if plan.argocd:
-        before, after = (compact_json(dig(spec, "applicationSet")) for spec in (plan.argocd.get("spec"), plan.spec))
+    if argocd := plan.before.resource:
+        before, after = (compact_json(dig(spec, "applicationSet")) for spec in (argocd.get("spec"), plan.spec))
         return "create-" in before and "create-" not in after
     is_changed = (CONFIG_MAP, PARAMETERS_MAP, _POLICY) in set(plan.changed_values())
     return is_changed and data_of(plan.backup, PARAMETERS_MAP).get(_POLICY) not in ("create-only", "create-update")
@@ -320,22 +323,31 @@ def _paused(appset: Object | None) -> Object | None:
     return appset
 
 
-def _due_for_restart(
-    workloads: Mapping[Ref, Object], changed: Collection[tuple[Kind, str, str]], *, operated: bool
-) -> list[Ref]:
-    """`changed` has the kind, name and key of each value that the restore changes."""
+def _due_for_restart(plan: RestorePlan) -> list[Ref]:
+    changed = set(plan.changed_values())
     known = {*changed, *((kind, name, None) for kind, name, key in changed)}
 
     def is_due(workload: Object) -> bool:
-        read = {source for container in containers_of(workload) for source in variable_sources(container)}
+        read = {source for container in containers_of(workload) for source in _variable_sources(container)}
         if runs(workload, CONTROLLER):
             read.update((CONFIG_MAP, SETTINGS_MAP, key) for key in RESTART_KEYS)
-        if not operated and "redis" not in workload["metadata"]["name"]:
+        if not plan.after.reverts_edits and "redis" not in workload["metadata"]["name"]:
             # Some parameters arrive as files.
             read.add((CONFIG_MAP, PARAMETERS_MAP, None))
         return _RESTART_DUE in annotations_of(workload) or not read.isdisjoint(known)
 
-    return [ref for ref, workload in workloads.items() if is_due(workload)]
+    return [ref for ref, workload in plan.workloads.items() if is_due(workload)]
+
+
+def _variable_sources(container: Object) -> Iterator[tuple[Kind, str, str | None]]:
+    """The kind, name and key of what a container reads only when it starts. No key stands for all."""
+    for kind, prefix in ((SECRET, "secret"), (CONFIG_MAP, "configMap")):
+        for entry in container.get("env") or []:
+            if source := (entry.get("valueFrom") or {}).get(f"{prefix}KeyRef"):
+                yield kind, source.get("name", ""), source["key"]
+        for entry in container.get("envFrom") or []:
+            if source := entry.get(f"{prefix}Ref"):
+                yield kind, source.get("name", ""), None
 
 
 def _restart(session: Session, refs: Iterable[Ref]) -> None:
@@ -348,6 +360,18 @@ def _restart(session: Session, refs: Iterable[Ref]) -> None:
 def _annotate(session: Session, ref: Ref, key: str, value: str | None) -> None:
     """A note for a later run, which is no change to report."""
     edit(session.branch(), ref, lambda obj: obj and merge(obj, {"metadata": {"annotations": {key: value}}}))
+
+
+def _wait_for_settings(session: Session, change: Change, deadline: Deadline) -> None:
+    namespace = change.ref.namespace or ""
+    needed = [SECRET.ref(ARGOCD_SECRET, namespace), CONFIG_MAP.ref(RBAC_MAP, namespace)]
+    needed.append(CONFIG_MAP.ref("argocd-gpg-keys-cm", namespace))
+
+    def pending(argocd: Object) -> str | None:
+        is_done = not lagging_settings(session, change, argocd) and all(session.client.get(ref) for ref in needed)
+        return None if is_done else f"the operator to bring the settings of {change.ref} into effect"
+
+    wait_for_operator(session, deadline, change, pending)
 
 
 def _wait_for_rollouts(session: Session, deadline: Deadline, refs: Iterable[Ref]) -> None:

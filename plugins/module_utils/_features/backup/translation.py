@@ -11,9 +11,9 @@ from ..._base.fields import Object, dig
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.merge import merge
 from ..._kube.objects import labels_of
-from ..._model.kinds import APPLICATION_SET, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
+from ..._model.kinds import APPLICATION_SET, NOTIFICATIONS, PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from ..._model.operator_settings import RBAC_FIELDS
-from .content import NOTIFICATIONS, Packed, parsed
+from .content import Packed, parsed
 from .layout import Backup
 
 NOTIFICATIONS_MAP = "argocd-notifications-cm"
