@@ -68,18 +68,36 @@ options:
     default: 600
   applications:
     description:
-      - What each cluster gets, as options of M(gitops.argocd.application). The cluster is the destination.
-        Required.
+      - What each cluster gets, as options of M(gitops.argocd.application). Required.
+      - Each needs a C(name) that differs for each cluster. The cluster is the destination, by its
+        name, or by its URL if C(dest_server) is C(${cluster.server}).
+      - An empty C(revision) is refused, and C(auto_sync) needs a commit or a version tag as revision.
       - Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}), C(${cluster.annotations.KEY})
         and recorded facts such as C(${cluster.infra_id}).
     type: list
     elements: dict
     suboptions:
+      strategy:
+        description: How the stated fields combine with the stored ones. Lists are always replaced
+          whole.
+        type: str
+        choices:
+          apply: A field that an earlier run wrote and this one omits is removed. Fields that others
+            set stay.
+          merge: Only the named fields change.
+          replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+        default: apply
+      labels:
+        description: Labels to set. V(null) removes one, and those that others set stay.
+        type: dict
+      annotations:
+        description: Annotations to set. V(null) removes one, and those that others set stay.
+        type: dict
       name:
-        description: The Application's name. It must differ for each cluster. Required.
+        description: The Application's name.
         type: str
       project:
-        description: The AppProject.
+        description: The AppProject. A new Application starts in C(default).
         type: str
       repo:
         description: The URL of the Git, Helm or OCI repository.
@@ -88,22 +106,25 @@ options:
         description: The folder in the repository.
         type: str
       chart:
-        description: The chart in a Helm repository.
+        description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version. Empty text is refused.
+        description: A branch, tag, commit or chart version. Quote one that looks like a number.
         type: str
       dest_server:
-        description: Omit it, or write V(${cluster.server}) to address each cluster by its URL.
+        description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: Omit it. It is each cluster's name.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
         type: str
       auto_sync:
-        description: Whether Argo CD syncs by itself. It needs a commit or a version tag as revision.
+        description:
+          - Whether Argo CD syncs by itself when the source changes.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
+            Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -112,38 +133,30 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true).
+        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
+          ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm).
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
         type: dict
       spec:
-        description: Any fields of the Application's spec.
+        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       app_namespace:
-        description: The namespace of the Application itself.
+        description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
-        description: Whether deleting the Application also deletes what it deployed.
+        description:
+          - Whether deleting the Application also deletes what it deployed. It sets or clears the
+            resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
-      labels:
-        description: Labels to set.
-        type: dict
-      annotations:
-        description: Annotations to set.
-        type: dict
-      strategy:
-        description: How the stated fields combine with the stored ones.
-        type: str
-        choices:
-          - apply
-          - merge
-          - replace
-        default: apply
   adopt:
     description: Take over Applications that another owner wrote. The rollout's name is the owner.
     type: bool
@@ -158,7 +171,7 @@ options:
     type: bool
     default: false
   clusters:
-    description: The wave's clusters, by name or server. State this or O(selector).
+    description: The wave's clusters, by name or server. State this or C(selector).
     type: list
     elements: str
   selector:
