@@ -9,3 +9,6 @@ breaking_changes:
   - >-
     rollout_wave - the list of names that was returned as ``clusters`` is ``cluster_names``, since ``clusters`` is a list of
     maps in ``cluster_info``. Read the new name. A gate's ``argocd_wave.clusters`` stays.
+minor_changes:
+  - restore, upstream_install - both read a ``List`` of any kind and a bare list of objects, as ``apply`` does.
+  - Files are also read in UTF-32, and in UTF-16 without a byte-order mark.

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import hashlib
 import hmac
 import json
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from ..._base.errors import Failure, TimedOut, Unauthorized
 from ..._base.fields import Object, dig, stated
@@ -48,7 +46,7 @@ def subject_of(secret: Object) -> tuple[str | None, ...]:
     return kind, data.get("url"), data.get("project", "")
 
 
-def cluster_config(secret: Object | None) -> Object:
+def _cluster_config(secret: Object | None) -> Object:
     return parse_config(decoded(secret).get("config", ""))[0]
 
 
@@ -94,7 +92,7 @@ def _keep_secret(saved: Object, stored: Object) -> None:
         # What was meant for one address is never sent to another.
         return
     elif kind == "cluster":
-        if auth_of(cluster_config(stored)) != "none" and data.get("config") != held["config"]:
+        if auth_of(_cluster_config(stored)) != "none" and data.get("config") != held["config"]:
             saved["data"] = {**data, "config": held["config"]}
             annotations = annotations_of(saved).items()
             saved["metadata"]["annotations"] = {key: value for key, value in annotations if key not in _OF_THE_TOKEN}
@@ -105,7 +103,7 @@ def _keep_secret(saved: Object, stored: Object) -> None:
 
 def only_saved_token_works(runtime: Runtime, saved: Object, stored: Object) -> bool:
     """False also where that is unknown, as for a cluster that only Argo CD can reach."""
-    old, new = cluster_config(saved), cluster_config(stored)
+    old, new = _cluster_config(saved), _cluster_config(stored)
     subject = subject_of(saved)
     if subject != subject_of(stored) or subject[1] == LOCAL_SERVER:
         return False
@@ -118,7 +116,7 @@ def only_saved_token_works(runtime: Runtime, saved: Object, stored: Object) -> b
 
 
 def _accepts(runtime: Runtime, secret: Object) -> bool:
-    config = cluster_config(secret)
+    config = _cluster_config(secret)
     endpoint = Endpoint(
         server_url(decoded(secret).get("server", ""), "The cluster's address"),
         ca_pem=base64.b64decode(dig(config, TLS, "caData", default="")).decode(errors="replace") or None,
@@ -155,14 +153,15 @@ def renew_local_users(session: Session, namespace: str, spec: Object, saved: Obj
                 wait_until(session, Deadline(_PATIENCE), partial(_listing_pending, session, holder, key, own["id"]))
         # A token that the running instance does not list was revoked.
         if saved or not was_working:
-            edit(session, holder, partial(_with_tokens, key, [own, *(_json(decoded(saved).get(key, "")) or [])]))
+            edit(session, holder, partial(_with_tokens, key, [own, *_listed_tokens(saved, key)]))
 
 
 def _token_pending(session: Session, holder: Ref, ref: Ref) -> str | None:
     secret = session.client.get(ref)
     key = base64.b64decode(dig(session.client.get(holder), "data", SIGNING_KEY, default=""))
     content, _dot, signature = decoded(secret).get("apiToken", "").rpartition(".")
-    if hmac.compare_digest(hmac.digest(key, content.encode(), hashlib.sha256), _decode(signature)):
+    expected = base64.urlsafe_b64encode(hmac.digest(key, content.encode(), "sha256")).rstrip(b"=")
+    if hmac.compare_digest(expected, signature.encode()):
         return None
     if secret:
         edit(session, ref, partial(_outdated, dig(secret, "data", "apiToken")))
@@ -180,7 +179,7 @@ def _outdated(token: str | None, secret: Object | None) -> Object | None:
 
 
 def _with_tokens(key: str, tokens: list[Object], holder: Object | None) -> Object | None:
-    listed = _json(decoded(holder).get(key, "")) or []
+    listed = _listed_tokens(holder, key)
     known = {token.get("id") for token in listed}
     missing = {token.get("id"): token for token in tokens if token.get("id") not in known}
     if holder and missing:
@@ -188,15 +187,8 @@ def _with_tokens(key: str, tokens: list[Object], holder: Object | None) -> Objec
     return holder
 
 
-def _decode(text: str) -> bytes:
+def _listed_tokens(holder: Object | None, key: str) -> list[Object]:
     try:
-        return base64.urlsafe_b64decode(text + "==")
+        return json.loads(decoded(holder).get(key, "")) or []
     except ValueError:
-        return b""
-
-
-def _json(text: str | bytes) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return None
+        return []

@@ -157,10 +157,8 @@ def _to_pause(plan: RestorePlan, sets: dict[Ref, Object], restarts: list[Ref]) -
     """All, if the restore changes the clusters or their controller. Else those that an earlier run left paused."""
     secrets = [goal for goal in plan.of_kind(SECRET) if plan.changes(goal)]
     moves_clusters = any(labels_of(goal.packed.unpacked()).get(SECRET_TYPE) == "cluster" for goal in secrets)
-    sections = [
-        {"applicationSet": dig(spec, "applicationSet")} for spec in (dig(plan.before.resource, "spec"), plan.spec)
-    ]
-    is_all = moves_clusters or restarts or normal_spec(sections[0]) != normal_spec(sections[1])
+    before, after = (normal_spec({"applicationSet": section}) for section in _controller_sections(plan))
+    is_all = moves_clusters or restarts or before != after
     return {ref: appset for ref, appset in sets.items() if is_all or _is_paused(appset)}
 
 
@@ -292,11 +290,16 @@ def _paused_copy(appset: Object, generators: list[Object]) -> Object:
 
 def _may_allow_deletions(plan: RestorePlan) -> bool:
     """Whether the controller loses a policy that may have kept sets from deleting."""
-    if argocd := plan.before.resource:
-        before, after = (compact_json(dig(spec, "applicationSet")) for spec in (argocd.get("spec"), plan.spec))
+    if plan.before.resource:
+        before, after = map(compact_json, _controller_sections(plan))
         return "create-" in before and "create-" not in after
     is_changed = (CONFIG_MAP, PARAMETERS_MAP, _POLICY) in set(plan.changed_values())
     return is_changed and data_of(plan.backup, PARAMETERS_MAP).get(_POLICY) not in ("create-only", "create-update")
+
+
+def _controller_sections(plan: RestorePlan) -> list[Object | None]:
+    """What the ArgoCD resource says of the sets' controller, before and after."""
+    return [dig(one.resource, "spec", "applicationSet") for one in (plan.before, plan.after)]
 
 
 def _is_paused(appset: Object | None) -> bool:

@@ -172,7 +172,7 @@ def as_fields(parameters: Mapping[str, str], current: Object) -> tuple[Object, l
             _put(fields, _LISTS[key], [item.strip() for item in text.split(",") if item.strip()])
         elif key in _FIELDS:
             _put(fields, _FIELDS[key], _typed(key, text))
-        elif variables := variables_of(key):
+        elif variables := _variables_of(key):
             for section, name in variables:
                 env = dig(fields, section, "env") or dig(current, section, "env", default=[])
                 entries = {**{entry["name"]: entry for entry in env}, name: {"name": name, "value": text}}
@@ -182,7 +182,7 @@ def as_fields(parameters: Mapping[str, str], current: Object) -> tuple[Object, l
     return fields, lost
 
 
-def variables_of(key: str) -> list[tuple[str, str]]:
+def _variables_of(key: str) -> list[tuple[str, str]]:
     """Each section of the spec whose program reads the key, with the variable that it reads it from."""
     start, _dot, rest = key.partition(".")
     if key == "hydrator.enabled":
