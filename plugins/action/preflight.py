@@ -11,11 +11,12 @@ from ansible.errors import AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.fields import Object
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import Options, Params
+from ..module_utils._task.options import Options
 from ..plugin_utils._action import is_own_playbook, untrusted
 from ..plugin_utils._hosts import chosen_hosts
 from ..plugin_utils._plain import plain
@@ -46,7 +47,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         self._compute_environment_string(environment)
         ambient = [value for name in _CLUSTER_VARIABLES if (value := {**os.environ, **environment}.get(name))]
 
-        def check(session: Session, params: Params) -> Result:
+        def check(session: Session, options: Options) -> Result:
             check_spelling(scope.raw, [*given.values(), *ambient])
             check_variables(variables, runtime)
             _check_connection(scope, given)
@@ -66,7 +67,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 raise InvalidInput("The playbook runs on localhost, since argocd_hosts counts only with -e. Set it so.")
 
 
-def _check_connection(scope: Scope, defaults: Params) -> None:
+def _check_connection(scope: Scope, defaults: Object) -> None:
     refuse_empty_choice(defaults)
     used = scope.connected(defaults)
     for key, value in scope.connection().items():

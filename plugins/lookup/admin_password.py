@@ -57,7 +57,7 @@ from ..module_utils._instance.discovery import instance_namespace
 from ..module_utils._kube.session import Session
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import Namespaced, Params
+from ..module_utils._task.options import Namespaced
 from ..plugin_utils._plain import plain
 from ..plugin_utils._scope import Scope
 
@@ -67,8 +67,8 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         # Results are redacted, so the passwords leave by this list.
         passwords: list[str] = []
 
-        def read(session: Session, params: Params) -> Result:
-            passwords.append(read_admin_password(session, instance_namespace(session, params)))
+        def read(session: Session, options: Namespaced) -> Result:
+            passwords.append(read_admin_password(session, instance_namespace(session, options)))
             return {}
 
         for given in [{**kwargs, "namespace": term} for term in terms] or [kwargs]:

@@ -185,6 +185,7 @@ resource:
   type: dict
 """
 
+from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.application import ApplicationOptions, check_application, ensure_applications
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -194,6 +195,8 @@ MODULE = Module(
     check=check_application,
     logic=ensure_applications,
     each=Each.TOGETHER,
+    scope=("namespace", "app_namespace"),
+    departures=wait_departed,
 )
 
 

@@ -129,6 +129,7 @@ application_names:
   elements: str
 """
 
+from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.applicationset import ApplicationsetOptions, ensure_applicationsets
 from ..module_utils._model.applicationset import check_applicationset
 from ..module_utils._task.module import Each, Module
@@ -139,6 +140,8 @@ MODULE = Module(
     check=check_applicationset,
     logic=ensure_applicationsets,
     each=Each.TOGETHER,
+    scope=("namespace", "app_namespace"),
+    departures=wait_departed,
 )
 
 

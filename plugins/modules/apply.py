@@ -156,6 +156,7 @@ would_delete:
   elements: str
 """
 
+from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.apply import ApplyOptions, apply_manifests, check_apply
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -166,6 +167,7 @@ MODULE = Module(
     logic=apply_manifests,
     each=Each.IN_ORDER,
     # Two items with one owner could remove each other's objects.
+from ..module_utils._apps.removal import wait_departed
     name_of=lambda options: options.owner,
 )
 

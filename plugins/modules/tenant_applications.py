@@ -358,6 +358,7 @@ would_delete:
   elements: str
 """
 
+from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.tenant_applications import (
     TenantApplicationsOptions,
     check_tenants,
@@ -374,6 +375,7 @@ MODULE = Module(
     each=Each.IN_ORDER,
     # Two items with one owner could remove each other's Applications.
     name_of=owner_of_tenants,
+    departures=wait_departed,
 )
 
 

@@ -16,7 +16,7 @@ from cryptography.fernet import Fernet
 from ..module_utils._base.documents import HAS_YAML
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.runtime import Runtime
-from ..module_utils._kube.predictions import Predictions
+from ..module_utils._kube.predictions import predictions_of
 from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
 from ..module_utils._task.execution import AWAIT_DELETIONS, NAME_CLUSTER, execute
 from ..module_utils._task.masking import Masker
@@ -60,7 +60,7 @@ class Action(ActionBase):  # type: ignore[misc]
         if self._can_run_in_process(task_vars):
             runtime = self._runtime(secrets, earlier)
             result = untrusted(execute(self.module, given, runtime, diff=bool(self._task.diff)))
-            predicted = runtime.predictions.added
+            predicted = predictions_of(runtime).added
         else:
             result, predicted = self._run_as_module(given, secrets, task_vars, earlier)
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
@@ -90,8 +90,7 @@ class Action(ActionBase):  # type: ignore[misc]
         self._compute_environment_string(stated)
         env = {**os.environ, **{key: str(value) for key, value in plain(stated, secrets).items()}}
         on_progress = None if self._task.no_log else Display().display
-        check_mode, predictions = bool(self._task.check_mode), Predictions(earlier)
-        return Runtime(env, check_mode, self._folders(), on_progress, secrets=secrets, predictions=predictions)
+        return Runtime(env, bool(self._task.check_mode), self._folders(), on_progress, secrets=secrets, journal=earlier)
 
     def _folders(self) -> tuple[str, ...]:
         """Relative paths start at the user's playbook. Under one of the collection's, they start where the user is."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils._base.errors import InvalidInput
-from ..module_utils._base.fields import stated
-from ..module_utils._task.options import CONNECTION, Params
+from ..module_utils._base.fields import Object, stated
+from ..module_utils._task.options import CONNECTION
 from ..module_utils._task.validation import validate
 from ._plain import plain
 from ._spelling import check_connection_spelling
@@ -28,7 +28,7 @@ class Scope:
     def render(self, value: Any) -> Any:
         return _without(plain(self.templar.template(value), self.secrets), self.raw.get("omit"))
 
-    def connection(self) -> Params:
+    def connection(self) -> Object:
         """The options in argocd_connection."""
         if _VARIABLE not in self.raw:
             return {}
@@ -41,7 +41,7 @@ class Scope:
         except InvalidInput as error:
             raise InvalidInput(f"{_VARIABLE}: {error}") from None
 
-    def connected(self, given: Params) -> Params:
+    def connected(self, given: Object) -> Object:
         """A task's options, completed from argocd_connection. A task that names another cluster keeps it."""
         own = stated(**given)
         if _VARIABLE not in self.raw:
@@ -59,7 +59,7 @@ class Scope:
         return {**shared, **{key: value for key, value in given.items() if key in own or key not in shared}}
 
 
-def refuse_empty_choice(options: Params) -> None:
+def refuse_empty_choice(options: Object) -> None:
     for key in SELECTING:
         if key in options and options[key] in (None, "", {}):
             raise InvalidInput(f"'{key}' is empty, so the cluster is unknown. Give it a value, or leave it out.")

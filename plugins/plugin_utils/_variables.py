@@ -11,12 +11,13 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._base.errors import InvalidInput, suggestion, summary
+from ..module_utils._base.fields import Object
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._features.applications.tenant_applications import DEFAULT_OWNER
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import CONNECTION, Namespaced, Params, spec_of
+from ..module_utils._task.options import CONNECTION, Namespaced, spec_of
 from ..module_utils._task.validation import validate, validate_task
 
 MAPS = {
@@ -139,7 +140,7 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         raise InvalidInput(f"No role reads this variable. {suggestion(name, SITE_VARIABLES)}")
 
 
-def _check_install(install: Params, variables: Mapping[str, Any], runtime: Runtime) -> None:
+def _check_install(install: Object, variables: Mapping[str, Any], runtime: Runtime) -> None:
     options = dict(install)
     method = str(options.pop("method", "olm"))
     if method not in INSTALL_METHODS:
@@ -154,7 +155,7 @@ def _check_install(install: Params, variables: Mapping[str, Any], runtime: Runti
         raise InvalidInput(f"'method: existing' installs nothing, so '{next(iter(options))}' has no effect. Drop it.")
 
 
-def _check_instance(instance: Params, variables: Mapping[str, Any], runtime: Runtime) -> None:
+def _check_instance(instance: Object, variables: Mapping[str, Any], runtime: Runtime) -> None:
     _check_items("instance", [instance], runtime)
     for other in _SHARE_THE_INSTANCE:
         if instance.get("strategy") == "replace" and variables.get(other):
@@ -167,7 +168,7 @@ def _check_items(module_name: str, items: list[Any], runtime: Runtime) -> None:
     validate_task(module, {"each": items})
 
 
-def _as_map(value: Any) -> Params:
+def _as_map(value: Any) -> Object:
     if not isinstance(value, dict):
         raise InvalidInput("It must be a map of options.")
     return value

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.predictions import Predictions
+from ansible_collections.gitops.argocd.plugins.module_utils._kube.predictions import predictions_of
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 
 from support.calls import load_module
@@ -19,9 +19,9 @@ def predict(run, hub, namespace):
     journal = []
 
     def task(module, **options):
-        runtime = Runtime(run.env, check_mode=True, predictions=Predictions("".join(journal)))
+        runtime = Runtime(run.env, check_mode=True, journal="".join(journal))
         result = execute(load_module(module), json.loads(json.dumps({"namespace": namespace, **options})), runtime)
-        journal.append(runtime.predictions.added)
+        journal.append(predictions_of(runtime).added)
         return result
 
     task.journal = journal

@@ -6,11 +6,11 @@ import string
 import pytest
 import yaml
 from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
-from ansible_collections.gitops.argocd.plugins.module_utils._kube.sensitive.forms import MASK
 from ansible_collections.gitops.argocd.plugins.module_utils._task.execution import execute
 from ansible_collections.gitops.argocd.plugins.module_utils._task.masking import Masker
 from ansible_collections.gitops.argocd.plugins.module_utils._task.module import Module
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import Options
+from ansible_collections.gitops.argocd.plugins.module_utils._task.sensitive.forms import MASK
 
 TOKEN = "k3J9x0Qm7Zp2Lr8Vt5Ny"
 

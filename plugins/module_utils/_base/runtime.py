@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Mapping
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
-from .._kube.predictions import Predictions
 from .files import check_path
+
+T = TypeVar("T")
+
+
+class SecretSearch(Protocol):
+    def in_reply(self, reply: Any) -> Iterable[str]: ...
+
+    def in_command(self, arguments: Any, env: Any) -> Iterable[str]: ...
 
 
 @dataclass
@@ -23,12 +31,21 @@ class Runtime:
     secrets: set[str] = field(default_factory=set)
     # Changes that were sent and never answered, so that may have been made.
     unanswered: set[str] = field(default_factory=set)
-    # Parsed once a task: each of hundreds of targets may be a context of the same file.
-    kubeconfigs: dict[object, Any] = field(default_factory=dict, repr=False)
     # Checks that wait for the task's first write.
     preconditions: dict[Hashable, Callable[[], None]] = field(default_factory=dict, repr=False)
-    # What earlier tasks would have done. Empty in a real run.
-    predictions: Predictions = field(default_factory=Predictions, repr=False)
+    # In check mode: what earlier tasks would have done.
+    journal: str = field(default="", repr=False)
+    # Finds secrets in what the task meets on its way.
+    search: SecretSearch | None = None
+    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computes a value once for this task, whichever clusters and threads ask."""
+        with self._lock:
+            if key not in self._memory:
+                self._memory[key] = compute()
+            return cast(T, self._memory[key])
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -10,10 +10,9 @@ from .._base.errors import ApiError, Expired, Forbidden, MissingKind, NotFound, 
 from .._base.fields import Object, clone, dig, stated
 from .._base.runtime import Runtime
 from .endpoint import Endpoint
-from .kinds import LEASE
 from .names import parse_selector
 from .objects import Kind, Ref, labels_of
-from .predictions import ClusterKey, PredictedKind
+from .predictions import ClusterKey, PredictedKind, predictions_of
 from .requester import JSON, USER_AGENT, Requester, missing_kind
 
 # Cuts an object down to what its reader needs, page by page, so that a long list fits in memory.
@@ -31,7 +30,7 @@ class Client:
         self.endpoint = endpoint
         self.requester = Requester(endpoint, runtime)
         self._remembered: dict[str, Object] | None = None
-        self._predictions = runtime.predictions
+        self._predictions = predictions_of(runtime)
 
     def predicted(self, kind: Kind) -> PredictedKind | None:
         """What `get` and `list` lay over the server's answers. None unless check mode has predicted something."""
@@ -172,7 +171,9 @@ class Client:
         guard = {key: seen["metadata"][key] for key in ("uid", "resourceVersion")}
         body = stated(preconditions=guard, propagationPolicy=propagation, dryRun=["All"] if dry_run else None)
         query = {"dryRun": "All" if dry_run else None}
-        self.call("DELETE", ref.path, f"delete {ref}", body=body, query=query, is_change=_counts(ref, dry_run))
+        self.call(
+            "DELETE", ref.path, f"delete {ref}", body=body, query=query, is_change=ref.kind.is_state and not dry_run
+        )
 
     def close(self) -> None:
         self.requester.close()
@@ -201,7 +202,10 @@ class Client:
         query = {"fieldValidation": "Strict", "fieldManager": USER_AGENT, "dryRun": "All" if dry_run else None}
         try:
             request = {"query": {**query, "force": force}, "body": body, "content_type": content_type}
-            return tidy(self.call(method, path, f"{verb} {ref}", is_change=_counts(ref, dry_run), **request), ref.kind)
+            return tidy(
+                self.call(method, path, f"{verb} {ref}", is_change=ref.kind.is_state and not dry_run, **request),
+                ref.kind,
+            )
         except Rejected as error:
             if not error.unknown_fields:
                 raise
@@ -220,11 +224,6 @@ class Client:
 def cluster_key(endpoint: Endpoint) -> ClusterKey:
     """Two contexts may name one cluster, and a gateway may serve many clusters at one address."""
     return (endpoint.server, endpoint.server_name, endpoint.proxy)
-
-
-def _counts(ref: Ref, dry_run: bool) -> bool:
-    """Taking a lock is no change."""
-    return not dry_run and ref.kind != LEASE
 
 
 def filter_query(selector: str | None, name: str | None) -> Object:

@@ -15,7 +15,7 @@ from .._base.runtime import Runtime
 from .endpoint import Endpoint, Identity, endpoint_of, impersonation, server_url
 from .kubeconfig import load_context
 
-Options = Mapping[str, Any]
+ConnectionOptions = Mapping[str, Any]
 
 ALIASES = {
     "ca_cert": "ssl_ca_cert",
@@ -29,7 +29,7 @@ _OTHERS = ("kubeconfig", "context", "host", "proxy", "no_proxy", "impersonate_us
 _POD_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
-def task_endpoint(options: Options, runtime: Runtime) -> Endpoint:
+def task_endpoint(options: ConnectionOptions, runtime: Runtime) -> Endpoint:
     """The task's own cluster: its options, then K8S_AUTH_* variables, then the kubeconfig."""
     given = _given(options)
     ambient = {} if given.get("in_cluster") else _ambient(runtime.env)
@@ -52,7 +52,7 @@ def task_endpoint(options: Options, runtime: Runtime) -> Endpoint:
     return _resolve(merged, runtime)
 
 
-def target_endpoint(target: Options, task: Options, runtime: Runtime) -> Endpoint:
+def target_endpoint(target: ConnectionOptions, task: ConnectionOptions, runtime: Runtime) -> Endpoint:
     """Another cluster. Of the task's connection it inherits only the kubeconfig in which to find a bare context."""
     given = _given(target, "target.")
     check_target(target)
@@ -65,20 +65,20 @@ def target_endpoint(target: Options, task: Options, runtime: Runtime) -> Endpoin
         raise InvalidInput(f"'target': {error}") from None
 
 
-def check_connection(options: Options, where: str = "") -> None:
+def check_connection(options: ConnectionOptions, where: str = "") -> None:
     if not isinstance(options.get("kubeconfig"), (str, dict, type(None))):
         raise InvalidInput(f"'{where}kubeconfig' must be a path or a map.")
     if options.get("request_timeout") is not None and options["request_timeout"] < 1:
         raise InvalidInput(f"'{where}request_timeout' must be at least 1 second.")
 
 
-def check_target(target: Options) -> None:
+def check_target(target: ConnectionOptions) -> None:
     if not any(target.get(key) for key in ("context", "host", "kubeconfig", "in_cluster")):
         raise InvalidInput("'target' names no cluster. Give it a 'context', a 'kubeconfig' or a 'host'.")
     check_connection(target, "target.")
 
 
-def _given(options: Options, where: str = "") -> dict[str, Any]:
+def _given(options: ConnectionOptions, where: str = "") -> dict[str, Any]:
     for key in ("kubeconfig", "context", "host"):
         # Falling back to the current context would turn an empty variable into the wrong cluster.
         if options.get(key) in ("", {}):
@@ -98,7 +98,7 @@ def _ambient(env: Mapping[str, str]) -> dict[str, Any]:
     return found
 
 
-def _resolve(options: Options, runtime: Runtime) -> Endpoint:
+def _resolve(options: ConnectionOptions, runtime: Runtime) -> Endpoint:
     endpoint = _base(options, runtime)
     server = server_url(options["host"], "'host'") if "host" in options else endpoint.server
     ca_pem = _pem_option(options, "ca_cert", runtime)
@@ -115,7 +115,7 @@ def _resolve(options: Options, runtime: Runtime) -> Endpoint:
     )
 
 
-def _base(options: Options, runtime: Runtime) -> Endpoint:
+def _base(options: ConnectionOptions, runtime: Runtime) -> Endpoint:
     uses_kubeconfig = "kubeconfig" in options or "context" in options
     if options.get("in_cluster"):
         if uses_kubeconfig or "host" in options:
@@ -137,7 +137,7 @@ def _pod_endpoint(env: Mapping[str, str]) -> Endpoint:
     )
 
 
-def _identity(options: Options, runtime: Runtime) -> Identity | None:
+def _identity(options: ConnectionOptions, runtime: Runtime) -> Identity | None:
     """Stated credentials replace the context's whole, or its client certificate would outrank a stated token."""
     if not any(key in options for key in _CREDENTIALS):
         return None
@@ -152,7 +152,7 @@ def _identity(options: Options, runtime: Runtime) -> Identity | None:
     )
 
 
-def _pem_option(options: Options, key: str, runtime: Runtime) -> str | None:
+def _pem_option(options: ConnectionOptions, key: str, runtime: Runtime) -> str | None:
     value = options.get(key)
     if not value:
         return None
@@ -172,7 +172,7 @@ def environment_proxy(url: str, env: Mapping[str, str]) -> str | None:
     return _proxy(url, {}, None, env)
 
 
-def _proxy(server: str, options: Options, of_context: str | None, env: Mapping[str, str]) -> str | None:
+def _proxy(server: str, options: ConnectionOptions, of_context: str | None, env: Mapping[str, str]) -> str | None:
     """As in kubectl, the environment's NO_PROXY holds only for the environment's proxy."""
     parts = urlsplit(server)
     host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)

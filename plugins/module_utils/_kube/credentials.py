@@ -19,7 +19,6 @@ from .._base.fields import Object, dig
 from .._base.files import clean_pem, read_credential
 from .._base.runtime import Runtime
 from .endpoint import Endpoint, tls_environment
-from .sensitive.places import Place, Search
 from .transport import NoReply, Reply, Transport
 
 # Long enough for a login in a browser.
@@ -86,7 +85,8 @@ class Credentials:
 
 def run_exec_plugin(plugin: Object, runtime: Runtime) -> Object:
     """The `status` that it prints."""
-    runtime.hide(*Search().in_value([plugin.get("args"), plugin.get("env")], Place.FREE))
+    if runtime.search:
+        runtime.hide(*runtime.search.in_command(plugin.get("args"), plugin.get("env")))
     try:
         command = [plugin["command"], *map(str, plugin.get("args") or ())]
         env = {**runtime.env, **{item["name"]: str(item["value"]) for item in plugin.get("env") or ()}}

@@ -16,7 +16,7 @@ STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", defaulted=True)
 JOB = Kind("batch/v1", "Job", "jobs", defaulted=True)
 CRON_JOB = Kind("batch/v1", "CronJob", "cronjobs", defaulted=True)
 INGRESS = Kind("networking.k8s.io/v1", "Ingress", "ingresses", defaulted=True)
-LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", is_state=False)
 CRD = Kind(
     "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False, defaulted=True
 )

@@ -71,11 +71,10 @@ def _member(files: list[ConfigFile], home: ConfigFile, context: str, section: st
 
 
 def _read_once(source: str | Object | None, runtime: Runtime) -> list[ConfigFile]:
-    key = id(source) if isinstance(source, dict) else source
-    if key not in runtime.kubeconfigs:
-        # Keeping the map keeps its id from being used again.
-        runtime.kubeconfigs[key] = (source, read_files(source, runtime))
-    return list(runtime.kubeconfigs[key][1])
+    """Each of hundreds of targets may be a context of the same file."""
+    key = (_read_once, id(source) if isinstance(source, dict) else source)
+    # Keeping the map keeps its id from being used again.
+    return list(runtime.once(key, lambda: (source, read_files(source, runtime)))[1])
 
 
 def source_name(source: str | Object) -> str:

@@ -35,6 +35,8 @@ class Kind:
     namespaced: bool = True
     # The server fills in defaults, so only a dry run can tell whether two objects really differ.
     defaulted: bool = False
+    # False where a write only coordinates, and so is no change.
+    is_state: bool = True
 
     @property
     def group(self) -> str:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.fields import Object, clone, dig, same
+from .._base.runtime import Runtime
 from .objects import Kind, Ref
 
 # A path with its new value, or a path alone for a field that goes.
@@ -102,6 +103,10 @@ class Predictions:
                     table.add(json.loads(text))
                 self._unparsed[key].clear()
             return table
+
+
+def predictions_of(runtime: Runtime) -> Predictions:
+    return runtime.once(Predictions, lambda: Predictions(runtime.journal))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .._base.errors import Conflict, Failure, Forbidden, MissingKind, MissingPre
 from .._base.fields import Object, dig
 from .client import Client
 from .goals import Edit, Goal, Resource, absent, differs, guarded_patch
-from .kinds import CRD, LEASE, NAMESPACE, SECRET
+from .kinds import CRD, NAMESPACE, SECRET
 from .objects import Ref, is_deleting, without_status
 from .requester import backoff
 from .session import Change, Session
@@ -59,7 +59,7 @@ def remove(session: Session, ref: Ref, *, propagation: str = "Background") -> Ch
 
 def stores_something(ref: Ref, wanted: Object | None) -> bool:
     """A deletion does not, and an unchanged run takes its lock too."""
-    return wanted is not None and ref.kind != LEASE
+    return wanted is not None and ref.kind.is_state
 
 
 def needs_write(session: Session, goal: Goal, current: Object | None, wanted: Object | None) -> bool:

@@ -33,7 +33,6 @@ from .._base.fields import dig
 from .._base.runtime import Runtime
 from .credentials import Credential, Credentials, token_path
 from .endpoint import Endpoint, tls_environment
-from .sensitive.places import Search
 from .transport import NoReply, Reply, Transport
 
 USER_AGENT = "gitops.argocd"
@@ -59,7 +58,6 @@ class Requester:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
         self._runtime = runtime
-        self._search = Search()
         self._unanswered = runtime.unanswered
         self._credentials = Credentials(endpoint, runtime)
         self._transports: dict[tuple[str, str] | None, Transport] = {}
@@ -104,7 +102,8 @@ class Requester:
 
     def learn_secrets(self, data: Any) -> None:
         """Every object passes here whole. A task may later quote its messages, and return nothing else of it."""
-        self._runtime.hide(*self._search.in_reply(data))
+        if self._runtime.search:
+            self._runtime.hide(*self._runtime.search.in_reply(data))
 
     def _send_patiently(
         self,

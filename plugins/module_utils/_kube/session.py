@@ -11,9 +11,10 @@ from .._base.errors import Failure
 from .._base.fields import Object
 from .._base.runtime import Runtime
 from .client import Client, cluster_key
-from .connection import Options, target_endpoint, task_endpoint
+from .connection import ConnectionOptions, target_endpoint, task_endpoint
 from .endpoint import Endpoint
 from .objects import Ref
+from .predictions import predictions_of
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ class Change:
 @dataclass(frozen=True)
 class Session:
     runtime: Runtime
-    options: Options = field(repr=False)
+    options: ConnectionOptions = field(repr=False)
     # Set for a cluster other than the task's own.
     endpoint: Endpoint | None = None
     # With each change, the name of its cluster where that is not the task's own.
@@ -68,7 +69,7 @@ class Session:
         self._clients.append(client)
         return client
 
-    def target(self, options: Options) -> Session:
+    def target(self, options: ConnectionOptions) -> Session:
         """A session on the cluster that a `target` option names. Its changes count as this session's."""
         return self.at(target_endpoint(options, self.options, self.runtime))
 
@@ -105,7 +106,7 @@ class Session:
         """In check mode, lets all later reads see these changes, also those of later tasks."""
         for change in changes if self.check_mode else ():
             cluster = cluster_key(change.endpoint or self.client.endpoint)
-            self.runtime.predictions.add(cluster, change.ref, change.before, change.after, orphans=change.orphans)
+            predictions_of(self.runtime).add(cluster, change.ref, change.before, change.after, orphans=change.orphans)
 
     def warn(self, message: str) -> None:
         self.runtime.warn(message)

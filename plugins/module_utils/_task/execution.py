@@ -7,16 +7,16 @@ import traceback
 from dataclasses import replace
 from typing import Any
 
-from .._apps.removal import wait_departed
 from .._base.errors import Failure, summary
+from .._base.fields import Object
 from .._base.runtime import Runtime
-from .._base.threads import attempt_all
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .masking import secrets_in
 from .module import Each, Module, Result
-from .options import Params
+from .options import Options, Waiting
 from .output import finish, with_masked_progress
+from .sensitive.places import Search
 from .validation import validate_task
 
 # What the collection's own playbooks and roles can ask of any task, by a variable with one more underscore.
@@ -26,9 +26,9 @@ AWAIT_DELETIONS = "_argocd_await_deletions"
 NAME_CLUSTER = "_argocd_name_cluster"
 
 
-def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = False) -> Result:
+def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = False) -> Result:
     """Never raises: a failure is a result with `failed` and `msg`."""
-    session = Session(with_masked_progress(runtime, given), {})
+    session = Session(with_masked_progress(replace(runtime, search=Search()), given), {})
     given = dict(given)
     awaits_deletions = given.pop(AWAIT_DELETIONS, False)
     names_cluster = given.pop(NAME_CLUSTER, False)
@@ -46,12 +46,12 @@ def execute(module: Module, given: Params, runtime: Runtime, *, diff: bool = Fal
             result = _only(module.logic(session, items))
         else:
             result = module.logic(session, items[0])
-        if awaits_deletions:
-            wait_departed(session, Deadline(max((item.get("wait_timeout", 0) for item in items), default=0)))
+        if awaits_deletions and module.departures and items:
+            module.departures(session, Deadline(max(item.wait_timeout for item in items if isinstance(item, Waiting))))
     except Failure as failure:
         result = {**failure.result, "failed": True, "msg": str(failure)}
     except Exception as error:
-        result = {"failed": True, "msg": _unexpected(error)}
+        result = {"failed": True, "msg": _unexpected(error), "exception": traceback.format_exc()}
     finally:
         if module.each is not Each.IN_ORDER or given.get("each") is None:
             session.predict(change for change, cluster in session.changes)
@@ -65,25 +65,24 @@ def _only(outcomes: list[Result | Failure]) -> Result:
     return outcomes[0]
 
 
-def _run_each(module: Module, session: Session, items: list[Params]) -> Result:
-    def run_one(params: Params) -> Result:
+def _run_each(module: Module, session: Session, items: list[Options]) -> Result:
+    def run_one(options: Options) -> Result:
         branch = session.branch()
         try:
-            result = module.logic(branch, params)
+            result = module.logic(branch, options)
         finally:
             session.changes.extend(branch.changes)
-            if module.each is Each.IN_ORDER:
-                session.predict(change for change, cluster in branch.changes)
+            session.predict(change for change, cluster in branch.changes)
         return {**result, "changed": bool(branch.changes or result.get("changed"))}
 
     outcomes: list[Any]
     if module.each is Each.TOGETHER:
         outcomes = module.logic(session, items) if items else []
-    elif module.each is Each.PARALLEL:
-        outcomes = attempt_all(run_one, items)
     else:
-        outcomes = [run_one(params) for params in items]
-    return _combine([_entry(module.name_of(params), outcome) for params, outcome in zip(items, outcomes, strict=True)])
+        outcomes = [run_one(options) for options in items]
+    return _combine(
+        [_entry(module.name_of(options), outcome) for options, outcome in zip(items, outcomes, strict=True)]
+    )
 
 
 def _entry(name: str | None, outcome: Result | Failure) -> Result:

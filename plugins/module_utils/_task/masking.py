@@ -13,7 +13,8 @@ from urllib.parse import quote, unquote
 
 from .._base.fields import Object
 from .._kube.objects import decoded
-from .._kube.sensitive.forms import (
+from .options import Spec
+from .sensitive.forms import (
     MASK,
     Span,
     follows_set_flag,
@@ -25,7 +26,7 @@ from .._kube.sensitive.forms import (
     may_hold_secret,
     secret_spans,
 )
-from .._kube.sensitive.places import (
+from .sensitive.places import (
     MAX_NESTING,
     Place,
     Search,
@@ -36,8 +37,7 @@ from .._kube.sensitive.places import (
     place_of,
     scalars_of,
 )
-from .._kube.sensitive.yaml_text import YamlText
-from .options import Spec
+from .sensitive.yaml_text import YamlText
 
 CHANGED = " (changed)"
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from .._kube.session import Session
+from .._kube.waiting import Deadline
 from .options import CONNECTION, EACH, Options, Spec, spec_of
 
 Result = dict[str, Any]
@@ -18,8 +20,6 @@ class Each(enum.Enum):
 
     # One after the other, up to the first failure.
     IN_ORDER = enum.auto()
-    # Side by side. A failure stops no other item, and the task fails at the end with the list.
-    PARALLEL = enum.auto()
     # The logic takes the whole list, and returns for each item a result with `changed`, or its Failure.
     TOGETHER = enum.auto()
 
@@ -39,6 +39,10 @@ class Module:
     each: Each | None = None
     # What an item is called in messages and results. Two items with one name are an error.
     name_of: Callable[[Any], str | None] = _name_of
+    # The options that tell apart two items with one name.
+    scope: tuple[str, ...] = ("namespace",)
+    # Waits for what controllers delete because of the task's changes, where a playbook asks for that.
+    departures: Callable[[Session, Deadline], None] | None = None
 
     @cached_property
     def required(self) -> tuple[str, ...]:

@@ -14,29 +14,28 @@ from .._kube.merge import RECORD
 from .._kube.session import Change, Session
 from .masking import CHANGED, Masker, readable
 from .module import Result
-from .options import Params
 
 _SHOWN_METADATA = ("name", "namespace", "labels", "annotations", "finalizers")
 
 
-def with_masked_progress(runtime: Runtime, given: Params | None = None) -> Runtime:
+def with_masked_progress(runtime: Runtime, given: Object | None = None) -> Runtime:
     show = runtime.on_progress
     if show is None:
         return runtime
-    redactor, lock, count = Masker((), given), threading.Lock(), 0
+    masker, lock, count = Masker((), given), threading.Lock(), 0
 
     def show_masked(line: str) -> None:
         nonlocal count
         with lock:
             if len(runtime.secrets) != count:
                 count = len(runtime.secrets)
-                redactor.hide(runtime.secrets)
-            show(redactor.text(line))
+                masker.hide(runtime.secrets)
+            show(masker.text(line))
 
     return replace(runtime, on_progress=show_masked)
 
 
-def finish(result: Result, session: Session, diff: bool, given: Params | None = None) -> Result:
+def finish(result: Result, session: Session, diff: bool, given: Object | None = None) -> Result:
     if result.get("failed") and session.runtime.unanswered:
         attempts = listing(sorted(session.runtime.unanswered), 3)
         session.warn(f"No answer came to the request to {attempts}. It may have been carried out. Run the task again.")
@@ -44,26 +43,26 @@ def finish(result: Result, session: Session, diff: bool, given: Params | None = 
     result = {**result, "changed": bool(session.changes or result.get("changed"))}
     if session.runtime.warnings:
         result["warnings"] = session.runtime.warnings
-    redactor = Masker(session.runtime.secrets, given)
+    masker = Masker(session.runtime.secrets, given)
     changes = session.changes if diff else []
     for entry in changes:
-        learn_from(entry[0], redactor)
-    finished: Result = redactor.value(result)
+        learn_from(entry[0], masker)
+    finished: Result = masker.value(result)
     if changes:
-        finished["diff"] = [diff_of(change, cluster, redactor) for change, cluster in changes]
+        finished["diff"] = [diff_of(change, cluster, masker) for change, cluster in changes]
     return finished
 
 
-def learn_from(change: Change, redactor: Masker) -> None:
+def learn_from(change: Change, masker: Masker) -> None:
     """For all changes before the first `diff_of`: one may quote what another holds."""
-    redactor.learn([_shown(change.before), _shown(change.after)])
+    masker.learn([_shown(change.before), _shown(change.after)])
 
 
-def diff_of(change: Change, cluster: str | None, redactor: Masker) -> Object:
+def diff_of(change: Change, cluster: str | None, masker: Masker) -> Object:
     before, after = _shown(change.before), _shown(change.after)
     if same(before, after):
         before, after = _shown(change.before, with_record=True), _shown(change.after, with_record=True)
-    masked_before, masked_after = redactor.masked(before), redactor.masked(after)
+    masked_before, masked_after = masker.masked(before), masker.masked(after)
     header = f"{change.ref} on {cluster}" if cluster else str(change.ref)
     return {
         "before_header": header,

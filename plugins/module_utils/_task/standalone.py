@@ -8,12 +8,12 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._base.documents import HAS_YAML
 from .._base.errors import missing_library
+from .._base.fields import Object
 from .._base.runtime import Runtime
-from .._kube.predictions import Predictions
+from .._kube.predictions import predictions_of
 from .._kube.transport import HAS_KUBERNETES
 from .execution import execute
 from .module import Module
-from .options import Params
 
 try:
     from cryptography.fernet import Fernet
@@ -31,13 +31,13 @@ PREDICTIONS = "_argocd_predictions"
 class _Shell(AnsibleModule):  # type: ignore[misc]
     """Talks to Ansible but never sees the options, or it would log and echo the secrets deep inside them."""
 
-    given: Params
-    params: Params
+    given: Object
+    params: Object
 
     def _load_params(self) -> None:
         super()._load_params()
         self.given = {key: self.params.pop(key) for key in list(self.params) if not key.startswith("_ansible_")}
-        self.argument_spec: Params = {}
+        self.argument_spec: Object = {}
 
 
 def run_module(module: Module) -> None:
@@ -47,11 +47,11 @@ def run_module(module: Module) -> None:
     runtime = Runtime(dict(os.environ), shell.check_mode, folders=tuple(shell.given.pop(FOLDERS, ())))
     handed = shell.given.pop(PREDICTIONS, None)
     if handed:
-        runtime.predictions = Predictions(handed["earlier"])
+        runtime.journal = handed["earlier"]
     result = execute(module, shell.given, runtime, diff=shell._diff)
     if handed:
         # Ansible prints a remote module's raw reply at -vvv.
-        result[PREDICTIONS] = Fernet(handed["key"]).encrypt(runtime.predictions.added.encode()).decode()
+        result[PREDICTIONS] = Fernet(handed["key"]).encrypt(predictions_of(runtime).added.encode()).decode()
     for warning in result.pop("warnings", ()):
         shell.warn(warning)
     if result.pop("failed", False):

@@ -10,15 +10,16 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .._base.documents import MAX_DEPTH, depth_of
 from .._base.errors import InvalidInput, suggestion, summary
+from .._base.fields import Object
 from .._kube.connection import check_connection
 from .._kube.names import check_namespace
 from .module import Module
-from .options import CONNECTION, EACH, Params, Spec, build
+from .options import CONNECTION, EACH, Options, Spec, build
 
 _SHAPES = {"dict": (dict, "a map"), "str": (str, "text")}
 
 
-def validate(spec: Spec, given: Params, constraints: Mapping[str, Any] | None = None, where: str = "") -> Params:
+def validate(spec: Spec, given: Object, constraints: Mapping[str, Any] | None = None, where: str = "") -> Object:
     """`given` with defaults filled in and types converted. `where` goes before each option's name in a message."""
     outcome = ArgumentSpecValidator(spec, **(constraints or {})).validate(_strict(spec, given, where))
     if outcome.error_messages:
@@ -27,7 +28,7 @@ def validate(spec: Spec, given: Params, constraints: Mapping[str, Any] | None = 
     return dict(outcome.validated_parameters)
 
 
-def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
+def validate_task(module: Module, given: Object) -> tuple[Object, list[Options]]:
     """The connection options, and the module's own for each item. A task without `each` is one item."""
     if depth_of(given) > MAX_DEPTH:
         raise InvalidInput(f"The options are nested deeper than the limit of {MAX_DEPTH} levels.")
@@ -41,7 +42,7 @@ def validate_task(module: Module, given: Params) -> tuple[Params, list[Params]]:
     return connection, _items(module, shared, given["each"])
 
 
-def _check_encoding(given: Params) -> None:
+def _check_encoding(given: Object) -> None:
     """Ansible's lookups turn bytes that are not UTF-8 into characters that cannot be sent."""
     for key, value in given.items():
         try:
@@ -50,7 +51,7 @@ def _check_encoding(given: Params) -> None:
             raise InvalidInput(f"'{key}' holds text that is not UTF-8. Save its source as UTF-8.") from None
 
 
-def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
+def _items(module: Module, shared: Object, each: list[Object]) -> list[Options]:
     items, problems = [], []
     positions: dict[tuple[object, ...], int] = {}
     for position, own in enumerate(each, start=1):
@@ -58,12 +59,12 @@ def _items(module: Module, shared: Params, each: list[Params]) -> list[Params]:
             if misplaced := sorted(own.keys() & CONNECTION.keys()):
                 raise InvalidInput(_misplaced(module, misplaced[0]))
             stated = _strict(module.spec, own, "")
-            params = _item(module, {**_defaults_for(module, shared, stated), **stated})
-            name = module.name_of(params)
-            first = positions.setdefault((name, params.get("namespace"), params.get("app_namespace")), position)
+            options = _item(module, {**_defaults_for(module, shared, stated), **stated})
+            name = module.name_of(options)
+            first = positions.setdefault((name, *(getattr(options, key, None) for key in module.scope)), position)
             if name and first != position:
                 raise InvalidInput(f"Item {first} names the same object. Keep one of them.")
-            items.append(params)
+            items.append(options)
         except InvalidInput as error:
             label = f" ({own['name']})" if isinstance(own.get("name"), str) else ""
             problems.append(f"Item {position}{label}: {error}" if len(each) > 1 else str(error))
@@ -77,13 +78,13 @@ def _misplaced(module: Module, key: str) -> str:
     return f"'{key}' is a connection option of the whole task. Move it {f'under {homes[0]}' if homes else 'there'}."
 
 
-def _defaults_for(module: Module, shared: Params, own: Params) -> Params:
+def _defaults_for(module: Module, shared: Object, own: Object) -> Object:
     """An item that states one of two alternatives does not inherit the other."""
     groups = [group for group in module.options.constraints.get("mutually_exclusive", ()) if own.keys() & set(group)]
     return {key: value for key, value in shared.items() if not any(key in group for group in groups)}
 
 
-def _item(module: Module, given: Params) -> Any:
+def _item(module: Module, given: Object) -> Options:
     params = validate(module.spec, given, module.options.constraints)
     for key in module.required:
         if params[key] is None:
@@ -98,7 +99,7 @@ def _item(module: Module, given: Params) -> Any:
     return options
 
 
-def _strict(spec: Spec, given: Params, where: str) -> Params:
+def _strict(spec: Spec, given: Object, where: str) -> Object:
     """Options under their main names and without nulls, or an error for what Ansible would let through."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     checked = {}

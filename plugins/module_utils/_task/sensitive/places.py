@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import Any
 
 from ..._base.fields import dig
-from ..merge import RECORD
-from ..objects import LAST_APPLIED, PREFIX
+from ..._kube.merge import RECORD
+from ..._kube.objects import LAST_APPLIED, PREFIX
 from .forms import (
     holds_secret,
     is_placeholder,
@@ -31,14 +31,15 @@ _OPEN_KEYS = frozenset(
     {"name", "server", "namespaces", "clusterResources", "project", "shard"}
     | {"url", "type", "enableOCI", "enableLfs", "insecure", "depth", "forceHttpBasicAuth", "proxy", "noProxy"}
 )
-_COPIES = (LAST_APPLIED, f"{PREFIX}before-rollout")
+# How zlib starts, in base64.
+_PACKED = "eJ"
 _LABELS = re.compile(r"(?:^l|_l|[a-z]L)abels$|[sS]elector$|^(?:matchExpressions|counts|finalizers|ownerReferences)$")
 _FREE = frozenset(
     {"helm", "kustomize", "plugin", "jsonnet", "values", "valuesObject", "parameters", "elements", "info"}
     | {"env", "args", "extraCommandArgs", "headers"}
 )
 _SETTINGS = frozenset({"spec", "operation", "data", "annotations", "settings"})
-_MESSAGES = frozenset({"msg", "message", "error", "errors", "warnings", "failures"})
+_MESSAGES = frozenset({"msg", "message", "error", "errors", "warnings", "failures", "exception"})
 _FREE_NAMES = re.compile(
     r"(?:name|namespace|path|kind|valueFiles|releaseName|namePrefix|nameSuffix|\w*[nN]ameOverride)"
 )
@@ -129,6 +130,9 @@ def _members(value: Mapping[Any, Any], place: Place) -> Iterator[tuple[Any, Any,
 def place_of(key: str, value: Any, above: Place) -> Place:
     place, for_text = _step(key, above)
     if isinstance(value, str):
+        # What is packed cannot be searched, and may be a copy of anything.
+        if key.startswith(PREFIX) and value.startswith(_PACKED):
+            return Place.OPAQUE
         if place is Place.SECRET and is_placeholder(value, in_settings=above in (Place.RESULT, Place.SETTING)):
             return Place.LABEL
         is_key = len(value) > 15 and place in (Place.SETTING, Place.FREE) and holds_secret(key, value)
@@ -149,7 +153,7 @@ def _step(key: str, above: Place) -> tuple[Place, Place]:
     """The place of maps under a key, and that of text."""
     if above is Place.SECRET:
         return (Place.FREE, Place.RESULT) if is_reference_key(key) else (above, above)
-    if key in _COPIES:
+    if key == LAST_APPLIED:
         return Place.OPAQUE, Place.OPAQUE
     if key == RECORD or _LABELS.search(key):
         return Place.LABEL, Place.LABEL
@@ -224,6 +228,9 @@ class Search:
             return
         for start, end in secret_spans(text, is_message=not is_data(place), in_settings=place is not Place.FREE):
             yield from self.in_scalar(text[start:end], Place.SECRET, nesting + 1)
+
+    def in_command(self, arguments: Any, env: Any) -> Iterator[str]:
+        return self.in_value([arguments, env], Place.FREE)
 
     def in_reply(self, reply: Any) -> Iterator[str]:
         """From an object or a list of them, as the API server sends it."""
