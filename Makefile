@@ -49,7 +49,7 @@ help:
 	@echo "make bench      the benchmarks"
 	@echo "make dist       the tarball, in dist/"
 	@echo "make docs       the reference, in dist/docs/"
-	@echo "make generate   update the schema and the record of the public interface"
+	@echo "make generate   update the modules' docs, the schema and the other generated files"
 	@echo "make release-files  the same, and the changelog for the version in galaxy.yml"
 	@echo "make setup      only install the tools, into .cache"
 
@@ -114,9 +114,7 @@ dist: $(VENV)/.done
 	$(BIN)/ansible-galaxy collection build --force --output-path dist
 
 generate: link $(VENV)/.done
-	$(BIN)/python -m tools.options
-	$(BIN)/python -m tools.schema
-	$(BIN)/python -m tools.interface
+	$(BIN)/python -m tools.generate
 
 # These tools call the ansible-doc that they find first.
 docs release-files: export PATH := $(CURDIR)/$(RELEASE_BIN):$(PATH)

@@ -1,4 +1,4 @@
-"""Everything that users may rely on, as one line for each fact. Running it adds new lines to the record.
+"""Everything that users may rely on, as one line for each fact. `make generate` adds new lines to the record.
 
 It never removes a line: tests/unit/test_interface.py fails while a recorded one is no longer true.
 """
@@ -14,6 +14,8 @@ from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import PU
 from .documentation import PLUGIN_FOLDERS, ROOT, Json, documentation, load, plugin_names, role_options
 
 RECORD = ROOT / "tests" / "data" / "interface.txt"
+# Only the collection's own roles and playbooks call these.
+PRIVATE = ("rollout_step", "rollout_gate", "hosts", "in_state")
 
 
 def recorded() -> set[str]:
@@ -26,11 +28,11 @@ def current() -> set[str]:
     lines |= {f"artifact {name}" for name in PUBLISHED}
     for kind in PLUGIN_FOLDERS:
         for name in plugin_names(kind):
-            lines.update(_plugin(kind, name))
+            lines.update(() if name in PRIVATE else _plugin(kind, name))
     for role, options in role_options().items():
         lines.update([f"role {role}", *option_lines(f"role {role} variable ", options)])
     for group, members in yaml.safe_load((ROOT / "meta" / "runtime.yml").read_text())["action_groups"].items():
-        lines |= {f"action group {group} has {member}" for member in members}
+        lines |= {f"action group {group} has {member}" for member in members if member not in PRIVATE}
     return lines
 
 
@@ -70,5 +72,5 @@ def _type(entry: Json) -> str:
     return f"{kind} of {entry['elements']}" if "elements" in entry else kind
 
 
-if __name__ == "__main__":
+def record() -> None:
     RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded() | current())))

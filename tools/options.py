@@ -64,7 +64,7 @@ def files() -> dict[Path, str]:
 
 def _filled(source: str, variable: str, declared: type[Options], *, per_item: bool = False) -> str:
     options = {"options": described(declared, per_item=per_item)}
-    text = _NOTE.format(name=declared.__name__) + yaml.dump(options, Dumper=_Dumper, sort_keys=False, width=96)
+    text = _NOTE.format(name=declared.__name__) + yaml.dump(options, Dumper=_Dumper, sort_keys=False, width=84)
     block = re.compile(rf'({variable} = r"""\n.*?)^(?:# Written by[^\n]*\n)?options:.*?^"""', re.DOTALL | re.MULTILINE)
     return block.sub(lambda match: f'{match[1]}{text}"""', source, count=1)
 

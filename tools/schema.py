@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION
 from ansible_collections.gitops.argocd.plugins.plugin_utils import _variables as variables
@@ -22,8 +23,8 @@ _ROLLOUT = {
 }
 
 
-def text() -> str:
-    return json.dumps(build(), indent=1) + "\n"
+def files() -> dict[Path, str]:
+    return {FILE: json.dumps(build(), indent=1) + "\n"}
 
 
 def build() -> Json:
@@ -123,7 +124,3 @@ def _list_of(element: Json) -> Json:
 
 def _either(description: str, *forms: Json) -> Json:
     return {"description": description, "anyOf": [*forms, _DEFERRED]}
-
-
-if __name__ == "__main__":
-    FILE.write_text(text())

@@ -31,9 +31,7 @@ def fleet_files():
 FILES = {name: text for name, text in fleet_files() if re.search(r"^argocd_\w+:", text, re.MULTILINE)}
 
 
-def test_it_is_current():
-    is_current = schema.FILE.read_text() == schema.text()
-    assert is_current, "Options or their docs have changed. Run `make generate`."
+def test_it_is_a_schema():
     Draft7Validator.check_schema(VALIDATOR.schema)
 
 

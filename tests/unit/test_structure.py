@@ -1,20 +1,29 @@
 """The rules of docs/architecture.md."""
 
 import ast
+import re
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
+from typing import get_type_hints
 
 import pytest
 import yaml
+from ansible_collections.gitops.argocd.plugins.module_utils._task.module import Each
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION
+from ansible_collections.gitops.argocd.tools import generate
 from ansible_collections.gitops.argocd.tools.documentation import documentation, plugin_names
 
 from support.calls import ROOT, load_module
 
 COLLECTION = "ansible_collections.gitops.argocd"
 UTILITIES = f"{COLLECTION}.plugins.module_utils"
-# From the top down.
-LAYERS = ["_task", "_argocd", "_operator", "_kube"]
+# Each imports only those before it.
+LAYERS = ["_base", "_kube", "_task", "_model", "_instance", "_apps", "_features"]
+FEATURES = sorted(path.name for path in (ROOT / "plugins/module_utils/_features").glob("[!_]*"))
 MODULES = plugin_names("module")
+# preflight is an action plugin alone.
+WITH_LOGIC = [name for name in MODULES if name != "preflight"]
 GROUPS = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]
 
 
@@ -44,13 +53,57 @@ def test_every_utility_is_in_a_layer():
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    allowed = [f"{UTILITIES}.{lower}" for lower in LAYERS[LAYERS.index(layer) :]]
+    allowed = [f"{UTILITIES}.{lower}" for lower in LAYERS[: LAYERS.index(layer) + 1]]
     ours = [(file, name) for file, name in imports(f"plugins/module_utils/{layer}") if within(name, COLLECTION)]
     assert ours
     assert [(file, name) for file, name in ours if not within(name, *allowed)] == []
 
 
-@pytest.mark.parametrize("layer", LAYERS[1:])
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_imports_no_other(feature):
+    features = f"{UTILITIES}._features"
+    ours = [found for found in imports(f"plugins/module_utils/_features/{feature}") if within(found[1], features)]
+    assert [(file, name) for file, name in ours if not within(name, f"{features}.{feature}")] == []
+
+
+def test_the_model_does_no_io():
+    pure = [f"{UTILITIES}._kube.{name}" for name in ("objects", "kinds", "names", "goals", "merge", "endpoint")]
+    used = list(imports("plugins/module_utils/_model"))
+    assert [found for found in used if within(found[1], f"{UTILITIES}._kube") and not within(found[1], *pure)] == []
+    banned = (f"{UTILITIES}._base.runtime", "os", "socket", "subprocess", "pathlib")
+    assert [found for found in used if within(found[1], *banned)] == []
+
+
+def test_no_utilities_import_each_other():
+    graph = defaultdict(set)
+    for file, name in imports("plugins/module_utils"):
+        graph[f"{COLLECTION}.{file.removesuffix('.py').replace('/', '.')}"] |= {name, name.rpartition(".")[0]}
+    assert list(TopologicalSorter(graph).static_order())
+
+
+@pytest.mark.parametrize("name", WITH_LOGIC)
+def test_a_modules_logic_starts_in_its_own_file_and_takes_typed_options(name):
+    module = load_module(name)
+    (home,) = {function.__module__ for function in (module.logic, module.check or module.logic)}
+    assert re.fullmatch(rf"{UTILITIES}\._features\.\w+\.{name}", home)
+    taken = list(get_type_hints(module.logic).values())[1]
+    assert taken == (list[module.options] if module.each is Each.TOGETHER else module.options)
+    assert not hasattr(module.options, "__getitem__")
+
+
+def test_a_class_name_means_one_thing():
+    texts = [path.read_text() for path in (ROOT / "plugins/module_utils").rglob("*.py")]
+    names = Counter(name for text in texts for name in re.findall(r"^class ([A-Z]\w*)", text, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("generator", generate.GENERATORS, ids=lambda generator: generator.__name__.rpartition(".")[2])
+def test_generated_files_are_current(generator):
+    stale = [path.name for path, text in generator.files().items() if path.read_text() != text]
+    assert stale == [], "Run `make generate`."
+
+
+@pytest.mark.parametrize("layer", [layer for layer in LAYERS if layer != "_task"])
 def test_only_the_task_layer_knows_ansible(layer):
     assert [found for found in imports(f"plugins/module_utils/{layer}") if within(found[1], "ansible")] == []
 
@@ -75,8 +128,7 @@ def test_the_action_groups():
     assert GROUPS["namespaced"] == [name for name in MODULES if "namespace" in documentation("module", name)["options"]]
 
 
-# preflight is an action plugin alone.
-@pytest.mark.parametrize("name", [name for name in MODULES if name != "preflight"])
+@pytest.mark.parametrize("name", WITH_LOGIC)
 def test_no_option_reuses_a_connection_options_name(name):
     def spellings(spec):
         return {spelling for key, option in spec.items() for spelling in (key, *option.get("aliases", ()))}
