@@ -167,8 +167,8 @@ MODULE = Module(
     logic=apply_manifests,
     each=Each.IN_ORDER,
     # Two items with one owner could remove each other's objects.
-from ..module_utils._apps.removal import wait_departed
     name_of=lambda options: options.owner,
+    departures=wait_departed,
 )
 
 
