@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import Lifetime, certificate_lifetimes
-from ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.snapshot import shortened
+from ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.application import shortened
 from ansible_collections.gitops.argocd.plugins.module_utils._model.findings import CATALOG
 from ansible_collections.gitops.argocd.plugins.module_utils._model.symptoms import Symptom, symptoms_in
 from ansible_collections.gitops.argocd.tools import findings

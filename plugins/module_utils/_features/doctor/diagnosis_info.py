@@ -20,16 +20,15 @@ from ..._task.masking import Masker
 from ..._task.options import Namespaced, option
 from .checks.applications import check_applications, check_messages, check_tracking
 from .checks.connections import check_clusters, check_repositories
-from .checks.installation import check_instance, check_operator, check_upgrades
+from .checks.operator import check_instance, check_operator
 from .checks.projects import check_projects
 from .checks.rights import check_rights, check_scope
-from .checks.settings import check_secrets, check_settings
+from .checks.settings import check_secrets, check_settings, check_upgrades
 from .findings import Findings
+from .live_state import LiveState, read_state
 from .page import render_page, require_jinja, write_page
-from .reading import read_state
 from .report import cells_of, result_of, summary_of
-from .rights import Reviews, review_all
-from .snapshot import LiveState
+from .reviews import Reviews, review_all
 
 _SECRET_KEYS = ("password", "bearerToken", "azureServicePrincipalClientSecret")
 
@@ -93,46 +92,46 @@ def diagnose(session: Session, options: DiagnosisInfoOptions) -> Object:
             f"{session.client.endpoint} has no Argo CD instance. Check the context, or give the 'namespace' "
             "in which there should be one."
         )
-    found = Findings()
     now, release = datetime.now(timezone.utc), parse_release(options.version or "")
-    snapshot = LiveState(namespace, session.client.endpoint.server, now, options.expiring_within, release)
-    read_state(session, snapshot, found, options.applications, options.selector)
-    run_checks(snapshot, found, review_all(session, snapshot, found, contact=options.contact_clusters))
+    live = LiveState(namespace, session.client.endpoint.server, now, release)
+    found = Findings(now, options.expiring_within)
+    read_state(session, live, found, options.applications, options.selector)
+    _run_checks(live, found, review_all(session, live, found, contact=options.contact_clusters))
 
     # Only quoted messages are searched for stored secrets: a password such as "argocd" would shred every task.
     # All are hidden in one pass, since a secret that is half masked would not be found again.
-    quoting = Masker({*_stored_secrets(snapshot), *session.runtime.secrets})
+    quoting = Masker({*_stored_secrets(live), *session.runtime.secrets})
     for finding in found.all:
         finding.message = quoting.value(finding.message)
-    result = result_of(snapshot, found, ignore=options.ignore or ())
+    result = result_of(live, found, ignore=options.ignore or ())
     if options.report is not None:
         result["report"] = session.runtime.path(options.report)
-        shown = Masker(session.runtime.secrets).value({**result, "cells": cells_of(snapshot)})
+        shown = Masker(session.runtime.secrets).value({**result, "cells": cells_of(live)})
         if session.check_mode:
             session.warn(f"In check mode, {result['report']} is not written.")
         else:
-            write_page(result["report"], render_page(shown, snapshot.hub_server, snapshot.now))
+            write_page(result["report"], render_page(shown, live.hub_server, live.now))
     result["summary"] = summary_of(result)
     _fail_on(options.fail_on, result)
     return result
 
 
-def run_checks(snapshot: LiveState, found: Findings, reviews: Reviews) -> None:
-    instance = f"Namespace {snapshot.namespace}"
+def _run_checks(live: LiveState, found: Findings, reviews: Reviews) -> None:
+    instance = f"Namespace {live.namespace}"
     for check in (check_operator, check_instance, check_settings, check_secrets, check_repositories, check_projects):
         with found.examining(instance):
-            check(snapshot, found)
+            check(live, found)
     for reviewed in (check_clusters, check_scope, check_rights):
         with found.examining(instance):
-            reviewed(snapshot, found, reviews)
+            reviewed(live, found, reviews)
     for check in (check_applications, check_tracking, check_upgrades, check_messages):
         with found.examining(instance):
-            check(snapshot, found)
+            check(live, found)
 
 
-def _stored_secrets(snapshot: LiveState) -> Iterator[str]:
-    logins = [snapshot.config_of(cluster) for cluster in snapshot.clusters or ()]
-    secrets = (snapshot.secrets or {}).values()
+def _stored_secrets(live: LiveState) -> Iterator[str]:
+    logins = [live.config_of(cluster) for cluster in live.clusters or ()]
+    secrets = (live.secrets or {}).values()
     logins += [decoded(secret) for secret in secrets if SECRET_TYPE in secret["metadata"].get("labels", ())]
     return (login[key] for login in logins for key in _SECRET_KEYS if login.get(key))
 

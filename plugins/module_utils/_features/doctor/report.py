@@ -10,7 +10,8 @@ from ..._base.errors import listing
 from ..._base.fields import Object, stated
 from ..._model.findings import CATALOG, INFO, SEVERITIES
 from .findings import Finding, Findings
-from .snapshot import LiveState
+from .fixes import variables_note
+from .live_state import LiveState
 
 _SHOWN_OF_A_KIND = 5
 _SHOWN_SKIPS = 10
@@ -19,43 +20,43 @@ _RANKS = {finding_id: rank for rank, finding_id in enumerate(CATALOG)}
 _OPERATION = "gitops.argocd.application_sync"
 
 
-def result_of(snapshot: LiveState, found: Findings, *, ignore: Collection[str]) -> Object:
+def result_of(live: LiveState, found: Findings, *, ignore: Collection[str]) -> Object:
     kept = [finding for finding in found.all if finding.id not in ignore]
     kept.sort(key=lambda one: (SEVERITIES.index(one.severity), _RANKS[one.id], one.object, one.cause))
     # What a note offers is a choice, not a repair.
     repairs = [task for finding in kept if finding.severity != INFO for task in finding.tasks]
     tasks = {json.dumps(task, sort_keys=True): task for task in repairs}
     return {
-        "namespace": snapshot.namespace,
-        "application_count": len(snapshot.applications),
-        "healthy_count": sum((app.sync, app.health) == ("Synced", "Healthy") for app in snapshot.applications),
+        "namespace": live.namespace,
+        "application_count": len(live.applications),
+        "healthy_count": sum((app.sync, app.health) == ("Synced", "Healthy") for app in live.applications),
         "counts": {severity: sum(one.severity == severity for one in kept) for severity in SEVERITIES},
-        "findings": [_described(snapshot, finding) for finding in kept],
+        "findings": [_described(live, finding) for finding in kept],
         "tasks": sorted(tasks.values(), key=lambda task: _OPERATION in task),
         "skipped_checks": found.skipped,
     }
 
 
-def _described(snapshot: LiveState, finding: Finding) -> Object:
+def _described(live: LiveState, finding: Finding) -> Object:
     return stated(
         id=finding.id,
         severity=finding.severity,
         object=finding.object,
         cause=finding.cause,
-        fix=finding.fix,
-        applications=sorted(app.ref.name_from(snapshot.namespace) for app in finding.applications),
+        fix=finding.fix + variables_note(finding.tasks),
+        applications=sorted(app.ref.name_from(live.namespace) for app in finding.applications),
         message=finding.message or None,
         tasks=finding.tasks or None,
     )
 
 
-def cells_of(snapshot: LiveState) -> list[list[str]]:
+def cells_of(live: LiveState) -> list[list[str]]:
     """For the page: the cluster, name, sync status and health of each Application."""
     cells = []
-    for app in snapshot.applications:
-        cluster = snapshot.destination(app)
+    for app in live.applications:
+        cluster = live.destination(app)
         place = cluster.title if cluster else app.cluster_name or app.server or "no destination"
-        cells.append([place, app.ref.name_from(snapshot.namespace), app.sync, app.health])
+        cells.append([place, app.ref.name_from(live.namespace), app.sync, app.health])
     return sorted(cells)
 
 

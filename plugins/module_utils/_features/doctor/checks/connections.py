@@ -19,9 +19,23 @@ from ...._model.patterns import is_ssh, normal_url
 from ...._model.repository import REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity_of, unreadable_keys
 from ...._model.settings import LEGACY_REPOSITORIES
 from ...._model.trust import knows
-from ..findings import CREDENTIALS, HOST_KEYS, Findings, check_certificates, check_token, entry_of, operate, task
-from ..rights import Reviews, claims_on, edit_cluster, register_again, tls_text
-from ..snapshot import App, LiveState, cluster_label
+from ..application import Examined
+from ..findings import Findings
+from ..fixes import (
+    CREDENTIALS,
+    HOST_KEYS,
+    Tasks,
+    edit_cluster,
+    entry_of,
+    operate,
+    register_again,
+    task,
+)
+from ..live_state import LiveState, cluster_label
+from ..reviews import (
+    Reviews,
+    tls_text,
+)
 
 _CLUSTER_KEYS = ("name", "server", "namespaces", "clusterResources", "project", "shard", "config")
 _CLUSTER_LOGINS = ("awsAuthConfig", "execProviderConfig", "bearerToken", "username")
@@ -44,37 +58,35 @@ _SOURCE_NUMBER = re.compile(r"for source (\d{1,3}) of")
 Stored = dict[Identity, list[Object]]
 
 
-def check_clusters(snapshot: LiveState, found: Findings, reviews: Reviews) -> None:
-    for cluster in snapshot.clusters or ():
+def check_clusters(live: LiveState, found: Findings, reviews: Reviews) -> None:
+    for cluster in live.clusters or ():
         if cluster.secret_name and not _is_switched_off(cluster):
-            ref = SECRET.ref(cluster.secret_name, snapshot.namespace)
+            ref = SECRET.ref(cluster.secret_name, live.namespace)
             with found.examining(ref):
-                if problem := _unusable(snapshot, cluster):
-                    apps = [] if cluster.hidden else snapshot.applications_on(cluster)
+                if problem := _unusable(live, cluster):
+                    apps = [] if cluster.hidden else live.applications_on(cluster)
                     found.add("cluster-secret-invalid", ref, f"Argo CD cannot use it: {problem}", apps=apps)
                     continue
-                for cause in _ignored_fields(snapshot, cluster):
+                for cause in _ignored_fields(live, cluster):
                     found.add_advice("cluster-field-ignored", ref, cause)
-                _check_credentials(snapshot, found, cluster, reviews)
-    for server, clusters in snapshot.by_server.items():
+                _check_credentials(live, found, cluster, reviews)
+    for server, clusters in live.by_server.items():
         if len(clusters) > 1:
             cause = f"The Secrets {listing(one.secret_name for one in clusters)} all register it, and any one may win"
-            found.add(
-                "cluster-server-duplicate", f"Cluster {server}", cause, apps=snapshot.applications_on(clusters[0])
-            )
-    _check_destinations(snapshot, found)
+            found.add("cluster-server-duplicate", f"Cluster {server}", cause, apps=live.applications_on(clusters[0]))
+    _check_destinations(live, found)
 
 
 def _is_switched_off(cluster: Cluster) -> bool:
     return "inClusterEnabled" in (cluster.hidden or "")
 
 
-def _unusable(snapshot: LiveState, cluster: Cluster) -> str | None:
+def _unusable(live: LiveState, cluster: Cluster) -> str | None:
     if cluster.hidden:
         return cluster.hidden
     if any(character.isspace() for character in cluster.server):
         return "'server' holds a space or a line break"
-    config = snapshot.config_of(cluster)
+    config = live.config_of(cluster)
     for key in ("caData", "certData"):
         if cluster.server != LOCAL_SERVER and (pem := tls_text(config, key)) and not certificate_lifetimes(pem):
             return f"'{key}' is not a PEM certificate in base64"
@@ -85,8 +97,8 @@ def _unusable(snapshot: LiveState, cluster: Cluster) -> str | None:
     return None
 
 
-def _ignored_fields(snapshot: LiveState, cluster: Cluster) -> Iterator[str]:
-    data, config = decoded(dig(snapshot.secrets, cluster.secret_name or "")), snapshot.config_of(cluster)
+def _ignored_fields(live: LiveState, cluster: Cluster) -> Iterator[str]:
+    data, config = decoded(dig(live.secrets, cluster.secret_name or "")), live.config_of(cluster)
     for key in data:
         if key not in _CLUSTER_KEYS and (match := nearest(key, _CLUSTER_KEYS)) and match not in data:
             yield f"Argo CD does not read the key '{key}'. Rename it to '{match}'."
@@ -102,45 +114,44 @@ def _ignored_fields(snapshot: LiveState, cluster: Cluster) -> Iterator[str]:
         yield f"For {LOCAL_SERVER}, Argo CD ignores '{TLS}'. Remove it."
 
 
-def _check_credentials(snapshot: LiveState, found: Findings, cluster: Cluster, reviews: Reviews) -> None:
-    subject, apps, config = cluster_label(cluster), snapshot.applications_on(cluster), snapshot.config_of(cluster)
-    claims = claims_on(snapshot, cluster)
-    renewal: list[Object | None] = []
-    if claims.account == MANAGER and not snapshot.is_hub(cluster):
-        renewal = [register_again(f"Issue a new token for {cluster.name}", snapshot, cluster, rotate="always")]
+def _check_credentials(live: LiveState, found: Findings, cluster: Cluster, reviews: Reviews) -> None:
+    subject, apps, config = cluster_label(cluster), live.applications_on(cluster), live.config_of(cluster)
+    claims = live.claims_on(cluster)
+    renewal: Tasks = []
+    if claims.account == MANAGER and not live.is_hub(cluster):
+        renewal = [register_again(f"Issue a new token for {cluster.name}", live, cluster, rotate="always")]
     lifetime = token_lifetime(claims.issued, claims.expires)
-    check_token(snapshot, found, subject, "Its token", lifetime, apps=apps, tasks=renewal)
+    found.check_token(subject, "Its token", lifetime, apps=apps, tasks=renewal)
     if cluster.server != LOCAL_SERVER:
-        check_certificates(snapshot, found, subject, "Its client certificate", tls_text(config, "certData"))
-        check_certificates(snapshot, found, subject, "Its CA", tls_text(config, "caData"), are_alternatives=True)
+        found.check_certificates(subject, "Its client certificate", tls_text(config, "certData"))
+        found.check_certificates(subject, "Its CA", tls_text(config, "caData"), are_alternatives=True)
         if dig(config, TLS, "insecure") and dig(config, TLS, "caData"):
             title, credentials = f"Verify {cluster.name} with its CA", {"validate_certs": True}
-            tasks = [edit_cluster(title, snapshot, cluster, credentials=credentials)]
+            tasks = [edit_cluster(title, live, cluster, credentials=credentials)]
             found.add("cluster-tls-conflict", subject, apps=apps, tasks=tasks)
-    review = reviews.get(cluster.server) if cluster is snapshot.by_server[cluster.server][0] else None
-    if review and review.is_refused and not (lifetime and lifetime.end <= snapshot.now):
+    review = reviews.get(cluster.server) if cluster is live.by_server[cluster.server][0] else None
+    if review and review.is_refused and not (lifetime and lifetime.end <= live.now):
         cause = f"{cluster.server} does not accept the stored credentials"
         found.add("cluster-credentials-refused", subject, cause, apps=apps, tasks=renewal)
-    for app in apps if review else ():
-        found.judged(app, "cluster-credentials-refused")
+    found.judged(apps if review else (), "cluster-credentials-refused")
 
 
-def _check_destinations(snapshot: LiveState, found: Findings) -> None:
-    if snapshot.clusters is None:
+def _check_destinations(live: LiveState, found: Findings) -> None:
+    if live.clusters is None:
         return
-    lost: dict[str, list[App]] = defaultdict(list)
-    by_name: dict[str, list[App]] = defaultdict(list)
-    for app in snapshot.applications:
-        found.judged(app, *_DESTINATION_IDS)
-        if bool(app.server) == bool(app.cluster_name) or snapshot.destination(app):
+    found.judged(live.applications, *_DESTINATION_IDS)
+    lost: dict[str, list[Examined]] = defaultdict(list)
+    by_name: dict[str, list[Examined]] = defaultdict(list)
+    for app in live.applications:
+        if bool(app.server) == bool(app.cluster_name) or live.destination(app):
             continue
-        is_ambiguous = bool(app.cluster_name) and app.cluster_name in snapshot.by_name
+        is_ambiguous = bool(app.cluster_name) and app.cluster_name in live.by_name
         (by_name if is_ambiguous else lost)[app.server or app.cluster_name].append(app)
-    for name, clusters in snapshot.by_name.items():
+    for name, clusters in live.by_name.items():
         if name and len(clusters) > 1 and (name in by_name or len({one.server for one in clusters}) > 1):
             cause = f"The name stands for {listing(one.server for one in clusters)}, so no Application can use it"
             found.add("cluster-name-duplicate", f"Cluster {name}", cause, apps=by_name.get(name, ()))
-    similar = {_loosely(key): cluster for cluster in snapshot.clusters for key in (cluster.name, cluster.server)}
+    similar = {_loosely(key): cluster for cluster in live.clusters for key in (cluster.name, cluster.server)}
     for destination, apps in lost.items():
         _report_lost(found, destination, similar.get(_loosely(destination)), apps)
 
@@ -149,7 +160,7 @@ def _loosely(text: str) -> str:
     return re.sub(r"^https://|(:443)?/*$", "", text.strip().lower())
 
 
-def _report_lost(found: Findings, destination: str, similar: Cluster | None, apps: list[App]) -> None:
+def _report_lost(found: Findings, destination: str, similar: Cluster | None, apps: list[Examined]) -> None:
     subject = f"Cluster {destination}"
     if similar and _is_switched_off(similar):
         found.add("destination-disabled", subject, apps=apps)
@@ -162,19 +173,19 @@ def _report_lost(found: Findings, destination: str, similar: Cluster | None, app
     found.add("destination-unknown", subject, cause, apps=apps)
 
 
-def check_repositories(snapshot: LiveState, found: Findings) -> None:
+def check_repositories(live: LiveState, found: Findings) -> None:
     stored: Stored = defaultdict(list)
-    for secret in snapshot.secrets_of_type(REPOSITORY, TEMPLATE):
+    for secret in live.secrets_of_type(REPOSITORY, TEMPLATE):
         with found.examining(SECRET.ref_of(secret)):
             stored[identity_of(secret)].append(secret)
-            _check_secret(snapshot, found, secret)
+            _check_secret(live, found, secret)
     for secrets in stored.values():
         if len(secrets) > 1 and (url := decoded(secrets[0]).get("url")):
             names = listing(secret["metadata"]["name"] for secret in secrets)
             found.add("repository-duplicate", f"Repository {url}", f"The Secrets {names} all hold it")
-    has_legacy = any(map(snapshot.settings.get, LEGACY_REPOSITORIES))
-    is_known = snapshot.secrets is not None and not (has_legacy and snapshot.major_version != 3)
-    users = _check_use(snapshot, found, dict(stored)) if is_known else {}
+    has_legacy = any(map(live.settings.get, LEGACY_REPOSITORIES))
+    is_known = live.secrets is not None and not (has_legacy and live.major_version != 3)
+    users = _check_use(live, found, dict(stored)) if is_known else {}
     for secret in (secret for secrets in stored.values() for secret in secrets):
         with found.examining(ref := SECRET.ref_of(secret)):
             try:
@@ -208,7 +219,7 @@ def _key_damage(text: str, what: str) -> str | None:
     return None
 
 
-def _check_secret(snapshot: LiveState, found: Findings, secret: Object) -> None:
+def _check_secret(live: LiveState, found: Findings, secret: Object) -> None:
     ref, data = SECRET.ref_of(secret), decoded(secret)
     problems = [f"its key '{key}' is not {expected}" for key, expected in unreadable_keys(secret).items()]
     if not data.get("url", "").strip():
@@ -219,12 +230,12 @@ def _check_secret(snapshot: LiveState, found: Findings, secret: Object) -> None:
         problems.append("with 'enableOCI', its 'url' must have no scheme")
     if problems:
         found.add("repository-secret-invalid", ref, f"Argo CD cannot use it: {'; '.join(problems)}")
-    for advice in _ignored_keys(snapshot, data, identity_of(secret)[0] == TEMPLATE):
+    for advice in _ignored_keys(live, data, identity_of(secret)[0] == TEMPLATE):
         found.add_advice("repository-field-ignored", ref, advice)
-    check_certificates(snapshot, found, ref, "Its client certificate", data.get("tlsClientCertData", ""))
+    found.check_certificates(ref, "Its client certificate", data.get("tlsClientCertData", ""))
 
 
-def _ignored_keys(snapshot: LiveState, data: dict[str, str], is_template: bool) -> Iterator[str]:
+def _ignored_keys(live: LiveState, data: dict[str, str], is_template: bool) -> Iterator[str]:
     by_folded = {key.lower(): key for key in _REPOSITORY_KEYS}
     for key, value in data.items():
         if key not in _REPOSITORY_KEYS and not key.startswith("azure"):
@@ -232,22 +243,22 @@ def _ignored_keys(snapshot: LiveState, data: dict[str, str], is_template: bool) 
                 yield f"Argo CD does not read the key '{key}'. Rename it to '{by_folded[match]}'."
         elif is_template and key in _NOT_IN_TEMPLATES and value not in ("", "false"):
             yield f"A credential template has no '{key}'. Remove it, or set it on each repository."
-        elif snapshot.major_version == 2 and key in _NOT_IN_VERSION_2:
+        elif live.major_version == 2 and key in _NOT_IN_VERSION_2:
             yield f"Argo CD 2 does not read the key '{key}'. Upgrade, or remove it."
 
 
-def _check_use(snapshot: LiveState, found: Findings, stored: Stored) -> dict[str, list[App]]:
+def _check_use(live: LiveState, found: Findings, stored: Stored) -> dict[str, list[Examined]]:
     """Returns the Applications that log in with each Secret."""
-    logins: dict[str, list[App]] = defaultdict(list)
-    users: dict[tuple[str, str], list[App]] = defaultdict(list)
-    for app in snapshot.applications:
-        found.judged(app, "repository-credentials-missing")
+    found.judged(live.applications, "repository-credentials-missing")
+    logins: dict[str, list[Examined]] = defaultdict(list)
+    users: dict[tuple[str, str], list[Examined]] = defaultdict(list)
+    for app in live.applications:
         for url in dict.fromkeys(app.urls):
             # Only a repository of its own makes a project's Applications differ from the rest.
             is_scoped = (REPOSITORY, normal_url(url), app.project) in stored
             users[url, app.project if is_scoped else ""].append(app)
     templates = sorted((key for key in stored if key[0] == TEMPLATE and key[1]), key=lambda key: -len(key[1]))
-    hosts: dict[str, list[App]] = defaultdict(list)
+    hosts: dict[str, list[Examined]] = defaultdict(list)
     for (url, project), apps in users.items():
         with found.examining(f"Repository {url}"):
             own = next(iter(stored.get((REPOSITORY, normal_url(url), project), ())), None)
@@ -255,18 +266,18 @@ def _check_use(snapshot: LiveState, found: Findings, stored: Stored) -> dict[str
             holder = next(
                 (secret for secret in (own, shared) if any(map(decoded(secret).get, _REPOSITORY_LOGINS))), None
             )
-            _check_login(snapshot, found, (url, project), holder, apps)
+            _check_login(live, found, (url, project), holder, apps)
             if holder:
                 logins[holder["metadata"]["name"]] += apps
             is_insecure = any(decoded(own).get(key) in TRUE for key in ("insecure", "insecureIgnoreHostKey"))
             if is_ssh(url) and not is_insecure:
                 hosts[_ssh_host(url)] += apps
-    _check_host_keys(snapshot, found, hosts)
+    _check_host_keys(live, found, hosts)
     return logins
 
 
 def _check_login(
-    snapshot: LiveState, found: Findings, repository: tuple[str, str], holder: Object | None, apps: list[App]
+    live: LiveState, found: Findings, repository: tuple[str, str], holder: Object | None, apps: list[Examined]
 ) -> None:
     url, project = repository
     refused = [app for app in apps if _was_asked_to_log_in(app, url)]
@@ -277,15 +288,15 @@ def _check_login(
     else:
         return
     credentials = entry_of(CREDENTIALS, url)
-    options = {"namespace": snapshot.namespace, "url": url, "project": project or None, "credentials": credentials}
+    options = {"namespace": live.namespace, "url": url, "project": project or None, "credentials": credentials}
     # A template's login may be right for its other repositories, so the login is stored for this one alone.
     store = task(f"Store the login for {url}", "repository", **options) if credentials else None
     is_git = "://" in url or is_ssh(url)
-    tasks = [store, *operate("refresh", snapshot.namespace, refused)] if store and is_git else []
+    tasks = [store, *operate("refresh", live.namespace, refused)] if store and is_git else []
     found.add(finding_id, f"Repository {url}", cause, apps=refused or apps, tasks=tasks)
 
 
-def _was_asked_to_log_in(app: App, url: str) -> bool:
+def _was_asked_to_log_in(app: Examined, url: str) -> bool:
     for report in app.reports:
         if not report.from_sync and any(item.id.startswith("repository-credentials") for item in report.symptoms):
             number = _SOURCE_NUMBER.search(report.message)
@@ -301,11 +312,11 @@ def _ssh_host(url: str) -> str:
     return f"[{parts.hostname}]:{parts.port}" if parts.port not in (None, 22) else str(parts.hostname)
 
 
-def _check_host_keys(snapshot: LiveState, found: Findings, hosts: dict[str, list[App]]) -> None:
-    known = snapshot.data("argocd-ssh-known-hosts-cm").get("ssh_known_hosts", "")
-    for host, apps in hosts.items() if snapshot.config_maps is not None else ():
+def _check_host_keys(live: LiveState, found: Findings, hosts: dict[str, list[Examined]]) -> None:
+    known = live.data("argocd-ssh-known-hosts-cm").get("ssh_known_hosts", "")
+    for host, apps in hosts.items() if live.config_maps is not None else ():
         if not knows(known.lower(), host.lower()) and not knows(known, host):
             keys = entry_of(HOST_KEYS, host)
-            tasks = [task(f"Trust {host}", "trust", namespace=snapshot.namespace, ssh_known_hosts=keys)] if keys else []
+            tasks = [task(f"Trust {host}", "trust", namespace=live.namespace, ssh_known_hosts=keys)] if keys else []
             cause = "argocd-ssh-known-hosts-cm has no key for it"
             found.add("repository-host-key-unknown", f"Host {host}", cause, apps=apps, tasks=tasks)

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from itertools import filterfalse
 
 from ...._apps.windows import closed_window
-from ...._base.documents import load_one
-from ...._base.errors import InvalidInput, listing
+from ...._base.errors import listing
 from ...._base.fields import Object, dig, maps_at, stated, text_at, texts_at
 from ...._base.keys import token_lifetime
-from ...._kube.names import label_selector
-from ...._kube.objects import decoded, is_deleting, labels_of
-from ...._model.application import State
+from ...._kube.objects import decoded, is_deleting
 from ...._model.cluster import Cluster
 from ...._model.findings import CATALOG, WARNING
 from ...._model.kinds import PROJECT
 from ...._model.patterns import glob_matches, normal_url
-from ...._model.project import SHORT_OPTIONS, permits_destination, permits_source, project_problems, uses
-from ..findings import Findings, check_token, operate, task
-from ..snapshot import App, Deployed, LiveState
+from ...._model.project import (
+    SHORT_OPTIONS,
+    global_entries,
+    inherited_from,
+    permits_destination,
+    permits_source,
+    project_problems,
+    uses,
+)
+from ..application import Deployed, Examined
+from ..findings import Findings
+from ..fixes import (
+    Tasks,
+    operate,
+    task,
+)
+from ..live_state import LiveState
 
 _SPECIAL = "*?[]{}!\\"
 _NAMESPACE = ("", "Namespace")
@@ -36,34 +45,34 @@ _INHERITED = (
 )
 
 
-def check_projects(snapshot: LiveState, found: Findings) -> None:
-    if snapshot.projects is None:
+def check_projects(live: LiveState, found: Findings) -> None:
+    if live.projects is None:
         return
+    found.judged(live.applications, "project-missing")
     members, all_members = defaultdict(list), defaultdict(list)
-    for app in snapshot.applications:
+    for app in live.applications:
         members[app.project].append(app)
-        found.judged(app, "project-missing")
-    for app in snapshot.all_applications:
+    for app in live.all_applications:
         all_members[app.project].append(app)
-    misplaced = {project["metadata"]["name"]: project["metadata"]["namespace"] for project in snapshot.other_projects}
-    for name in members.keys() - snapshot.projects.keys():
+    misplaced = {project["metadata"]["name"]: project["metadata"]["namespace"] for project in live.other_projects}
+    for name in members.keys() - live.projects.keys():
         cause = "Applications use it, but it does not exist"
         if name in misplaced:
             cause += f". Argo CD does not see the one in the namespace {misplaced[name]}"
-        found.add("project-missing", PROJECT.ref(name, snapshot.namespace), cause, apps=members[name])
-    rules = rules_by_project(snapshot, snapshot.projects)
-    for name, project in snapshot.projects.items():
+        found.add("project-missing", PROJECT.ref(name, live.namespace), cause, apps=members[name])
+    rules = _rules_by_project(live, live.projects)
+    for name, project in live.projects.items():
         with found.examining(PROJECT.ref_of(project)):
-            _check_itself(snapshot, found, project, all_members[name])
-            _check_homes(snapshot, found, project, members[name])
-            _check_windows(snapshot, found, rules[name], members[name])
+            _check_itself(live, found, project, all_members[name])
+            _check_homes(live, found, project, members[name])
+            _check_windows(live, found, rules[name], members[name])
             # Secrets and settings add to what a project permits.
-            if snapshot.secrets is not None and snapshot.config_maps is not None:
+            if live.secrets is not None and live.config_maps is not None:
                 for check in (_check_sources, _check_destinations, _check_kinds):
-                    check(snapshot, found, rules[name], members[name])
+                    check(live, found, rules[name], members[name])
 
 
-def _check_itself(snapshot: LiveState, found: Findings, project: Object, users: list[App]) -> None:
+def _check_itself(live: LiveState, found: Findings, project: Object, users: list[Examined]) -> None:
     ref, spec = PROJECT.ref_of(project), project.get("spec") or {}
     for problem in project_problems(ref.name, spec):
         found.add_advice("project-invalid", ref, problem)
@@ -80,12 +89,10 @@ def _check_itself(snapshot: LiveState, found: Findings, project: Object, users: 
         if lifetimes and all(lifetimes):
             last = max(filter(None, lifetimes), key=lambda lifetime: lifetime.end)
             fix = "Issue a new one in Argo CD, or delete the token if nothing uses it."
-            check_token(snapshot, found, ref, f"The last token of the role {role.get('name')}", last, fix=fix)
+            found.check_token(ref, f"The last token of the role {role.get('name')}", last, fix=fix)
 
 
-def _addition(
-    snapshot: LiveState, project: Object, additions: Object, names: list[str], users: list[App]
-) -> list[Object | None]:
+def _addition(live: LiveState, project: Object, additions: Object, names: list[str], users: list[Examined]) -> Tasks:
     """The lists with their new entries. None is offered for a name that would act as a pattern."""
     ref, spec = PROJECT.ref_of(project), project["spec"]
     if any(character in name for name in names for character in _SPECIAL) or project_problems(ref.name, spec):
@@ -94,46 +101,42 @@ def _addition(
     title = f"Add to {' and '.join(lists)} of the project {ref.name}"
     # As users write them, so that the fix can be copied to their variables.
     options = {option: lists.pop(field) for option, field in SHORT_OPTIONS.items() if field in lists}
-    place = {"namespace": snapshot.namespace, "name": ref.name}
+    place = {"namespace": live.namespace, "name": ref.name}
     addition = task(title, "project", **place, strategy="merge", **options, spec=lists or None)
     # Argo CD would keep the refusal until its next comparison, minutes later.
     refused = [app for app in users if app.reports]
-    return [addition, *operate("refresh", snapshot.namespace, refused, wait=False)]
+    return [addition, *operate("refresh", live.namespace, refused, wait=False)]
 
 
-def _check_homes(snapshot: LiveState, found: Findings, project: Object, apps: list[App]) -> None:
-    denied = []
-    for app in apps:
-        found.judged(app, "project-namespace-denied")
-        if not uses(State(app.ref, project=app.project), project):
-            denied.append(app)
+def _check_homes(live: LiveState, found: Findings, project: Object, apps: list[Examined]) -> None:
+    found.judged(apps, "project-namespace-denied")
+    denied = [app for app in apps if not uses(app, project)]
     if homes := sorted({app.ref.namespace or "" for app in denied}):
-        tasks = _addition(snapshot, project, {"sourceNamespaces": homes}, homes, denied)
+        tasks = _addition(live, project, {"sourceNamespaces": homes}, homes, denied)
         cause = f"It does not accept Applications from {listing(homes)}"
         found.add("project-namespace-denied", PROJECT.ref_of(project), cause, apps=denied, tasks=tasks)
 
 
-def _check_sources(snapshot: LiveState, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+def _check_sources(live: LiveState, found: Findings, rules: ProjectRules, apps: list[Examined]) -> None:
     urls = sorted(url for url in {url for app in apps for url in app.urls} if not rules.permits_source(url))
-    for app in apps:
-        found.judged(app, "project-source-denied")
+    found.judged(apps, "project-source-denied")
     if urls:
         # A veto is someone's decision, and outranks any entry.
         vetoes = [entry for entry in texts_at(rules.spec, "sourceRepos") if entry.startswith("!")]
         addable = [url for url in urls if permits_source({"sourceRepos": [*vetoes, "*"]}, url)]
         denied = set(urls)
         users = [app for app in apps if denied.intersection(app.urls)]
-        tasks = _addition(snapshot, rules.project, {"sourceRepos": urls}, urls, users) if addable == urls else []
+        tasks = _addition(live, rules.project, {"sourceRepos": urls}, urls, users) if addable == urls else []
         cause = f"It {'does not permit' if addable == urls else 'excludes'} {listing(urls, 5)}"
         found.add("project-source-denied", rules.ref, cause, apps=users, tasks=tasks)
 
 
-def _check_destinations(snapshot: LiveState, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+def _check_destinations(live: LiveState, found: Findings, rules: ProjectRules, apps: list[Examined]) -> None:
     denied, labels, is_addable = defaultdict(list), [], True
     for app in apps:
-        if (cluster := snapshot.destination(app)) is None:
+        if (cluster := live.destination(app)) is None:
             continue
-        found.judged(app, "project-destination-denied")
+        found.judged([app], "project-destination-denied")
         named = [symptom.namespace for symptom in app.symptoms("project-destination-denied") if symptom.namespace]
         for namespace in dict.fromkeys([app.dest_namespace, *app.namespaces(), *named]):
             if rules.permits_destination(cluster, namespace):
@@ -146,31 +149,31 @@ def _check_destinations(snapshot: LiveState, found: Findings, rules: ProjectRule
         entries = [_destination(server, namespace, group) for (server, namespace), group in denied.items()]
         names = [name for entry in entries for name in entry.values()]
         users = [app for group in denied.values() for app in group]
-        tasks = _addition(snapshot, rules.project, {"destinations": entries}, names, users) if is_addable else []
+        tasks = _addition(live, rules.project, {"destinations": entries}, names, users) if is_addable else []
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
         found.add("project-destination-denied", rules.ref, cause, apps=users, tasks=tasks)
 
 
-def _destination(server: str, namespace: str, apps: list[App]) -> Object:
+def _destination(server: str, namespace: str, apps: list[Examined]) -> Object:
     """By the cluster's name, where its Applications go by that."""
     name = apps[0].cluster_name
     is_named = name and all(app.cluster_name == name for app in apps) and set(name).isdisjoint(_SPECIAL)
     return {**({"name": name} if is_named else {"server": server}), "namespace": namespace}
 
 
-def _check_kinds(snapshot: LiveState, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
-    denied: dict[tuple[str, str, str, str], list[App]] = defaultdict(list)
+def _check_kinds(live: LiveState, found: Findings, rules: ProjectRules, apps: list[Examined]) -> None:
+    denied: dict[tuple[str, str, str, str], list[Examined]] = defaultdict(list)
     is_addable, fix = True, ""
     for app in apps:
-        resources = _with_created_namespace(snapshot, app)
+        resources = _with_created_namespace(live, app)
         listed = {(resource.group, resource.kind) for resource in resources}
         # A hook is not among the resources, and nothing tells its scope.
         if all((symptom.group, symptom.kind) in listed for symptom in app.symptoms("project-resource-denied")):
-            found.judged(app, "project-resource-denied")
+            found.judged([app], "project-resource-denied")
         for resource in filterfalse(rules.permits_kind, resources):
             field = "namespaceResourceWhitelist" if resource.namespace else "clusterResourceWhitelist"
             is_namespace = (resource.group, resource.kind) == _NAMESPACE
-            name = resource.name if is_namespace and snapshot.permits_by_name else ""
+            name = resource.name if is_namespace and live.permits_by_name else ""
             if is_namespace and not name:
                 fix = f"{CATALOG['project-resource-denied'].fix} {_EVERY_NAMESPACE}"
             denied[field, resource.group, resource.kind, name].append(app)
@@ -181,33 +184,25 @@ def _check_kinds(snapshot: LiveState, found: Findings, rules: ProjectRules, apps
             additions[field].append(stated(group=group, kind=kind, name=name or None))
             kinds.append(f"{kind}.{group}" if group else f"{kind} {name}".rstrip())
         users = [app for group in denied.values() for app in group]
-        tasks = _addition(snapshot, rules.project, additions, kinds, users) if is_addable else []
+        tasks = _addition(live, rules.project, additions, kinds, users) if is_addable else []
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
         found.add("project-resource-denied", rules.ref, cause, fix=fix, apps=users, tasks=tasks)
 
 
-def _with_created_namespace(snapshot: LiveState, app: App) -> tuple[Deployed, ...]:
-    """CreateNamespace=true needs the project's leave too, though only while the namespace is missing."""
+def _with_created_namespace(live: LiveState, app: Examined) -> tuple[Deployed, ...]:
+    """CreateNamespace=true needs the project's permission too, though only while the namespace is missing."""
     if "CreateNamespace=true" not in app.sync_options or not app.dest_namespace:
         return app.resources
     refused = {(symptom.group, symptom.kind) for symptom in app.symptoms("project-resource-denied")}
-    if _NAMESPACE in refused or _lacks_its_namespace(snapshot, app):
+    if _NAMESPACE in refused or live.missing_namespaces(live.destination(app), [app.dest_namespace]):
         return (*app.resources, Deployed("", "v1", "Namespace", "", app.dest_namespace, differs=True, to_prune=False))
     return app.resources
 
 
-def _lacks_its_namespace(snapshot: LiveState, app: App) -> bool:
-    """Only the hub's namespaces are known."""
-    cluster, known = snapshot.destination(app), snapshot.namespaces
-    return cluster is not None and snapshot.is_hub(cluster) and known is not None and app.dest_namespace not in known
-
-
-def _check_windows(snapshot: LiveState, found: Findings, rules: ProjectRules, apps: list[App]) -> None:
+def _check_windows(live: LiveState, found: Findings, rules: ProjectRules, apps: list[Examined]) -> None:
     windows, closed = maps_at(rules.spec, "syncWindows"), defaultdict(list)
     for app in apps if windows else ():
-        destination = {"server": app.server, "name": app.cluster_name, "namespace": app.dest_namespace}
-        state = State(app.ref, project=dig(rules.project, "metadata", "name"), destination=destination)
-        if reason := closed_window(windows, state, snapshot.now, manual=not app.auto_sync):
+        if reason := closed_window(windows, app, live.now, manual=not app.auto_sync):
             closed[reason].append(app)
     for reason, held in closed.items():
         severity = WARNING if any(app.busy for app in held) else ""
@@ -275,34 +270,19 @@ def _is_pattern(text: str) -> bool:
     return not set(text).isdisjoint("*?[{!\\")
 
 
-def rules_by_project(snapshot: LiveState, projects: dict[str, Object]) -> dict[str, ProjectRules]:
+def _rules_by_project(live: LiveState, projects: dict[str, Object]) -> dict[str, ProjectRules]:
     scoped: dict[str, Object] = defaultdict(lambda: {"sourceRepos": [], "destinations": []})
-    for data in map(decoded, snapshot.secrets_of_type("repository")):
+    for data in map(decoded, live.secrets_of_type("repository")):
         scoped[data.get("project", "")]["sourceRepos"].append(data.get("url", ""))
-    for cluster in snapshot.clusters or ():
+    for cluster in live.clusters or ():
         for namespace in cluster.namespaces or ["*"]:
             scoped[cluster.project or ""]["destinations"].append({"server": cluster.server, "namespace": namespace})
-    entries = _global_entries(snapshot)
+    entries = global_entries(live.settings)
     rules = {}
     for name, project in projects.items():
         spec = dict(project.get("spec") or {})
-        for other in (scoped[name], *_global_specs(entries, projects, project)):
+        inherited = [dig(projects, other, "spec", default={}) for other in inherited_from(entries, project)]
+        for other in (scoped[name], *inherited):
             spec.update({key: [*(spec.get(key) or ()), *other[key]] for key in _INHERITED if other.get(key)})
         rules[name] = ProjectRules(project, spec)
     return rules
-
-
-def _global_entries(snapshot: LiveState) -> list[Object]:
-    # A broken setting is a finding of its own.
-    with suppress(InvalidInput):
-        return maps_at({"entries": load_one(snapshot.settings.get("globalProjects", ""), "globalProjects")}, "entries")
-    return []
-
-
-def _global_specs(entries: list[Object], projects: dict[str, Object], project: Object) -> Iterator[Object]:
-    for entry in entries:
-        other = projects.get(text_at(entry, "projectName"))
-        with suppress(AttributeError, TypeError):
-            applies = label_selector(entry.get("labelSelector")).matches(labels_of(project))
-            if other and other is not project and applies:
-                yield dig(other, "spec", default={})

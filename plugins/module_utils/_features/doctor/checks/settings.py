@@ -1,4 +1,4 @@
-"""The instance's ConfigMaps, Secrets and workloads."""
+"""The instance's ConfigMaps, Secrets and workloads, and what later releases would change."""
 
 from __future__ import annotations
 
@@ -10,16 +10,23 @@ from ...._base.fields import Object, dig
 from ...._base.keys import certificate_lifetimes
 from ...._base.times import parse_time
 from ...._instance.accounts import HAS_BCRYPT, matches
-from ...._instance.installation import ADMIN_PASSWORD, operator_secret, unread_keys
+from ...._instance.installation import ADMIN_PASSWORD
 from ...._kube.kinds import CONFIG_MAP, SECRET
 from ...._kube.objects import Ref, decoded, labels_of
 from ...._model.findings import WARNING
-from ...._model.kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP, SECRET_TYPE, SETTINGS_MAP
+from ...._model.kinds import ARGOCD_SECRET, PARAMETERS_MAP, PROJECT, RBAC_MAP, SECRET_TYPE, SETTINGS_MAP
 from ...._model.policy import SHUT_OUT, Policy, is_policy_key
-from ...._model.settings import LEGACY_REPOSITORIES, check_setting_key, clean_setting, doubts, is_misread, runs_dex
+from ...._model.releases import release_name
+from ...._model.repository import REPOSITORY, TEMPLATE
+from ...._model.settings import LEGACY_REPOSITORIES, check_setting_key, clean_setting, doubts, is_misread
 from ...._model.trust import parse_entries, parse_keys
-from ..findings import Findings, check_certificates, task
-from ..snapshot import LiveState, is_controller, last_applied
+from ...._model.upgrade_notes import Installed, impacts
+from ..application import last_applied
+from ..findings import Findings
+from ..fixes import (
+    task,
+)
+from ..live_state import LiveState
 
 _PART_OF = "app.kubernetes.io/part-of"
 # The others are mounted, or read by a controller that needs no label.
@@ -29,34 +36,35 @@ _GONE_IN_3 = {
     **{key: f"Move each one to {successor}." for key, successor in LEGACY_REPOSITORIES.items()},
     "server.rbac.log.enforce.enable": "Version 3 always enforces it. Grant 'logs, get' to those who need logs.",
 }
+_SOURCE_INTEGRITY = (3, 5)
 
 _TYPES = ("cluster", "repository", "repo-creds", "repository-write", "repo-write-creds", "scm-creds")
 _SERVING = (ARGOCD_SECRET, "argocd-server-tls", "argocd-repo-server-tls", "argocd-dex-server-tls")
 
 
-def check_settings(snapshot: LiveState, found: Findings) -> None:
-    _check_workloads(snapshot, found)
-    if snapshot.config_maps is None:
+def check_settings(live: LiveState, found: Findings) -> None:
+    _check_workloads(live, found)
+    if live.config_maps is None:
         return
-    ref = CONFIG_MAP.ref(SETTINGS_MAP, snapshot.namespace)
-    if SETTINGS_MAP not in snapshot.config_maps and not snapshot.argocd:
-        found.add("instance-missing", f"Namespace {snapshot.namespace}", f"It has no {SETTINGS_MAP} and no ArgoCD")
-    holders = [*map(snapshot.config_maps.get, _LABELLED), dig(snapshot.secrets, ARGOCD_SECRET)]
+    ref = CONFIG_MAP.ref(SETTINGS_MAP, live.namespace)
+    if SETTINGS_MAP not in live.config_maps and not live.installation.reverts_edits:
+        found.add("instance-missing", f"Namespace {live.namespace}", f"It has no {SETTINGS_MAP} and no ArgoCD")
+    holders = [*map(live.config_maps.get, _LABELLED), dig(live.secrets, ARGOCD_SECRET)]
     for holder in filter(None, holders):
         if labels_of(holder).get(_PART_OF) != "argocd":
             kind = SECRET if holder["kind"] == SECRET.name else CONFIG_MAP
             found.add("settings-unlabelled", kind.ref_of(holder), f"Without the label {_PART_OF}, Argo CD misses it")
-    for key, value in snapshot.settings.items():
+    for key, value in live.settings.items():
         with found.examining(ref):
-            _check_setting(snapshot, found, ref, key, value)
-    _check_dropped(snapshot, found, ref)
-    _check_policy(snapshot, found)
-    for name in (SETTINGS_MAP, PARAMETERS_MAP) if snapshot.argocd else ():
-        with found.examining(CONFIG_MAP.ref(name, snapshot.namespace)):
-            _check_reverted(snapshot, found, name)
+            _check_setting(live, found, ref, key, value)
+    _check_dropped(live, found, ref)
+    _check_policy(live, found)
+    for name in (SETTINGS_MAP, PARAMETERS_MAP) if live.installation.reverts_edits else ():
+        with found.examining(CONFIG_MAP.ref(name, live.namespace)):
+            _check_reverted(live, found, name)
 
 
-def _check_setting(snapshot: LiveState, found: Findings, ref: Ref, key: str, value: str) -> None:
+def _check_setting(live: LiveState, found: Findings, ref: Ref, key: str, value: str) -> None:
     is_account = key.startswith("accounts.")
     if not value or key in _GONE_IN_3:
         return
@@ -69,7 +77,7 @@ def _check_setting(snapshot: LiveState, found: Findings, ref: Ref, key: str, val
         if is_misread(key, value, readable := clean_setting(key, value, f"'{key}'")):
             cause = f"Argo CD does not read '{key}' as {readable!r}, since it is written {value!r}"
             title, settings = f"Write {key} as Argo CD reads it", {key: readable}
-            rewrite = task(title, "extra_config", namespace=snapshot.namespace, settings=settings)
+            rewrite = task(title, "extra_config", namespace=live.namespace, settings=settings)
             found.add("account-invalid" if is_account else "setting-invalid", ref, cause, tasks=[rewrite])
     except InvalidInput as error:
         # Argo CD skips an unknown field or capability, and reads the rest.
@@ -80,14 +88,14 @@ def _check_setting(snapshot: LiveState, found: Findings, ref: Ref, key: str, val
         found.add_advice("setting-ignored", ref, doubt)
     if is_account and not re.fullmatch(r"accounts\.[^.]+(\.enabled)?", key):
         found.add("setting-ignored", ref, f"'{key}' makes no account, since a name cannot hold a dot")
-    if successor := unread_keys(snapshot.argocd).get(key):
+    if successor := live.installation.unread_keys().get(key):
         found.add("setting-ignored", ref, f"The operator's controller does not read '{key}'", fix=f"Use {successor}.")
-    if key == "dex.config" and snapshot.argocd and not runs_dex(snapshot.argocd.get("spec") or {}):
+    if key == "dex.config" and not live.installation.runs_dex():
         cause = "The operator runs no Dex for 'dex.config', so nobody can log in through it"
         fix = "With gitops.argocd.instance, set spec.sso to 'provider: dex', with this configuration as 'dex.config'."
         found.add("setting-invalid", ref, cause, fix=fix)
-    if key in ("oidc.config", "dex.config") and snapshot.secrets is not None:
-        for reference in _broken_references(snapshot.secrets, value):
+    if key in ("oidc.config", "dex.config") and live.secrets is not None:
+        for reference in _broken_references(live.secrets, value):
             found.add("setting-reference-broken", ref, f"'{key}' refers to {reference}, so logins fail")
 
 
@@ -103,25 +111,25 @@ def _broken_references(secrets: dict[str, Object], text: str) -> Iterator[str]:
             yield f"the Secret {name}, which lacks the label {_PART_OF}=argocd"
 
 
-def _check_dropped(snapshot: LiveState, found: Findings, ref: Ref) -> None:
+def _check_dropped(live: LiveState, found: Findings, ref: Ref) -> None:
     for key, fix in _GONE_IN_3.items():
-        if snapshot.settings.get(key, "").strip() in ("", "[]", "true"):
+        if live.settings.get(key, "").strip() in ("", "[]", "true"):
             continue
-        if snapshot.major_version == 3:
+        if live.major_version == 3:
             found.add("setting-ignored", ref, f"Argo CD 3 ignores '{key}'", fix=fix)
-        elif snapshot.release is None:
+        elif live.release is None:
             found.add("setting-deprecated", ref, f"Argo CD 3 drops '{key}'", fix=fix)
 
 
-def _check_policy(snapshot: LiveState, found: Findings) -> None:
-    ref = CONFIG_MAP.ref(RBAC_MAP, snapshot.namespace)
-    policy = Policy(snapshot.data(RBAC_MAP))
+def _check_policy(live: LiveState, found: Findings) -> None:
+    ref = CONFIG_MAP.ref(RBAC_MAP, live.namespace)
+    policy = Policy(live.data(RBAC_MAP))
     if shut_out := policy.shut_out():
         found.add_advice("rbac-rule-ignored", ref, SHUT_OUT.format(listing(sorted(shut_out))))
-    for key, text in snapshot.data(RBAC_MAP).items():
+    for key, text in live.data(RBAC_MAP).items():
         if is_policy_key(key):
             try:
-                for fault in policy.faults(text, snapshot.namespace):
+                for fault in policy.faults(text, live.namespace):
                     found.add_advice("rbac-rule-ignored", ref, str(fault).replace("the policy", key, 1))
             except InvalidInput as error:
                 found.add("rbac-policy-invalid", ref, str(error).replace("the policy", key, 1))
@@ -129,47 +137,47 @@ def _check_policy(snapshot: LiveState, found: Findings) -> None:
             found.add("rbac-rule-ignored", ref, f"Argo CD does not read '{key}'", fix="Name it policy.NAME.csv.")
 
 
-def _check_reverted(snapshot: LiveState, found: Findings, name: str) -> None:
-    asked = dig(last_applied(dig(snapshot.config_maps, name, default={})), "data", default={})
-    if lost := [key for key, value in asked.items() if snapshot.data(name).get(key) != value]:
+def _check_reverted(live: LiveState, found: Findings, name: str) -> None:
+    asked = dig(last_applied(dig(live.config_maps, name, default={})), "data", default={})
+    if lost := [key for key, value in asked.items() if live.data(name).get(key) != value]:
         cause = f"Someone applied {listing(lost)} to it, and the operator undid that"
-        found.add("setting-reverted", CONFIG_MAP.ref(name, snapshot.namespace), cause)
+        found.add("setting-reverted", CONFIG_MAP.ref(name, live.namespace), cause)
 
 
-def _check_workloads(snapshot: LiveState, found: Findings) -> None:
-    for workload in snapshot.workloads or ():
-        subject = f"{workload['kind']} {snapshot.namespace}/{workload['metadata']['name']}"
+def _check_workloads(live: LiveState, found: Findings) -> None:
+    for workload in live.workloads or ():
+        subject = f"{workload['kind']} {live.namespace}/{workload['metadata']['name']}"
         wanted, ready = dig(workload, "spec", "replicas", default=1), dig(workload, "status", "readyReplicas")
         if wanted and not ready:
             found.add("component-unavailable", subject, f"None of its {wanted} pods is ready")
-        elif not wanted and is_controller(workload) and workload is snapshot.controller:
+        elif not wanted and workload is live.controller:
             cause, fix = "It is scaled to zero, so nothing syncs", "Scale it up."
             found.add("component-unavailable", subject, cause, fix=fix, severity=WARNING)
-    pods = [pod for pod in snapshot.pods if "argocd" in labels_of(pod).get("app.kubernetes.io/name", "")]
+    pods = [pod for pod in live.pods if "argocd" in labels_of(pod).get("app.kubernetes.io/name", "")]
     started = max(filter(None, (parse_time(pod["metadata"]["creationTimestamp"]) for pod in pods)), default=None)
-    if started and snapshot.parameters_changed and snapshot.parameters_changed > started:
-        cause = f"It changed on {snapshot.parameters_changed:%Y-%m-%d at %H:%M} UTC, and no pod has started since"
-        found.add("restart-needed", CONFIG_MAP.ref(PARAMETERS_MAP, snapshot.namespace), cause)
+    if started and live.parameters_changed and live.parameters_changed > started:
+        cause = f"It changed on {live.parameters_changed:%Y-%m-%d at %H:%M} UTC, and no pod has started since"
+        found.add("restart-needed", CONFIG_MAP.ref(PARAMETERS_MAP, live.namespace), cause)
 
 
-def check_secrets(snapshot: LiveState, found: Findings) -> None:
-    for name, secret in (snapshot.secrets or {}).items():
+def check_secrets(live: LiveState, found: Findings) -> None:
+    for name, secret in (live.secrets or {}).items():
         ref = SECRET.ref_of(secret)
         with found.examining(ref):
             _check_label(found, secret)
             data = decoded(secret) if name in _SERVING or SECRET_TYPE in labels_of(secret) else {}
-            check_certificates(snapshot, found, ref, "Its certificate", data.get("tls.crt", ""))
+            found.check_certificates(ref, "Its certificate", data.get("tls.crt", ""))
             project = data.get("project") if labels_of(secret).get(SECRET_TYPE) in _TYPES[:2] else None
-            if project and snapshot.projects is not None and project not in snapshot.projects:
+            if project and live.projects is not None and project not in live.projects:
                 found.add("project-missing", ref, f"It belongs to the project {project!r}, which does not exist")
-    homes = {app.ref.namespace for app in snapshot.all_applications} - snapshot.instance_homes
-    for secret in snapshot.other_secrets:
+    homes = {app.ref.namespace for app in live.all_applications} - live.instance_homes
+    for secret in live.other_secrets:
         if secret["metadata"]["namespace"] in homes and labels_of(secret)[SECRET_TYPE] in _TYPES[:3]:
             found.add("secret-ignored", SECRET.ref_of(secret), "It is beside the Applications, not with the instance")
-    if snapshot.secrets and ARGOCD_SECRET in snapshot.secrets:
-        with found.examining(SECRET.ref(ARGOCD_SECRET, snapshot.namespace)):
-            _check_accounts(snapshot, found, snapshot.secrets)
-    _check_trust(snapshot, found)
+    if live.secrets and ARGOCD_SECRET in live.secrets:
+        with found.examining(SECRET.ref(ARGOCD_SECRET, live.namespace)):
+            _check_accounts(live, found, live.secrets)
+    _check_trust(live, found)
 
 
 def _check_label(found: Findings, secret: Object) -> None:
@@ -182,36 +190,34 @@ def _check_label(found: Findings, secret: Object) -> None:
         found.add("secret-ignored", SECRET.ref_of(secret), f"It looks like a {kind}, but lacks the label {SECRET_TYPE}")
 
 
-def _check_accounts(snapshot: LiveState, found: Findings, secrets: dict[str, Object]) -> None:
+def _check_accounts(live: LiveState, found: Findings, secrets: dict[str, Object]) -> None:
     stored = decoded(secrets[ARGOCD_SECRET])
     for key, value in stored.items():
         if key.startswith("accounts.") and key.endswith(".passwordMtime") and not parse_time(value):
             cause = f"'{key}' is not a time like 2030-01-31T12:00:00Z, which breaks every local account"
-            found.add("account-invalid", SECRET.ref(ARGOCD_SECRET, snapshot.namespace), cause)
-    name, key = "argocd-initial-admin-secret", "password"
-    if snapshot.argocd:
-        name, key = operator_secret(snapshot.argocd["metadata"]["name"], snapshot.namespace).name, ADMIN_PASSWORD
-    text, hashed = decoded(secrets.get(name)).get(key, "").rstrip("\n"), stored.get(ADMIN_PASSWORD)
+            found.add("account-invalid", SECRET.ref(ARGOCD_SECRET, live.namespace), cause)
+    place, key = next(iter(live.installation.admin_password_places.items()))
+    text, hashed = decoded(secrets.get(place.name)).get(key, "").rstrip("\n"), stored.get(ADMIN_PASSWORD)
     if text and hashed and not HAS_BCRYPT:
         found.skip("The admin password", "The Python library 'bcrypt' is not installed.")
     elif text and hashed and not matches(text, hashed):
-        found.add("admin-password-stale", SECRET.ref(name, snapshot.namespace))
+        found.add("admin-password-stale", place)
 
 
-def _check_trust(snapshot: LiveState, found: Findings) -> None:
+def _check_trust(live: LiveState, found: Findings) -> None:
     checks = {
         "argocd-ssh-known-hosts-cm": _host_problems,
         "argocd-tls-certs-cm": _certificate_problems,
         "argocd-gpg-keys-cm": _key_problems,
     }
     for name, problems in checks.items():
-        ref = CONFIG_MAP.ref(name, snapshot.namespace)
+        ref = CONFIG_MAP.ref(name, live.namespace)
         with found.examining(ref):
-            for cause in problems(snapshot.data(name)):
+            for cause in problems(live.data(name)):
                 found.add("trust-entry-ignored", ref, cause)
-    ref = CONFIG_MAP.ref("argocd-tls-certs-cm", snapshot.namespace)
-    for host, pem in dig(snapshot.config_maps, ref.name, "data", default={}).items():
-        check_certificates(snapshot, found, ref, f"The certificate for {host}", pem, are_alternatives=True)
+    ref = CONFIG_MAP.ref("argocd-tls-certs-cm", live.namespace)
+    for host, pem in dig(live.config_maps, ref.name, "data", default={}).items():
+        found.check_certificates(ref, f"The certificate for {host}", pem, are_alternatives=True)
 
 
 def _host_problems(data: dict[str, str]) -> Iterator[str]:
@@ -240,3 +246,27 @@ def _key_problems(data: dict[str, str]) -> Iterator[str]:
             continue
         if key_ids != [name.upper()]:
             yield f"'{name}' must hold exactly the key with that ID, but holds {', '.join(key_ids)}"
+
+
+def check_upgrades(live: LiveState, found: Findings) -> None:
+    release = live.release
+    if release is None or release >= _SOURCE_INTEGRITY:
+        for project in (live.projects or {}).values():
+            if dig(project, "spec", "signatureKeys"):
+                cause, fix = "Argo CD 4 drops 'signatureKeys'", "Move them to 'sourceIntegrity', which 3.5 has."
+                found.add("setting-deprecated", PROJECT.ref_of(project), cause, fix=fix)
+    if release is None or live.config_maps is None:
+        return
+    installed = Installed(
+        live.config_maps,
+        [app.use for app in live.applications if app.use],
+        live.applicationsets,
+        list((live.projects or {}).values()),
+        live.secrets_of_type(REPOSITORY, TEMPLATE),
+        live.workloads or (),
+    )
+    for impact in impacts(installed, release):
+        finding_id = "upgrade-breaks" if impact.note.breaks else "setting-deprecated"
+        found.add(
+            finding_id, f"Upgrade from {release_name(release)} ({impact.note.id})", impact.cause, fix=impact.note.fix
+        )

@@ -1,9 +1,8 @@
-"""The rights that Argo CD needs in each cluster, whether it has them, and the tasks that grant them."""
+"""The rights that Argo CD needs in each cluster, and the access reviews that tell whether it has them."""
 
 from __future__ import annotations
 
 import base64
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized, listing
+from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized
 from ..._base.fields import Object, dig, maps_at
 from ..._base.threads import attempt_all, run_all
 from ..._instance.controller import controller_account
@@ -19,11 +18,11 @@ from ..._kube.client import Client
 from ..._kube.endpoint import Endpoint, Identity, server_url
 from ..._kube.objects import Kind, Ref
 from ..._kube.session import Session
-from ..._model.application import FINALIZER
-from ..._model.cluster import TLS, Claims, Cluster, claims_of
+from ..._model.cluster import TLS, Cluster
 from ..._model.kinds import LOCAL_SERVER
-from .findings import CONTEXTS, Findings, entry_of, name_for, task
-from .snapshot import App, Deployed, LiveState, cluster_label
+from .application import Deployed, Examined
+from .findings import Findings
+from .live_state import LiveState, cluster_label
 
 READ = ("get", "list", "watch")
 _APPLY = ("get", "create", "patch")
@@ -49,7 +48,7 @@ class Need(NamedTuple):
 class Demand:
     """Who has a need."""
 
-    apps: dict[App, None] = field(default_factory=dict)
+    apps: dict[Examined, None] = field(default_factory=dict)
     # One of the objects, in case a role lists names.
     name: str = ""
     # A sync is due, or has failed.
@@ -64,18 +63,11 @@ def probe(namespace: str) -> Need:
     return Need("list", "", "podtemplates", namespace)
 
 
-def lists_every_kind(snapshot: LiveState) -> bool:
-    settings = snapshot.settings
-    is_excluded = any(word in settings.get("resource.exclusions", "") for word in ("PodTemplate", "APIService"))
-    is_narrowed = settings.get("resource.respectRBAC") or settings.get("resource.inclusions") or is_excluded
-    return snapshot.config_maps is not None and not is_narrowed
-
-
 def has_pattern(cluster: Cluster) -> bool:
     return any("*" in name for name in cluster.namespaces)
 
 
-def unmanaged_namespaces(cluster: Cluster, apps: Iterable[App]) -> dict[str, list[App]]:
+def unmanaged_namespaces(cluster: Cluster, apps: Iterable[Examined]) -> dict[str, list[Examined]]:
     found = defaultdict(list)
     managed = set(cluster.namespaces)
     for app in apps if managed else ():
@@ -86,12 +78,12 @@ def unmanaged_namespaces(cluster: Cluster, apps: Iterable[App]) -> dict[str, lis
     return dict(found)
 
 
-def cluster_wide_kinds(app: App) -> list[str]:
+def cluster_wide_kinds(app: Examined) -> list[str]:
     named = [symptom.kind for symptom in app.symptoms("cluster-resources-not-managed")]
     return [*(resource.kind for resource in app.resources if not resource.namespace), *named]
 
 
-def listing_needs(cluster: Cluster, apps: list[App]) -> set[Need]:
+def listing_needs(cluster: Cluster, apps: list[Examined]) -> set[Need]:
     """For the cluster's scope as it is, and as a fix would widen it."""
     needs = {probe(name) for name in (*cluster.namespaces, *unmanaged_namespaces(cluster, apps))}
     if not cluster.namespaces or has_pattern(cluster):
@@ -101,16 +93,18 @@ def listing_needs(cluster: Cluster, apps: list[App]) -> set[Need]:
     return needs | refused_listings(apps)
 
 
-def refused_listings(apps: Iterable[App]) -> set[Need]:
+def refused_listings(apps: Iterable[Examined]) -> set[Need]:
     symptoms = [symptom for app in apps for symptom in app.symptoms("controller-cannot-list")]
     return {Need(symptom.verb, symptom.group, symptom.resource, symptom.namespace) for symptom in symptoms}
 
 
-def sync_needs(snapshot: LiveState, apps: list[App], plural_of: Callable[[Deployed], str | None]) -> dict[Need, Demand]:
+def sync_needs(
+    live: LiveState, apps: list[Examined], plural_of: Callable[[Deployed], str | None]
+) -> dict[Need, Demand]:
     """For the resources that Argo CD lists, and for those that a refusal names, such as hooks."""
     demands: dict[Need, Demand] = defaultdict(Demand)
 
-    def add(app: App, verbs: Iterable[str], place: tuple[str, str, str], name: str, is_urgent: bool) -> None:
+    def add(app: Examined, verbs: Iterable[str], place: tuple[str, str, str], name: str, is_urgent: bool) -> None:
         for verb in verbs:
             demand = demands[Need(verb, *place)]
             demand.apps[app] = None
@@ -119,7 +113,7 @@ def sync_needs(snapshot: LiveState, apps: list[App], plural_of: Callable[[Deploy
             demand.is_urgent |= is_urgent
 
     # Otherwise it lists every kind, which is a check of its own.
-    watching = READ if snapshot.settings.get("resource.respectRBAC") else ()
+    watching = READ if live.settings.get("resource.respectRBAC") else ()
     for app in apps:
         for symptom in app.symptoms("controller-forbidden"):
             place = (symptom.group, symptom.resource, symptom.namespace)
@@ -130,12 +124,12 @@ def sync_needs(snapshot: LiveState, apps: list[App], plural_of: Callable[[Deploy
                 place = (resource.group, plural, resource.namespace)
                 writing = ("get", "delete") if resource.to_prune else _writing(app, resource.group)
                 add(app, (*writing, *watching), place, resource.name, resource.differs)
-                if app.auto_prune or app.deleted or any(name.startswith(FINALIZER) for name in app.finalizers):
-                    add(app, ("delete",), place, resource.name, bool(app.deleted))
+                if app.auto_prune or app.deleting or app.cascades:
+                    add(app, ("delete",), place, resource.name, app.deleting)
     return dict(demands)
 
 
-def _writing(app: App, group: str) -> tuple[str, ...]:
+def _writing(app: Examined, group: str) -> tuple[str, ...]:
     # Roles and bindings go through `kubectl auth reconcile`, which updates them.
     reconciles = group == _RBAC and "ServerSideApply=true" not in app.sync_options
     return (*_APPLY, "update") if reconciles or "Replace=true" in app.sync_options else _APPLY
@@ -162,39 +156,38 @@ def uses_controller(cluster: Cluster) -> bool:
     return cluster.server == LOCAL_SERVER and cluster.auth not in ("token", "basic")
 
 
-def review_all(session: Session, snapshot: LiveState, found: Findings, *, contact: bool) -> Reviews:
-    def review_one(entry: tuple[Cluster, list[App]]) -> Review:
-        cluster, apps = entry
+def review_all(session: Session, live: LiveState, found: Findings, *, contact: bool) -> Reviews:
+    def review_one(cluster: Cluster) -> Review:
         if uses_controller(cluster):
-            return _review_controller(session, snapshot, cluster, apps)
+            return _review_controller(session, live, cluster)
         if not contact:
             raise Failure("'contact_clusters' is false.")
-        return _review_registered(session, snapshot, cluster, apps)
+        return _review_registered(session, live, cluster)
 
-    reviews = {}
-    for entry, outcome in zip(snapshot.fleet, attempt_all(review_one, snapshot.fleet, _WORKERS), strict=True):
-        if isinstance(outcome, Failure):
-            found.skip(f"Rights on {cluster_label(entry[0])}", outcome)
+    reviews, clusters = {}, live.used_clusters
+    for cluster, review in zip(clusters, attempt_all(review_one, clusters, _WORKERS), strict=True):
+        if isinstance(review, Failure):
+            found.skip(f"Rights on {cluster_label(cluster)}", review)
         else:
-            reviews[entry[0].server] = outcome
+            reviews[cluster.server] = review
     return reviews
 
 
-def _review_controller(session: Session, snapshot: LiveState, cluster: Cluster, apps: list[App]) -> Review:
-    if snapshot.controller is None:
+def _review_controller(session: Session, live: LiveState, cluster: Cluster) -> Review:
+    if live.controller is None:
         raise Failure("No application controller was found, so its ServiceAccount is not known.")
     try:
-        return _review(_Asker(session.client, controller_account(session, snapshot.namespace)), snapshot, cluster, apps)
+        return _review(_Asker(session.client, controller_account(session, live.namespace)), live, cluster)
     except Forbidden:
         raise Failure("This user may not create subjectaccessreviews, which store nothing.") from None
 
 
-def _review_registered(session: Session, snapshot: LiveState, cluster: Cluster, apps: list[App]) -> Review:
-    endpoint = _endpoint(session.client.endpoint, cluster, snapshot.config_of(cluster))
+def _review_registered(session: Session, live: LiveState, cluster: Cluster) -> Review:
+    endpoint = _endpoint(session.client.endpoint, cluster, live.config_of(cluster))
     # A runtime of its own, or every text of the result would be searched for hundreds of tokens.
     client = Client(endpoint, replace(session.runtime, secrets=set()))
     try:
-        return _review(_Asker(client, None), snapshot, cluster, apps)
+        return _review(_Asker(client, None), live, cluster)
     except Unauthorized:
         return Review(is_refused=True)
     except Forbidden as error:
@@ -232,10 +225,11 @@ def tls_text(config: Object, key: str) -> str:
     return base64.b64decode(dig(config, TLS, key, default="")).decode(errors="replace")
 
 
-def _review(asker: _Asker, snapshot: LiveState, cluster: Cluster, apps: list[App]) -> Review:
+def _review(asker: _Asker, live: LiveState, cluster: Cluster) -> Review:
     if asker.allows(_EVERYTHING):
         return Review()
-    demands = sync_needs(snapshot, apps, asker.plural_of)
+    apps = live.applications_on(cluster)
+    demands = sync_needs(live, apps, asker.plural_of)
     denied = asker.denied({*demands, *listing_needs(cluster, apps)})
     by_name = {need._replace(name=demands[need].name): need for need in denied if _may_be_named(need, demands)}
     denied -= {by_name[named] for named in asker.allowed(by_name)}
@@ -306,91 +300,3 @@ def _all_in_namespace(need: Need) -> Need:
 
 def _all_verbs(need: Need) -> Need:
     return need._replace(verb="*")
-
-
-def claims_on(snapshot: LiveState, cluster: Cluster) -> Claims:
-    return claims_of(snapshot.config_of(cluster).get("bearerToken")) if cluster.auth == "token" else Claims()
-
-
-def register_again(title: str, snapshot: LiveState, cluster: Cluster, **options: object) -> Object | None:
-    """A task of `cluster` that reaches the cluster itself."""
-    context = entry_of(CONTEXTS, cluster.name)
-    return edit_cluster(title, snapshot, cluster, target={"context": context}, **options) if context else None
-
-
-def edit_cluster(title: str, snapshot: LiveState, cluster: Cluster, **options: object) -> Object | None:
-    if len(snapshot.by_server.get(cluster.server, ())) != 1:
-        return None
-    return task(title, "cluster", namespace=snapshot.namespace, server=cluster.server, **options)
-
-
-def reading_needs(namespaces: Iterable[str], review: Review | None = None) -> list[Need]:
-    """To list every kind in `namespaces`, and the cluster-wide kinds that `review` has looked up."""
-    needs = [Need(verb, "*", "*", namespace) for namespace in namespaces for verb in READ]
-    kinds = review.cluster_wide_kinds if review else ()
-    return needs + [Need(verb, kind.group, kind.plural) for kind in kinds for verb in READ]
-
-
-def grant_tasks(snapshot: LiveState, cluster: Cluster, needs: Iterable[Need]) -> list[Object | None]:
-    """One task for all namespaces that lack the same rules."""
-    by_namespace = defaultdict(list)
-    for need in needs:
-        by_namespace[need.namespace].append(need)
-    places = defaultdict(list)
-    for namespace in sorted(by_namespace):
-        places[json.dumps(_rules(by_namespace[namespace])), bool(namespace)].append(namespace)
-    grantee = _grantee(snapshot, cluster)
-    tasks = []
-    for (text, is_namespaced), namespaces in places.items():
-        grant = {"rules": json.loads(text), "namespaces": namespaces if is_namespaced else None}
-        where = f"in {listing(namespaces, 3)}" if is_namespaced else "cluster-wide"
-        title = f"Grant Argo CD what it lacks on {cluster.title}, {where}"
-        options = {"name": name_for(grant), **grant}
-        if is_namespaced and _lacks_namespace(snapshot, cluster, namespaces):
-            # A Role cannot wait for the sync that would create its namespace.
-            options["create_namespaces"] = True
-        tasks.append(task(title, "controller_rbac", **grantee, **options) if grantee else None)
-    return tasks
-
-
-def _lacks_namespace(snapshot: LiveState, cluster: Cluster, namespaces: list[str]) -> bool:
-    if snapshot.is_hub(cluster) and snapshot.namespaces is not None:
-        return any(name not in snapshot.namespaces for name in namespaces)
-    symptoms = (symptom for app in snapshot.applications_on(cluster) for symptom in app.symptoms("namespace-missing"))
-    return any(symptom.namespace in namespaces for symptom in symptoms)
-
-
-def _grantee(snapshot: LiveState, cluster: Cluster) -> Object | None:
-    if uses_controller(cluster):
-        return {"namespace": snapshot.namespace}
-    claims = claims_on(snapshot, cluster)
-    if not claims.account:
-        return None
-    account = {"service_account": {"name": claims.account, "namespace": claims.namespace}}
-    if snapshot.is_hub(cluster):
-        return account
-    context = entry_of(CONTEXTS, cluster.name)
-    return {"target": {"context": context}, **account} if context else None
-
-
-def _rules(needs: list[Need]) -> list[Object]:
-    verbs = defaultdict(set)
-    for need in needs:
-        verbs[need.group, need.resource].add(need.verb)
-    resources = defaultdict(list)
-    for group, resource in sorted(verbs):
-        resources[group, tuple(sorted(verbs[group, resource]))].append(resource)
-    return [
-        {"apiGroups": [group], "resources": names, "verbs": list(shared)}
-        for (group, shared), names in resources.items()
-    ]
-
-
-def describe(needs: Iterable[Need]) -> str:
-    """Such as "create, patch deployments.apps in shop"."""
-    verbs = defaultdict(list)
-    for need in sorted(needs):
-        resource = f"{need.resource}.{need.group}" if need.group else need.resource
-        verbs[f"{resource} in {need.namespace}" if need.namespace else f"{resource} cluster-wide"].append(need.verb)
-    parts = [f"{'/'.join(verbs[place])} {place}" for place in sorted(verbs)]
-    return listing(parts, 6)

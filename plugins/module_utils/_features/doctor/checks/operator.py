@@ -1,4 +1,4 @@
-"""The ArgoCD resource, its operator, and what later releases would change."""
+"""The ArgoCD resource and its operator. The other checks hold however Argo CD was installed."""
 
 from __future__ import annotations
 
@@ -21,38 +21,37 @@ from ...._instance.operator.flavors import DEFAULT_INSTANCE, flavor_of
 from ...._kube.objects import is_deleting
 from ...._kube.waiting import reconcile_error
 from ...._model.argocd_resource import check_whole, clean_spec, drop_retired
-from ...._model.kinds import ARGOCD, ARGOCD_EXPORT, CLUSTER_SERVICE_VERSION, MANAGED_BY_LABEL, PROJECT, SUBSCRIPTION
+from ...._model.kinds import ARGOCD, ARGOCD_EXPORT, CLUSTER_SERVICE_VERSION, MANAGED_BY_LABEL, SUBSCRIPTION
 from ...._model.operator_settings import TEXT_FIELDS, TRACKING_METHODS, uses_openshift_login
-from ...._model.releases import release_name
-from ...._model.repository import REPOSITORY, TEMPLATE
-from ...._model.upgrade_notes import Installed, impacts
-from ..findings import Findings, task
-from ..snapshot import LiveState, shortened
+from ..application import shortened
+from ..findings import Findings
+from ..fixes import (
+    task,
+)
+from ..live_state import LiveState
 
 _BACKENDS = ("local", "aws", "azure", "gcp")
 
-_SOURCE_INTEGRITY = (3, 5)
 
-
-def check_instance(snapshot: LiveState, found: Findings) -> None:
-    if len(snapshot.argocds) > 1:
-        names = listing(argocd["metadata"]["name"] for argocd in snapshot.argocds)
+def check_instance(live: LiveState, found: Findings) -> None:
+    if len(live.argocds) > 1:
+        names = listing(argocd["metadata"]["name"] for argocd in live.argocds)
         cause = f"The ArgoCD resources {names} overwrite each other's settings"
-        found.add("instance-duplicate", f"Namespace {snapshot.namespace}", cause)
-    for argocd in snapshot.argocds:
+        found.add("instance-duplicate", f"Namespace {live.namespace}", cause)
+    for argocd in live.argocds:
         with found.examining(ARGOCD.ref_of(argocd)):
-            _check_status(snapshot, found, argocd)
-            for advice in _ignored_fields(snapshot, argocd.get("spec") or {}, argocd["metadata"]["name"]):
+            _check_status(live, found, argocd)
+            for advice in _ignored_fields(live, argocd.get("spec") or {}, argocd["metadata"]["name"]):
                 found.add_advice("instance-field-ignored", ARGOCD.ref_of(argocd), advice)
-    if snapshot.argocd:
-        _check_labels(snapshot, found, snapshot.argocd["metadata"]["name"])
-    for export in snapshot.exports:
+    if name := live.installation.name:
+        _check_labels(live, found, name)
+    for export in live.exports:
         storage = dig(export, "spec", "storage")
         if storage is not None and dig(storage, "backend") not in _BACKENDS:
             found.add("export-not-stored", ARGOCD_EXPORT.ref_of(export))
 
 
-def _check_status(snapshot: LiveState, found: Findings, argocd: Object) -> None:
+def _check_status(live: LiveState, found: Findings, argocd: Object) -> None:
     ref, error = ARGOCD.ref_of(argocd), shortened(reconcile_error(argocd) or "")
     if is_deleting(argocd):
         fix = "Its finalizer needs a running operator. If this lasts, install the operator again."
@@ -60,17 +59,16 @@ def _check_status(snapshot: LiveState, found: Findings, argocd: Object) -> None:
     try:
         check_whole(argocd.get("spec") or {})
     except InvalidInput as problem:
-        cause, fix = str(problem).partition(". ")[::2]
-        found.add("instance-not-reconciled", ref, cause, fix=fix, message=error)
+        found.add_advice("instance-not-reconciled", ref, problem, message=error)
         return
     # The operator reports each race that it loses, and retries at once.
     if error and "the object has been modified" not in error:
         found.add("instance-not-reconciled", ref, message=error)
-    elif snapshot.config_maps is not None and not snapshot.settings and not argocd.get("status"):
+    elif live.config_maps is not None and not live.settings and not argocd.get("status"):
         found.add("instance-not-reconciled", ref, "No operator has taken it up", fix="Check that the operator runs.")
 
 
-def _ignored_fields(snapshot: LiveState, spec: Object, name: str) -> Iterator[str]:
+def _ignored_fields(live: LiveState, spec: Object, name: str) -> Iterator[str]:
     try:
         drop_retired(clone(spec))
     except InvalidInput as error:
@@ -87,8 +85,8 @@ def _ignored_fields(snapshot: LiveState, spec: Object, name: str) -> Iterator[st
     if dig(spec, "controller", "sharding", "dynamicScalingEnabled") and dig(spec, "controller", "sharding", "replicas"):
         yield "With dynamic scaling, the operator ignores spec.controller.sharding.replicas. Use minShards."
     yield from _overridden(spec)
-    yield from _late_trust(snapshot, spec)
-    yield from _unwatched(snapshot, texts_at(spec, "sourceNamespaces"))
+    yield from _late_trust(live, spec)
+    yield from _unwatched(live, texts_at(spec, "sourceNamespaces"))
 
 
 def _overridden(spec: Object) -> Iterator[str]:
@@ -100,71 +98,69 @@ def _overridden(spec: Object) -> Iterator[str]:
         yield "With openShiftOAuth, the operator ignores 'dex.config' in spec.extraConfig. Keep one."
 
 
-def _late_trust(snapshot: LiveState, spec: Object) -> Iterator[str]:
+def _late_trust(live: LiveState, spec: Object) -> Iterator[str]:
     """These fields count only when their ConfigMap is first made."""
     hosts, certificates = "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"
-    known = set(snapshot.data(hosts).get("ssh_known_hosts", "").split())
-    if dig(snapshot.config_maps, hosts) and not known.issuperset(text_at(spec, "initialSSHKnownHosts", "keys").split()):
+    known = set(live.data(hosts).get("ssh_known_hosts", "").split())
+    if dig(live.config_maps, hosts) and not known.issuperset(text_at(spec, "initialSSHKnownHosts", "keys").split()):
         yield "spec.initialSSHKnownHosts has keys that came too late to count. Add them with gitops.argocd.trust."
-    late = dig(spec, "tls", "initialCerts", default={}).keys() - snapshot.data(certificates).keys()
-    if dig(snapshot.config_maps, certificates) and late:
+    late = dig(spec, "tls", "initialCerts", default={}).keys() - live.data(certificates).keys()
+    if dig(live.config_maps, certificates) and late:
         yield "spec.tls.initialCerts has hosts that came too late to count. Add them with gitops.argocd.trust."
 
 
-def _unwatched(snapshot: LiveState, patterns: list[str]) -> Iterator[str]:
-    if patterns and snapshot.subscription and is_cluster_scoped(snapshot.subscription, snapshot.namespace) is False:
-        yield f"spec.sourceNamespaces needs a cluster-scoped instance. Add '{snapshot.namespace}' to {CLUSTER_CONFIG}."
-    named = [name for name in patterns if name != snapshot.namespace]
-    if skipped := [name for name in named if dig(snapshot.namespaces, name, MANAGED_BY_LABEL)]:
-        yield f"spec.sourceNamespaces skips {listing(skipped)}, which has the label {MANAGED_BY_LABEL}. Keep one of the two."
+def _unwatched(live: LiveState, patterns: list[str]) -> Iterator[str]:
+    if patterns and live.subscription and is_cluster_scoped(live.subscription, live.namespace) is False:
+        yield f"spec.sourceNamespaces needs a cluster-scoped instance. Add '{live.namespace}' to {CLUSTER_CONFIG}."
+    named = [name for name in patterns if name != live.namespace]
+    if skipped := listing(name for name in named if dig(live.namespaces, name, MANAGED_BY_LABEL)):
+        yield f"spec.sourceNamespaces skips {skipped}, which has the label {MANAGED_BY_LABEL}. Keep one of the two."
 
 
-def _check_labels(snapshot: LiveState, found: Findings, instance: str) -> None:
-    is_name_alone = snapshot.operated_homes is not None and instance not in snapshot.operated_homes
-    for name, labels in (snapshot.namespaces or {}).items() if is_name_alone else ():
+def _check_labels(live: LiveState, found: Findings, instance: str) -> None:
+    is_name_alone = live.operated_homes is not None and instance not in live.operated_homes
+    for name, labels in (live.namespaces or {}).items() if is_name_alone else ():
         if labels.get(MANAGED_BY_LABEL) == instance:
             cause = f"Its label {MANAGED_BY_LABEL} holds the instance's name, '{instance}'"
-            fix = f"Set the label to the instance's namespace, '{snapshot.namespace}'."
+            fix = f"Set the label to the instance's namespace, '{live.namespace}'."
             found.add("namespace-label-ignored", f"Namespace {name}", cause, fix=fix)
-    for obj in snapshot.labelled_roles:
+    for obj in live.labelled_roles:
         if not obj["metadata"]["name"].startswith(instance[: MAX_NAME - 8]):
             cause = f"It has the label app.kubernetes.io/managed-by={instance}, so it will go with the instance"
             found.add("cluster-role-at-risk", f"{obj['kind']} {obj['metadata']['name']}", cause)
 
 
-def check_operator(snapshot: LiveState, found: Findings) -> None:
-    if snapshot.subscriptions is None:
+def check_operator(live: LiveState, found: Findings) -> None:
+    if live.subscriptions is None:
         return
-    if len(snapshot.subscriptions) > 1:
-        names = listing(map(SUBSCRIPTION.ref_of, snapshot.subscriptions))
+    if len(live.subscriptions) > 1:
+        names = listing(map(SUBSCRIPTION.ref_of, live.subscriptions))
         found.add("operator-duplicate", "The operator", f"{names} each install one, and they cannot coexist")
-    homes = {subscription["metadata"]["namespace"] for subscription in snapshot.subscriptions}
-    for csv in snapshot.csvs or ():
+    homes = {subscription["metadata"]["namespace"] for subscription in live.subscriptions}
+    for csv in live.csvs or ():
         if csv["metadata"]["namespace"] not in homes:
             found.add("operator-csv-orphaned", CLUSTER_SERVICE_VERSION.ref_of(csv))
-    if subscription := snapshot.subscription:
+    if subscription := live.subscription:
         with found.examining(SUBSCRIPTION.ref_of(subscription)):
-            _check_groups(snapshot, found, subscription["metadata"]["namespace"])
-            _check_installation(snapshot, found, subscription)
-            _check_environment(snapshot, found, subscription)
+            _check_groups(live, found, subscription["metadata"]["namespace"])
+            _check_subscription(live, found, subscription)
+            _check_environment(live, found, subscription)
 
 
-def _check_groups(snapshot: LiveState, found: Findings, namespace: str) -> None:
-    groups = snapshot.operator_groups
+def _check_groups(live: LiveState, found: Findings, namespace: str) -> None:
+    groups = live.operator_groups
     if groups is not None and len(groups) != 1:
         found.add("operator-group-invalid", f"Namespace {namespace}", f"It has {len(groups)} OperatorGroups, not one")
     elif groups and is_targeted(groups[0]):
         found.add("operator-group-invalid", f"Namespace {namespace}", "Its OperatorGroup targets only some namespaces")
 
 
-def _check_installation(snapshot: LiveState, found: Findings, subscription: Object) -> None:
+def _check_subscription(live: LiveState, found: Findings, subscription: Object) -> None:
     ref, installed = SUBSCRIPTION.ref_of(subscription), dig(subscription, "status", "installedCSV")
-    csvs = {
-        csv["metadata"]["name"]: csv for csv in snapshot.csvs or () if csv["metadata"]["namespace"] == ref.namespace
-    }
+    csvs = {csv["metadata"]["name"]: csv for csv in live.csvs or () if csv["metadata"]["namespace"] == ref.namespace}
     phase = dig(csvs, installed or "", "status", "phase")
     # An old error stays on a Subscription whose operator runs.
-    if snapshot.csvs is not None and phase not in ("Succeeded", "Replacing"):
+    if live.csvs is not None and phase not in ("Succeeded", "Replacing"):
         message = reported_trouble(subscription) or dig(csvs, installed or "", "status", "message", default="")
         cause = f"{installed} is {phase}" if phase else "It has installed nothing so far"
         found.add("operator-not-installed", ref, cause, message=shortened(message))
@@ -175,9 +171,9 @@ def _check_installation(snapshot: LiveState, found: Findings, subscription: Obje
         found.add("operator-unpinned", ref, tasks=tasks)
 
 
-def _check_environment(snapshot: LiveState, found: Findings, subscription: Object) -> None:
+def _check_environment(live: LiveState, found: Findings, subscription: Object) -> None:
     ref = SUBSCRIPTION.ref_of(subscription)
-    for cause in _misread_namespaces(snapshot, cluster_config_namespaces(subscription) or []):
+    for cause in _misread_namespaces(live, cluster_config_namespaces(subscription) or []):
         found.add("operator-namespaces-invalid", ref, cause)
     if keeps_default_instance(subscription) and is_cluster_scoped(subscription, DEFAULT_INSTANCE) is False:
         cause = f"{CLUSTER_CONFIG} omits {DEFAULT_INSTANCE}, so the default instance has lost its cluster-wide rights"
@@ -189,36 +185,12 @@ def _check_environment(snapshot: LiveState, found: Findings, subscription: Objec
         found.add("operator-proxy-partial", ref, f"It sets a proxy, so OLM no longer supplies {listing(unset)}")
 
 
-def _misread_namespaces(snapshot: LiveState, listed: list[str]) -> Iterator[str]:
+def _misread_namespaces(live: LiveState, listed: list[str]) -> Iterator[str]:
     if listed[:1] == ["*"]:
         return
     if patterns := [name for name in listed if "*" in name]:
         yield f"{CLUSTER_CONFIG} holds {listing(map(repr, patterns))}, which matches nothing there"
-    if snapshot.operated_homes is not None and snapshot.namespaces is not None:
-        homes = {*snapshot.operated_homes, DEFAULT_INSTANCE}
-        if idle := [name for name in listed if name in snapshot.namespaces and name not in homes]:
+    if live.operated_homes is not None and live.namespaces is not None:
+        homes = {*live.operated_homes, DEFAULT_INSTANCE}
+        if idle := [name for name in listed if name in live.namespaces and name not in homes]:
             yield f"{CLUSTER_CONFIG} lists {listing(idle)}, where there is no instance"
-
-
-def check_upgrades(snapshot: LiveState, found: Findings) -> None:
-    release = snapshot.release
-    if release is None or release >= _SOURCE_INTEGRITY:
-        for project in (snapshot.projects or {}).values():
-            if dig(project, "spec", "signatureKeys"):
-                cause, fix = "Argo CD 4 drops 'signatureKeys'", "Move them to 'sourceIntegrity', which 3.5 has."
-                found.add("setting-deprecated", PROJECT.ref_of(project), cause, fix=fix)
-    if release is None or snapshot.config_maps is None:
-        return
-    installed = Installed(
-        snapshot.config_maps,
-        [app.use for app in snapshot.applications if app.use],
-        snapshot.applicationsets,
-        list((snapshot.projects or {}).values()),
-        snapshot.secrets_of_type(REPOSITORY, TEMPLATE),
-        snapshot.workloads or (),
-    )
-    for impact in impacts(installed, release):
-        finding_id = "upgrade-breaks" if impact.note.breaks else "setting-deprecated"
-        found.add(
-            finding_id, f"Upgrade from {release_name(release)} ({impact.note.id})", impact.cause, fix=impact.note.fix
-        )
