@@ -21,8 +21,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ClusterOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -37,12 +37,43 @@ options:
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
+  name:
+    description:
+      - The cluster's name in Argo CD. A new cluster without one is called by its address.
+      - Alone, it edits or removes a cluster that is registered.
+    type: str
+  server:
+    description:
+      - The address at which Argo CD reaches the cluster, if that is not the target's.
+      - V(https://kubernetes.default.svc) is the hub, which needs neither O(target) nor
+        O(credentials).
+    type: str
+  namespaces:
+    description:
+      - Limits Argo CD, and the rights that the account gets, to these namespaces. They
+        must exist.
+      - An empty list means all, as for a new cluster.
+    type: list
+    elements: str
+  cluster_resources:
+    description:
+      - With O(namespaces), whether Argo CD manages cluster-wide resources too.
+      - As with the CLI, it grants no right. The task warns while the account lacks them.
+    type: bool
+  project:
+    description: The AppProject that the cluster belongs to. Empty text removes it.
+    type: str
+  shard:
+    description: The number of the controller that serves the cluster. V(-1) lets Argo
+      CD choose.
+    type: int
   target:
     description:
-      - How this task reaches the cluster. It inherits no host, identity or TLS setting from the task
-        or the environment.
-      - Argo CD gets its O(target.ca_cert) and O(target.validate_certs). Argo CD's proxy is O(cluster_proxy).
-        A kubeconfig's C(insecure-skip-tls-verify) never reaches Argo CD.
+      - How this task reaches the cluster. It inherits no host, identity or TLS setting
+        from the task or the environment.
+      - Argo CD gets its O(target.ca_cert) and O(target.validate_certs). Argo CD's proxy
+        is O(cluster_proxy). A kubeconfig's C(insecure-skip-tls-verify) never reaches
+        Argo CD.
       - With O(state=absent), the task also removes what it created there.
     type: dict
     suboptions:
@@ -103,20 +134,10 @@ options:
       request_timeout:
         description: As O(request_timeout), for that cluster.
         type: int
-  name:
-    description:
-      - The cluster's name in Argo CD. A new cluster without one is called by its address.
-      - Alone, it edits or removes a cluster that is registered.
-    type: str
-  server:
-    description:
-      - The address at which Argo CD reaches the cluster, if that is not the target's.
-      - V(https://kubernetes.default.svc) is the hub, which needs neither O(target) nor O(credentials).
-    type: str
   credentials:
     description:
-      - What Argo CD uses for the cluster. A login given here replaces the stored one, and no account
-        is created.
+      - What Argo CD uses for the cluster. A login given here replaces the stored one,
+        and no account is created.
       - The TLS settings override the target's, and otherwise stay as they are when omitted.
     type: dict
     suboptions:
@@ -175,7 +196,8 @@ options:
             description: Whether it is told the cluster's address and CA.
             type: bool
           config:
-            description: Data that it gets with that information. Argo CD 2.14 ignores it.
+            description: Data that it gets with that information. Argo CD 2.14 ignores
+              it.
             type: dict
       ca_cert:
         description: The API server's CA, as PEM text. Empty text removes the stored one.
@@ -186,17 +208,6 @@ options:
       server_name:
         description: The name to expect in that certificate. Empty text removes it.
         type: str
-  namespaces:
-    description:
-      - Limits Argo CD, and the rights that the account gets, to these namespaces. They must exist.
-      - An empty list means all, as for a new cluster.
-    type: list
-    elements: str
-  cluster_resources:
-    description:
-      - With O(namespaces), whether Argo CD manages cluster-wide resources too.
-      - As with the CLI, it grants no right. The task warns while the account lacks them.
-    type: bool
   service_account:
     description:
       - An existing ServiceAccount in O(system_namespace). It gets a token and no rights.
@@ -205,22 +216,19 @@ options:
   system_namespace:
     description: The account's namespace in the target. V(kube-system) for a new cluster.
     type: str
-  project:
-    description: The AppProject that the cluster belongs to. Empty text removes it.
-    type: str
-  shard:
-    description: The number of the controller that serves the cluster. V(-1) lets Argo CD choose.
-    type: int
   cluster_proxy:
-    description: The proxy through which Argo CD reaches the cluster. Empty text removes it.
+    description: The proxy through which Argo CD reaches the cluster. Empty text removes
+      it.
     type: str
   token_ttl:
     description:
-      - The token's lifetime in seconds, at least 600. The task must run again before it ends.
+      - The token's lifetime in seconds, at least 600. The task must run again before
+        it ends.
       - V(0), as for a new cluster, is a token that does not expire.
     type: int
   rotate:
-    description: When a token that still works is replaced. One that does not work always is.
+    description: When a token that still works is replaced. One that does not work always
+      is.
     type: str
     choices:
       expiring: When it is within O(renew_before) of its end, or O(token_ttl) has changed.
@@ -228,21 +236,23 @@ options:
       always: In every run. It also revokes a token that the CLI issued.
     default: expiring
   renew_before:
-    description: How many seconds before its end a token is renewed. A third of its lifetime if omitted.
+    description: How many seconds before its end a token is renewed. A third of its lifetime
+      if omitted.
     type: int
   allow_in_use:
-    description: Remove, rename or move the cluster although Applications deploy to it. Their workloads
-      stay there.
+    description: Remove, rename or move the cluster although Applications deploy to it.
+      Their workloads stay there.
     type: bool
     default: false
   max_deletions:
-    description: If ApplicationSets would delete more Applications than this, the task fails before
-      any write.
+    description: If ApplicationSets would delete more Applications than this, the task
+      fails before any write.
     type: int
     default: 5
   cascade:
-    description: V(true) accepts that an ApplicationSet deletes Applications with their workloads,
-      because of a new name, label or annotation, or because the cluster is removed.
+    description: V(true) accepts that an ApplicationSet deletes Applications with their
+      workloads, because of a new name, label or annotation, or because the cluster is
+      removed.
     type: bool
 """
 

@@ -17,8 +17,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ClusterInfoOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   name:
     description: Only the cluster with this name.

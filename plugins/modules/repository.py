@@ -20,8 +20,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from RepositoryOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -37,15 +37,17 @@ options:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
   url:
-    description: The repository's URL, or a template's prefix. Required, here or in each item of O(each).
+    description: The repository's URL, or a template's prefix. Required, here or in each
+      item of O(each).
     type: str
   name:
-    description: A name to show, by which Helm charts can also refer to it. Empty text removes it.
+    description: A name to show, by which Helm charts can also refer to it. Empty text
+      removes it.
     type: str
   type:
     description:
-      - The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with C(oci://)
-        says otherwise.
+      - The kind of repository. A new one is V(git), unless O(enable_oci) or a URL with
+        C(oci://) says otherwise.
       - V(oci) needs Argo CD 3.1.
     type: str
     choices:
@@ -53,19 +55,19 @@ options:
       - helm
       - oci
   project:
-    description: The AppProject that alone may use it. One URL can be there once for each project,
-      and once for all.
+    description: The AppProject that alone may use it. One URL can be there once for each
+      project, and once for all.
     type: str
   template:
-    description: Whether these are credentials for every repository whose URL starts with O(url) and
-      that has none.
+    description: Whether these are credentials for every repository whose URL starts with
+      O(url) and that has none.
     type: bool
     default: false
   credentials:
     description:
       - One login, and optionally a client certificate. They replace the stored ones whole.
-      - If every value is V(null), the stored ones stay. C({}), which is what Ansible leaves of values
-        that are all C(omit), fails where it would erase them.
+      - If every value is V(null), the stored ones stay. C({}), which is what Ansible
+        leaves of values that are all C(omit), fails where it would erase them.
       - Keys and certificates are PEM text.
     type: dict
     suboptions:
@@ -76,11 +78,12 @@ options:
         description: The password or access token.
         type: str
       bearer_token:
-        description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs Argo
-          CD 3.0.
+        description: A token to send as a bearer, as Bitbucket Data Center wants it. It
+          needs Argo CD 3.0.
         type: str
       ssh_private_key:
-        description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host key.
+        description: A key without a passphrase. M(gitops.argocd.trust) adds the server's
+          host key.
         type: str
       github_app_id:
         description: The ID of a GitHub App.
@@ -104,7 +107,8 @@ options:
         description: The key file of a Google service account, as JSON text or a map.
         type: raw
       azure_workload_identity:
-        description: Log in with the Azure identity of Argo CD's pods. It needs Argo CD 3.0.
+        description: Log in with the Azure identity of Argo CD's pods. It needs Argo CD
+          3.0.
         type: bool
       azure_client_id:
         description: The client ID of an Azure service principal. It needs Argo CD 3.5.
@@ -124,17 +128,18 @@ options:
     default: false
   allow_in_use:
     description:
-      - Remove the repository, the template or the login although Applications or Git generators use
-        it.
+      - Remove the repository, the template or the login although Applications or Git
+        generators use it.
       - Not needed if another Secret gives them the same login.
     type: bool
     default: false
   repo_proxy:
-    description: The proxy through which Argo CD reaches the repository. Empty text removes it.
+    description: The proxy through which Argo CD reaches the repository. Empty text removes
+      it.
     type: str
   repo_no_proxy:
-    description: Hosts that Argo CD reaches without that proxy, joined by commas. Empty text removes
-      them.
+    description: Hosts that Argo CD reaches without that proxy, joined by commas. Empty
+      text removes them.
     type: str
   insecure:
     description: Accept any TLS certificate or SSH host key. Prefer M(gitops.argocd.trust).
@@ -155,7 +160,8 @@ options:
     description: How many commits to fetch, or V(0) for all. Argo CD 2.14 ignores it.
     type: int
   disable_cache_warming:
-    description: Do not fill the manifest cache when a webhook arrives. Argo CD 2.14 ignores it.
+    description: Do not fill the manifest cache when a webhook arrives. Argo CD 2.14 ignores
+      it.
     type: bool
 """
 

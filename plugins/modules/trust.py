@@ -18,8 +18,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from TrustOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -30,19 +30,19 @@ options:
     default: present
   ssh_known_hosts:
     description:
-      - Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the host's other
-        keys of its type.
+      - Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the
+        host's other keys of its type.
       - With O(state=absent), a host alone removes all its keys.
     type: list
     elements: str
   keep_default_hosts:
-    description: V(false) removes the keys of GitHub, GitLab, Bitbucket and Azure DevOps that the
-      task does not give.
+    description: V(false) removes the keys of GitHub, GitLab, Bitbucket and Azure DevOps
+      that the task does not give.
     type: bool
     default: true
   tls_certs:
-    description: Host names, without a port, and for each the certificates to trust as PEM text. V(null)
-      removes a host.
+    description: Host names, without a port, and for each the certificates to trust as
+      PEM text. V(null) removes a host.
     type: dict
   gpg_keys:
     description:

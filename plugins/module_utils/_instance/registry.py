@@ -12,9 +12,10 @@ from .._kube.connection import target_endpoint
 from .._kube.endpoint import Endpoint, server_url
 from .._kube.kinds import SECRET
 from .._kube.session import Session
-from .._model.cluster import Cluster, cluster_of, planned_cluster, with_in_cluster
+from .._model.cluster import Cluster, ClusterFields, cluster_of, planned_cluster, with_in_cluster
 from .._model.kinds import SECRET_TYPE
 from .._model.repository import REPOSITORY, TEMPLATE
+from .._task.options import build
 from .installation import read_settings
 
 
@@ -40,16 +41,20 @@ def with_planned(session: Session, clusters: Iterable[Cluster], items: Iterable[
     """`clusters` as they will be once the module `cluster` has run with `items`. It reads only the kubeconfig."""
     by_server = {cluster.server: cluster for cluster in clusters}
     servers = {cluster.name: cluster.server for cluster in by_server.values()}
-    for item in items:
-        named = servers.get(item.get("name") or "", "")
-        if item.get("state") == "absent" and item.get("name"):
+    for given in items:
+        # These maps have not been through the module's validation, which makes a list of one text.
+        listed = {"namespaces": [given["namespaces"]]} if isinstance(given.get("namespaces"), str) else {}
+        item = build(ClusterFields, {**given, **listed})
+        server = named = servers.get(item.name or "", "")
+        if item.state == "absent" and item.name:
             by_server.pop(named, None)
             continue
-        server = server_url(item["server"], "'server'") if item.get("server") else named
-        if item.get("target") and not item.get("server"):
-            server = target_endpoint(item["target"], session.options, session.runtime).server
+        if item.server:
+            server = server_url(item.server, "'server'")
+        elif given.get("target"):
+            server = target_endpoint(given["target"], session.options, session.runtime).server
         current = by_server.pop(server, None) or by_server.pop(named, None)
-        if server and item.get("state") != "absent":
+        if server and item.state != "absent":
             by_server[server] = planned_cluster(item, server, current)
     return sorted(by_server.values(), key=lambda cluster: (cluster.name, cluster.server))
 

@@ -1,4 +1,4 @@
-"""A cluster Secret, read as strictly as Argo CD does."""
+"""A cluster as its Secret registers it, read as strictly as Argo CD does."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._base.errors import InvalidInput
-from .._base.fields import Object, dig
+from .._base.fields import Object, dig, text_at
 from .._base.keys import jwt_claims
-from .._kube.endpoint import is_address, server_url
+from .._kube.endpoint import is_address
 from .._kube.merge import merge
 from .._kube.names import clean_annotations, clean_labels
 from .._kube.objects import LAST_APPLIED, PREFIX, annotations_of, decoded, labels_of
+from .._task.options import Labelled, Stateful, option
 from .kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
 
 # Each fact, and the annotation that records it.
@@ -129,26 +130,44 @@ def cluster_of(secret: Object) -> Cluster:
     )
 
 
-def planned_cluster(item: Mapping[str, Any], server: str | None = None, current: Cluster | None = None) -> Cluster:
-    """What an item of the module `cluster` will register. `server` is its target's address, where that is known."""
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ClusterFields(Labelled, Stateful):
+    """The options of the module `cluster` that say what a `Cluster` becomes."""
+
+    name: str | None = option(
+        "The cluster's name in Argo CD. A new cluster without one is called by its address.",
+        "Alone, it edits or removes a cluster that is registered.",
+    )
+    server: str | None = option(
+        "The address at which Argo CD reaches the cluster, if that is not the target's.",
+        "V(https://kubernetes.default.svc) is the hub, which needs neither O(target) nor O(credentials).",
+    )
+    namespaces: list[str] | None = option(
+        "Limits Argo CD, and the rights that the account gets, to these namespaces. They must exist.",
+        "An empty list means all, as for a new cluster.",
+    )
+    cluster_resources: bool | None = option(
+        "With O(namespaces), whether Argo CD manages cluster-wide resources too.",
+        "As with the CLI, it grants no right. The task warns while the account lacks them.",
+    )
+    project: str | None = option("The AppProject that the cluster belongs to. Empty text removes it.")
+    shard: int | None = option("The number of the controller that serves the cluster. V(-1) lets Argo CD choose.")
+
+
+def planned_cluster(item: ClusterFields, server: str, current: Cluster | None) -> Cluster:
+    """What `item` will register at `server`. What it omits stays."""
     base = current or Cluster("", "", planned=True)
-    address = server_url(item["server"], "'server'") if item.get("server") else server or base.server
-    namespaces = item.get("namespaces")
-    changes: Object = {
-        "name": item.get("name") or base.name or (LOCAL_NAME if address == LOCAL_SERVER else address),
-        "server": address,
-        "labels": merge(dict(base.labels), clean_labels(item.get("labels"))),
-        "annotations": merge(dict(base.annotations), clean_annotations(item.get("annotations"))),
-    }
-    if namespaces is not None:
-        changes["namespaces"] = (namespaces,) if isinstance(namespaces, str) else tuple(dict.fromkeys(namespaces))
-    if item.get("cluster_resources") is not None:
-        changes["cluster_resources"] = item["cluster_resources"]
-    if item.get("project") is not None:
-        changes["project"] = item["project"] or None
-    if item.get("shard") is not None:
-        changes["shard"] = None if item["shard"] == -1 else item["shard"]
-    return replace(base, **changes)
+    return replace(
+        base,
+        name=item.name or base.name or (LOCAL_NAME if server == LOCAL_SERVER else server),
+        server=server,
+        labels=merge(dict(base.labels), clean_labels(item.labels)),
+        annotations=merge(dict(base.annotations), clean_annotations(item.annotations)),
+        namespaces=base.namespaces if item.namespaces is None else tuple(dict.fromkeys(item.namespaces)),
+        cluster_resources=base.cluster_resources if item.cluster_resources is None else item.cluster_resources,
+        project=base.project if item.project is None else item.project or None,
+        shard=base.shard if item.shard is None else None if item.shard == -1 else item.shard,
+    )
 
 
 def parse_config(text: str) -> tuple[Object, str | None]:
@@ -217,25 +236,22 @@ class Claims:
 def claims_of(token: str | None) -> Claims:
     """Empty for a token that is not a JWT."""
     payload = jwt_claims(token or "")
-    subject = _text(payload.get("sub")) or ""
-    namespace, account = "", ""
-    if subject.startswith(_ACCOUNT_PREFIX):
-        namespace, _colon, account = subject.removeprefix(_ACCOUNT_PREFIX).partition(":")
-    uid = payload.get(f"{_LEGACY}service-account.uid") or dig(payload, "kubernetes.io", "serviceaccount", "uid")
+    subject = text_at(payload, "sub")
+    qualified = subject.removeprefix(_ACCOUNT_PREFIX) if subject.startswith(_ACCOUNT_PREFIX) else ""
+    namespace, _colon, account = qualified.partition(":")
+    bound = payload.get("kubernetes.io")
     return Claims(
         namespace=namespace or None,
         account=account or None,
-        account_uid=_text(uid),
-        secret_name=_text(payload.get(f"{_LEGACY}secret.name")),
-        anchor_name=_text(dig(payload, "kubernetes.io", "secret", "name")),
-        anchor_uid=_text(dig(payload, "kubernetes.io", "secret", "uid")),
+        account_uid=text_at(payload, f"{_LEGACY}service-account.uid")
+        or text_at(bound, "serviceaccount", "uid")
+        or None,
+        secret_name=text_at(payload, f"{_LEGACY}secret.name") or None,
+        anchor_name=text_at(bound, "secret", "name") or None,
+        anchor_uid=text_at(bound, "secret", "uid") or None,
         issued=_time(payload.get("iat")),
         expires=_time(payload.get("exp")),
     )
-
-
-def _text(value: Any) -> str | None:
-    return value if isinstance(value, str) and value else None
 
 
 def _time(value: Any) -> int | None:

@@ -197,7 +197,7 @@ def login_in(data: Mapping[str, str | None]) -> dict[str, str]:
     return {key: value for key, value in login.items() if key != "useazureworkloadidentity" or value not in FALSE}
 
 
-class Registry:
+class Repositories:
     """An instance's repositories and credential templates."""
 
     def __init__(self, secrets: Mapping[Ref, Object]) -> None:
@@ -209,19 +209,19 @@ class Registry:
         """The login and each setting that Argo CD needs for `url`, with the Secret that gives it."""
         kind, address, project = identity(REPOSITORY, url, project)
         own = self._entries.get((kind, address, project)) or self._entries.get((kind, address, ""))
-        holders = [own] if own else []
+        secrets = [own] if own else []
         if not (own and login_in(own[1])):
             prefixes = ((TEMPLATE, address[:length], "") for length in range(len(address), 0, -1))
-            holders += [self._entries[key] for key in prefixes if key in self._entries][:1]
+            secrets += [self._entries[key] for key in prefixes if key in self._entries][:1]
         access: dict[str, tuple[Ref, object]] = {}
-        for ref, data in reversed(holders):
+        for ref, data in reversed(secrets):
             access |= {key: (ref, True) for key in _ROUTE_KEYS if data.get(key) and data[key] not in FALSE}
             if login := login_in(data):
                 access["login"] = (ref, login)
         return access
 
 
-def lost_holders(before: Registry, after: Registry, url: str, project: str) -> set[Ref]:
+def lost_secrets(before: Repositories, after: Repositories, url: str, project: str) -> set[Ref]:
     """The Secrets that give something before and that no Secret gives after. Another login may lack the rights."""
     now = {key: value for key, (ref, value) in after.access(url, project).items()}
     return {ref for key, (ref, value) in before.access(url, project).items() if now.get(key) != value}

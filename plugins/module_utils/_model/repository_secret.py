@@ -1,4 +1,4 @@
-"""An item of the module `repository` as a Secret."""
+"""The options of a repository or a credential template, and the Secret that they make."""
 
 from __future__ import annotations
 

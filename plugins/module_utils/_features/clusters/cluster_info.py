@@ -12,13 +12,31 @@ from ..._kube.names import parse_selector
 from ..._kube.session import Session
 from ..._model.cluster import Cluster
 from ..._task.options import Namespaced, option
-from .plan import Item
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ClusterInfoOptions(Namespaced):
     name: str | None = option("Only the cluster with this name.")
     selector: str | None = option("Only clusters whose labels match, such as C(env=pro,region in (eu,us)).")
+
+
+def check_query(options: ClusterInfoOptions) -> None:
+    if options.selector is not None:
+        parse_selector(options.selector)
+
+
+def cluster_info(session: Session, options: ClusterInfoOptions) -> Object:
+    namespace = find_namespace(session, options.namespace)
+    clusters = list_clusters(session, namespace, with_hidden=True) if namespace else []
+    if options.name is not None:
+        clusters = [cluster for cluster in clusters if cluster.name == options.name]
+    if options.selector is not None:
+        selector = parse_selector(options.selector)
+        clusters = [cluster for cluster in clusters if selector.matches(cluster.labels)]
+    return {
+        "clusters": [described(cluster) for cluster in clusters if not cluster.hidden],
+        "hidden": [{**described(cluster), "reason": cluster.hidden} for cluster in clusters if cluster.hidden],
+    }
 
 
 def described(cluster: Cluster) -> Object:
@@ -36,23 +54,4 @@ def described(cluster: Cluster) -> Object:
         "auth": cluster.auth,
         "token_expiry": timestamp(expiry) if expiry else None,
         "secret_name": cluster.secret_name,
-    }
-
-
-def check_query(params: Item) -> None:
-    if params["selector"] is not None:
-        parse_selector(params["selector"])
-
-
-def cluster_info(session: Session, params: Item) -> Object:
-    namespace = find_namespace(session, params["namespace"])
-    clusters = list_clusters(session, namespace, with_hidden=True) if namespace else []
-    if params["name"] is not None:
-        clusters = [cluster for cluster in clusters if cluster.name == params["name"]]
-    if params["selector"] is not None:
-        selector = parse_selector(params["selector"])
-        clusters = [cluster for cluster in clusters if selector.matches(cluster.labels)]
-    return {
-        "clusters": [described(cluster) for cluster in clusters if not cluster.hidden],
-        "hidden": [{**described(cluster), "reason": cluster.hidden} for cluster in clusters if cluster.hidden],
     }

@@ -1,4 +1,4 @@
-"""Which cluster is which, whatever address leads to it."""
+"""Which cluster is which, whatever address leads to it, and its facts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..._kube.objects import PREFIX, Kind, Ref, annotations_of
 from ..._kube.session import Session
 from ..._model.cluster import FACTS
 from ..._model.kinds import LOCAL_SERVER, SETTINGS_MAP
-from .plan import Registration
+from .registration import Registration
 
 CLUSTER_ID = f"{PREFIX}cluster-id"
 
@@ -47,32 +47,30 @@ def turn_at(hub: Session, target: Session) -> AbstractContextManager[bool]:
 
 def registration_id(hub: Session, namespace: str, server: str) -> str:
     """Tells this registration from those of other hubs. It is known before anything is written."""
-    text = "\n".join([cluster_id(hub) or hub.client.endpoint.server, namespace, server])
-    return short_digest(text)
+    return short_digest("\n".join([cluster_id(hub) or hub.client.endpoint.server, namespace, server]))
 
 
-def is_another_cluster(plan: Registration, target: Session) -> bool:
+def is_another_cluster(registration: Registration, target: Session) -> bool:
     """Whether the target is known not to be the cluster that was registered."""
-    recorded, found = annotations_of(plan.secret).get(CLUSTER_ID), cluster_id(target)
+    recorded, found = annotations_of(registration.secret).get(CLUSTER_ID), cluster_id(target)
     return bool(recorded and found and recorded != found)
 
 
-def check_right_cluster(hub: Session, target: Session, plan: Registration) -> None:
+def check_right_cluster(hub: Session, target: Session, registration: Registration) -> None:
     where = target.client.endpoint
-    is_hub = _is_hub(hub, target, plan.namespace)
-    if is_hub and not (plan.item["server"] and _leads_to_hub(hub, target, plan.server)):
+    is_hub = _is_hub(hub, target, registration.namespace)
+    if is_hub and not (registration.item.server and _leads_to_hub(hub, target, registration.server)):
         raise Failure(
             f"The target {where} is the hub itself. Check 'target'. To register the hub on purpose, "
             f"set 'server' to {LOCAL_SERVER} or to its own address."
         )
-    if is_hub is False and plan.server == LOCAL_SERVER:
+    if is_hub is False and registration.server == LOCAL_SERVER:
         raise Failure(f"{LOCAL_SERVER} is the hub to Argo CD, but the target {where} is not. Correct 'server'.")
-    before = plan.before
-    stays = before is not None and before.server == plan.server
     # At the address that Argo CD uses, another cluster is a rebuilt one. By any other route it may be a mistake.
-    if stays and where.server != plan.server and is_another_cluster(plan, target) and plan.item["rotate"] != "always":
+    is_other_route = registration.is_known and where.server != registration.server
+    if is_other_route and is_another_cluster(registration, target) and registration.item.rotate != "always":
         raise Failure(
-            f"The target {where} is not the cluster that was registered as {plan.server}. Check 'target'. "
+            f"The target {where} is not the cluster that was registered as {registration.server}. Check 'target'. "
             "If the cluster was rebuilt, run once with 'rotate: always'."
         )
 
@@ -96,13 +94,10 @@ def _leads_to_hub(hub: Session, target: Session, server: str) -> bool:
 
 def read_facts(target: Session) -> dict[str, str | None]:
     """Null for a fact that the cluster does not have. One that the user may not read is left out, so it stays."""
-    client = target.client
-    facts: dict[str, str | None] = dict.fromkeys(FACTS)
-    facts["version"] = facts["kubernetes_version"] = client.call("GET", "/version", "read the version").get(
-        "gitVersion"
-    )
-    if client.served(INFRASTRUCTURE.api_version):
-        facts = {"kubernetes_version": facts["version"], **_openshift_facts(target, facts["version"])}
+    version = target.client.call("GET", "/version", "read the version").get("gitVersion")
+    is_openshift = target.client.served(INFRASTRUCTURE.api_version)
+    facts = _openshift_facts(target, version) if is_openshift else {**dict.fromkeys(FACTS), "version": version}
+    facts["kubernetes_version"] = version
     annotations = {FACTS[fact]: value or None for fact, value in facts.items()}
     return {**annotations, CLUSTER_ID: cluster_id(target)} if cluster_id(target) else annotations
 

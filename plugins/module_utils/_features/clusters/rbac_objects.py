@@ -7,7 +7,7 @@ The one exception is the Secret of a token that `rotate: always` replaces.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
 from ..._base.errors import Failure, Forbidden, being_deleted
@@ -15,11 +15,11 @@ from ..._base.fields import Object, dig
 from ..._kube.goals import Edit
 from ..._kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SECRET, SERVICE_ACCOUNT
 from ..._kube.objects import PREFIX, Kind, Ref, annotations_of, is_deleting, labels_of
-from ..._kube.reconcile import reconcile
+from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Change, Session
-from ..._model.cluster import EXISTING_ACCOUNT, MANAGER, Claims
-from .identity import peek
-from .plan import Registration
+from ..._model.cluster import EXISTING_ACCOUNT, MANAGER
+from .identity import peek, registration_id
+from .registration import Registration
 
 DEFAULT_HOME = "kube-system"
 _ROLE = f"{MANAGER}-role"
@@ -64,47 +64,46 @@ class Granted:
     is_sole: bool = False
 
 
-def account_for(plan: Registration, stored: Claims) -> Account:
+def account_for(registration: Registration) -> Account:
     """What the item omits stays as it is, so that no run widens an account's rights unasked."""
-    recorded_home, _slash, recorded = annotations_of(plan.secret).get(EXISTING_ACCOUNT, "").partition("/")
-    name = plan.item["service_account"]
+    recorded_home, _slash, recorded = annotations_of(registration.secret).get(EXISTING_ACCOUNT, "").partition("/")
+    name, stored = registration.item.service_account, registration.claims
     if name is None:
         name = recorded or (stored.account if stored.account != MANAGER else None)
     home = recorded_home or stored.namespace or DEFAULT_HOME
-    return Account(plan.item["system_namespace"] or home, name or MANAGER, managed=not name)
+    return Account(registration.item.system_namespace or home, name or MANAGER, managed=not name)
 
 
-def grant(holdings: RbacObjects, account: Account, namespaces: tuple[str, ...]) -> Granted:
+def grant(rbac: RbacObjects, namespaces: tuple[str, ...]) -> Granted:
+    account = rbac.account
     if not account.managed:
-        return _existing(holdings, account)
-    stored = _share(holdings, account, account.ref, {}).after
-    granted = Granted(dig(stored, "metadata", "uid"), {account.ref})
-    granted.is_sole = holdings.holds_alone(stored)
+        return _existing(rbac)
+    stored = _share(rbac, account.ref, {}).after
+    granted = Granted(dig(stored, "metadata", "uid"), {account.ref}, is_sole=rbac.holds_alone(stored))
     for namespace in namespaces or (None,):
         role = ROLE.ref(_ROLE, namespace) if namespace else CLUSTER_ROLE.ref(_ROLE)
         rules = [_ALL_RESOURCES] if namespace else [_ALL_RESOURCES, _ALL_URLS]
-        role_change = _share(holdings, account, role, {"rules": rules})
-        binding_change = _bind(holdings, account, role)
+        role_change = _share(rbac, role, {"rules": rules})
+        binding_change = _bind(rbac, role)
         granted.used |= {role, binding_change.ref}
         if (role_change.changed or binding_change.changed) and dig(role_change.after, "rules") == rules:
             granted.fresh.append(namespace)
     return granted
 
 
-def _existing(holdings: RbacObjects, account: Account) -> Granted:
-    target = holdings.target
+def _existing(rbac: RbacObjects) -> Granted:
+    target, account = rbac.target, rbac.account
     stored = target.client.get(account.ref)
     if stored is None:
         problem = f"{account.ref} does not exist on {target.client.endpoint}"
-        target.lacks(
-            problem, f"Create it, check 'system_namespace', or set service_account: '' to use {MANAGER}.", "for it"
-        )
+        advice = f"Create it, check 'system_namespace', or set service_account: '' to use {MANAGER}."
+        target.lacks(problem, advice, "for it")
     # If this registration made the account earlier, its rights stay with it.
-    used = set(holdings.objects) if account.ref in holdings.objects else set()
+    used = set(rbac.objects) if account.ref in rbac.objects else set()
     return Granted(dig(stored, "metadata", "uid"), {ref for ref in used if ref.kind.name != "Secret"})
 
 
-def _share(holdings: RbacObjects, account: Account, ref: Ref, content: Object) -> Change:
+def _share(rbac: RbacObjects, ref: Ref, content: Object) -> Change:
     """Creates the object or joins its users. Rules that someone narrowed since stay narrow."""
 
     def joined(current: Object | None) -> Object:
@@ -112,14 +111,14 @@ def _share(holdings: RbacObjects, account: Account, ref: Ref, content: Object) -
             raise being_deleted(ref)
         if current and not users_of(current):
             return current
-        return holdings.mark(current or {**ref.blank(), **content}, account.namespace)
+        return rbac.mark(current or {**ref.blank(), **content})
 
-    return reconcile(holdings.target, Edit(ref, joined), holdings.objects if ref in holdings.objects else None)
+    return rbac.edit(ref, joined)
 
 
-def _bind(holdings: RbacObjects, account: Account, role: Ref) -> Change:
+def _bind(rbac: RbacObjects, role: Ref) -> Change:
     """Each binding is for one account. Where another has the usual name, ours carries the account's namespace."""
-    kind = ROLE_BINDING if role.namespace else CLUSTER_ROLE_BINDING
+    account, kind = rbac.account, ROLE_BINDING if role.namespace else CLUSTER_ROLE_BINDING
     refs = [kind.ref(name, role.namespace) for name in (_BINDING, f"{_BINDING}-{account.namespace}")]
     content = {"roleRef": {"apiGroup": _RBAC, "kind": role.kind.name, "name": role.name}, "subjects": [account.subject]}
 
@@ -129,27 +128,27 @@ def _bind(holdings: RbacObjects, account: Account, role: Ref) -> Change:
         return current
 
     for ref in refs:
-        held = holdings.objects.get(ref)
-        if held and account.namespace in (labels_of(held).get(label) for label in holdings.labels):
-            repair = reconcile(holdings.target, Edit(ref, repaired), holdings.objects)
-            return repair if repair.changed else _share(holdings, account, ref, content)
+        held = rbac.objects.get(ref)
+        if held and account.namespace in (labels_of(held).get(label) for label in rbac.labels):
+            repair = rbac.edit(ref, repaired)
+            return repair if repair.changed else _share(rbac, ref, content)
     for ref in refs:
 
         def joined(current: Object | None, ref: Ref = ref) -> Object:
             if current and not (users_of(current) and account.is_bound_by(current)):
                 return current
-            return holdings.mark(current or {**ref.blank(), **content}, account.namespace)
+            return rbac.mark(current or {**ref.blank(), **content})
 
-        change = reconcile(holdings.target, Edit(ref, joined))
+        change = edit(rbac.target, ref, joined)
         if account.is_bound_by(change.after):
             return change
     raise Failure(f"{refs[0]} and {refs[1].name} exist for other accounts. Rename one, or set 'service_account'.")
 
 
-def cluster_wide_binding(holdings: RbacObjects, account: Account) -> Object | None:
+def cluster_wide_binding(rbac: RbacObjects) -> Object | None:
     """The usual ClusterRoleBinding, if it gives the account its rights for someone other than this registration."""
-    binding = peek(holdings.target, CLUSTER_ROLE_BINDING.ref(_BINDING))
-    return binding if account.is_bound_by(binding) and not holdings.holds_alone(binding) else None
+    binding = peek(rbac.target, CLUSTER_ROLE_BINDING.ref(_BINDING))
+    return binding if rbac.account.is_bound_by(binding) and not rbac.holds_alone(binding) else None
 
 
 def users_of(obj: Object | None) -> set[str]:
@@ -158,15 +157,22 @@ def users_of(obj: Object | None) -> set[str]:
 
 @dataclass(frozen=True)
 class RbacObjects:
+    """What one registration uses in its target."""
+
     target: Session
+    account: Account
     # This registration's label. A second one is from before its address changed.
     labels: tuple[str, ...]
     objects: dict[Ref, Object]
 
-    def mark(self, obj: Object, account_namespace: str) -> Object:
+    def mark(self, obj: Object) -> Object:
         others = {key: value for key, value in labels_of(obj).items() if key not in self.labels}
-        obj["metadata"]["labels"] = {**others, self.labels[0]: account_namespace}
+        obj["metadata"]["labels"] = {**others, self.labels[0]: self.account.namespace}
         return obj
+
+    def edit(self, ref: Ref, change: Callable[[Object | None], Object | None]) -> Change:
+        """One of these objects is not read again."""
+        return reconcile(self.target, Edit(ref, change), self.objects if ref in self.objects else None)
 
     def holds(self, obj: Object | None) -> bool:
         return bool(users_of(obj) & set(self.labels))
@@ -184,7 +190,7 @@ class RbacObjects:
         """Lets go of all but `keep`. Those in `spare` lose the label but are not deleted."""
         for ref in sorted(self.objects, key=lambda ref: _KINDS.index(ref.kind)):
             if ref not in keep:
-                reconcile(self.target, Edit(ref, self._unmarked if ref in spare else self._released), self.objects)
+                self.edit(ref, self._unmarked if ref in spare else self._released)
 
     def _unmarked(self, obj: Object | None) -> Object | None:
         if obj:
@@ -195,11 +201,13 @@ class RbacObjects:
         return None if self.holds_alone(obj) else self._unmarked(obj)
 
 
-def find_rbac_objects(
-    target: Session, ids: Iterable[str], homes: Collection[str], scope: Collection[str]
-) -> RbacObjects:
-    """`homes` may have the account and `scope` the roles. They matter to a user who cannot search the cluster."""
-    labels = tuple(dict.fromkeys(f"{USED_BY}{one}" for one in ids))
+def find_rbac_objects(hub: Session, target: Session, registration: Registration) -> RbacObjects:
+    account, before = account_for(registration), registration.before
+    servers = dict.fromkeys(filter(None, (registration.server, before.server if before else "")))
+    labels = tuple(f"{USED_BY}{registration_id(hub, registration.namespace, server)}" for server in servers)
+    # Where the account and the roles may be. That matters to a user who cannot search the cluster.
+    homes = {account.namespace, registration.claims.namespace or account.namespace}
+    scope = {*registration.after.namespaces, *(before.namespaces if before else ())}
     objects: dict[Ref, Object] = {}
     for label in labels:
         for kind in (CLUSTER_ROLE_BINDING, ROLE_BINDING, CLUSTER_ROLE, ROLE, SERVICE_ACCOUNT):
@@ -207,7 +215,7 @@ def find_rbac_objects(
         # A search of all Secrets is costly for the server.
         for namespace in sorted({*homes, *(ref.namespace or "" for ref in objects if ref.kind == SERVICE_ACCOUNT)}):
             objects.update(_listed(target, SECRET, namespace, label) or {})
-    return RbacObjects(target, labels, objects)
+    return RbacObjects(target, account, labels, objects)
 
 
 def _search(target: Session, kind: Kind, label: str, namespaces: Collection[str]) -> dict[Ref, Object]:

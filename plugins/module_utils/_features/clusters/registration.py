@@ -1,325 +1,278 @@
-"""Registering one cluster.
-
-The order makes any interruption safe: grant, issue, prove, store on the hub, and only then take away what was before.
-A run that fails before it has stored takes back what it added.
-"""
+"""A cluster's Secret on the hub: which one an item means, from one listing of them all, and what it becomes."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from ..._base.errors import Conflict, Failure, Forbidden, Unreachable, listing
-from ..._base.fields import Object, dig
-from ..._instance.discovery import find_argocd
-from ..._instance.registry import in_cluster_enabled, visiting
-from ..._kube.endpoint import Endpoint
-from ..._kube.goals import absent
+from ..._base.errors import Conflict, Failure, listing, suggestion
+from ..._base.fields import Object, clone, dig, same
+from ..._base.files import compact_json
+from ..._instance.discovery import instance_namespace
+from ..._instance.registry import cluster_secrets
+from ..._kube.connection import target_endpoint
+from ..._kube.endpoint import Endpoint, server_url
+from ..._kube.goals import Resource, Rules
 from ..._kube.kinds import SECRET
-from ..._kube.objects import Ref, annotations_of, decoded
-from ..._kube.reconcile import reconcile
-from ..._kube.session import Change, Session
-from ..._model.cluster import EXISTING_ACCOUNT, FACTS, TLS, Claims, Cluster, claims_of, cluster_of
-from ..._model.kinds import LOCAL_SERVER
-from .identity import CLUSTER_ID, check_right_cluster, is_another_cluster, read_facts, registration_id, turn_at
-from .plan import Registration
-from .rbac_objects import (
-    Account,
-    Granted,
-    RbacObjects,
-    account_for,
-    cluster_wide_binding,
-    find_rbac_objects,
-    grant,
-    users_of,
+from ..._kube.merge import merge
+from ..._kube.names import clean_annotations, clean_labels
+from ..._kube.objects import Ref, decoded, encoded, labels_of
+from ..._kube.session import Session
+from ..._model.cluster import (
+    IN_CLUSTER,
+    TLS,
+    Claims,
+    Cluster,
+    check_proxy,
+    claims_of,
+    cluster_of,
+    parse_config,
+    planned_cluster,
 )
-from .secret import (
-    ClusterSecret,
-    Overtaken,
-    secret_ref,
-    stated_auth,
-    stated_trust,
-    stored_config,
-    stored_token,
-    trust_of,
-)
-from .tokens import (
-    TOKEN_TTL,
-    Retirement,
-    Token,
-    await_rights,
-    first_home,
-    issue,
-    keep,
-    lifetime_for,
-    may,
-    prove,
-    retire,
-    successor,
-    token_is_due,
-)
-from .usage import check_facts
+from ..._model.kinds import LOCAL_NAME, LOCAL_SERVER, MANAGED_BY, SECRET_TYPE, cluster_secret_name, fnv32
+from .options import ClusterOptions
 
-_ATTEMPTS = 12
-_NOT_ISSUED: dict[str, str | None] = {EXISTING_ACCOUNT: None, TOKEN_TTL: None}
+_NO_AUTH: Object = {
+    **dict.fromkeys(("username", "password", "bearerToken", "awsAuthConfig", "execProviderConfig")),
+    TLS: {"certData": None, "keyData": None},
+}
 
 
-def register(hub: Session, plan: Registration) -> Change:
-    if plan.server == LOCAL_SERVER:
-        _warn_about_local(hub, plan)
-    for _attempt in range(_ATTEMPTS):
-        try:
-            return _with_target(hub, plan, plan.target) if plan.target else _without_target(hub, plan)
-        except Overtaken:
-            secret = hub.client.get(secret_ref(plan))
-            plan = replace(plan, secrets=(secret,) if secret else ())
-    raise Overtaken(secret_ref(plan))
+@dataclass(frozen=True, eq=False, repr=False)
+class Registration:
+    item: ClusterOptions
+    namespace: str
+    # Where Argo CD reaches the cluster. Empty when removing a name that is not registered.
+    server: str
+    # Where this task reaches it.
+    target: Endpoint | None
+    # One at most, except for a removal, which also takes duplicates.
+    secrets: Sequence[Object]
+    # All cluster Secrets in the namespace.
+    index: _Index
+
+    @property
+    def is_removal(self) -> bool:
+        return self.item.state == "absent"
+
+    @property
+    def is_known(self) -> bool:
+        """Whether Argo CD has the cluster at this address already."""
+        return self.before is not None and self.before.server == self.server
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it also can read what is stored for it."""
+        return self.before is not None and self.is_known and not self.before.hidden
+
+    @property
+    def changes_namespaces(self) -> bool:
+        return self.before is not None and set(self.before.namespaces) != set(self.after.namespaces)
+
+    @property
+    def server_stays(self) -> bool:
+        """Whether another Secret still registers the address after a removal."""
+        return bool(self.server) and len(self.index.by_server.get(self.server, ())) > len(self.secrets)
+
+    @property
+    def secret(self) -> Object | None:
+        return self.secrets[0] if self.secrets else None
+
+    @property
+    def ref(self) -> Ref:
+        if self.secret:
+            return SECRET.ref_of(self.secret)
+        name = cluster_secret_name(self.server)
+        # A Secret keeps its name when its cluster moves to another address.
+        return SECRET.ref(f"{name}-{fnv32(self.name)}" if name in self.index.taken else name, self.namespace)
+
+    @property
+    def name(self) -> str:
+        return self.after.name
+
+    @cached_property
+    def token(self) -> str:
+        return stored_token(self.secret)
+
+    @cached_property
+    def claims(self) -> Claims:
+        return claims_of(self.token)
+
+    @cached_property
+    def before(self) -> Cluster | None:
+        if self.secret:
+            return cluster_of(self.secret)
+        return IN_CLUSTER if self.server == LOCAL_SERVER else None
+
+    @cached_property
+    def after(self) -> Cluster:
+        return planned_cluster(self.item, self.server or (self.before.server if self.before else ""), self.before)
 
 
-def _without_target(hub: Session, plan: Registration) -> Change:
-    auth, before = stated_auth(plan.item["credentials"]), plan.before
-    moved = before is not None and before.server != plan.server
-    has_login = before is not None and not moved and not before.hidden
-    if not auth and not has_login and plan.server != LOCAL_SERVER:
-        raise Failure(f"Argo CD needs a way to log in to {plan.server}. Give 'target', or a login in 'credentials'.")
-    if (
-        before
-        and not auth
-        and CLUSTER_ID in before.annotations
-        and set(before.namespaces) != set(plan.after.namespaces)
-    ):
-        _check_rights_suffice(plan, before)
-        hub.warn(f"Without 'target', the rights of Argo CD's account in '{before.name}' do not follow 'namespaces'.")
-    annotations = {**(_NOT_ISSUED if auth else {}), **dict.fromkeys([*FACTS.values(), CLUSTER_ID] if moved else ())}
-    return _store(hub, plan, auth, {}, annotations)
+class _Index:
+    def __init__(self, secrets: list[Object]) -> None:
+        self.secrets = secrets
+        self.by_server: dict[str, list[Object]] = defaultdict(list)
+        self.by_name: dict[str | None, list[Object]] = defaultdict(list)
+        self.taken = frozenset(secret["metadata"]["name"] for secret in secrets)
+        for secret in secrets:
+            cluster = cluster_of(secret)
+            self.by_server[cluster.server].append(secret)
+            self.by_name[cluster.name].append(secret)
 
 
-def _check_rights_suffice(plan: Registration, before: Cluster) -> None:
-    """One namespace that Argo CD may not read stops it for the whole cluster."""
-    is_wider = before.namespaces and not (
-        plan.after.namespaces and set(plan.after.namespaces) <= set(before.namespaces)
-    )
-    claims = claims_of(stored_token(plan.secret))
-    if is_wider and claims.account and account_for(plan, claims).managed:
+def read_hub(session: Session, item: ClusterOptions) -> tuple[str, _Index]:
+    namespace = instance_namespace(session, item)
+    return namespace, session.once((_Index, namespace), lambda: _Index(cluster_secrets(session, namespace)))
+
+
+def registration_for(session: Session, item: ClusterOptions) -> Registration:
+    target = target_endpoint(item.target, session.options, session.runtime) if item.target else None
+    namespace, index = read_hub(session, item)
+    server = server_url(item.server, "'server'") if item.server else target.server if target else ""
+    named = index.by_name.get(item.name, [])
+    if not server and not named and item.name == LOCAL_NAME:
+        server = LOCAL_SERVER
+    at_server = index.by_server.get(server, []) if server else []
+    if item.state == "absent":
+        return Registration(item, namespace, server, target, _to_remove(session, item, named, at_server), index)
+    if not server and not named:
+        hint = suggestion(item.name or "", filter(None, index.by_name))
+        raise Failure(f"No cluster '{item.name}' is registered. Give 'target' or 'server' to add it. {hint}".strip())
+    secrets = _to_keep(item, server, named, at_server)
+    server = server or cluster_of(secrets[0]).server
+    if not server:
+        raise Failure(f"The Secret of the cluster '{item.name}' has no address. Give 'target' or 'server'.")
+    return Registration(item, namespace, server, target, secrets, index)
+
+
+def _to_keep(item: ClusterOptions, server: str, named: list[Object], at_server: list[Object]) -> list[Object]:
+    secrets = at_server or named
+    if len(secrets) > 1:
+        names = listing(secret["metadata"]["name"] for secret in secrets)
         raise Failure(
-            f"Argo CD's account in '{before.name}' has rights only in {listing(before.namespaces)}. "
-            "Add 'target', so that the task can grant those that 'namespaces' needs."
+            f"The Secrets {names} all register {server if at_server else item.name}, "
+            "so Argo CD cannot tell which one counts. Delete all but one."
         )
-
-
-def _with_target(hub: Session, plan: Registration, endpoint: Endpoint) -> Change:
-    stored = stored_token(plan.secret)
-    hub.runtime.hide(stored)
-    with visiting(hub, endpoint) as target:
-        check_right_cluster(hub, target, plan)
-        facts = read_facts(target)
-        check_facts(hub, plan, facts)
-        trust = {} if plan.server == LOCAL_SERVER else _trust_from(target, endpoint, plan)
-        if auth := stated_auth(plan.item["credentials"]):
-            if "bearerToken" in auth:
-                prove(target, auth["bearerToken"])
-            return _store(hub, plan, auth, trust, {**facts, **_NOT_ISSUED})
-        _check_hub_accepts(hub, plan)
-        return _with_own_token(hub, target, plan, stored, trust, facts)
-
-
-def _trust_from(target: Session, endpoint: Endpoint, plan: Registration) -> Object:
-    """A kubeconfig's insecure-skip-tls-verify is about its own user's machine, and never reaches Argo CD."""
-    if endpoint.verify or plan.item["target"]["validate_certs"] is False:
-        return trust_of(endpoint, plan.server)
-    if "insecure" in stated_trust(plan.item["credentials"]):
-        return {"serverName": endpoint.server_name} if endpoint.server == plan.server else {}
-    before = plan.before
-    is_known = before is not None and before.server == plan.server and not before.hidden
-    # A rebuilt cluster has another CA.
-    is_outdated = is_another_cluster(plan, target) and dig(stored_config(plan.secret), TLS, "caData")
-    if is_known and not is_outdated:
-        return {}
-    raise Failure(
-        f"The kubeconfig has insecure-skip-tls-verify for {endpoint}, so it does not say which certificate Argo CD "
-        "should trust. Give the cluster's CA in 'credentials.ca_cert', or set 'credentials.validate_certs': true for "
-        "a public CA, false for no check."
-    )
-
-
-def _with_own_token(
-    hub: Session, target: Session, plan: Registration, stored: str, trust: Object, facts: dict[str, str | None]
-) -> Change:
-    claims = claims_of(stored)
-    account, lifetime = account_for(plan, claims), lifetime_for(plan, claims)
-    if 0 < lifetime <= (plan.item["renew_before"] or 0):
-        hub.warn(f"'renew_before' of '{plan.after.name}' is its token's whole life, so every run issues a new one.")
-    holdings = rbac_objects_of(hub, target, plan, account, claims)
-    retirement = Retirement()
-    annotations = {**facts, EXISTING_ACCOUNT: None if account.managed else f"{account.namespace}/{account.name}"}
-    try:
-        with turn_at(hub, target):
-            granted = grant(holdings, account, plan.after.namespaces)
-        # A successor that exists already is a rotation that was interrupted, or that another job is making now.
-        is_begun = successor(holdings, account, stored, expiring=bool(lifetime)) in holdings.objects
-        is_due = is_begun or token_is_due(plan, claims, time.time())
-        token = None if is_due else keep(holdings, account, granted, stored)
-        if token is None:
-            retirement = retire(holdings, account, stored, is_asked=plan.item["rotate"] == "always")
-            token = _new_token(hub, plan, holdings, account, granted, lifetime)
-            annotations[TOKEN_TTL] = str(lifetime) if lifetime else None
-        await_rights(target, token.text, granted)
-        change = _store(hub, plan, {"bearerToken": token.text}, trust, annotations)
-    except Overtaken:
-        raise
-    except Failure as failure:
-        _undo(hub, plan, holdings.gained(), retirement.adopted, failure)
-        raise
-    upcoming = [successor(holdings, account, token.text, expiring=expiring) for expiring in (False, True)]
-    used = {*granted.used, *upcoming, *filter(None, [token.home])}
-    holdings = replace(holdings, objects={**holdings.objects, **holdings.gained().objects})
-    if holdings.objects.keys() - used and (hub.check_mode or _token_on_hub(hub, plan) == token.text):
-        holdings.release(keep=used)
-    if retirement.survives:
-        hub.warn(f"The token that '{plan.after.name}' had before stays valid, because {retirement.survives}")
-    if hub.changes and plan.after.namespaces:
-        _warn_about_scope(holdings, plan, account, token.text)
-    return change
-
-
-def _undo(hub: Session, plan: Registration, gained: RbacObjects, adopted: Collection[Ref], failure: Failure) -> None:
-    """Takes back what a failed run added to the target, so that no admin's token stays that nobody knows of."""
-    if hub.check_mode or not gained.objects:
-        return
-    if not isinstance(failure, Unreachable):
-        with suppress(Failure):
-            # A write that seemed to fail, or another job's, may have put these objects to use.
-            now = hub.client.get(secret_ref(plan))
-            if not now or decoded(now) == decoded(plan.secret) or cluster_of(now).server != plan.server:
-                with turn_at(hub, gained.target):
-                    gained.release(spare=adopted)
-            return
-    hub.warn(
-        f"What this run added to {gained.target.client.endpoint} could not be removed: {listing(gained.objects)}. "
-        "Run the task again to finish it, or with 'state: absent' to remove the cluster and these."
-    )
-
-
-def _new_token(
-    hub: Session, plan: Registration, holdings: RbacObjects, account: Account, granted: Granted, lifetime: int
-) -> Token:
-    stored = stored_token(plan.secret)
-    try:
-        replaced = stored or dig(plan.secret, "metadata", "resourceVersion")
-        token = issue(holdings, account, granted, lifetime, replaced)
-        if not hub.check_mode:
-            prove(holdings.target, token.text)
-    except Failure:
-        # A faster job has revoked the token that this one was making.
-        if _token_on_hub(hub, plan) != stored:
-            raise Overtaken(secret_ref(plan)) from None
-        raise
-    return token
-
-
-def _token_on_hub(hub: Session, plan: Registration) -> str:
-    return stored_token(hub.client.get(secret_ref(plan)))
-
-
-def rbac_objects_of(hub: Session, target: Session, plan: Registration, account: Account, stored: Claims) -> RbacObjects:
-    before = plan.before
-    servers = [server for server in (plan.server, before and before.server) if server]
-    homes = {account.namespace, stored.namespace or account.namespace}
-    scope = {*plan.after.namespaces, *(before.namespaces if before else ())}
-    return find_rbac_objects(target, [registration_id(hub, plan.namespace, one) for one in servers], homes, scope)
-
-
-def _check_hub_accepts(hub: Session, plan: Registration) -> None:
-    """A wrong namespace or a missing right on the hub must not leave an account behind in the target."""
-    if plan.secret or hub.check_mode:
-        return
-    ref = secret_ref(plan)
-    with suppress(Conflict):
-        hub.once((_check_hub_accepts, plan.namespace), lambda: hub.client.create(ref, ref.blank(), dry_run=True))
-
-
-def _store(hub: Session, plan: Registration, auth: Object, trust: Object, annotations: dict[str, str | None]) -> Change:
-    trust = {**trust, **stated_trust(plan.item["credentials"])}
-    if trust.get("insecure") and trust.get("caData", dig(stored_config(plan.secret), TLS, "caData")):
-        hub.warn(
-            f"Argo CD will not verify the certificate of {plan.server}. Its CA is not stored, "
-            "since Argo CD refuses a CA beside 'insecure'."
+    if others := [secret for secret in named if secret is not secrets[0]]:
+        raise Failure(
+            f"{server} is registered as '{cluster_of(secrets[0]).name}', and the name '{item.name}' belongs to "
+            f"{cluster_of(others[0]).server}. Check 'name', 'target' and 'server', or remove one of the two first."
         )
-    goal = ClusterSecret(plan, auth, trust, annotations)
-    return reconcile(hub, goal, {goal.ref: plan.secret} if plan.secret else {})
+    return secrets
 
 
-def _warn_about_scope(holdings: RbacObjects, plan: Registration, account: Account, token: str) -> None:
-    target, name = holdings.target, plan.after.name
-    if plan.after.cluster_resources:
-        if not target.check_mode and not may(target, token, "list", "namespaces"):
-            target.warn(
-                f"'cluster_resources' grants nothing by itself, and {account.ref} in '{name}' may not list them. "
-                "Bind it to a ClusterRole for the cluster-wide kinds, or Argo CD cannot read that cluster."
-            )
-    elif account.managed and (binding := cluster_wide_binding(holdings, account)):
-        target.warn(
-            f"{account.ref} in '{name}' keeps rights in all namespaces through the ClusterRoleBinding "
-            f"{binding['metadata']['name']}, which another hub or tool uses. Set 'system_namespace' to part them."
+def _to_remove(session: Session, item: ClusterOptions, named: list[Object], at_server: list[Object]) -> list[Object]:
+    if item.name is None or (item.name == LOCAL_NAME and not named):
+        return at_server
+    if both := [secret for secret in named if secret in at_server]:
+        return both
+    servers = sorted({cluster_of(secret).server for secret in named})
+    if named and (at_server or item.server or len(servers) > 1):
+        raise Failure(
+            f"The name '{item.name}' is registered for {listing(servers)}, and the task does not single that "
+            "out. Check 'name', 'target' and 'server'."
         )
+    if at_server:
+        session.warn(f"No cluster is called '{item.name}'. '{cluster_of(at_server[0]).name}' at its address stays.")
+    return named
 
 
-def _warn_about_local(hub: Session, plan: Registration) -> None:
-    if not in_cluster_enabled(hub, plan.namespace):
-        hub.warn(f"Argo CD ignores {LOCAL_SERVER} while the setting cluster.inClusterEnabled is false.")
-    before = plan.before
-    if before and set(before.namespaces) != set(plan.after.namespaces):
-        with suppress(Forbidden):
-            if find_argocd(hub, plan.namespace):
-                hub.warn(
-                    f"The operator rewrites 'namespaces' of {LOCAL_SERVER}. "
-                    "Use 'managed_namespaces' of gitops.argocd.controller_rbac instead."
-                )
+class Overtaken(Conflict):
+    """Another run stored or removed credentials since this one read them."""
+
+    def __init__(self, ref: Ref) -> None:
+        super().__init__(f"Something else keeps changing the credentials in {ref}. Run the task again.")
 
 
-def unregister(hub: Session, plan: Registration) -> None:
-    if plan.target and not plan.server_stays:
-        _unregister_with_target(hub, plan, plan.target)
-        return
-    _delete_secrets(hub, plan)
-    if CLUSTER_ID in annotations_of(plan.secret) and not plan.target:
-        hub.warn(
-            f"Argo CD's account and token stay in '{plan.after.name}'. Run this again with 'target' to remove them."
-        )
+def stored_config(secret: Object | None) -> Object:
+    return parse_config(decoded(secret).get("config", ""))[0]
 
 
-def _unregister_with_target(hub: Session, plan: Registration, endpoint: Endpoint) -> None:
-    stored = claims_of(stored_token(plan.secret))
-    account = account_for(plan, stored)
-    with visiting(hub, endpoint) as target:
-        try:
-            if plan.before and plan.before.server != endpoint.server and is_another_cluster(plan, target):
-                raise Failure(
-                    f"The target {endpoint} is not the cluster that was registered as '{plan.before.name}'. "
-                    "Check 'name' and 'target', or leave 'target' out to remove only the registration."
-                )
-            holdings = rbac_objects_of(hub, target, plan, account, stored)
-        except Unreachable as error:
-            # A cluster is often destroyed before it is removed from the fleet.
-            _delete_secrets(hub, plan)
-            hub.warn(f"If the cluster still exists, Argo CD's account stays in it until this runs again. {error}")
-            return
-        _delete_secrets(hub, plan)
-        # `argocd cluster add` from elsewhere takes over the binding, and shares the account and its first token.
-        binding = cluster_wide_binding(holdings, account) if account.ref in holdings.objects else None
-        spare = []
-        if binding and not users_of(binding):
-            spare = [account.ref, first_home(account)]
-            hub.warn(f"{account.ref} stays on {endpoint}, since another tool has bound it to a role.")
-        with turn_at(hub, target):
-            holdings.release(spare=spare)
+def stored_token(secret: Object | None) -> str:
+    return str(stored_config(secret).get("bearerToken") or "")
 
 
-def _delete_secrets(hub: Session, plan: Registration) -> None:
-    for secret in plan.secrets:
-        ref, cluster = SECRET.ref_of(secret), cluster_of(secret)
-        reconcile(hub, absent(ref), {ref: secret})
-        if cluster.server == LOCAL_SERVER and cluster.namespaces:
-            hub.warn(f"Without its Secret, Argo CD still knows {LOCAL_SERVER}, and no longer limits its namespaces.")
+@dataclass(frozen=True)
+class ClusterSecret:
+    registration: Registration
+    # Empty to keep the stored login.
+    auth: Object = field(default_factory=dict, repr=False)
+    trust: Object = field(default_factory=dict)
+    annotations: Mapping[str, str | None] = field(default_factory=dict)
+    rules: Rules = field(default_factory=Rules)
+
+    @property
+    def ref(self) -> Ref:
+        return self.registration.ref
+
+    def wanted(self, current: Object | None) -> Object:
+        item, server, planned = self.registration.item, self.registration.server, self.registration.secret
+        if current and not planned and cluster_of(current).server != server:
+            raise Failure(f"{self.ref} exists but is not for {server}. Rename or delete it.")
+        config = self._config(current)
+        if current and SECRET_TYPE in labels_of(current) and self.auth:
+            expected = (stored_config(planned).get("bearerToken"), config.get("bearerToken"))
+            if stored_config(current).get("bearerToken") not in expected:
+                raise Overtaken(self.ref)
+        if planned and not current:
+            raise Overtaken(self.ref)
+        data = self._data(current)
+        if not current or cluster_of(current).hidden or not same(_essence(config), _essence(stored_config(current))):
+            data["config"] = compact_json(config)
+        labels = {**clean_labels(item.labels), SECRET_TYPE: "cluster"}
+        annotations = {**({} if current else MANAGED_BY), **self.annotations, **clean_annotations(item.annotations)}
+        return Resource(self.ref, {"data": encoded(data)}, labels, annotations).wanted(current)
+
+    def _config(self, current: Object | None) -> Object:
+        # What was meant for one address is never sent to another.
+        moved = current is not None and cluster_of(current).server != self.registration.server
+        config = {} if moved else stored_config(current)
+        config = _with_trust(_with_auth(config, self.auth) if self.auth else config, self.trust)
+        proxy = self.registration.item.cluster_proxy
+        if proxy is None:
+            proxy = stored_config(current).get("proxyUrl")
+        elif proxy:
+            proxy = check_proxy(proxy, "'cluster_proxy'")
+        return merge(config, {"proxyUrl": proxy or None})
+
+    def _data(self, current: Object | None) -> dict[str, str | None]:
+        """Only the keys whose meaning changes, so that another tool's spelling of the same stays."""
+        before = cluster_of(current or self.ref.blank())
+        after = planned_cluster(self.registration.item, self.registration.server, before)
+        data: dict[str, str | None] = {}
+        if after.server != before.server:
+            data["server"] = after.server
+        if after.name != before.name:
+            data["name"] = after.name
+        if set(after.namespaces) != set(before.namespaces):
+            data["namespaces"] = ",".join(after.namespaces) or None
+        if after.cluster_resources != before.cluster_resources:
+            data["clusterResources"] = "true" if after.cluster_resources else None
+        if after.project != before.project:
+            data["project"] = after.project
+        if after.shard != before.shard:
+            data["shard"] = None if after.shard is None else str(after.shard)
+        return data
+
+
+def _essence(config: Object) -> Object:
+    """Without the empty values that Argo CD adds or drops when it writes."""
+    inner = {key: _essence(value) if isinstance(value, dict) else value for key, value in config.items()}
+    return {key: value for key, value in inner.items() if value}
+
+
+def _with_auth(config: Object, auth: Object) -> Object:
+    """One login replaces another whole, or the old one could outrank it."""
+    changed = merge(clone(config), _NO_AUTH)
+    return {**changed, **clone(auth), TLS: {**dig(changed, TLS, default={}), **auth.get(TLS, {})}}
+
+
+def _with_trust(config: Object, trust: Object) -> Object:
+    """Argo CD refuses a CA beside `insecure`."""
+    tls = merge({"insecure": False, **dig(config, TLS, default={})}, trust)
+    if tls["insecure"]:
+        tls.pop("caData", None)
+    return {**config, TLS: tls}

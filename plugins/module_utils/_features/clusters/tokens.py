@@ -20,12 +20,12 @@ from ..._kube.goals import Edit
 from ..._kube.kinds import SECRET
 from ..._kube.merge import merge
 from ..._kube.objects import PREFIX, Ref, annotations_of, decoded
-from ..._kube.reconcile import reconcile
+from ..._kube.reconcile import edit, reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
-from ..._model.cluster import Claims, claims_of
-from .plan import Registration
+from ..._model.cluster import claims_of
 from .rbac_objects import Account, Granted, RbacObjects, users_of
+from .registration import Registration
 
 # On the hub's Secret: the lifetime that was asked for, which the server may have shortened.
 TOKEN_TTL = f"{PREFIX}token-ttl"
@@ -35,7 +35,7 @@ _TOKEN_TYPE = "kubernetes.io/service-account-token"
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 # The cluster's own controllers take well under a second.
-PATIENCE = 30
+_PATIENCE = 30
 # One of several API servers may not know a new token yet.
 _REFUSAL_PATIENCE = 3
 
@@ -55,72 +55,69 @@ class Retirement:
     survives: str | None = None
 
 
-def lifetime_for(plan: Registration, stored: Claims) -> int:
+def lifetime_for(registration: Registration) -> int:
     """Seconds, or 0 for a token that does not expire. Omitted, it stays as it is."""
-    if plan.item["token_ttl"] is not None:
-        return int(plan.item["token_ttl"])
-    return _recorded_lifetime(plan, stored)
+    return _recorded_lifetime(registration) if registration.item.token_ttl is None else registration.item.token_ttl
 
 
-def _recorded_lifetime(plan: Registration, stored: Claims) -> int:
-    recorded = annotations_of(plan.secret).get(TOKEN_TTL, "")
+def _recorded_lifetime(registration: Registration) -> int:
+    recorded, stored = annotations_of(registration.secret).get(TOKEN_TTL, ""), registration.claims
     if recorded.isascii() and recorded.isdigit():
         return int(recorded)
     return stored.expires - stored.issued if stored.expires and stored.issued else 0
 
 
-def token_is_due(plan: Registration, stored: Claims, now: float) -> bool:
+def token_is_due(registration: Registration, now: float) -> bool:
     """Whether a token that works is to be replaced all the same."""
-    if plan.item["rotate"] != "expiring":
-        return bool(plan.item["rotate"] == "always")
-    lifetime = lifetime_for(plan, stored)
-    if lifetime != _recorded_lifetime(plan, stored) or bool(lifetime) != bool(stored.expires):
+    if registration.item.rotate != "expiring":
+        return registration.item.rotate == "always"
+    lifetime, stored = lifetime_for(registration), registration.claims
+    if lifetime != _recorded_lifetime(registration) or bool(lifetime) != bool(stored.expires):
         return True
     if not stored.expires:
         return False
     granted = stored.expires - (stored.issued or stored.expires - lifetime)
-    margin = plan.item["renew_before"]
+    margin: float | None = registration.item.renew_before
     if margin is None or granted <= margin < lifetime:
         margin = granted / 3
-    return bool(stored.expires - now <= margin)
+    return stored.expires - now <= margin
 
 
-def keep(holdings: RbacObjects, account: Account, granted: Granted, text: str) -> Token | None:
+def keep(rbac: RbacObjects, granted: Granted, text: str) -> Token | None:
     """The stored token, if it still is the account's and works."""
     claims = claims_of(text)
     # The server accepts a revoked token for some seconds more, so its Secret and account are looked at too.
     if not claims.account_uid or claims.account_uid != granted.uid:
         return None
-    home, secret = _home_of(holdings, text)
-    if (home and not secret) or not accepts(holdings.target, text):
+    home, secret = _home_of(rbac, text)
+    if (home and not secret) or not _accepts(rbac.target, text):
         return None
     if home:
         # After a restore, another hub's token is this one's too.
-        joined = Edit(home, lambda now: holdings.mark(now, account.namespace) if now and users_of(now) else now)
-        reconcile(holdings.target, joined, holdings.objects if home in holdings.objects else None)
+        rbac.edit(home, lambda now: rbac.mark(now) if now and users_of(now) else now)
     return Token(text, home)
 
 
-def _home_of(holdings: RbacObjects, text: str) -> tuple[Ref | None, Object | None]:
+def _home_of(rbac: RbacObjects, text: str) -> tuple[Ref | None, Object | None]:
     """The Secret that the token ends with, if it has one, and that Secret if it still is this token's."""
     claims = claims_of(text)
     name = claims.secret_name or claims.anchor_name
     if not name or not claims.namespace:
         return None, None
     home = SECRET.ref(name, claims.namespace)
-    secret = holdings.objects.get(home) or holdings.target.client.get(home)
+    secret = rbac.objects.get(home) or rbac.target.client.get(home)
     if claims.secret_name:
         return home, secret if decoded(secret).get("token") == text else None
     return home, secret if dig(secret, "metadata", "uid") == claims.anchor_uid else None
 
 
-def retire(holdings: RbacObjects, account: Account, text: str, *, is_asked: bool) -> Retirement:
-    """Readies a token to be revoked with the holdings. Only `is_asked` reaches one that another tool issued."""
+def retire(rbac: RbacObjects, text: str, *, is_asked: bool) -> Retirement:
+    """Readies a token to be revoked when it is released. Only `is_asked` reaches one that another tool issued."""
     expires = claims_of(text).expires
     if not text or (expires and expires <= time.time()):
         return Retirement()
     try:
-        home, secret = _home_of(holdings, text)
+        home, secret = _home_of(rbac, text)
     except Forbidden as error:
         return Retirement(survives=f"its Secret is out of reach. {error}")
     if home is None and is_asked and expires:
@@ -128,26 +125,26 @@ def retire(holdings: RbacObjects, account: Account, text: str, *, is_asked: bool
         return Retirement(survives=f"it is bound to no Secret. It ends at {end}, or with its account.")
     if home is None and is_asked:
         return Retirement(survives="it is no ServiceAccount's. Revoke it where it was issued.")
-    if home is None or secret is None or holdings.holds_alone(secret):
+    if home is None or secret is None or rbac.holds_alone(secret):
         return Retirement()
     if users_of(secret):
         return Retirement(survives=f"another hub is recorded as using it. If that hub is gone, delete {home}.")
     if not is_asked:
         return Retirement(survives=f"another tool issued it. If nothing else uses it, delete {home}.")
     # With the label, the next run revokes it if this one is cut off.
-    reconcile(holdings.target, Edit(home, lambda now: now and holdings.mark(now, account.namespace)), {home: secret})
+    reconcile(rbac.target, Edit(home, lambda now: now and rbac.mark(now)), {home: secret})
     return Retirement(adopted=(home,))
 
 
-def issue(holdings: RbacObjects, account: Account, granted: Granted, lifetime: int, replaced: str | None) -> Token:
+def issue(rbac: RbacObjects, granted: Granted, lifetime: int, replaced: str | None) -> Token:
     """A new token. In check mode, a stand-in for it."""
-    target = holdings.target
-    refs = [successor(holdings, account, replaced or "", expiring=bool(lifetime))]
+    target, account = rbac.target, rbac.account
+    ref = successor(rbac, replaced or "", expiring=bool(lifetime))
     if lifetime:
-        secret = _create_anchor(holdings, account, refs)
+        secret = _create_anchor(rbac, ref)
     else:
         content = {"type": _TOKEN_TYPE, "metadata": {"annotations": {_ACCOUNT_NAME: account.name}}}
-        secret = _create(holdings, account, refs if replaced else _homes_for_first(holdings, account, granted), content)
+        secret = _create(rbac, [ref] if replaced else _homes_for_first(rbac, granted), content)
     home = SECRET.ref_of(secret) if secret else None
     if target.check_mode:
         return Token("a-token-that-a-real-run-would-issue", home)
@@ -156,13 +153,13 @@ def issue(holdings: RbacObjects, account: Account, granted: Granted, lifetime: i
     return Token(text, home)
 
 
-def _create_anchor(holdings: RbacObjects, account: Account, refs: list[Ref]) -> Object | None:
+def _create_anchor(rbac: RbacObjects, ref: Ref) -> Object | None:
     """An empty Secret to bind an expiring token to, since nothing else lets one token be revoked."""
     try:
-        return _create(holdings, account, refs, {"type": "Opaque"})
+        return _create(rbac, [ref], {"type": "Opaque"})
     except Forbidden:
-        holdings.target.warn(
-            f"The token of {account.ref} on {holdings.target.client.endpoint} cannot be revoked before it ends, "
+        rbac.target.warn(
+            f"The token of {rbac.account.ref} on {rbac.target.client.endpoint} cannot be revoked before it ends, "
             "because this user may not create a Secret there to bind it to."
         )
         return None
@@ -185,12 +182,13 @@ def _request(target: Session, account: Account, lifetime: int, anchor: Object | 
     return text
 
 
-def successor(holdings: RbacObjects, account: Account, replaced: str, *, expiring: bool) -> Ref:
+def successor(rbac: RbacObjects, replaced: str, *, expiring: bool) -> Ref:
     """The next token's Secret. Its name follows from what is stored, so a rerun or a parallel run arrives at the same.
 
     It never is an earlier name, which would bring the earlier token back to life.
     """
-    suffix = hashlib.sha256(f"{holdings.labels[0]} {replaced}".encode()).hexdigest()[:10]
+    account = rbac.account
+    suffix = hashlib.sha256(f"{rbac.labels[0]} {replaced}".encode()).hexdigest()[:10]
     return SECRET.ref(f"{account.name[:230]}-{'anchor' if expiring else 'token'}-{suffix}", account.namespace)
 
 
@@ -198,28 +196,29 @@ def first_home(account: Account) -> Ref:
     return SECRET.ref(f"{account.name[:230]}-long-lived-token", account.namespace)
 
 
-def _homes_for_first(holdings: RbacObjects, account: Account, granted: Granted) -> list[Ref]:
+def _homes_for_first(rbac: RbacObjects, granted: Granted) -> list[Ref]:
     """The same account and Secret name give the same token, so an account with a past gets a name without one."""
+    account = rbac.account
     held = [
         ref
-        for ref, obj in holdings.objects.items()
+        for ref, obj in rbac.objects.items()
         if ref.namespace == account.namespace and annotations_of(obj).get(_ACCOUNT_NAME) == account.name
     ]
     usual = [first_home(account)] if granted.is_sole and not held else []
-    return [*held, *usual, successor(holdings, account, secrets.token_hex(), expiring=False)]
+    return [*held, *usual, successor(rbac, secrets.token_hex(), expiring=False)]
 
 
-def _create(holdings: RbacObjects, account: Account, refs: list[Ref], content: Object) -> Object:
+def _create(rbac: RbacObjects, refs: list[Ref], content: Object) -> Object:
     """The first of `refs` that is free or this registration's."""
     for ref in refs:
 
         def created(current: Object | None, ref: Ref = ref) -> Object:
-            return current or holdings.mark(merge(ref.blank(), content), account.namespace)
+            return current or rbac.mark(merge(ref.blank(), content))
 
-        secret = reconcile(holdings.target, Edit(ref, created)).after
-        if secret and holdings.holds(secret):
+        secret = edit(rbac.target, ref, created).after
+        if secret and rbac.holds(secret):
             return secret
-    raise Failure(f"{ref} on {holdings.target.client.endpoint} is in the way of a new token. Delete it.")
+    raise Failure(f"{ref} on {rbac.target.client.endpoint} is in the way of a new token. Delete it.")
 
 
 def _read_home(target: Session, home: Ref) -> str:
@@ -233,11 +232,11 @@ def _read_home(target: Session, home: Ref) -> str:
         return None if found.get("token") else f"the token in {home}"
 
     advice = "Check that cluster's kube-controller-manager, or set 'token_ttl'."
-    wait_briefly(target, PATIENCE, pending, f"{target.client.endpoint} put no token into {home}. {advice}")
+    _wait_briefly(target, _PATIENCE, pending, f"{target.client.endpoint} put no token into {home}. {advice}")
     return found["token"]
 
 
-def wait_briefly(target: Session, seconds: int, pending: Callable[[], str | None], problem: str) -> None:
+def _wait_briefly(target: Session, seconds: int, pending: Callable[[], str | None], problem: str) -> None:
     try:
         wait_until(target, Deadline(seconds), pending)
     except TimedOut:
@@ -249,7 +248,7 @@ def _as_bearer(target: Session, text: str) -> AbstractContextManager[Session]:
     return visiting(target, replace(target.client.endpoint, identity=Identity(token=text), impersonate=()))
 
 
-def accepts(target: Session, text: str) -> bool:
+def _accepts(target: Session, text: str) -> bool:
     with _as_bearer(target, text) as bearer:
         try:
             bearer.client.call("GET", "/api", "try the token")
@@ -260,16 +259,15 @@ def accepts(target: Session, text: str) -> bool:
     return True
 
 
-def prove(target: Session, text: str) -> None:
+def check_token(target: Session, text: str) -> None:
     problem = (
         f"{target.client.endpoint} does not accept the token, so it was not stored. Check the token, and that no "
         "proxy with a login of its own stands before the API server."
     )
-    if target.check_mode and not accepts(target, text):
+    if target.check_mode and not _accepts(target, text):
         raise Failure(problem)
-    wait_briefly(
-        target, _REFUSAL_PATIENCE, lambda: None if accepts(target, text) else "the token to be accepted", problem
-    )
+    awaited = "the token to be accepted"
+    _wait_briefly(target, _REFUSAL_PATIENCE, lambda: None if _accepts(target, text) else awaited, problem)
 
 
 def may(target: Session, text: str, verb: str, resource: str, namespace: str | None = None) -> bool:
@@ -281,11 +279,7 @@ def may(target: Session, text: str, verb: str, resource: str, namespace: str | N
 
 def await_rights(target: Session, text: str, granted: Granted) -> None:
     """The server learns of bindings in order, so the last one speaks for all."""
-    for namespace in granted.fresh[-1:]:
+    if granted.fresh:
         problem = f"The account's rights did not come into force on {target.client.endpoint}. Check its authorizer."
-        pending = partial(_lacking, target, text, namespace)
-        wait_briefly(target, PATIENCE, pending, problem)
-
-
-def _lacking(target: Session, text: str, namespace: str | None) -> str | None:
-    return None if may(target, text, "*", "*", namespace) else "the account's rights"
+        has_rights = partial(may, target, text, "*", "*", granted.fresh[-1])
+        _wait_briefly(target, _PATIENCE, lambda: None if has_rights() else "the account's rights", problem)

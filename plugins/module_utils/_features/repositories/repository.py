@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
@@ -24,11 +23,11 @@ from ..._model.repository import (
     LOGIN_SINCE,
     LOGINS,
     Identity,
-    Registry,
+    Repositories,
     credential_data,
     identity_of,
     login_in,
-    lost_holders,
+    lost_secrets,
     repositories_of,
 )
 from ..._model.repository_secret import (
@@ -47,57 +46,64 @@ _Key = tuple[str, Identity]
 def ensure_repositories(session: Session, items: list[RepositoryOptions]) -> list[Object]:
     by_key = _distinct(session, items)
     known: dict[Ref, Object] = {}
-    holders: dict[_Key, list[Ref]] = defaultdict(list)
+    refs: dict[_Key, list[Ref]] = defaultdict(list)
     for namespace in sorted({namespace for namespace, _identity in by_key}):
         for secret in repository_secrets(session, namespace):
             known[SECRET.ref_of(secret)] = secret
-            holders[namespace, identity_of(secret)].append(SECRET.ref_of(secret))
+            refs[namespace, identity_of(secret)].append(SECRET.ref_of(secret))
 
     taken = set(known)
     writes: list[Goal] = []
     removals: list[Goal] = []
+    # The Secrets that go or lose their login, and that nothing may be using.
+    leaving: dict[Ref, str] = {}
     for key, item in by_key.items():
+        leaving |= {ref: repository_label(item) for ref in refs[key] if _must_be_unused(item, known[ref])}
         if item.state == "absent":
-            removals += [absent(ref) for ref in holders[key]]
+            removals += [absent(ref) for ref in refs[key]]
             continue
-        holders[key] = holders[key] or [_free_ref(item, key[0], taken)]
-        writes += [RepositorySecret(ref, item) for ref in holders[key]]
-        _check_login_is_read(session, item, holders[key][0], known)
-        _warn(session, item, holders[key], known)
-    if leaving := _leaving(by_key, holders, known):
+        refs[key] = refs[key] or [_free_ref(item, key[0], taken)]
+        writes += [RepositorySecret(ref, item) for ref in refs[key]]
+        _check_login_is_read(session, item, refs[key][0], known)
+        _warn(session, item, refs[key], known)
+    if leaving:
         _check_unused(session, leaving, known, [*writes, *removals])
-    outcome = reconcile_all(session, writes, removals, known=known)
-    outcome.raise_errors()
+    change_set = reconcile_all(session, writes, removals, known=known)
+    change_set.raise_errors()
 
     results = []
     for key in by_key:
-        changes = [outcome.changes[ref] for ref in holders[key]]
+        changes = [change_set.changes[ref] for ref in refs[key]]
         changed = any(change.changed for change in changes)
         results.append({"changed": changed, "resource": changes[0].after if changes else None})
     return results
 
 
-def _leaving(
-    by_key: dict[_Key, RepositoryOptions], holders: dict[_Key, list[Ref]], known: dict[Ref, Object]
-) -> dict[Ref, str]:
-    """The Secrets that go or lose their login, and that nothing may be using."""
-    return {
-        ref: repository_label(item)
-        for key, item in by_key.items()
-        for ref in holders[key]
-        if ref in known and not item.allow_in_use
-        if item.state == "absent" or (item.remove_credentials and login_in(decoded(known[ref])))
-    }
+def _must_be_unused(item: RepositoryOptions, secret: Object) -> bool:
+    loses_login = item.remove_credentials and bool(login_in(decoded(secret)))
+    return (item.state == "absent" or loses_login) and not item.allow_in_use
 
 
 def _check_unused(session: Session, leaving: dict[Ref, str], known: dict[Ref, Object], goals: list[Goal]) -> None:
     planned = {**known, **{goal.ref: goal.wanted(known.get(goal.ref)) for goal in goals}}
     for namespace in sorted({ref.namespace or "" for ref in leaving}):
         before, after = (
-            Registry({ref: secret for ref, secret in secrets.items() if secret and ref.namespace == namespace})
+            Repositories({ref: secret for ref, secret in secrets.items() if secret and ref.namespace == namespace})
             for secrets in (known, planned)
         )
-        check_unused(session, namespace, before, after, leaving)
+        labels: set[str] = set()
+        names: set[str] = set()
+        for (url, project), users in _users(session, namespace).items():
+            if lost := lost_secrets(before, after, url, project) & leaving.keys():
+                labels.update(leaving[ref] for ref in lost)
+                names.update(users)
+        if names:
+            raise Failure(
+                f"These still use the login or the settings of {listing(sorted(labels))}, and would stop syncing: "
+                f"{listing(sorted(names), 20)}. Nothing was changed. Move or delete them first, or set "
+                "'allow_in_use: true'.",
+                application_names=sorted(names),
+            )
 
 
 def _distinct(session: Session, items: list[RepositoryOptions]) -> dict[_Key, RepositoryOptions]:
@@ -123,13 +129,12 @@ def _free_ref(item: RepositoryOptions, namespace: str, taken: set[Ref]) -> Ref:
 
 def _check_login_is_read(session: Session, item: RepositoryOptions, ref: Ref, known: dict[Ref, Object]) -> None:
     """One that Argo CD ignores would replace one that works. An unchanged login costs no request."""
-    namespace = ref.namespace or ""
     for option, since in LOGIN_SINCE.items():
         if not (item.credentials and getattr(item.credentials, option)):
             continue
         if login_in(decoded(known.get(ref))) == login_in(credential_data(item.credentials, item.template)):
             continue
-        running = controller_version(session, namespace)
+        running = controller_version(session, ref.namespace or "")
         if running and running < since:
             raise Failure(
                 f"{repository_label(item)}: Argo CD {running[0]}.{running[1]} would ignore 'credentials.{option}', "
@@ -150,25 +155,6 @@ def _warn(session: Session, item: RepositoryOptions, refs: list[Ref], known: dic
     alone = credentials.tls_client_cert and not any(getattr(credentials, login) for login in LOGINS)
     if alone and is_git and not item.enable_oci and not label.startswith("oci://"):
         session.warn(f"Argo CD sends a client certificate to Git only beside a login. Add one for {label}.")
-
-
-def check_unused(
-    session: Session, namespace: str, before: Registry, after: Registry, leaving: Mapping[Ref, str]
-) -> None:
-    """`leaving` has a label for each Secret that goes or loses its login without 'allow_in_use'."""
-    labels: set[str] = set()
-    names: set[str] = set()
-    for (url, project), users in _users(session, namespace).items():
-        if lost := lost_holders(before, after, url, project) & leaving.keys():
-            labels.update(leaving[ref] for ref in lost)
-            names.update(users)
-    if names:
-        raise Failure(
-            f"These still use the login or the settings of {listing(sorted(labels))}, and would stop syncing: "
-            f"{listing(sorted(names), 20)}. Nothing was changed. Move or delete them first, or set "
-            "'allow_in_use: true'.",
-            application_names=sorted(names),
-        )
 
 
 def _users(session: Session, namespace: str) -> dict[tuple[str, str], list[str]]:

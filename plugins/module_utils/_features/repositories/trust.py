@@ -16,7 +16,7 @@ from ..._instance.discovery import instance_namespace, require_instance
 from ..._kube.batch import reconcile_all
 from ..._kube.goals import Edit, Resource
 from ..._kube.kinds import CONFIG_MAP
-from ..._kube.objects import Params, Ref
+from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._model.kinds import PART_OF
 from ..._model.trust import DEFAULT_HOSTS, KnownHost, armour, edited, gpg_key_id, parse_entries, parse_keys
@@ -50,22 +50,41 @@ class TrustOptions(Stateful, Namespaced):
     )
 
 
-def planned_changes(params: Params) -> dict[str, Changes]:
+def ensure_trust(session: Session, options: TrustOptions) -> Object:
+    if changes := planned_changes(options):
+        namespace = instance_namespace(session, options)
+        refs = {CONFIG_MAP.ref(name, namespace): change for name, change in changes.items()}
+        goals = [Edit(ref, partial(_edited, session, ref, change)) for ref, change in refs.items()]
+        reconcile_all(session, goals).raise_errors()
+    return {}
+
+
+def _edited(session: Session, ref: Ref, changes: Changes, current: Object | None) -> Object | None:
+    data = changes(dig(current, "data", default={}))
+    if current is None:
+        if not data:
+            return None
+        # Created before the instance, the ConfigMap would never get Argo CD's default hosts.
+        require_instance(session, ref.namespace or "")
+    return Resource(ref, {"data": data} if data else {}, labels=PART_OF).wanted(current)
+
+
+def planned_changes(options: TrustOptions) -> dict[str, Changes]:
     """For each ConfigMap that the task concerns. Raises for bad input."""
-    removing = params["state"] == "absent"
+    removing = options.state == "absent"
     changes: dict[str, Changes] = {}
-    if params["ssh_known_hosts"] or not params["keep_default_hosts"]:
-        entries = parse_entries(params["ssh_known_hosts"] or (), bare_hosts=removing)
-        if params["ssh_known_hosts"] and not entries:
+    if options.ssh_known_hosts or not options.keep_default_hosts:
+        entries = parse_entries(options.ssh_known_hosts or (), bare_hosts=removing)
+        if options.ssh_known_hosts and not entries:
             raise InvalidInput("'ssh_known_hosts' holds no key. Check the variable or the scan that should fill it.")
         add, drop = ([], entries) if removing else (entries, [])
-        if not params["keep_default_hosts"]:
+        if not options.keep_default_hosts:
             drop += [KnownHost(host) for host in DEFAULT_HOSTS]
         changes["argocd-ssh-known-hosts-cm"] = partial(_host_changes, add, drop)
-    if params["tls_certs"]:
-        changes["argocd-tls-certs-cm"] = partial(_certificate_changes, _certificates(params["tls_certs"], removing))
-    if params["gpg_keys"]:
-        changes["argocd-gpg-keys-cm"] = partial(_key_changes, _keys(params["gpg_keys"], removing))
+    if options.tls_certs:
+        changes["argocd-tls-certs-cm"] = partial(_certificate_changes, _certificates(options.tls_certs, removing))
+    if options.gpg_keys:
+        changes["argocd-gpg-keys-cm"] = partial(_key_changes, _keys(options.gpg_keys, removing))
     return changes
 
 
@@ -114,23 +133,3 @@ def _holds_key(stored: str, key_id: str, packets: bytes) -> bool:
     with suppress(InvalidInput):
         return parse_keys(stored, key_id) == {key_id: packets}
     return False
-
-
-def ensure_trust(session: Session, params: Params) -> Object:
-    changes = planned_changes(params)
-    if changes:
-        namespace = instance_namespace(session, params)
-        refs = {CONFIG_MAP.ref(name, namespace): change for name, change in changes.items()}
-        goals = [Edit(ref, partial(_edited, session, ref, change)) for ref, change in refs.items()]
-        reconcile_all(session, goals).raise_errors()
-    return {}
-
-
-def _edited(session: Session, ref: Ref, changes: Changes, current: Object | None) -> Object | None:
-    data = changes(dig(current, "data", default={}))
-    if current is None and not data:
-        return None
-    # Created before the instance, the ConfigMap would never get Argo CD's default hosts.
-    if current is None:
-        require_instance(session, ref.namespace or "")
-    return Resource(ref, {"data": data} if data else {}, labels=PART_OF).wanted(current)
