@@ -19,8 +19,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from AccountOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -30,19 +30,20 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   name:
-    description: V(admin), or the name of a local account. Required, here or in each item of O(each).
+    description: V(admin), or the name of a local account. Required, here or in each item
+      of O(each).
     type: str
   account_password:
     description: The password, of at most 72 bytes.
     type: str
   capabilities:
-    description: V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new account starts
-      with V(login).
+    description: V(login) allows the UI and the CLI, and V(apiKey) allows tokens. A new
+      account starts with V(login).
     type: list
     elements: str
     choices:
@@ -52,8 +53,8 @@ options:
     description: Whether the account can be used.
     type: bool
   instance:
-    description: The name of the ArgoCD resource. Needed only to choose the password of C(admin) before
-      that resource exists.
+    description: The name of the ArgoCD resource. Needed only to choose the password of
+      C(admin) before that resource exists.
     type: str
   wait:
     description: Under an operator, wait until C(argocd-cm) shows the change.

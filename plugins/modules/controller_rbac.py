@@ -19,8 +19,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ControllerRbacOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -30,8 +30,8 @@ options:
       - absent
     default: present
   target:
-    description: How to reach the cluster of O(service_account), if that is not the task's own. It
-      inherits no host, identity or TLS setting from the task or the environment.
+    description: How to reach the cluster of O(service_account), if that is not the task's
+      own. It inherits no host, identity or TLS setting from the task or the environment.
     type: dict
     suboptions:
       kubeconfig:
@@ -92,8 +92,8 @@ options:
         description: As O(request_timeout), for that cluster.
         type: int
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   name:
@@ -101,7 +101,8 @@ options:
     type: str
     default: default
   rules:
-    description: Kubernetes RBAC rules, as in a Role. An empty list removes those of this grant.
+    description: Kubernetes RBAC rules, as in a Role. An empty list removes those of this
+      grant.
     type: list
     elements: dict
     suboptions:
@@ -134,8 +135,8 @@ options:
     elements: str
   managed_namespaces:
     description:
-      - Namespaces to label C(argocd.argoproj.io/managed-by), so that the operator grants the instance
-        its rights there.
+      - Namespaces to label C(argocd.argoproj.io/managed-by), so that the operator grants
+        the instance its rights there.
       - It needs an operator. A namespace keeps the label as long as any grant names it.
     type: list
     elements: str
@@ -144,8 +145,8 @@ options:
     type: bool
     default: false
   service_account:
-    description: Grant to this ServiceAccount instead of the controller's, such as the one through
-      which Argo CD reaches a registered cluster. That cluster needs no instance.
+    description: Grant to this ServiceAccount instead of the controller's, such as the
+      one through which Argo CD reaches a registered cluster. That cluster needs no instance.
     type: dict
     suboptions:
       name:

@@ -19,8 +19,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ExtraConfigOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -30,31 +30,33 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   settings:
     description:
-      - The keys and their values. Required, here or in each item of O(each). V(null) removes a key.
-      - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text
-        stays as it is.
-      - A key that belongs elsewhere, such as the command parameter C(application.namespaces), is
-        an error.
+      - The keys and their values. Required, here or in each item of O(each). V(null)
+        removes a key.
+      - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true).
+        Other text stays as it is.
+      - A key that belongs elsewhere, such as the command parameter C(application.namespaces),
+        is an error.
     type: dict
   instance:
     description: The name of the ArgoCD resource. If omitted, the namespace's only one.
     type: str
   sso_secrets:
-    description: Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config) refer to
-      as C($argocd-sso:KEY). V(null) removes one.
+    description: Keys for the Secret C(argocd-sso), which C(oidc.config) and C(dex.config)
+      refer to as C($argocd-sso:KEY). V(null) removes one.
     type: dict
   restart:
     description:
-      - Whether to restart the workloads that read a named setting only when they start, such as C(timeout.reconciliation).
-      - If omitted, they restart when this task changes such a setting. V(true) also restarts those
-        that were not yet restarted for its present value, as after a run that was cut short. V(false)
-        restarts nothing.
+      - Whether to restart the workloads that read a named setting only when they start,
+        such as C(timeout.reconciliation).
+      - If omitted, they restart when this task changes such a setting. V(true) also restarts
+        those that were not yet restarted for its present value, as after a run that was
+        cut short. V(false) restarts nothing.
     type: bool
   wait:
     description: Wait until argocd-cm shows the settings, and until a restart has finished.

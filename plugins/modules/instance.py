@@ -20,8 +20,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from InstanceOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -31,8 +31,8 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   name:
@@ -40,28 +40,31 @@ options:
     type: str
   spec:
     description:
-      - Fields of the ArgoCD resource, under the operator's own names. V(null) removes one.
-      - Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions), also take
-        a map or a list.
+      - Fields of the ArgoCD resource, under the operator's own names. V(null) removes
+        one.
+      - Fields that hold YAML as text, such as C(oidcConfig) and C(resourceExclusions),
+        also take a map or a list.
       - An C(image) with a tag or digest is split into C(image) and C(version).
       - Stating one of C(sso) and C(oidcConfig) removes the other.
     type: dict
   strategy:
-    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    description: How the stated fields combine with the stored ones. Lists are always
+      replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
-        stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that
+        others set stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated, without what other modules wrote to C(extraConfig)
-        and C(rbac).
+      replace: The spec becomes exactly what is stated, without what other modules wrote
+        to C(extraConfig) and C(rbac).
     default: merge
   sso_secrets:
-    description: Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config) refer
-      to as C($argocd-sso:KEY). V(null) removes one.
+    description: Keys for the Secret C(argocd-sso), which C(oidcConfig) and Dex's C(config)
+      refer to as C($argocd-sso:KEY). V(null) removes one.
     type: dict
   tls_secrets:
-    description: TLS Secrets to write in the instance's namespace, for a Route or an Ingress to name.
+    description: TLS Secrets to write in the instance's namespace, for a Route or an Ingress
+      to name.
     type: list
     elements: dict
     suboptions:
@@ -78,8 +81,8 @@ options:
         type: str
         required: true
   wait:
-    description: Wait until settings, workloads, Route and Ingress show the spec, and the instance
-      is available.
+    description: Wait until settings, workloads, Route and Ingress show the spec, and
+      the instance is available.
     type: bool
     default: true
 """

@@ -16,14 +16,15 @@ extends_documentation_fragment:
 # Written by `make generate`, from InstanceInfoOptions.
 options:
   namespace:
-    description: Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      whole cluster.
+    description: Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the whole cluster.
     type: str
   name:
     description: Only instances of this name. An upstream install is called C(argocd).
     type: str
   selector:
-    description: A label selector for the ArgoCD resource, or for the argocd-cm of an upstream install.
+    description: A label selector for the ArgoCD resource, or for the argocd-cm of an
+      upstream install.
     type: str
 """
 

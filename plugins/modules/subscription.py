@@ -20,8 +20,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from SubscriptionOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -31,31 +31,54 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
-  flavor:
-    description: If omitted, the installed one, else Red Hat's on OpenShift and the community's elsewhere.
-    type: str
-    choices:
-      - openshift-gitops
-      - community
+  env:
+    description: Variables for the operator. A value is text, a map with C(valueFrom),
+      or V(null) to remove the variable. Those not named stay.
+    type: dict
+  cluster_config_namespaces:
+    description:
+      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get
+        cluster-wide rights.
+      - Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.
+    type: list
+    elements: str
   operator_namespace:
     description: Where the operator runs. A new one of Red Hat's goes to C(openshift-gitops-operator),
       and the community's to C(openshift-operators) or C(operators).
     type: str
+  confirm:
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to
+      delete that instance.
+    type: str
+  wait:
+    description:
+      - Wait until the operator runs in the wanted version with the wanted variables,
+        and its CRDs are served.
+      - Without waiting, the task approves only a plan that is already there.
+    type: bool
+    default: true
+  flavor:
+    description: If omitted, the installed one, else Red Hat's on OpenShift and the community's
+      elsewhere.
+    type: str
+    choices:
+      - openshift-gitops
+      - community
   channel:
-    description: The update channel, such as C(gitops-1.20). A new Subscription starts with the catalog's
-      default.
+    description: The update channel, such as C(gitops-1.20). A new Subscription starts
+      with the catalog's default.
     type: str
   version:
-    description: Pins the operator to this version, by making approval manual. Raising it approves
-      each plan on the way and no later one. Lowering it fails.
+    description: Pins the operator to this version, by making approval manual. Raising
+      it approves each plan on the way and no later one. Lowering it fails.
     type: str
   approval:
-    description: Whether OLM upgrades by itself. With V(manual), the task approves only the first
-      installation.
+    description: Whether OLM upgrades by itself. With V(manual), the task approves only
+      the first installation.
     type: str
     choices:
       - automatic
@@ -63,47 +86,28 @@ options:
       - Automatic
       - Manual
   approve_shared:
-    description: Approve a plan even if it also installs or upgrades other operators of the same namespace.
+    description: Approve a plan even if it also installs or upgrades other operators of
+      the same namespace.
     type: bool
     default: false
   source:
-    description: The CatalogSource. A new Subscription starts with the one that offers the operator
-      on this platform.
+    description: The CatalogSource. A new Subscription starts with the one that offers
+      the operator on this platform.
     type: str
   source_namespace:
     description: The namespace of O(source). A new Subscription starts with C(openshift-marketplace)
       or C(olm).
     type: str
   catalog_image:
-    description: The index image of a mirror. The task creates or updates the CatalogSource O(source)
-      with it.
+    description: The index image of a mirror. The task creates or updates the CatalogSource
+      O(source) with it.
     type: str
-  env:
-    description: Variables for the operator. A value is text, a map with C(valueFrom), or V(null)
-      to remove the variable. Those not named stay.
-    type: dict
-  cluster_config_namespaces:
-    description: Namespaces whose instances get cluster-wide rights. They are added to those that
-      already do.
-    type: list
-    elements: str
   cluster_scoped:
     description:
       - Adds O(namespace), or else RV(default_namespace), to O(cluster_config_namespaces).
       - V(false) takes nothing away; M(gitops.argocd.subscription_env) does.
     type: bool
     default: false
-  confirm:
-    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that
-      instance.
-    type: str
-  wait:
-    description:
-      - Wait until the operator runs in the wanted version with the wanted variables, and its CRDs
-        are served.
-      - Without waiting, the task approves only a plan that is already there.
-    type: bool
-    default: true
 """
 
 EXAMPLES = r"""

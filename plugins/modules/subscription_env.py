@@ -25,17 +25,18 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   env:
-    description: A value is text, a map with C(valueFrom), or V(null) to remove the variable.
+    description: Variables for the operator. A value is text, a map with C(valueFrom),
+      or V(null) to remove the variable. Those not named stay.
     type: dict
   cluster_config_namespaces:
     description:
-      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide
-        rights.
+      - Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get
+        cluster-wide rights.
       - Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.
     type: list
     elements: str
@@ -43,12 +44,12 @@ options:
     description: Where to look for the Subscription. If omitted, the whole cluster.
     type: str
   confirm:
-    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that
-      instance.
+    description: Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to
+      delete that instance.
     type: str
   wait:
-    description: Wait until the operator runs with the variables, and has granted or revoked the cluster-wide
-      rights.
+    description: Wait until the operator runs with the variables, and has granted or revoked
+      the cluster-wide rights.
     type: bool
     default: true
 """
@@ -79,7 +80,7 @@ cluster_config_namespaces:
 
 from ..module_utils._features.install.subscription_env import (
     SubscriptionEnvOptions,
-    check_env_options,
+    check_subscription_env,
     ensure_subscription_env,
 )
 from ..module_utils._task.module import Each, Module
@@ -87,7 +88,7 @@ from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options=SubscriptionEnvOptions,
-    check=check_env_options,
+    check=check_subscription_env,
     logic=ensure_subscription_env,
     each=Each.IN_ORDER,
 )

@@ -20,27 +20,28 @@ extends_documentation_fragment:
 # Written by `make generate`, from UninstallOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   confirm:
-    description: The instance's namespace, as the confirmation. Required, here or in each item of
-      O(each).
+    description: The instance's namespace, as the confirmation. Required, here or in each
+      item of O(each).
     type: str
   cascade:
     description:
-      - V(false) leaves all that the Applications deployed running. V(true) deletes it, for every
-        Application.
-      - If omitted, it is as V(false), but the task refuses Applications that have the resources finalizer.
+      - V(false) leaves all that the Applications deployed running. V(true) deletes it,
+        for every Application.
+      - If omitted, it is as V(false), but the task refuses Applications that have the
+        resources finalizer.
     type: bool
   confirm_deletion:
-    description: With O(cascade=true), confirm the deletions that C(Delete=confirm) holds. Otherwise
-      it fails first.
+    description: With O(cascade=true), confirm the deletions that C(Delete=confirm) holds.
+      Otherwise it fails first.
     type: bool
     default: false
   keep_operator:
@@ -82,7 +83,7 @@ MODULE = Module(
     check=check_uninstall,
     logic=uninstall,
     each=Each.IN_ORDER,
-    name_of=lambda params: params["confirm"],
+    name_of=lambda options: options.confirm,
 )
 
 

@@ -20,16 +20,17 @@ extends_documentation_fragment:
 # Written by `make generate`, from UpstreamInstallOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   version:
-    description: The release to download, such as V(v3.5.1). Either this or O(src) is required.
+    description: The release to download, such as V(v3.5.1). Either this or O(src) is
+      required.
     type: str
   src:
     description: Files, folders or URLs that together hold a whole Argo CD.
@@ -37,7 +38,8 @@ options:
     elements: str
   variant:
     description:
-      - Which of the release's manifests to use. With O(src), it is checked against the manifests.
+      - Which of the release's manifests to use. With O(src), it is checked against the
+        manifests.
       - If omitted, an instance keeps its variant, and a new one is V(cluster).
     type: str
     choices:
@@ -48,37 +50,39 @@ options:
       core: As V(cluster), without the server, its web interface, Dex and notifications.
   hydrator:
     description:
-      - Whether to use the manifests with the source hydrator. With O(src), it is checked against
-        the manifests.
+      - Whether to use the manifests with the source hydrator. With O(src), it is checked
+        against the manifests.
       - If omitted, an instance keeps what it has, and a new one has none.
     type: bool
-  accept_changes:
-    description: Before a change of release, the instance is checked against Argo CD's upgrade notes,
-      and the task fails if something would break. These are the ids of the findings to go on with.
-    type: list
-    elements: str
   base_url:
     description: Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).
     type: str
     default: https://raw.githubusercontent.com/argoproj/argo-cd
   download_ca_cert:
-    description: The CA of the server that has the manifests, as a file or as PEM text. If omitted,
-      the system's CAs.
+    description: The CA of the server that has the manifests, as a file or as PEM text.
+      If omitted, the system's CAs.
     type: str
   crds:
-    description: Whether to install and upgrade the CRDs. Use V(false) where another instance or team
-      owns them.
+    description: Whether to install and upgrade the CRDs. Use V(false) where another instance
+      or team owns them.
     type: bool
     default: true
+  accept_changes:
+    description: Before a change of release, the instance is checked against Argo CD's
+      upgrade notes, and the task fails if something would break. These are the ids of
+      the findings to go on with.
+    type: list
+    elements: str
   images:
     description:
-      - Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest
-        match wins.
-      - The tag stays, unless the replacement has a tag or digest. A key that matches no image is
-        an error.
+      - Maps an image without its tag, or a prefix such as a registry, to its replacement.
+        The longest match wins.
+      - The tag stays, unless the replacement has a tag or digest. A key that matches
+        no image is an error.
     type: dict
   route:
-    description: A passthrough Route for the server, on OpenShift. If omitted, an existing one stays.
+    description: A passthrough Route for the server, on OpenShift. If omitted, an existing
+      one stays.
     type: dict
     suboptions:
       enabled:
@@ -109,8 +113,8 @@ options:
         description: The Ingress's labels.
         type: dict
       annotations:
-        description: The Ingress's annotations, such as those that turn on TLS passthrough in your
-          controller.
+        description: The Ingress's annotations, such as those that turn on TLS passthrough
+          in your controller.
         type: dict
       class_name:
         description: The IngressClass. If omitted, the cluster's default.
@@ -126,12 +130,14 @@ options:
           - http
         default: https
   prune:
-    description: Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run
-      applied and these manifests lack. CRDs, ConfigMaps and Secrets always stay.
+    description: Whether to remove workloads, Services, NetworkPolicies and RBAC that
+      an earlier run applied and these manifests lack. CRDs, ConfigMaps and Secrets always
+      stay.
     type: bool
     default: true
   wait:
-    description: Whether to wait until every workload has rolled out and the Route is admitted.
+    description: Whether to wait until every workload has rolled out and the Route is
+      admitted.
     type: bool
     default: true
 """
@@ -172,16 +178,20 @@ upgrade_findings:
   elements: dict
 """
 
-from ..module_utils._features.install.upstream_install import UpstreamInstallOptions, check_install, install
+from ..module_utils._features.install.upstream_install import (
+    UpstreamInstallOptions,
+    check_upstream_install,
+    ensure_upstream_install,
+)
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
     options=UpstreamInstallOptions,
-    check=check_install,
-    logic=install,
+    check=check_upstream_install,
+    logic=ensure_upstream_install,
     each=Each.IN_ORDER,
-    name_of=lambda params: params["namespace"],
+    name_of=lambda options: options.namespace,
 )
 
 

@@ -18,31 +18,32 @@ extends_documentation_fragment:
 # Written by `make generate`, from UserRbacOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   policy:
     description:
       - The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).
-      - A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no
-        effect. Any other line without effect draws a warning.
+      - A line that would stop Argo CD from loading it is an error, and so is a C(deny)
+        that has no effect. Any other line without effect draws a warning.
     type: str
   admin_groups:
-    description: The groups and users that get C(role:admin), beside those in O(policy). Names are
-      quoted as needed.
+    description: The groups and users that get C(role:admin), beside those in O(policy).
+      Names are quoted as needed.
     type: list
     elements: str
   default_policy:
-    description: The role of everyone who has logged in, such as V(role:readonly). An empty text means
-      none.
+    description: The role of everyone who has logged in, such as V(role:readonly). An
+      empty text means none.
     type: str
   scopes:
-    description: The claims of a login token in which to look for groups, such as C([groups, email]).
+    description: The claims of a login token in which to look for groups, such as C([groups,
+      email]).
     type: list
     elements: str
   match_mode:

@@ -7,7 +7,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._instance.olm.enviro
     EnvEdit,
     cluster_config_namespaces,
 )
-from ansible_collections.gitops.argocd.plugins.module_utils._instance.olm.install_plans import Aim, Standing
+from ansible_collections.gitops.argocd.plugins.module_utils._instance.olm.install_plans import Aim, OlmState
 from ansible_collections.gitops.argocd.plugins.module_utils._instance.operator.flavors import order
 from ansible_collections.gitops.argocd.plugins.module_utils._model.argocd_resource import clean_spec, normal_spec
 from ansible_collections.gitops.argocd.plugins.module_utils._model.settings import clean_settings, doubts
@@ -130,7 +130,7 @@ def test_no_plan_past_the_pin_is_approved(installed, pin):
     def approves(proposed):
         csv = installed and {"metadata": {"name": f"argocd-operator.v{installed}"}}
         plan = {"spec": {"clusterServiceVersionNames": [f"argocd-operator.v{proposed}"]}}
-        return Aim(pin).approves(Standing(subscription("argocd-operator"), csv, plan))
+        return Aim(pin).approves(OlmState(subscription("argocd-operator"), csv, plan))
 
     assert approves("1.10.0") == (installed is None and pin is None)
     assert approves("1.2.0") == (installed is None or (pin is not None and installed == "1.1.0"))

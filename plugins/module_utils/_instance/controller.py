@@ -13,18 +13,18 @@ from .._kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING
 from .._kube.objects import PREFIX, Kind, Ref
 from .._kube.session import Session
 from .._kube.workloads import WORKLOADS
-from .discovery import find_argocd
+from .installation import Installation
 
-_DEFAULT_NAME = "argocd-application-controller"
 _SELECTOR = "app.kubernetes.io/component=application-controller"
 
 GRANT = f"{PREFIX}grant"
 _CLUSTER_ADMIN = "cluster-admin"
 
 
-def controller_account(session: Session, namespace: str) -> Ref:
+def controller_account(session: Session, installation: Installation) -> Ref:
     """The ServiceAccount that the controller runs as. Where its workload cannot be read, the one that it would get."""
-    return SERVICE_ACCOUNT.ref(_name_in_workload(session, namespace) or _usual_name(session, namespace), namespace)
+    namespace = installation.namespace
+    return SERVICE_ACCOUNT.ref(_name_in_workload(session, namespace) or installation.controller_name, namespace)
 
 
 def _name_in_workload(session: Session, namespace: str) -> str | None:
@@ -35,11 +35,6 @@ def _name_in_workload(session: Session, namespace: str) -> str | None:
             if name := dig(workload, "spec", "template", "spec", "serviceAccountName"):
                 return str(name)
     return None
-
-
-def _usual_name(session: Session, namespace: str) -> str:
-    argocd = find_argocd(session, namespace)
-    return f"{argocd['metadata']['name']}-{_DEFAULT_NAME}" if argocd else _DEFAULT_NAME
 
 
 @dataclass(frozen=True)

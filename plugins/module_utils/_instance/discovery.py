@@ -34,7 +34,7 @@ def find_namespace(session: Session, stated: str | None) -> str | None:
         return stated
     if from_env := session.env.get("ARGOCD_NAMESPACE"):
         return check_namespace(from_env, "ARGOCD_NAMESPACE")
-    found = _all_instances(session)
+    found = known_instances(session)
     if len(found) > 1:
         raise Failure(
             f"{session.client.endpoint} has Argo CD in several namespaces: {listing(found)}. Set 'namespace'."
@@ -107,7 +107,7 @@ def _surroundings(session: Session, namespace: str) -> tuple[str, bool]:
         if client.get(NAMESPACE.ref(namespace)) is None:
             facts.append(f"The namespace '{namespace}' does not exist.")
     with suppress(Forbidden):
-        others = [name for name in _all_instances(session) if name != namespace]
+        others = [name for name in known_instances(session) if name != namespace]
     if others:
         facts.append(f"On {client.endpoint}, Argo CD is in {listing(others)}.")
         facts.append("'namespace' is Argo CD's own, and an Application deploys to its 'dest_namespace'.")
@@ -118,7 +118,8 @@ def _surroundings(session: Session, namespace: str) -> tuple[str, bool]:
     return " ".join(facts), bool(others)
 
 
-def _all_instances(session: Session) -> list[str]:
+def known_instances(session: Session) -> list[str]:
+    """Their namespaces, as they were when the task first asked."""
     return session.once(instance_namespaces, lambda: instance_namespaces(session))
 
 

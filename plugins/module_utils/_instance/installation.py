@@ -2,6 +2,8 @@
 
 Another way to install is one more subclass, and its case in `find_installation`.
 """
+# An empty method is a step that most installations do not have.
+# ruff: noqa: B027
 
 from __future__ import annotations
 
@@ -14,16 +16,17 @@ from typing import ClassVar, TypeAlias
 from .._base.errors import Failure, listing
 from .._base.fields import Object, dig, maps_at, texts_at
 from .._kube.goals import Edit, Resource
-from .._kube.kinds import CONFIG_MAP, SECRET, STATEFUL_SET
+from .._kube.kinds import CONFIG_MAP, ROLE_BINDING, SECRET, STATEFUL_SET
 from .._kube.objects import Kind, Ref, containers_of, encoded
 from .._kube.reconcile import edit, reconcile
 from .._kube.session import Change, Session
-from .._kube.waiting import Deadline
+from .._kube.waiting import Deadline, reconcile_error
 from .._kube.workloads import list_workloads
 from .._model.kinds import (
     APPLICATION,
     APPLICATION_SET,
     ARGOCD,
+    ARGOCD_EXPORT,
     ARGOCD_SECRET,
     NOTIFICATIONS,
     PART_OF,
@@ -37,11 +40,16 @@ from .._model.operator_settings import (
     expected_rbac,
     expected_settings,
     lagging_keys,
+    lagging_rbac,
     uses_openshift_login,
 )
 from .._model.releases import CONTROLLER, SET_CONTROLLER, Release, release_of, runs
 from .._model.settings import TRACKING_METHOD, runs_dex
 from .discovery import find_argocd, note_instance, report_missing
+from .olm.catalog import check_operator_can_delete
+from .olm.environment import is_cluster_scoped
+from .operator.exports import remove_export
+from .operator.flavors import flavor_of, visible_subscription
 from .operator.waiting import as_found, wait_for_operator
 
 Data: TypeAlias = "Mapping[str, str]"
@@ -74,6 +82,12 @@ def find_installation(session: Session, namespace: str, name: str | None = None)
     return installation_of(namespace, find_argocd(session, namespace, name))
 
 
+def list_installations(session: Session, namespace: str) -> list[Installation]:
+    """As `find_installation`, but one for each ArgoCD resource where there are several."""
+    found = session.client.list(ARGOCD, namespace)
+    return [installation_of(namespace, argocd) for argocd in found] or [installation_of(namespace, None)]
+
+
 def installation_of(namespace: str, argocd: Object | None) -> Installation:
     """From the namespace's ArgoCD resource, as already read or as it will be, with no request."""
     return OperatorInstallation(namespace, argocd) if argocd else ManifestInstallation(namespace)
@@ -93,6 +107,9 @@ class Reader:
 class Installation(ABC):
     """One instance as it was found. What takes no session sends no request. The defaults are plain Argo CD's."""
 
+    # As the role `install` calls it.
+    method: ClassVar[str]
+    needs_operator: ClassVar[bool] = False
     # Whether something writes the ConfigMaps and workloads from another source, and so undoes a direct edit.
     reverts_edits: ClassVar[bool] = False
     # Whether it gives the controller rights in labelled namespaces, and lists those in the local cluster's Secret.
@@ -106,8 +123,8 @@ class Installation(ABC):
     # Where a setting lasts.
 
     @abstractmethod
-    def require(self, session: Session) -> None:
-        """Fails if nothing is installed. Check mode only warns."""
+    def require(self, session: Session) -> bool:
+        """Fails if nothing is installed. Check mode only warns, and gets False."""
 
     @abstractmethod
     def stored_settings(self, session: Session) -> dict[str, str]:
@@ -131,7 +148,7 @@ class Installation(ABC):
     ) -> tuple[Data, Data]:
         """`wanted` gets the keys of argocd-rbac-cm, and gives those to set. Returns all keys, before and after."""
 
-    def check_settings(self, session: Session, settings: Settings) -> None:  # noqa: B027
+    def check_settings(self, session: Session, settings: Settings) -> None:
         """Fails or warns for those that would not take effect here."""
 
     def unread_keys(self) -> dict[str, str]:
@@ -153,7 +170,7 @@ class Installation(ABC):
         """Sets the installation's own switch for admin. False if it has none, so that the setting decides."""
         return False
 
-    def prepare_password(self, session: Session, admin_password: str | None, deadline: Deadline) -> None:  # noqa: B027
+    def prepare_password(self, session: Session, admin_password: str | None, deadline: Deadline) -> None:
         """Makes a hash last that is about to go into argocd-secret. For admin's, it takes the text."""
 
     @abstractmethod
@@ -205,9 +222,25 @@ class Installation(ABC):
     def release(self, session: Session) -> Release | None:
         """By the application controller's image."""
 
+    def describe(self, session: Session) -> Object:
+        """What `instance_info` reports beyond the workloads and argocd-cm, or in place of that."""
+        return {}
+
+    def wait_for_managed(self, session: Session, deadline: Deadline, account: Ref, namespaces: list[str]) -> None:
+        """With `manages_namespaces`, until it has bound the controller's account in each."""
+
+    @abstractmethod
+    def check_removable(self, session: Session) -> None:
+        """Before an uninstall's first write."""
+
+    def remove_extras(self, session: Session, deadline: Deadline) -> None:
+        """What an uninstall would miss by labels. The Applications are gone, and Argo CD still runs."""
+
 
 class ManifestInstallation(Installation):
     """Applied manifests. Nothing rewrites them, so a setting lasts in its ConfigMap."""
+
+    method = "upstream"
 
     def __init__(self, namespace: str) -> None:
         super().__init__(namespace)
@@ -221,9 +254,11 @@ class ManifestInstallation(Installation):
             note_instance(session, self.namespace)
         return self._read[self._ref]
 
-    def require(self, session: Session) -> None:
+    def require(self, session: Session) -> bool:
         if self._config_map(session) is None:
             report_missing(session, self.namespace)
+            return False
+        return True
 
     def stored_settings(self, session: Session) -> dict[str, str]:
         return self.settings_in(self._config_map(session))
@@ -286,6 +321,23 @@ class ManifestInstallation(Installation):
     def release(self, session: Session) -> Release | None:
         return release_of(next(iter(self._workloads(session, "application-controller").values()), None))
 
+    def check_removable(self, session: Session) -> None:
+        """A namespace that only holds Applications for an instance elsewhere must not be emptied in its place."""
+        namespace = self.namespace
+        if self._config_map(session):
+            return
+
+        def controller(application: Object) -> Object:
+            return {"home": dig(application, "status", "controllerNamespace", default=namespace)}
+
+        homes = {item["home"] for item in session.client.list(APPLICATION, namespace, trim=controller)}
+        if others := sorted(homes - {namespace}):
+            raise Failure(
+                f"The namespace '{namespace}' has no Argo CD instance. Its Applications belong to the instance "
+                f"in '{others[0]}', so nothing was removed. Check 'namespace', or delete them with "
+                "gitops.argocd.application."
+            )
+
     def _workloads(self, session: Session, component: str) -> dict[Ref, Object]:
         return list_workloads(session, self.namespace, f"app.kubernetes.io/name=argocd-{component}")
 
@@ -293,6 +345,8 @@ class ManifestInstallation(Installation):
 class OperatorInstallation(Installation):
     """An operator writes everything from the ArgoCD resource, so a setting lasts only there."""
 
+    method = "operator"
+    needs_operator = True
     reverts_edits = True
     manages_namespaces = True
     name: str
@@ -303,8 +357,8 @@ class OperatorInstallation(Installation):
         self._ref = ARGOCD.ref(self.name, namespace)
         self._spec: Object = argocd.get("spec") or {}
 
-    def require(self, session: Session) -> None:
-        """The resource is enough."""
+    def require(self, session: Session) -> bool:
+        return True
 
     def stored_settings(self, session: Session) -> dict[str, str]:
         return self.settings_in(self.resource)
@@ -330,7 +384,7 @@ class OperatorInstallation(Installation):
         self, session: Session, wanted: Callable[[Data], Data], deadline: Deadline | None
     ) -> tuple[Data, Data]:
         # The operator leaves a key alone while its field is unset.
-        direct = _data(session, RBAC_MAP, self.namespace)
+        direct = read_data(session, RBAC_MAP, self.namespace)
 
         def keys_of(argocd: Object | None) -> Data:
             return direct | expected_rbac(dig(argocd, "spec"))
@@ -340,11 +394,8 @@ class OperatorInstallation(Installation):
             spec = argocd.get("spec") or {}
             return {**argocd, "spec": {**spec, "rbac": {**(spec.get("rbac") or {}), **fields}}}
 
-        def lagging(spec: Object, data: Data) -> list[str]:
-            return [key for key, text in expected_rbac(spec).items() if data.get(key, "") != text]
-
         change = self._edit(session, with_fields)
-        self._wait(session, deadline, change, RBAC_MAP, lagging)
+        self._wait(session, deadline, change, RBAC_MAP, lagging_rbac)
         return keys_of(change.before), keys_of(change.after)
 
     def switch_admin(self, session: Session, enabled: bool, deadline: Deadline | None) -> bool:
@@ -380,7 +431,7 @@ class OperatorInstallation(Installation):
         lagging: Callable[[Object, Data], list[str]],
     ) -> None:
         def pending(argocd: Object) -> str | None:
-            keys = lagging(dig(argocd, "spec", default={}), _data(session, config_map, self.namespace))
+            keys = lagging(dig(argocd, "spec", default={}), read_data(session, config_map, self.namespace))
             return f"the operator to bring {listing(keys)} from {self._ref} to {config_map}" if keys else None
 
         if deadline:
@@ -468,6 +519,41 @@ class OperatorInstallation(Installation):
     def release(self, session: Session) -> Release | None:
         return release_of(session.client.get(STATEFUL_SET.ref(self.controller_name, self.namespace)))
 
+    def describe(self, session: Session) -> Object:
+        phase = dig(self.resource, "status", "phase", default="Pending")
+        facts = {"phase": phase, "error": reconcile_error(self.resource), "resource": self.resource}
+        if subscription := session.once(visible_subscription, lambda: visible_subscription(session)):
+            flavor = flavor_of(subscription)
+            facts["cluster_scoped"] = is_cluster_scoped(subscription, self.namespace)
+            facts["operator"] = {
+                "flavor": flavor.name,
+                "namespace": subscription["metadata"]["namespace"],
+                "channel": subscription["spec"].get("channel"),
+                "version": flavor.version_in(dig(subscription, "status", "installedCSV")),
+            }
+        return facts
+
+    def wait_for_managed(self, session: Session, deadline: Deadline, account: Ref, namespaces: list[str]) -> None:
+        ref, left = self._ref, list(namespaces)
+
+        def is_bound(namespace: str) -> bool:
+            bindings = session.client.list(ROLE_BINDING, namespace, selector=PART_OF_SELECTOR)
+            subjects = [subject for binding in bindings for subject in maps_at(binding, "subjects")]
+            return any((item["name"], item.get("namespace")) == (account.name, account.namespace) for item in subjects)
+
+        def pending(current: Object) -> str | None:
+            left[:] = [namespace for namespace in left if not is_bound(namespace)]
+            return f"the operator to give the controller of {ref} its role in {listing(left)}" if left else None
+
+        wait_for_operator(session, deadline, as_found(self.resource), pending)
+
+    def check_removable(self, session: Session) -> None:
+        check_operator_can_delete(session, self.resource)
+
+    def remove_extras(self, session: Session, deadline: Deadline) -> None:
+        for export in session.client.list(ARGOCD_EXPORT, self.namespace):
+            remove_export(session, export, deadline)
+
 
 def operator_secret(instance: str, namespace: str) -> Ref:
     """Where the operator keeps admin's password as text."""
@@ -489,7 +575,7 @@ def instance_workloads(session: Session, namespace: str) -> dict[Ref, Object]:
 
 def read_settings(session: Session, namespace: str) -> dict[str, str]:
     """The settings in effect. Empty if there is no instance."""
-    return _data(session, SETTINGS_MAP, namespace)
+    return read_data(session, SETTINGS_MAP, namespace)
 
 
 def lagging_settings(session: Session, change: Change, argocd: Object) -> list[str]:
@@ -502,9 +588,5 @@ def split_patterns(text: str) -> list[str]:
     return [pattern.strip() for pattern in text.split(",") if pattern.strip()]
 
 
-def _data(session: Session, config_map: str, namespace: str) -> dict[str, str]:
+def read_data(session: Session, config_map: str, namespace: str) -> dict[str, str]:
     return dict(dig(session.client.get(CONFIG_MAP.ref(config_map, namespace)), "data", default={}))
-
-
-def unread_keys(argocd: Object | None) -> dict[str, str]:  # SHIM
-    return installation_of("", argocd).unread_keys()  # SHIM

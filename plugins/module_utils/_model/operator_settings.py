@@ -88,6 +88,10 @@ def expected_rbac(spec: Object | None) -> dict[str, str]:
     return stated(**{key: dig(spec, "rbac", field) for key, field in RBAC_FIELDS.items()})
 
 
+def lagging_rbac(spec: Object, data: Mapping[str, str]) -> list[str]:
+    return [key for key, text in expected_rbac(spec).items() if data.get(key, "") != text]
+
+
 def lagging_keys(before: Object, spec: Object, data: Mapping[str, str]) -> list[str]:
     """The keys of argocd-cm that do not show yet that the spec went from `before` to `spec`."""
     expected = expected_settings(spec)

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..._base.errors import ApiError, Failure, Forbidden, InvalidInput, NotFound, listing, nearest
-from ..._base.fields import Object, dig, maps_at
+from ..._base.fields import Object, dig
 from ..._instance.controller import Grant, controller_account
-from ..._instance.discovery import find_argocd, instance_namespace, require_instance
-from ..._instance.operator.waiting import as_found, wait_for_operator
+from ..._instance.discovery import instance_namespace
+from ..._instance.installation import Installation, find_installation
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.connection import check_target
 from ..._kube.goals import Edit, Goal, Resource, absent
-from ..._kube.kinds import CONFIG_MAP, NAMESPACE, ROLE_BINDING, SERVICE_ACCOUNT
+from ..._kube.kinds import NAMESPACE, SERVICE_ACCOUNT
 from ..._kube.kubeconfig import source_name
 from ..._kube.names import check_label_value, check_name, check_namespace, is_name
-from ..._kube.objects import PREFIX, Params, Ref, annotations_of, labels_of
+from ..._kube.objects import PREFIX, Ref, annotations_of, labels_of
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
-from ..._model.kinds import ARGOCD, MANAGED_BY_LABEL, PART_OF_SELECTOR, SETTINGS_MAP
+from ..._model.kinds import MANAGED_BY_LABEL
 from ..._task.options import Connection, Namespaced, Options, Stateful, Targeted, Waiting, option
 
 _VERBS = (
@@ -54,7 +54,7 @@ class ControllerRbacOptions(Waiting, Targeted, Stateful, Namespaced):
         "or TLS setting from the task or the environment."
     )
     name: str = option("The grant's name.", default="default")
-    rules: list[Annotated[Object, RuleOptions]] | None = option(
+    rules: list[RuleOptions] | None = option(
         "Kubernetes RBAC rules, as in a Role. An empty list removes those of this grant."
     )
     cluster_admin: bool | None = option("Bind the role C(cluster-admin).")
@@ -67,7 +67,7 @@ class ControllerRbacOptions(Waiting, Targeted, Stateful, Namespaced):
     create_namespaces: bool = option(
         "Create the named namespaces that do not exist. They are never deleted.", default=False
     )
-    service_account: Annotated[Object, ServiceAccountOptions] | None = option(
+    service_account: ServiceAccountOptions | None = option(
         "Grant to this ServiceAccount instead of the controller's, such as the one through which Argo CD reaches a "
         "registered cluster. That cluster needs no instance."
     )
@@ -76,102 +76,91 @@ class ControllerRbacOptions(Waiting, Targeted, Stateful, Namespaced):
     )
 
 
-def grant_name(params: Params) -> str:
-    account, target = params["service_account"], params["target"]
-    name = f"{params['name']} for {account['namespace']}/{account['name']}" if account else str(params["name"])
+def grant_name(options: ControllerRbacOptions) -> str:
+    account, target = options.service_account, options.target
+    name = f"{options.name} for {account.namespace}/{account.name}" if account else options.name
     return f"{name} on {_cluster_name(target)}" if target else name
 
 
-def _cluster_name(target: Params) -> str:
+def _cluster_name(target: Object) -> str:
     """Before anything is read. The files of two clusters often have the same context."""
     place = target["host"] or (target["kubeconfig"] and source_name(target["kubeconfig"]))
     return ", ".join(filter(None, (target["context"], place))) or "this pod's cluster"
 
 
-def check_controller_rbac(params: Params) -> None:
-    check_label_value(check_name(params["name"]), "name")
-    for option in ("namespaces", "managed_namespaces"):
-        for name in params[option] or ():
+def check_controller_rbac(options: ControllerRbacOptions) -> None:
+    check_label_value(check_name(options.name), "name")
+    for what, names in (("namespaces", options.namespaces), ("managed_namespaces", options.managed_namespaces)):
+        for name in names or ():
             if name == "*":
-                raise InvalidInput(f"'*' in '{option}' is no wildcard. For rules that hold everywhere, omit it.")
-            check_namespace(name, option)
-    if account := params["service_account"]:
-        check_name(account["name"], "service_account.name")
-        check_namespace(account["namespace"], "service_account.namespace")
-        if params["managed_namespaces"] is not None:
+                raise InvalidInput(f"'*' in '{what}' is no wildcard. For rules that hold everywhere, omit it.")
+            check_namespace(name, what)
+    if account := options.service_account:
+        check_name(account.name, "service_account.name")
+        check_namespace(account.namespace, "service_account.namespace")
+        if options.managed_namespaces is not None:
             raise InvalidInput("'managed_namespaces' is for the instance's own controller. Drop 'service_account'.")
-    if params["target"] is not None:
-        check_target(params["target"])
+    if options.target is not None:
+        check_target(options.target)
         if not account:
             raise InvalidInput("'target' needs 'service_account': the one through which Argo CD reaches that cluster.")
-    if params["state"] == "absent":
+    if options.state == "absent":
         return
-    has_rights = params["rules"] is not None or params["cluster_admin"] is not None
-    if not has_rights and params["managed_namespaces"] is None:
+    has_rights = options.rules is not None or options.cluster_admin is not None
+    if not has_rights and options.managed_namespaces is None:
         raise InvalidInput("There is nothing to grant. Set 'rules', 'managed_namespaces' or 'cluster_admin'.")
-    if params["namespaces"] == []:
+    if options.namespaces == []:
         raise InvalidInput("'namespaces' is empty. Omit it to grant everywhere, or set 'state: absent' for nowhere.")
-    if params["namespaces"] and not has_rights:
+    if options.namespaces and not has_rights:
         raise InvalidInput("'namespaces' says where 'rules' or 'cluster_admin' hold. Add one of them, or drop it.")
-    _rules(params)
+    _rules(options)
 
 
-def _rules(params: Params) -> list[Object]:
-    return clean_rules(params["rules"] or (), is_namespaced=params["namespaces"] is not None)
-
-
-def ensure_controller_rbac(session: Session, params: Params) -> Object:
-    if params["target"] is not None:
-        session = session.target(params["target"])
-    subject = params["service_account"]
-    namespace = subject["namespace"] if subject else instance_namespace(session, params)
-    grant = Grant(params["name"], f"{namespace}:{subject['name']}" if subject else namespace, params["namespaces"])
-    if params["state"] == "absent":
-        _revoke(session, params, grant)
+def ensure_controller_rbac(session: Session, options: ControllerRbacOptions) -> Object:
+    if options.target is not None:
+        session = session.target(options.target)
+    subject = options.service_account
+    namespace = subject.namespace if subject else instance_namespace(session, options)
+    grant = Grant(options.name, f"{namespace}:{subject.name}" if subject else namespace, options.namespaces)
+    if options.state == "absent":
+        _revoke(session, options, grant)
         return {}
-    session.client.remember_reads()
-    argocd = None if subject else find_argocd(session, namespace)
-    account = _account(session, params, namespace, argocd)
-    managed = params["managed_namespaces"]
+    installation, managed = None, options.managed_namespaces
+    if subject:
+        account = SERVICE_ACCOUNT.ref(subject.name, namespace)
+        _check_exists(session, account, is_targeted=options.target is not None)
+    else:
+        installation = find_installation(session, namespace)
+        account = _controller(session, installation, managed)
 
-    rules = _rules(params)
+    rules = _rules(options)
     roles = grant.roles(rules) if rules else []
     bindings = grant.rule_bindings(account) if rules else []
-    bindings += grant.admin_bindings(account) if params["cluster_admin"] else []
-    labels = [] if managed is None else label_edits(session, namespace, grant.name, managed, ())
+    bindings += grant.admin_bindings(account) if options.cluster_admin else []
+    labels = [] if managed is None else _label_edits(session, namespace, grant.name, managed, ())
     wanted = [goal.ref for goal in (*roles, *bindings)]
-    stored = _stated_parts(session, params, grant)
+    stored = _stated_parts(session, options, grant)
     stale = [absent(ref) for ref in stored if ref not in wanted]
-    missing = _missing_namespaces(session, params)
-
-    # A managed namespace is created with its label.
-    new = [Resource(NAMESPACE.ref(name)) for name in missing if name not in (managed or ())]
-    reconcile_all(session, [*new, *labels]).raise_errors()
+    _prepare_namespaces(session, options, labels)
     # New rights come before old ones go, so a running sync never lacks one that it keeps.
     known = {**stored, **read_all(session, [ref for ref in wanted if ref not in stored])}
-    outcome = reconcile_all(session, roles, bindings, stale, known=known)
-    outcome.raise_errors()
-    if any(outcome.changes[role.ref].changed for role in roles):
-        for warning in unknown_names(session, rules):
+    result = reconcile_all(session, roles, bindings, stale, known=known)
+    result.raise_errors()
+    if any(result.changes[role.ref].changed for role in roles):
+        for warning in _unknown_names(session, rules):
             session.warn(warning)
-    if argocd and managed and params["wait"]:
-        wait_managed(session, Deadline(params["wait_timeout"]), argocd, account, managed)
+    if installation and managed and options.wait:
+        installation.wait_for_managed(session, Deadline(options.wait_timeout), account, managed)
     return {"service_account": {"name": account.name, "namespace": account.namespace}}
 
 
-def _account(session: Session, params: Params, namespace: str, argocd: Object | None) -> Ref:
-    if params["service_account"]:
-        account = SERVICE_ACCOUNT.ref(params["service_account"]["name"], namespace)
-        _check_exists(session, account, is_targeted=params["target"] is not None)
-        return account
-    if argocd is None:
-        require_instance(session, namespace)
-        if params["managed_namespaces"] and session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
-            raise Failure(
-                f"No operator manages Argo CD in '{namespace}', so nothing would act on 'managed_namespaces'. Use "
-                "'cluster_admin: true' or 'rules', with 'namespaces', and list them in gitops.argocd.cluster."
-            )
-    return controller_account(session, namespace)
+def _controller(session: Session, installation: Installation, managed: list[str] | None) -> Ref:
+    if installation.require(session) and managed and not installation.manages_namespaces:
+        raise Failure(
+            f"No operator manages Argo CD in '{installation.namespace}', so nothing would act on 'managed_namespaces'. "
+            "Use 'cluster_admin: true' or 'rules', with 'namespaces', and list them in gitops.argocd.cluster."
+        )
+    return controller_account(session, installation)
 
 
 def _check_exists(session: Session, account: Ref, *, is_targeted: bool) -> None:
@@ -189,48 +178,52 @@ def _check_exists(session: Session, account: Ref, *, is_targeted: bool) -> None:
         session.lacks(problem, "Check 'service_account', and name its cluster in 'target'.", "to create it")
 
 
-def _stated_parts(session: Session, params: Params, grant: Grant) -> dict[Ref, Object]:
+def _stated_parts(session: Session, options: ControllerRbacOptions, grant: Grant) -> dict[Ref, Object]:
     """An option that the task omits keeps its objects."""
-    parts = {grant.rules_name: params["rules"], grant.admin_name: params["cluster_admin"]}
+    parts = {grant.rules_name: options.rules, grant.admin_name: options.cluster_admin}
     stated = [name for name, value in parts.items() if value is not None]
     return {ref: obj for ref, obj in grant.stored(session).items() if ref.name in stated} if stated else {}
 
 
-def _missing_namespaces(session: Session, params: Params) -> list[str]:
-    """Those that the task is to create."""
-    with_rights = params["namespaces"] if params["rules"] or params["cluster_admin"] else None
-    refs = [NAMESPACE.ref(name) for name in sorted({*(with_rights or ()), *(params["managed_namespaces"] or ())})]
+def _prepare_namespaces(session: Session, options: ControllerRbacOptions, labels: list[Edit]) -> None:
+    """Creates those that the task may create, and makes the label edits."""
+    with_rights = options.namespaces if options.rules or options.cluster_admin else None
+    refs = [NAMESPACE.ref(name) for name in sorted({*(with_rights or ()), *(options.managed_namespaces or ())})]
     try:
         found = read_all(session, refs)
     except Forbidden:
-        return []
+        reconcile_all(session, labels).raise_errors()
+        return
     missing = [ref.name for ref in refs if ref not in found]
-    if params["create_namespaces"] or not missing:
-        return missing
-    problem = f"These namespaces do not exist: {listing(missing)}"
-    if not session.check_mode:
-        raise Failure(f"{problem}. Check the names, or set 'create_namespaces: true'.")
-    session.warn(f"{problem}. A real run needs an earlier step for them, or 'create_namespaces: true'.")
-    return []
+    if missing and not options.create_namespaces:
+        problem = f"These namespaces do not exist: {listing(missing)}"
+        if not session.check_mode:
+            raise Failure(f"{problem}. Check the names, or set 'create_namespaces: true'.")
+        session.warn(f"{problem}. A real run needs an earlier step for them, or 'create_namespaces: true'.")
+        missing = []
+    # A managed namespace is created with its label.
+    new = [Resource(NAMESPACE.ref(name)) for name in missing if name not in (options.managed_namespaces or ())]
+    found |= read_all(session, [goal.ref for goal in labels if goal.ref not in refs])
+    reconcile_all(session, [*new, *labels], known=found).raise_errors()
 
 
-def _revoke(session: Session, params: Params, grant: Grant) -> None:
+def _revoke(session: Session, options: ControllerRbacOptions, grant: Grant) -> None:
     goals: list[Goal] = [absent(ref) for ref in grant.stored(session)]
-    if not params["service_account"]:
+    if not options.service_account:
         try:
-            goals += label_edits(session, grant.holder, grant.name, (), params["managed_namespaces"] or ())
+            goals += _label_edits(session, grant.holder, grant.name, (), options.managed_namespaces or ())
         except Forbidden:
             # Whoever may not list namespaces has labelled none.
-            if params["managed_namespaces"]:
+            if options.managed_namespaces:
                 raise
     reconcile_all(session, goals).raise_errors()
 
 
-def clean_rules(rules: Sequence[Mapping[str, Any]], *, is_namespaced: bool) -> list[Object]:
+def _rules(options: ControllerRbacOptions) -> list[Object]:
     """As the API server stores them."""
-    cleaned = [{key: value for key, value in rule.items() if value} for rule in rules]
+    cleaned = [{key: value for key, value in asdict(rule).items() if value} for rule in options.rules or ()]
     for index, rule in enumerate(cleaned):
-        if problem := _problem(rule, is_namespaced):
+        if problem := _problem(rule, options.namespaces is not None):
             raise InvalidInput(f"rules[{index}] {problem}")
     return cleaned
 
@@ -262,7 +255,7 @@ def _problem(rule: Object, is_namespaced: bool) -> str | None:
     return None
 
 
-def unknown_names(session: Session, rules: Sequence[Object]) -> Iterator[str]:
+def _unknown_names(session: Session, rules: Sequence[Object]) -> Iterator[str]:
     """Warnings, not errors: the CRD may be what Argo CD is about to install."""
     for rule in rules:
         for verb in sorted(set(rule["verbs"]) - set(_VERBS)):
@@ -295,7 +288,9 @@ def _plurals(session: Session, group: str) -> set[str]:
     return {kind.plural for version in versions for kind in session.client.served(version)}
 
 
-def label_edits(session: Session, instance: str, grant: str, wanted: Sequence[str], named: Sequence[str]) -> list[Edit]:
+def _label_edits(
+    session: Session, instance: str, grant: str, wanted: Sequence[str], named: Sequence[str]
+) -> list[Edit]:
     """Labels `wanted` and releases the grant's others. Those in `named` also lose a label that no grant set."""
     labelled = session.client.list(NAMESPACE, selector=f"{MANAGED_BY_LABEL}={instance}", metadata_only=True)
     released = [
@@ -338,20 +333,3 @@ def _released(instance: str, grant: str, namespace: Object | None) -> Object | N
         dig(namespace, "metadata", "annotations", default={}).pop(GRANTS, None)
         del namespace["metadata"]["labels"][MANAGED_BY_LABEL]
     return namespace
-
-
-def wait_managed(session: Session, deadline: Deadline, argocd: Object, account: Ref, namespaces: Sequence[str]) -> None:
-    """Until the operator has bound the controller in each."""
-    ref = ARGOCD.ref_of(argocd)
-    left = list(namespaces)
-
-    def is_bound(namespace: str) -> bool:
-        bindings = session.client.list(ROLE_BINDING, namespace, selector=PART_OF_SELECTOR)
-        subjects = [subject for binding in bindings for subject in maps_at(binding, "subjects")]
-        return any((item["name"], item.get("namespace")) == (account.name, account.namespace) for item in subjects)
-
-    def pending(current: Object) -> str | None:
-        left[:] = [namespace for namespace in left if not is_bound(namespace)]
-        return f"the operator to give the controller of {ref} its role in {listing(left)}" if left else None
-
-    wait_for_operator(session, deadline, as_found(argocd), pending)

@@ -177,7 +177,7 @@ def _review_controller(session: Session, live: LiveState, cluster: Cluster) -> R
     if live.controller is None:
         raise Failure("No application controller was found, so its ServiceAccount is not known.")
     try:
-        return _review(_Asker(session.client, controller_account(session, live.namespace)), live, cluster)
+        return _review(_Asker(session.client, controller_account(session, live.installation)), live, cluster)
     except Forbidden:
         raise Failure("This user may not create subjectaccessreviews, which store nothing.") from None
 

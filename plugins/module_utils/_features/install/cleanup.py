@@ -122,9 +122,9 @@ class Cleanup:
         self._edit_all(known, _kept)
 
     def _edit_all(self, applications: dict[Ref, Object], step: _Step) -> dict[Ref, Object]:
-        outcome = reconcile_all(self.session, [Edit(ref, step) for ref in applications], known=applications)
-        outcome.raise_errors()
-        return {ref: change.after for ref, change in outcome.changes.items() if change.after}
+        result = reconcile_all(self.session, [Edit(ref, step) for ref in applications], known=applications)
+        result.raise_errors()
+        return {ref: change.after for ref, change in result.changes.items() if change.after}
 
     def _delete_sets(self, sets: dict[Ref, Object]) -> None:
         """They let go of their Applications, which are then handled like any other."""
@@ -135,11 +135,11 @@ class Cleanup:
 
     def _delete(self, applications: dict[Ref, Object]) -> None:
         goals = [Edit(ref, partial(_deleted_if_prepared, self.cascade)) for ref in applications]
-        outcome = reconcile_all(self.session, goals, known=applications)
-        outcome.raise_errors()
+        result = reconcile_all(self.session, goals, known=applications)
+        result.raise_errors()
         if self.cascade:
             # Only now, so that none syncs once more before it goes.
-            deleted = [ref for ref, change in outcome.changes.items() if change.after is None]
+            deleted = [ref for ref, change in result.changes.items() if change.after is None]
             self._edit_all(read_all(self.session, deleted), _resumed)
             confirm_deletions(self.session, deleted if self.confirm_deletion else ())
         wait_gone(self.session, self.deadline, applications)

@@ -1,13 +1,15 @@
-"""The module instance."""
+"""The module `instance`: the ArgoCD resource, from which an operator runs Argo CD."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, MissingPrerequisite, listing
 from ..._base.fields import Object, dig
+from ..._base.files import clean_pem
+from ..._base.keys import clean_certificates, clean_private_key
 from ..._instance.discovery import find_argocd, find_namespace
 from ..._instance.installation import read_settings
 from ..._instance.olm.environment import (
@@ -26,17 +28,16 @@ from ..._instance.operator.flavors import (
     visible_subscription,
 )
 from ..._instance.operator.removal import remove_instance
-from ..._instance.secrets import (
+from ..._instance.sso import (
     check_sso_secrets,
-    tls_secret_content,
     warn_of_client_secrets,
     write_sso_secrets,
 )
-from ..._kube.goals import Resource
+from ..._kube.goals import Resource, differs
 from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from ..._kube.merge import merge
 from ..._kube.names import check_name
-from ..._kube.objects import Params, Ref
+from ..._kube.objects import Ref, encoded
 from ..._kube.reconcile import ensure_namespace, needs_write, reconcile, write
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
@@ -80,7 +81,7 @@ class InstanceOptions(Waiting, Stateful, Namespaced):
         "V(null) removes one.",
         no_log=True,
     )
-    tls_secrets: list[Annotated[Object, TlsSecretOptions]] | None = option(
+    tls_secrets: list[TlsSecretOptions] | None = option(
         "TLS Secrets to write in the instance's namespace, for a Route or an Ingress to name.", no_log=False
     )
     wait: bool = option(
@@ -88,48 +89,49 @@ class InstanceOptions(Waiting, Stateful, Namespaced):
     )
 
 
-def check_instance(params: Params) -> None:
-    if params["name"] is not None:
-        check_name(params["name"])
-    if params["state"] == "absent":
+def check_instance(options: InstanceOptions) -> None:
+    if options.name is not None:
+        check_name(options.name)
+    if options.state == "absent":
         return
-    if params["strategy"] == "replace" and params["spec"] is None:
+    if options.strategy == "replace" and options.spec is None:
         raise InvalidInput("'strategy: replace' without 'spec' would empty the instance's spec. State 'spec'.")
-    clean_spec(params["spec"])
-    check_sso_secrets(params["sso_secrets"])
-    for item in params["tls_secrets"] or []:
-        tls_secret_content(item)
+    clean_spec(options.spec)
+    check_sso_secrets(options.sso_secrets)
+    for item in options.tls_secrets or []:
+        _tls_content(item)
 
 
-def ensure_instance(session: Session, params: Params) -> dict[str, Any]:
-    deadline = Deadline(params["wait_timeout"])
-    namespace = find_namespace(session, params["namespace"])
-    if params["state"] == "absent":
-        argocd = _existing(session, namespace, params["name"]) if namespace else None
+def ensure_instance(session: Session, options: InstanceOptions) -> Object:
+    deadline = Deadline(options.wait_timeout)
+    namespace = find_namespace(session, options.namespace)
+    if options.state == "absent":
+        argocd = _existing(session, namespace, options.name) if namespace else None
         if argocd:
-            remove_instance(session, argocd, deadline if params["wait"] else None)
+            remove_instance(session, argocd, deadline if options.wait else None)
         return {"resource": None}
 
-    session.client.remember_reads()
-    spec, warnings = clean_spec(params["spec"])
+    spec, warnings = clean_spec(options.spec)
     subscription = visible_subscription(session)
     flavor = flavor_of(subscription) if subscription else platform_flavor(session)
     namespace = namespace or flavor.instance_namespace
-    argocd = _existing(session, namespace, params["name"])
-    ref = ARGOCD.ref_of(argocd) if argocd else _prepare(session, namespace, params["name"], subscription, deadline)
+    argocd = _existing(session, namespace, options.name)
+    ref = ARGOCD.ref_of(argocd) if argocd else _new_ref(session, namespace, options.name, subscription)
+    current = argocd or _wait_until_writable(session, ref, subscription, deadline)
     _check_fit(session, ref, spec, subscription)
     for warning in warnings:
         session.warn(warning)
 
-    goal = Resource(ref, {"spec": spec}, strategy=params["strategy"], rules=RULES, adjust=(_clear_rbac, _check_merged))
-    warn_of_client_secrets(session, namespace, expected_settings(spec), params["sso_secrets"])
-    if params["sso_secrets"] or params["tls_secrets"] or argocd is None:
-        _validate(session, goal)
-        _write_prerequisites(session, namespace, params)
-    workloads = read_workloads(session, ref) if params["wait"] and spec and not session.check_mode else {}
-    change = reconcile(session, goal, {ref: argocd} if argocd else None)
-    resource = wait_for_instance(session, change, deadline, workloads) if params["wait"] else change.after
-    settings = read_settings(session, namespace)
+    goal = Resource(ref, {"spec": spec}, strategy=options.strategy, rules=RULES, adjust=(_clear_rbac, _check_merged))
+    warn_of_client_secrets(session, namespace, expected_settings(spec), options.sso_secrets)
+    if options.sso_secrets or options.tls_secrets or argocd is None:
+        _validate(session, goal, current)
+        _write_prerequisites(session, namespace, options)
+    is_awaited = options.wait and spec and not session.check_mode
+    workloads = read_workloads(session, ref) if is_awaited and differs(current, goal.wanted(current), RULES) else {}
+    change = reconcile(session, goal, {ref: current} if current else None)
+    resource, seen = wait_for_instance(session, change, deadline, workloads) if options.wait else (change.after, None)
+    settings = read_settings(session, namespace) if seen is None else seen
     _warn_of_moot_fields(session, change, spec, settings)
     url = _url(change.after or {}, settings)
     return {"resource": resource, "name": ref.name, "namespace": namespace, **url}
@@ -139,10 +141,8 @@ def _existing(session: Session, namespace: str, name: str | None) -> Object | No
     return session.client.get(ARGOCD.ref(name, namespace)) if name else find_argocd(session, namespace)
 
 
-def _prepare(
-    session: Session, namespace: str, name: str | None, subscription: Object | None, deadline: Deadline
-) -> Ref:
-    """The address for an instance that does not exist yet, once it can be written."""
+def _new_ref(session: Session, namespace: str, name: str | None, subscription: Object | None) -> Ref:
+    """The address for an instance that does not exist yet."""
     others = [ARGOCD.ref_of(item) for item in session.client.list(ARGOCD, namespace, metadata_only=True)]
     # On a blank cluster, check mode assumes that an earlier task brings the platform's operator.
     assumed = session.check_mode and subscription is None and platform_flavor(session) == RED_HAT
@@ -166,19 +166,28 @@ def _prepare(
             f"The namespace '{namespace}' holds an Argo CD that no operator manages, and {ref} would overwrite its "
             "settings. Use gitops.argocd.extra_config and upstream_install for it, or choose another namespace."
         )
-    if subscription is None and not session.check_mode and not session.client.serves(ARGOCD):
-        raise Failure(
-            f"{session.client.endpoint} has no Argo CD operator. Install one with gitops.argocd.subscription."
-        )
+    return ref
+
+
+def _wait_until_writable(session: Session, ref: Ref, subscription: Object | None, deadline: Deadline) -> Object | None:
+    """Returns the instance if the operator creates it by itself."""
+    created = None
 
     def pending() -> str | None:
+        nonlocal created
         if not session.client.serves(ARGOCD):
+            if subscription is None:
+                raise Failure(
+                    f"{session.client.endpoint} has no Argo CD operator. Install one with gitops.argocd.subscription."
+                )
             return "OLM to install the operator and its ArgoCD CRD"
         # Creating it first would leave it without Red Hat's Route, login and roles.
-        return f"Red Hat's operator to create {ref}" if has_default and not session.client.get(ref) else None
+        if ref == DEFAULT_REF and keeps_default_instance(subscription) and not (created := session.client.get(ref)):
+            return f"Red Hat's operator to create {ref}"
+        return None
 
     wait_until(session, deadline, pending)
-    return ref
+    return created
 
 
 def _check_fit(session: Session, ref: Ref, spec: Object, subscription: Object | None) -> None:
@@ -225,9 +234,8 @@ def _clear_rbac(current: Object | None, wanted: Object) -> None:
             merge(wanted, {"spec": {"rbac": {field: ""}}})
 
 
-def _validate(session: Session, goal: Resource) -> None:
+def _validate(session: Session, goal: Resource, current: Object | None) -> None:
     """A dry run, so that a typo in the spec fails before the namespace and the Secrets are written."""
-    current = session.client.get(goal.ref)
     wanted = goal.wanted(current)
     try:
         if needs_write(session, goal, current, wanted) and current is None:
@@ -236,11 +244,21 @@ def _validate(session: Session, goal: Resource) -> None:
         return
 
 
-def _write_prerequisites(session: Session, namespace: str, params: Params) -> None:
+def _write_prerequisites(session: Session, namespace: str, options: InstanceOptions) -> None:
     ensure_namespace(session, namespace)
-    write_sso_secrets(session, namespace, params["sso_secrets"])
-    for item in params["tls_secrets"] or []:
-        reconcile(session, Resource(SECRET.ref(item["name"], namespace), tls_secret_content(item)))
+    write_sso_secrets(session, namespace, options.sso_secrets)
+    for item in options.tls_secrets or []:
+        reconcile(session, Resource(SECRET.ref(item.name, namespace), _tls_content(item)))
+
+
+def _tls_content(secret: TlsSecretOptions) -> Object:
+    name = check_name(secret.name, "tls_secrets: name")
+    of_certificate, of_key = f"The certificate of {name}", f"The key of {name}"
+    clean_certificates(secret.certificate, of_certificate)
+    clean_private_key(secret.key, of_key)
+    # Whole, with any text that stands between the blocks.
+    data = {"tls.crt": clean_pem(secret.certificate, of_certificate), "tls.key": clean_pem(secret.key, of_key)}
+    return {"type": "kubernetes.io/tls", "data": encoded(data)}
 
 
 def _warn_of_moot_fields(session: Session, change: Change, stated: Object, settings: Mapping[str, str]) -> None:

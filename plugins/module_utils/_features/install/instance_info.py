@@ -1,18 +1,15 @@
-"""The module instance_info."""
+"""The module `instance_info`: the instances of a cluster, however they were installed."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..._base.fields import Object, dig
-from ..._instance.olm.environment import is_cluster_scoped
-from ..._instance.operator.flavors import flavor_of, visible_subscription
+from ..._instance.installation import Installation, installation_of
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.names import parse_selector
-from ..._kube.objects import Params, containers_of, labels_of
+from ..._kube.objects import containers_of, labels_of
 from ..._kube.session import Session
-from ..._kube.waiting import reconcile_error
 from ..._kube.workloads import list_workloads
 from ..._model.kinds import ARGOCD, PART_OF_SELECTOR, SETTINGS_MAP
 from ..._model.settings import TRACKING_METHOD
@@ -32,45 +29,42 @@ class InstanceInfoOptions(Options):
     )
 
 
-def check_instance_info(params: Params) -> None:
-    if params["selector"] is not None:
-        parse_selector(params["selector"])
+def check_instance_info(options: InstanceInfoOptions) -> None:
+    if options.selector is not None:
+        parse_selector(options.selector)
 
 
-def list_instances(session: Session, params: Params) -> dict[str, Any]:
+def list_instances(session: Session, options: InstanceInfoOptions) -> Object:
     """Without a namespace, every instance of the cluster."""
-    namespace = params["namespace"] or session.env.get("ARGOCD_NAMESPACE") or None
+    namespace = options.namespace or session.env.get("ARGOCD_NAMESPACE") or None
     argocds = session.client.list(ARGOCD, namespace)
     maps = {
         item["metadata"]["namespace"]: item for item in session.client.list(CONFIG_MAP, namespace, name=SETTINGS_MAP)
     }
-    subscription = visible_subscription(session) if argocds else None
-
-    operated = {argocd["metadata"]["namespace"] for argocd in argocds}
-    holders = [*argocds, *(item for home, item in maps.items() if home not in operated)]
-    if params["selector"] is not None:
-        holders = [item for item in holders if parse_selector(params["selector"]).matches(labels_of(item))]
+    installations = [installation_of(argocd["metadata"]["namespace"], argocd) for argocd in argocds]
+    taken = {one.namespace for one in installations}
+    installations += [installation_of(home, None) for home in maps if home not in taken]
+    if options.selector is not None:
+        selector = parse_selector(options.selector)
+        installations = [
+            one for one in installations if selector.matches(labels_of(one.resource or maps[one.namespace]))
+        ]
     instances = [
-        _describe(session, holder, maps.get(holder["metadata"]["namespace"]), subscription)
-        for holder in holders
-        if params["name"] in (None, _name(holder))
+        _describe(session, one, dig(maps, one.namespace, "data", default={}))
+        for one in installations
+        if options.name in (None, one.name or _UPSTREAM_NAME)
     ]
     return {"instances": sorted(instances, key=lambda item: (item["namespace"], item["name"]))}
 
 
-def _name(holder: Object) -> str:
-    return str(holder["metadata"]["name"]) if holder["kind"] == ARGOCD.name else _UPSTREAM_NAME
-
-
-def _describe(session: Session, holder: Object, settings_map: Object | None, subscription: Object | None) -> Object:
-    namespace, settings = holder["metadata"]["namespace"], dig(settings_map, "data", default={})
-    workloads = list_workloads(session, namespace, PART_OF_SELECTOR).values()
+def _describe(session: Session, installation: Installation, settings: Object) -> Object:
+    workloads = list_workloads(session, installation.namespace, PART_OF_SELECTOR).values()
     ready = {item["metadata"]["name"]: _is_ready(item) for item in workloads}
     controllers = [item for item in workloads if item["metadata"]["name"].endswith("application-controller")]
-    instance = {
-        "name": _name(holder),
-        "namespace": namespace,
-        "method": "upstream",
+    return {
+        "name": installation.name or _UPSTREAM_NAME,
+        "namespace": installation.namespace,
+        "method": installation.method,
         "phase": "Available" if ready and all(ready.values()) else "Pending",
         "error": None,
         "url": settings.get("url"),
@@ -81,24 +75,9 @@ def _describe(session: Session, holder: Object, settings_map: Object | None, sub
         "operator": None,
         "cluster_scoped": None,
         "resource": None,
+        **installation.describe(session),
     }
-    if holder["kind"] == ARGOCD.name:
-        phase = dig(holder, "status", "phase", default="Pending")
-        instance.update(method="operator", phase=phase, error=reconcile_error(holder), resource=holder)
-        if subscription:
-            instance.update(operator=_operator(subscription), cluster_scoped=is_cluster_scoped(subscription, namespace))
-    return instance
 
 
 def _is_ready(workload: Object) -> bool:
     return bool(dig(workload, "status", "readyReplicas", default=0) >= dig(workload, "spec", "replicas", default=1))
-
-
-def _operator(subscription: Object) -> Object:
-    flavor = flavor_of(subscription)
-    return {
-        "flavor": flavor.name,
-        "namespace": subscription["metadata"]["namespace"],
-        "channel": subscription["spec"].get("channel"),
-        "version": flavor.version_in(dig(subscription, "status", "installedCSV")),
-    }

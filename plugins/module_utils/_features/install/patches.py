@@ -1,23 +1,24 @@
-"""Upstream's manifests, fitted to a namespace, a registry and a platform. Each function edits in place."""
+"""Upstream's manifests, fitted to a namespace, a registry and a platform, and given a Route or an Ingress."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ..._base.errors import InvalidInput, suggestion
 from ..._base.fields import Object, dig, stated
 from ..._kube.kinds import INGRESS, ROUTE
 from ..._kube.names import check_name, clean_annotations, clean_labels
-from ..._kube.objects import Kind, Params, annotations_of
+from ..._kube.objects import Kind, annotations_of
 from ..._model.kinds import PART_OF
 from ..._model.releases import RELEASE, image_release, release_name
+from ..._task.options import Options, option
 from .sources import CONTROLLER, SERVER
 
 _IMAGE = re.compile(r"(?P<repository>[\w.-]+(?::\d+(?=/))?(?:/[\w.-]+)*)(?P<version>(?::[\w.-]+)?(?:@\w+:[0-9a-f]+)?)")
 _REGISTRY = re.compile(r"[\w.-]+:\d+")
-_KINDS = {"route": ROUTE, "ingress": INGRESS}
 
 
 def follow_namespace(objects: list[Object], namespace: str) -> None:
@@ -94,42 +95,64 @@ def _containers(pod: Object) -> list[Object]:
     return [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
 
 
-def exposure(params: Params) -> list[Object]:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RouteOptions(Options):
+    enabled: bool = option("V(false) removes the Route.", default=True)
+    host: str | None = option("The host name. If omitted, OpenShift chooses one.")
+    labels: Object | None = option("The Route's labels.")
+    annotations: Object | None = option("The Route's annotations.")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class IngressOptions(Options):
+    enabled: bool = option("V(false) removes the Ingress.", default=True)
+    host: str | None = option("The host name. Required to create it.")
+    labels: Object | None = option("The Ingress's labels.")
+    annotations: Object | None = option(
+        "The Ingress's annotations, such as those that turn on TLS passthrough in your controller."
+    )
+    class_name: str | None = option("The IngressClass. If omitted, the cluster's default.")
+    tls_secret: str | None = option("The name of the Secret with the host's certificate.", no_log=False)
+    backend_port: Literal["https", "http"] = option(
+        "The server's port. V(http) is for a server that runs with C(server.insecure).", default="https"
+    )
+
+
+def exposure(route: RouteOptions | None, ingress: IngressOptions | None) -> list[Object]:
     """The manifests that the options ask for."""
     objects = []
-    for option, spec_of in (("route", _route_spec), ("ingress", _ingress_spec)):
-        given = params[option]
-        if given is not None and given["enabled"]:
-            if given["host"] is not None:
-                check_name(given["host"], f"'{option}.host'")
-            obj = _KINDS[option].ref(SERVER).blank()
-            labels = stated(**clean_labels(given["labels"], f"{option}.labels"))
-            obj["metadata"]["labels"] = {**PART_OF, **labels}
-            obj["metadata"]["annotations"] = stated(**clean_annotations(given["annotations"], f"{option}.annotations"))
-            objects.append({**obj, "spec": spec_of(given)})
+    if route and route.enabled:
+        objects.append({**_exposing(ROUTE, route), "spec": _route_spec(route)})
+    if ingress and ingress.enabled:
+        objects.append({**_exposing(INGRESS, ingress), "spec": _ingress_spec(ingress)})
     return objects
 
 
-def switched_off(params: Params) -> list[Kind]:
-    return [kind for option, kind in _KINDS.items() if params[option] is not None and not params[option]["enabled"]]
+def _exposing(kind: Kind, given: RouteOptions | IngressOptions) -> Object:
+    name, obj = kind.name.lower(), kind.ref(SERVER).blank()
+    if given.host is not None:
+        check_name(given.host, f"'{name}.host'")
+    obj["metadata"]["labels"] = {**PART_OF, **stated(**clean_labels(given.labels, f"{name}.labels"))}
+    obj["metadata"]["annotations"] = stated(**clean_annotations(given.annotations, f"{name}.annotations"))
+    return obj
 
 
-def _route_spec(route: Mapping[str, Any]) -> Object:
+def _route_spec(route: RouteOptions) -> Object:
     return stated(
-        host=route["host"],
+        host=route.host,
         to={"kind": "Service", "name": SERVER},
         port={"targetPort": "https"},
         tls={"termination": "passthrough", "insecureEdgeTerminationPolicy": "Redirect"},
     )
 
 
-def _ingress_spec(ingress: Mapping[str, Any]) -> Object:
-    if ingress["host"] is None:
+def _ingress_spec(ingress: IngressOptions) -> Object:
+    if ingress.host is None:
         raise InvalidInput("'ingress.host' is missing. Add the name at which people will reach Argo CD.")
-    backend = {"service": {"name": SERVER, "port": {"name": ingress["backend_port"]}}}
+    backend = {"service": {"name": SERVER, "port": {"name": ingress.backend_port}}}
     paths = [{"path": "/", "pathType": "Prefix", "backend": backend}]
     return stated(
-        ingressClassName=ingress["class_name"],
-        rules=[{"host": ingress["host"], "http": {"paths": paths}}],
-        tls=[stated(hosts=[ingress["host"]], secretName=ingress["tls_secret"])],
+        ingressClassName=ingress.class_name,
+        rules=[{"host": ingress.host, "http": {"paths": paths}}],
+        tls=[stated(hosts=[ingress.host], secretName=ingress.tls_secret)],
     )

@@ -6,8 +6,8 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from ..._base.documents import load_all
@@ -17,11 +17,11 @@ from ..._base.files import MAX_FILE_BYTES, clean_pem, decode, read_bytes, read_t
 from ..._kube.connection import environment_proxy
 from ..._kube.credentials import basic_header
 from ..._kube.endpoint import Endpoint, is_address
-from ..._kube.objects import Params
 from ..._kube.requester import USER_AGENT, backoff
 from ..._kube.session import Session
 from ..._kube.transport import NoReply, Reply, Transport
 from ..._model.kinds import SETTINGS_MAP
+from ..._task.options import Options, option
 
 VARIANTS = {
     "cluster": "install.yaml",
@@ -31,26 +31,56 @@ VARIANTS = {
     "core": "core-install.yaml",
 }
 CONTROLLER = "argocd-application-controller"
+SERVER = "argocd-server"
 REDIS_HA = "argocd-redis-ha-server"
 COMMIT_SERVER = "argocd-commit-server"
 
 _CRD_FILES = ("crds/application-crd.yaml", "crds/applicationset-crd.yaml", "crds/appproject-crd.yaml")
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?")
 
-SERVER = "argocd-server"
-
 _TIMEOUT = 30
 _TRIES = 3
 _MAX_REDIRECTS = 5
 
 
-def check_sources(params: Params) -> None:
-    if not params["src"] and params["version"] is None:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SourceOptions(Options):
+    version: str | None = option("The release to download, such as V(v3.5.1). Either this or O(src) is required.")
+    src: list[str] | None = option("Files, folders or URLs that together hold a whole Argo CD.")
+    variant: Literal["cluster", "namespaced", "ha", "ha-namespaced", "core"] | None = option(
+        "Which of the release's manifests to use. With O(src), it is checked against the manifests.",
+        "If omitted, an instance keeps its variant, and a new one is V(cluster).",
+        meanings={
+            "cluster": "May deploy anywhere in its own cluster.",
+            "namespaced": "Has no rights outside its namespace.",
+            "ha": "As V(cluster), with high availability. Needs three nodes.",
+            "ha-namespaced": "As V(namespaced), with high availability. Needs three nodes.",
+            "core": "As V(cluster), without the server, its web interface, Dex and notifications.",
+        },
+    )
+    hydrator: bool | None = option(
+        "Whether to use the manifests with the source hydrator. With O(src), it is checked against the manifests.",
+        "If omitted, an instance keeps what it has, and a new one has none.",
+    )
+    base_url: str = option(
+        "Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).",
+        default="https://raw.githubusercontent.com/argoproj/argo-cd",
+    )
+    download_ca_cert: str | None = option(
+        "The CA of the server that has the manifests, as a file or as PEM text. If omitted, the system's CAs."
+    )
+    crds: bool = option(
+        "Whether to install and upgrade the CRDs. Use V(false) where another instance or team owns them.", default=True
+    )
+
+
+def check_sources(options: SourceOptions) -> None:
+    if not options.src and options.version is None:
         raise InvalidInput("Say which Argo CD to install: set 'version', or 'src' to a file or URL.")
-    if params["version"] is not None and not _VERSION.fullmatch(params["version"]):
-        raise InvalidInput(f"'version' {params['version']!r} is not a release. Write all three numbers, like v3.5.1.")
-    check_url(params["base_url"], "'base_url'")
-    for source in filter(is_url, params["src"] or ()):
+    if options.version is not None and not _VERSION.fullmatch(options.version):
+        raise InvalidInput(f"'version' {options.version!r} is not a release. Write all three numbers, like v3.5.1.")
+    check_url(options.base_url, "'base_url'")
+    for source in filter(is_url, options.src or ()):
         check_url(source, "'src'")
 
 
@@ -62,22 +92,22 @@ def variant_name(*, ha: bool, namespaced: bool, has_server: bool) -> str:
     return "namespaced" if namespaced else "cluster"
 
 
-def release_urls(params: Params, variant: str, *, hydrator: bool) -> list[str]:
-    folder = f"{params['base_url'].rstrip('/')}/v{params['version'].removeprefix('v')}/manifests"
+def release_urls(options: SourceOptions, variant: str, *, hydrator: bool) -> list[str]:
+    folder = f"{options.base_url.rstrip('/')}/v{(options.version or '').removeprefix('v')}/manifests"
     # The namespaced manifests come without CRDs.
-    crds = _CRD_FILES if params["crds"] and variant.endswith("namespaced") else ()
+    crds = _CRD_FILES if options.crds and variant.endswith("namespaced") else ()
     main = VARIANTS[variant].replace(".yaml", "-with-hydrator.yaml") if hydrator else VARIANTS[variant]
     return [f"{folder}/{name}" for name in (*crds, main)]
 
 
-def load_manifests(session: Session, sources: list[str], params: Params) -> list[Object]:
+def load_manifests(session: Session, sources: list[str], options: SourceOptions) -> list[Object]:
     objects = []
-    for origin, data in _files(session, sources, params["download_ca_cert"]):
+    for origin, data in _files(session, sources, options.download_ca_cert):
         for document in load_all(decode(data, origin), origin):
             is_list = dig(document.value, "kind") == "List"
             for value in dig(document.value, "items", default=[]) if is_list else [document.value]:
                 objects.append(_manifest(value, document.place))
-    _check_whole(objects, listing(shown(source) if is_url(source) else source for source in sources), params)
+    _check_whole(objects, listing(shown(source) if is_url(source) else source for source in sources), options)
     return objects
 
 
@@ -108,7 +138,7 @@ def _manifest(value: Any, place: str) -> Object:
     return dict(value)
 
 
-def _check_whole(objects: list[Object], origin: str, params: Params) -> None:
+def _check_whole(objects: list[Object], origin: str, options: SourceOptions) -> None:
     """An upgrade removes what the manifests lack, so a part must never pass for the whole."""
     names = {(obj["kind"], obj["metadata"]["name"]) for obj in objects}
     has_controller = names & {("StatefulSet", CONTROLLER), ("Deployment", CONTROLLER)}
@@ -120,10 +150,10 @@ def _check_whole(objects: list[Object], origin: str, params: Params) -> None:
         namespaced=("ClusterRoleBinding", CONTROLLER) not in names,
         has_server=("Deployment", SERVER) in names,
     )
-    if params["variant"] not in (None, found):
-        raise InvalidInput(f"{origin} holds the variant '{found}', not '{params['variant']}'. Change one of them.")
+    if options.variant not in (None, found):
+        raise InvalidInput(f"{origin} holds the variant '{found}', not '{options.variant}'. Change one of them.")
     has_hydrator = ("Deployment", COMMIT_SERVER) in names
-    if params["hydrator"] not in (None, has_hydrator):
+    if options.hydrator not in (None, has_hydrator):
         raise InvalidInput(f"{origin} has {'a' if has_hydrator else 'no'} source hydrator. Change it, or 'hydrator'.")
 
 

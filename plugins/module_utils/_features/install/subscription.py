@@ -1,14 +1,14 @@
-"""The module subscription: all checks, then the writes, then the wait."""
+"""The module `subscription`: all checks, then the writes, then the wait."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object, dig, stated
-from ..._instance.discovery import find_namespace, instance_namespaces
+from ..._instance.discovery import find_namespace, known_instances
 from ..._instance.olm.catalog import (
     Channel,
     check_no_leftover,
@@ -18,7 +18,7 @@ from ..._instance.olm.catalog import (
     read_offer,
 )
 from ..._instance.olm.environment import CLUSTER_CONFIG, EnvEdit, cluster_config_namespaces
-from ..._instance.olm.install_plans import Aim, Installation, Standing, approve, read_standing
+from ..._instance.olm.install_plans import Aim, OlmState, SubscriptionWait, approve, read_olm_state
 from ..._instance.operator.flavors import (
     FLAVORS,
     Flavor,
@@ -31,19 +31,19 @@ from ..._instance.operator.flavors import (
 from ..._instance.operator.removal import check_default_instance_spared, remove_operator
 from ..._kube.goals import Resource
 from ..._kube.names import check_name, check_namespace
-from ..._kube.objects import Params, Ref
+from ..._kube.objects import Ref
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._model.kinds import CATALOG_SOURCE, SUBSCRIPTION
-from ..._task.options import Namespaced, Stateful, Waiting, option
-from .subscription_env import check_env_options, warn_of_side_effects, warn_of_trouble
+from ..._task.options import Namespaced, option
+from .subscription_env import SubscriptionEnvOptions, check_subscription_env, warn_of_side_effects, warn_of_trouble
 
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class SubscriptionOptions(Waiting, Stateful, Namespaced):
+class SubscriptionOptions(SubscriptionEnvOptions, Namespaced):
     flavor: Literal["openshift-gitops", "community"] | None = option(
         "If omitted, the installed one, else Red Hat's on OpenShift and the community's elsewhere."
     )
@@ -73,20 +73,10 @@ class SubscriptionOptions(Waiting, Stateful, Namespaced):
     catalog_image: str | None = option(
         "The index image of a mirror. The task creates or updates the CatalogSource O(source) with it."
     )
-    env: Object | None = option(
-        "Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable. "
-        "Those not named stay."
-    )
-    cluster_config_namespaces: list[str] | None = option(
-        "Namespaces whose instances get cluster-wide rights. They are added to those that already do."
-    )
     cluster_scoped: bool = option(
         "Adds O(namespace), or else RV(default_namespace), to O(cluster_config_namespaces).",
         "V(false) takes nothing away; M(gitops.argocd.subscription_env) does.",
         default=False,
-    )
-    confirm: str | None = option(
-        "Must be V(openshift-gitops) for C(DISABLE_DEFAULT_ARGOCD_INSTANCE) to delete that instance."
     )
     wait: bool = option(
         "Wait until the operator runs in the wanted version with the wanted variables, and its CRDs are served.",
@@ -95,21 +85,21 @@ class SubscriptionOptions(Waiting, Stateful, Namespaced):
     )
 
 
-def check_subscription(params: Params) -> None:
-    check_env_options({**params, "state": "present"})
-    version = params["version"]
+def check_subscription(options: SubscriptionOptions) -> None:
+    check_subscription_env(replace(options, state="present"))
+    version = options.version
     if version is not None and not _VERSION.fullmatch(version):
         raise InvalidInput(f"version {version!r} is not a whole version. Write it like '1.20.1'.")
-    if version and (params["approval"] or "").lower() == "automatic":
+    if version and (options.approval or "").lower() == "automatic":
         raise InvalidInput("'version' pins the operator, which needs manual approval. Remove 'approval' or 'version'.")
-    if params["catalog_image"] and not params["source"]:
+    if options.catalog_image and not options.source:
         raise InvalidInput("'catalog_image' needs 'source', the name for the new CatalogSource.")
-    if params["cluster_scoped"] and CLUSTER_CONFIG in (params["env"] or {}):
+    if options.cluster_scoped and CLUSTER_CONFIG in (options.env or {}):
         raise InvalidInput(f"'env' sets {CLUSTER_CONFIG} whole, and 'cluster_scoped' edits it. Keep one.")
-    if params["source"] is not None:
-        check_name(params["source"], "source")
-    if params["source_namespace"] is not None:
-        check_namespace(params["source_namespace"], "source_namespace")
+    if options.source is not None:
+        check_name(options.source, "source")
+    if options.source_namespace is not None:
+        check_namespace(options.source_namespace, "source_namespace")
 
 
 @dataclass(frozen=True)
@@ -122,15 +112,15 @@ class _Request:
     channel: str | None
     version: str | None
     # None before the first run.
-    standing: Standing | None
+    state: OlmState | None
 
     @property
     def stored(self) -> Object | None:
-        return self.standing.subscription if self.standing else None
+        return self.state.subscription if self.state else None
 
     @property
     def installed(self) -> str | None:
-        return self.standing.version if self.standing else None
+        return self.state.version if self.state else None
 
     @property
     def moves(self) -> bool:
@@ -138,29 +128,37 @@ class _Request:
         now = [dig(self.stored, "spec", key) for key in ("channel", "source", "sourceNamespace")]
         return now != [self.channel, self.catalog.name, self.catalog.namespace]
 
+    @property
+    def needs_catalog(self) -> bool:
+        """A task that asks for nothing new does not depend on the catalog."""
+        return not self.installed or self.moves or self.version not in (None, self.installed)
 
-def ensure_subscription(session: Session, params: Params) -> dict[str, Any]:
-    deadline = Deadline(params["wait_timeout"]) if params["wait"] else None
-    if params["state"] == "absent":
-        remove_operator(session, deadline, namespace=params["operator_namespace"], flavor=FLAVORS.get(params["flavor"]))
+
+def ensure_subscription(session: Session, options: SubscriptionOptions) -> Object:
+    deadline = Deadline(options.wait_timeout) if options.wait else None
+    if options.state == "absent":
+        remove_operator(
+            session, deadline, namespace=options.operator_namespace, flavor=FLAVORS.get(options.flavor or "")
+        )
         return {"resource": None}
 
-    session.client.remember_reads()
-    request = _request(session, params)
+    request = _request(session, options)
     namespace = request.ref.namespace or ""
     has_olm = request.stored is not None or _check_olm(session)
     default_namespace = _default_namespace(session, request.flavor)
-    changes = _env_changes(session, params, request.flavor)
-    aim = Aim(request.version, approve_shared=params["approve_shared"])
+    changes = _env_changes(session, options, request.flavor)
+    aim = Aim(request.version, approve_shared=options.approve_shared)
     _check_before_writing(session, request, aim)
     needs_group = needs_operator_group(session, namespace)
-    # This raises for an edit of the environment that is refused.
-    _goal(session, params, request, changes, None).wanted(request.stored)
+    if needs_group or request.needs_catalog or options.catalog_image:
+        # This raises for an edit of the environment that is refused, before those steps write or wait.
+        _goal(session, options, request, changes, None).wanted(request.stored)
 
-    channel = _channel(session, params, request, deadline) if has_olm else None
+    channel = _channel(session, options, request, deadline) if has_olm else None
     if needs_group:
         create_operator_group(session, namespace)
-    change = reconcile(session, _goal(session, params, request, changes, channel))
+    known = {request.ref: request.stored} if request.stored else None
+    change = reconcile(session, _goal(session, options, request, changes, channel), known)
     subscription = change.after or {}
     warn_of_side_effects(session, change, changes)
     if dig(subscription, "spec", "installPlanApproval") != "Manual":
@@ -168,42 +166,41 @@ def ensure_subscription(session: Session, params: Params) -> dict[str, Any]:
     elif dig(change.before, "spec", "installPlanApproval") != "Manual":
         _warn_of_neighbours(session, request.ref)
 
-    if request.standing and not request.moves:
-        approve(session, aim, request.standing)
+    if request.state and not request.moves:
+        approve(session, aim, request.state)
+    state = None if session.changes else request.state
     if deadline:
-        wait_until(session, deadline, Installation(session, request.ref, aim, change.before).pending)
-    if not session.check_mode:
-        subscription = session.client.get(request.ref) or subscription
-    result = _result(session, request, aim, read_standing(session, subscription), channel)
-    return {**result, "default_namespace": default_namespace}
+        state = SubscriptionWait(session, request.ref, aim, change.before, state).run(deadline)
+    if state is None:
+        stored = None if session.check_mode else session.client.get(request.ref)
+        state = read_olm_state(session, stored or subscription)
+    return {**_result(session, request, aim, state, channel), "default_namespace": default_namespace}
 
 
-def _request(session: Session, params: Params) -> _Request:
+def _request(session: Session, options: SubscriptionOptions) -> _Request:
     try:
         stored = find_subscription(session)
     except Forbidden:
-        if not params["operator_namespace"]:
+        if not options.operator_namespace:
             raise
-        stored = find_subscription(session, params["operator_namespace"])
-    flavor = flavor_of(stored) if stored else FLAVORS.get(params["flavor"]) or platform_flavor(session)
+        stored = find_subscription(session, options.operator_namespace)
+    flavor = flavor_of(stored) if stored else FLAVORS.get(options.flavor or "") or platform_flavor(session)
     if stored:
         ref, spec = SUBSCRIPTION.ref_of(stored), stored["spec"]
-        if params["flavor"] not in (None, flavor.name) or params["operator_namespace"] not in (None, ref.namespace):
+        if options.flavor not in (None, flavor.name) or options.operator_namespace not in (None, ref.namespace):
             raise Failure(
                 f"{ref} already installs {flavor.package}, and a cluster can have only one Argo CD operator. Omit "
                 "'flavor' and 'operator_namespace' to adopt it, or remove it first with 'state: absent'."
             )
     else:
         home = flavor.on_openshift if is_openshift(session) else flavor.elsewhere
-        ref = SUBSCRIPTION.ref(flavor.package, params["operator_namespace"] or home.operator_namespace)
+        ref = SUBSCRIPTION.ref(flavor.package, options.operator_namespace or home.operator_namespace)
         spec = {"source": home.source, "sourceNamespace": home.source_namespace}
-    catalog = CATALOG_SOURCE.ref(
-        params["source"] or spec["source"], params["source_namespace"] or spec["sourceNamespace"]
-    )
+    catalog = CATALOG_SOURCE.ref(options.source or spec["source"], options.source_namespace or spec["sourceNamespace"])
     # A CSV's name has '-' where its version has '+'.
-    version = params["version"] and params["version"].lstrip("v").replace("+", "-")
-    standing = read_standing(session, stored) if stored else None
-    return _Request(flavor, ref, catalog, params["channel"] or spec.get("channel"), version, standing)
+    version = options.version and options.version.lstrip("v").replace("+", "-")
+    state = read_olm_state(session, stored) if stored else None
+    return _Request(flavor, ref, catalog, options.channel or spec.get("channel"), version, state)
 
 
 def _check_olm(session: Session) -> bool:
@@ -217,42 +214,44 @@ def _check_olm(session: Session) -> bool:
 
 
 def _default_namespace(session: Session, flavor: Flavor) -> str:
+    if stated_namespace := session.env.get("ARGOCD_NAMESPACE"):
+        return stated_namespace
     try:
-        found = (
-            [session.env["ARGOCD_NAMESPACE"]] if session.env.get("ARGOCD_NAMESPACE") else instance_namespaces(session)
-        )
+        found = known_instances(session)
     except Forbidden:
         found = []
     return found[0] if len(found) == 1 else flavor.instance_namespace
 
 
-def _env_changes(session: Session, params: Params, flavor: Flavor) -> EnvEdit:
-    changes = check_env_options(params)
-    if not params["cluster_scoped"]:
+def _env_changes(session: Session, options: SubscriptionOptions, flavor: Flavor) -> EnvEdit:
+    changes = check_subscription_env(options)
+    if not options.cluster_scoped:
         return changes
     # Among several instances this fails, because cluster-wide rights must not go to a guess.
-    namespace = find_namespace(session, params["namespace"]) or flavor.instance_namespace
+    namespace = find_namespace(session, options.namespace) or flavor.instance_namespace
     return replace(changes, add_namespaces=[*changes.add_namespaces, namespace])
 
 
 def _check_before_writing(session: Session, request: _Request, aim: Aim) -> None:
-    standing = request.standing
-    if standing is None:
+    state = request.state
+    if state is None:
         check_no_leftover(session, request.ref.namespace or "")
         return
-    aim.check_no_downgrade(standing)
+    aim.check_no_downgrade(state)
     if request.moves:
         return
-    if standing.version and (overshoot := aim.overshoot(standing)):
+    if state.version and (overshoot := aim.overshoot(state)):
         raise Failure(f"{request.ref} cannot reach that version. {overshoot}.")
-    if aim.approves(standing):
-        aim.check_shared(standing)
+    if aim.approves(state):
+        aim.check_shared(state)
 
 
-def _channel(session: Session, params: Params, request: _Request, deadline: Deadline | None) -> Channel | None:
-    """The channel as the catalog has it. A task that asks for nothing new does not depend on the catalog."""
-    is_new = bool(params["catalog_image"]) and ensure_mirror(session, request.catalog, params["catalog_image"])
-    if request.installed and not request.moves and request.version in (None, request.installed):
+def _channel(
+    session: Session, options: SubscriptionOptions, request: _Request, deadline: Deadline | None
+) -> Channel | None:
+    """The channel as the catalog has it."""
+    is_new = ensure_mirror(session, request.catalog, options.catalog_image) if options.catalog_image else False
+    if not request.needs_catalog:
         return None
     offer = read_offer(session, request.catalog, request.flavor, deadline, is_new=is_new)
     if offer is None:
@@ -268,7 +267,9 @@ def _channel(session: Session, params: Params, request: _Request, deadline: Dead
     return channel
 
 
-def _goal(session: Session, params: Params, request: _Request, changes: EnvEdit, channel: Channel | None) -> Resource:
+def _goal(
+    session: Session, options: SubscriptionOptions, request: _Request, changes: EnvEdit, channel: Channel | None
+) -> Resource:
     def adjust(current: Object | None, wanted: Object) -> None:
         spec = wanted["spec"]
         spec.setdefault("source", request.catalog.name)
@@ -276,14 +277,14 @@ def _goal(session: Session, params: Params, request: _Request, changes: EnvEdit,
         if current is None and channel:
             spec.setdefault("channel", channel.name)
         changes.apply(wanted)
-        check_default_instance_spared(session, current, wanted, params["confirm"])
+        check_default_instance_spared(session, current, wanted, options.confirm)
 
     spec = stated(
         name=request.flavor.package,
-        channel=params["channel"],
-        source=params["source"],
-        sourceNamespace=params["source_namespace"],
-        installPlanApproval="Manual" if request.version else params["approval"] and params["approval"].capitalize(),
+        channel=options.channel,
+        source=options.source,
+        sourceNamespace=options.source_namespace,
+        installPlanApproval="Manual" if request.version else options.approval and options.approval.capitalize(),
         startingCSV=request.version and request.flavor.csv_name(request.version),
     )
     return Resource(request.ref, {"spec": spec}, adjust=(adjust,))
@@ -295,21 +296,21 @@ def _warn_of_neighbours(session: Session, ref: Ref) -> None:
         session.warn(f"Manual approval of {ref} also holds back the upgrades of {listing(others)}, in its namespace.")
 
 
-def _result(session: Session, request: _Request, aim: Aim, standing: Standing, channel: Channel | None) -> Object:
-    version = standing.version
+def _result(session: Session, request: _Request, aim: Aim, state: OlmState, channel: Channel | None) -> Object:
+    version = state.version
     if session.check_mode:
         version = aim.version or aim.newest or version or (channel.newest if channel else None)
-    elif standing.version:
-        warn_of_trouble(session, standing.subscription)
-    upgrade = standing.proposed if standing.proposed != version else None
-    if upgrade and standing.version and not aim.version:
+    elif state.version:
+        warn_of_trouble(session, state.subscription)
+    upgrade = state.proposed if state.proposed != version else None
+    if upgrade and state.version and not aim.version:
         session.warn(f"The upgrade of {request.ref} to {upgrade} waits for approval. Setting 'version' approves it.")
     return {
-        "resource": standing.subscription,
+        "resource": state.subscription,
         "flavor": request.flavor.name,
         "operator_namespace": request.ref.namespace,
-        "channel": dig(standing.subscription, "spec", "channel"),
+        "channel": dig(state.subscription, "spec", "channel"),
         "version": version,
         "pending_version": upgrade,
-        "cluster_config_namespaces": cluster_config_namespaces(standing.subscription),
+        "cluster_config_namespaces": cluster_config_namespaces(state.subscription),
     }

@@ -1,9 +1,8 @@
-"""The module subscription_env, and what `subscription` shares with it."""
+"""The module `subscription_env`: the operator's variables. `subscription` and `uninstall` edit them too."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object
@@ -17,21 +16,23 @@ from ..._instance.olm.environment import (
     is_cluster_scoped,
     keeps_default_instance,
 )
-from ..._instance.olm.install_plans import Aim, Installation, reported_trouble
+from ..._instance.olm.install_plans import Aim, SubscriptionWait, reported_trouble
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, find_subscription, is_openshift
 from ..._instance.operator.removal import check_default_instance_spared
 from ..._kube.names import check_namespace
-from ..._kube.objects import Params
 from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
-from ..._kube.waiting import Deadline, wait_until
+from ..._kube.waiting import Deadline
 from ..._model.kinds import SUBSCRIPTION
 from ..._task.options import Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class SubscriptionEnvOptions(Waiting, Stateful):
-    env: Object | None = option("A value is text, a map with C(valueFrom), or V(null) to remove the variable.")
+    env: Object | None = option(
+        "Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable. "
+        "Those not named stay."
+    )
     cluster_config_namespaces: list[str] | None = option(
         "Namespaces to add to C(ARGOCD_CLUSTER_CONFIG_NAMESPACES), whose instances get cluster-wide rights.",
         "Red Hat's built-in entry C(openshift-gitops) stays unless it is removed by name.",
@@ -46,20 +47,27 @@ class SubscriptionEnvOptions(Waiting, Stateful):
     )
 
 
-def check_env_options(params: Params) -> EnvEdit:
-    if params["operator_namespace"] is not None:
-        check_namespace(params["operator_namespace"], "operator_namespace")
-    return env_edit(params, remove=params["state"] == "absent")
+def check_subscription_env(options: SubscriptionEnvOptions) -> EnvEdit:
+    if options.operator_namespace is not None:
+        check_namespace(options.operator_namespace, "operator_namespace")
+    return env_edit(options.env, options.cluster_config_namespaces, remove=options.state == "absent")
 
 
-def ensure_subscription_env(session: Session, params: Params) -> dict[str, Any]:
-    changes = check_env_options(params)
+def ensure_subscription_env(session: Session, options: SubscriptionEnvOptions) -> Object:
+    deadline = Deadline(options.wait_timeout) if options.wait else None
+    return edit_env(session, options.operator_namespace, check_subscription_env(options), options.confirm, deadline)
+
+
+def edit_env(
+    session: Session, namespace: str | None, changes: EnvEdit, confirm: str | None, deadline: Deadline | None
+) -> Object:
+    """Edits the Subscription in `namespace`, or else the cluster's only one."""
     try:
-        found = find_subscription(session, params["operator_namespace"])
+        found = find_subscription(session, namespace)
     except Forbidden as error:
         raise Forbidden(f"{error} Setting 'operator_namespace' needs the right only there.") from None
     if found is None:
-        return _without_subscription(session, changes, params["operator_namespace"])
+        return _without_subscription(session, changes, namespace)
     ref = SUBSCRIPTION.ref_of(found)
 
     def edited(subscription: Object | None) -> Object:
@@ -67,14 +75,13 @@ def ensure_subscription_env(session: Session, params: Params) -> dict[str, Any]:
             raise Failure(f"{ref} was deleted while the task ran. Install it again with gitops.argocd.subscription.")
         before = {"spec": dict(subscription["spec"])}
         changes.apply(subscription)
-        check_default_instance_spared(session, before, subscription, params["confirm"])
+        check_default_instance_spared(session, before, subscription, confirm)
         return subscription
 
     change = edit(session, ref, edited)
     warn_of_side_effects(session, change, changes)
-    if params["wait"]:
-        installation = Installation(session, ref, Aim(may_approve=False), change.before)
-        wait_until(session, Deadline(params["wait_timeout"]), installation.pending)
+    if deadline:
+        SubscriptionWait(session, ref, Aim(may_approve=False), change.before).run(deadline)
     warn_of_trouble(session, found)
     return {"resource": change.after, "cluster_config_namespaces": cluster_config_namespaces(change.after or found)}
 
@@ -102,7 +109,7 @@ def warn_of_trouble(session: Session, subscription: Object) -> None:
         )
 
 
-def _without_subscription(session: Session, changes: EnvEdit, namespace: str | None) -> dict[str, Any]:
+def _without_subscription(session: Session, changes: EnvEdit, namespace: str | None) -> Object:
     adds = any(changes.entries.values()) or bool(changes.add_namespaces)
     place = f"The namespace '{namespace}'" if namespace else str(session.client.endpoint)
     if adds:

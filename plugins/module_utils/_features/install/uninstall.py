@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
-from ..._base.errors import Failure, Forbidden, InvalidInput, listing
-from ..._base.fields import Object, dig
+from ..._base.errors import Forbidden, InvalidInput, listing
+from ..._base.fields import Object
 from ..._instance.controller import GRANT, Grant
 from ..._instance.discovery import find_namespace
-from ..._instance.installation import installation_of
+from ..._instance.installation import Installation, list_installations
 from ..._instance.manifests import OURS, STATELESS, labelled, release_cluster_roles
-from ..._instance.olm.catalog import check_operator_can_delete, operator_csvs
-from ..._instance.olm.environment import DISABLE_DEFAULT, cluster_config_namespaces, keeps_default_instance
-from ..._instance.operator.exports import KEY_LABEL, remove_export
+from ..._instance.olm.catalog import operator_csvs
+from ..._instance.olm.environment import (
+    DISABLE_DEFAULT,
+    EnvEdit,
+    cluster_config_namespaces,
+    env_edit,
+    keeps_default_instance,
+)
+from ..._instance.operator.exports import KEY_LABEL
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, visible_subscription
 from ..._instance.operator.removal import remove_operator
 from ..._kube.batch import reconcile_all
@@ -31,15 +36,13 @@ from ..._kube.kinds import (
     SECRET,
 )
 from ..._kube.names import check_namespace
-from ..._kube.objects import Kind, Params, Ref, labels_of
+from ..._kube.objects import Kind, Ref, labels_of
 from ..._kube.reconcile import remove
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._kube.workloads import WORKLOADS
 from ..._model.kinds import (
-    APPLICATION,
     ARGOCD,
-    ARGOCD_EXPORT,
     PART_OF_SELECTOR,
     PROJECT,
     ROLLOUT,
@@ -50,7 +53,7 @@ from ..._model.kinds import (
 )
 from ..._task.options import Namespaced, Waiting, option
 from .cleanup import Cleanup, without_finalizers
-from .subscription_env import ensure_subscription_env
+from .subscription_env import edit_env
 
 # Argo CD creates these without a label.
 _GENERATED_SECRETS = ("argocd-initial-admin-secret", "argocd-redis")
@@ -72,70 +75,51 @@ class UninstallOptions(Waiting, Namespaced):
     keep_operator: bool = option("Whether to keep the operator even if no instance is left.", default=False)
 
 
-def check_uninstall(params: Params) -> None:
-    if params["confirm"] is None:
+def check_uninstall(options: UninstallOptions) -> None:
+    if options.confirm is None:
         raise InvalidInput("This deletes Argo CD with its settings and credentials. Set 'confirm' to its namespace.")
-    check_namespace(params["confirm"], "confirm")
-    _check_confirmed(params["namespace"] or params["confirm"], params)
+    check_namespace(options.confirm, "confirm")
+    _check_confirmed(options.namespace or options.confirm, options)
 
 
-def uninstall(session: Session, params: Params) -> Object:
-    namespace = find_namespace(session, params["namespace"]) or params["confirm"]
-    _check_confirmed(namespace, params)
-    deadline = Deadline(params["wait_timeout"])
-    instances = session.client.list(ARGOCD, namespace)
+def uninstall(session: Session, options: UninstallOptions) -> Object:
+    namespace = find_namespace(session, options.namespace) or options.confirm or ""
+    _check_confirmed(namespace, options)
+    deadline = Deadline(options.wait_timeout)
+    installations = list_installations(session, namespace)
     subscription = visible_subscription(session)
-    for argocd in instances:
-        check_operator_can_delete(session, argocd)
-    if not instances:
-        _check_not_anothers(session, namespace)
+    for one in installations:
+        one.check_removable(session)
+    installation = installations[0]
 
-    installation = installation_of(namespace, next(iter(instances), None))
-    cleanup = Cleanup(session, installation, params["cascade"], deadline, params["confirm_deletion"])
+    cleanup = Cleanup(session, installation, options.cascade, deadline, options.confirm_deletion)
     cleanup.run()
-    for export in session.client.list(ARGOCD_EXPORT, namespace) if instances else ():
-        remove_export(session, export, deadline)
+    installation.remove_extras(session, deadline)
     if subscription and namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription):
-        _edit_subscription(session, subscription, deadline, state="present", env={DISABLE_DEFAULT: "true"})
+        _edit_subscription(session, subscription, deadline, env_edit({DISABLE_DEFAULT: "true"}, None))
     # Read again: the operator may have created or deleted its default instance meanwhile.
     refs = [ARGOCD.ref_of(argocd) for argocd in session.client.list(ARGOCD, namespace)]
     for ref in refs:
         remove(session, ref)
     wait_gone(session, deadline, refs)
-    end_pods(session, namespace, deadline)
+    _end_pods(session, namespace, deadline)
     if not session.check_mode:
         # A sync that was under way may have created Applications until now, and no controller is left for them.
         replace(cleanup, cascade=False).run()
-    remove_remains(session, namespace, deadline)
+    _remove_rest(session, namespace, deadline)
 
-    removed = not params["keep_operator"] and _remove_idle_operator(session, namespace, deadline, bool(instances))
+    removed = not options.keep_operator and _remove_idle_operator(session, installation, deadline)
     if subscription and not removed and _was_added(subscription, namespace):
         # Whoever created the next instance there would get the whole cluster.
-        _edit_subscription(session, subscription, deadline, state="absent", cluster_config_namespaces=[namespace])
+        _edit_subscription(session, subscription, deadline, EnvEdit(remove_namespaces=[namespace]))
     return {"namespace": namespace, "operator_removed": removed}
 
 
-def _check_confirmed(namespace: str, params: Params) -> None:
-    if params["confirm"] != namespace:
+def _check_confirmed(namespace: str, options: UninstallOptions) -> None:
+    if options.confirm != namespace:
         raise InvalidInput(
-            f"'confirm' is '{params['confirm']}', but the instance's namespace is '{namespace}'. "
+            f"'confirm' is '{options.confirm}', but the instance's namespace is '{namespace}'. "
             "Nothing was removed. Check 'namespace' and the context."
-        )
-
-
-def _check_not_anothers(session: Session, namespace: str) -> None:
-    """A namespace that only holds Applications for an instance elsewhere must not be emptied in its place."""
-    if session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace)):
-        return
-
-    def controller(application: Object) -> Object:
-        return {"home": dig(application, "status", "controllerNamespace", default=namespace)}
-
-    homes = {item["home"] for item in session.client.list(APPLICATION, namespace, trim=controller)}
-    if others := sorted(homes - {namespace}):
-        raise Failure(
-            f"The namespace '{namespace}' has no Argo CD instance. Its Applications belong to the instance in "
-            f"'{others[0]}', so nothing was removed. Check 'namespace', or delete them with gitops.argocd.application."
         )
 
 
@@ -145,35 +129,27 @@ def _was_added(subscription: Object, namespace: str) -> bool:
     return namespace in listed and namespace != DEFAULT_INSTANCE and "*" not in listed
 
 
-def _edit_subscription(session: Session, subscription: Object, deadline: Deadline, **options: Any) -> None:
-    params = {
-        "operator_namespace": subscription["metadata"]["namespace"],
-        "env": None,
-        "cluster_config_namespaces": None,
-        "confirm": DEFAULT_INSTANCE,
-        "wait": True,
-        "wait_timeout": round(deadline.remaining),
-    }
-    ensure_subscription_env(session, {**params, **options})
+def _edit_subscription(session: Session, subscription: Object, deadline: Deadline, changes: EnvEdit) -> None:
+    edit_env(session, subscription["metadata"]["namespace"], changes, DEFAULT_INSTANCE, deadline)
 
 
-def _remove_idle_operator(session: Session, namespace: str, deadline: Deadline, was_operated: bool) -> bool:
+def _remove_idle_operator(session: Session, installation: Installation, deadline: Deadline) -> bool:
     try:
         installed = visible_subscription(session) or operator_csvs(session)
         found = map(ARGOCD.ref_of, session.client.list(ARGOCD, metadata_only=True))
     except Forbidden:
-        if was_operated:
+        if installation.needs_operator:
             session.warn("The operator stays, since this user may not see whether other instances need it.")
         return False
-    others = [ref for ref in found if ref.namespace != namespace]
-    if others and was_operated:
+    others = [ref for ref in found if ref.namespace != installation.namespace]
+    if others and installation.needs_operator:
         session.warn(f"The operator stays, since {listing(others)} needs it.")
     if installed and not others:
         remove_operator(session, deadline)
     return bool(installed) and not others
 
 
-def end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
+def _end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
     """Before the rest, since a server that starts creates the default project and its Secret again."""
     workloads = _members(session, WORKLOADS, namespace)
     for ref in workloads:
@@ -181,7 +157,7 @@ def end_pods(session: Session, namespace: str, deadline: Deadline) -> None:
     wait_gone(session, deadline, workloads)
 
 
-def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None:
+def _remove_rest(session: Session, namespace: str, deadline: Deadline) -> None:
     for selector in (OURS, PART_OF_SELECTOR):
         release_cluster_roles(session, namespace, selector)
     _remove_grants(session, namespace)
@@ -197,9 +173,9 @@ def remove_remains(session: Session, namespace: str, deadline: Deadline) -> None
     refs |= {CONFIG_MAP.ref(name, namespace) for name in SETTINGS_MAPS}
     # While this one exists, a second run finds the instance.
     last = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
-    outcome = reconcile_all(session, [absent(ref) for ref in sorted(refs - {last}, key=str)], [absent(last)])
-    outcome.raise_errors()
-    wait_gone(session, deadline, [ref for ref, change in outcome.changes.items() if change.before])
+    result = reconcile_all(session, [absent(ref) for ref in sorted(refs - {last}, key=str)], [absent(last)])
+    result.raise_errors()
+    wait_gone(session, deadline, [ref for ref, change in result.changes.items() if change.before])
 
 
 def _remove_grants(session: Session, namespace: str) -> None:

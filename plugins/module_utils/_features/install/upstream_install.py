@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from ..._base.errors import Failure, Forbidden, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
@@ -23,20 +23,29 @@ from ..._kube.kinds import (
     SERVICE,
     STATEFUL_SET,
 )
-from ..._kube.objects import Kind, Params, Ref, condition
+from ..._kube.objects import Kind, Ref, condition
 from ..._kube.reconcile import ensure_namespace, remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import WORKLOADS, admission_pending, rollout_pending
 from ..._model.kinds import APPLICATION, ARGOCD, PROJECT
-from ..._task.options import Namespaced, Options, Waiting, option
-from .patches import check_images, exposure, follow_namespace, leave_users_to_openshift, override_images, switched_off
+from ..._task.options import Namespaced, Waiting, option
+from .patches import (
+    IngressOptions,
+    RouteOptions,
+    check_images,
+    exposure,
+    follow_namespace,
+    leave_users_to_openshift,
+    override_images,
+)
 from .server_side_apply import addressed, apply_all, holds_settings, predict
 from .sources import (
     COMMIT_SERVER,
     CONTROLLER,
     REDIS_HA,
     SERVER,
+    SourceOptions,
     check_sources,
     load_manifests,
     release_urls,
@@ -46,71 +55,19 @@ from .upgrade import check_accepted, check_upgrade
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RouteOptions(Options):
-    enabled: bool = option("V(false) removes the Route.", default=True)
-    host: str | None = option("The host name. If omitted, OpenShift chooses one.")
-    labels: Object | None = option("The Route's labels.")
-    annotations: Object | None = option("The Route's annotations.")
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class IngressOptions(Options):
-    enabled: bool = option("V(false) removes the Ingress.", default=True)
-    host: str | None = option("The host name. Required to create it.")
-    labels: Object | None = option("The Ingress's labels.")
-    annotations: Object | None = option(
-        "The Ingress's annotations, such as those that turn on TLS passthrough in your controller."
-    )
-    class_name: str | None = option("The IngressClass. If omitted, the cluster's default.")
-    tls_secret: str | None = option("The name of the Secret with the host's certificate.", no_log=False)
-    backend_port: Literal["https", "http"] = option(
-        "The server's port. V(http) is for a server that runs with C(server.insecure).", default="https"
-    )
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class UpstreamInstallOptions(Waiting, Namespaced):
-    version: str | None = option("The release to download, such as V(v3.5.1). Either this or O(src) is required.")
-    src: list[str] | None = option("Files, folders or URLs that together hold a whole Argo CD.")
-    variant: Literal["cluster", "namespaced", "ha", "ha-namespaced", "core"] | None = option(
-        "Which of the release's manifests to use. With O(src), it is checked against the manifests.",
-        "If omitted, an instance keeps its variant, and a new one is V(cluster).",
-        meanings={
-            "cluster": "May deploy anywhere in its own cluster.",
-            "namespaced": "Has no rights outside its namespace.",
-            "ha": "As V(cluster), with high availability. Needs three nodes.",
-            "ha-namespaced": "As V(namespaced), with high availability. Needs three nodes.",
-            "core": "As V(cluster), without the server, its web interface, Dex and notifications.",
-        },
-    )
-    hydrator: bool | None = option(
-        "Whether to use the manifests with the source hydrator. With O(src), it is checked against the manifests.",
-        "If omitted, an instance keeps what it has, and a new one has none.",
-    )
+class UpstreamInstallOptions(SourceOptions, Waiting, Namespaced):
     accept_changes: list[str] | None = option(
         "Before a change of release, the instance is checked against Argo CD's upgrade notes, and the task fails if "
         "something would break. These are the ids of the findings to go on with."
-    )
-    base_url: str = option(
-        "Where O(version) is downloaded from, as C(BASE/v3.5.1/manifests/install.yaml).",
-        default="https://raw.githubusercontent.com/argoproj/argo-cd",
-    )
-    download_ca_cert: str | None = option(
-        "The CA of the server that has the manifests, as a file or as PEM text. If omitted, the system's CAs."
-    )
-    crds: bool = option(
-        "Whether to install and upgrade the CRDs. Use V(false) where another instance or team owns them.", default=True
     )
     images: Object | None = option(
         "Maps an image without its tag, or a prefix such as a registry, to its replacement. The longest match wins.",
         "The tag stays, unless the replacement has a tag or digest. A key that matches no image is an error.",
     )
-    route: Annotated[Object, RouteOptions] | None = option(
+    route: RouteOptions | None = option(
         "A passthrough Route for the server, on OpenShift. If omitted, an existing one stays."
     )
-    ingress: Annotated[Object, IngressOptions] | None = option(
-        "An Ingress for the server. If omitted, an existing one stays."
-    )
+    ingress: IngressOptions | None = option("An Ingress for the server. If omitted, an existing one stays.")
     prune: bool = option(
         "Whether to remove workloads, Services, NetworkPolicies and RBAC that an earlier run applied and these "
         "manifests lack. CRDs, ConfigMaps and Secrets always stay.",
@@ -121,33 +78,36 @@ class UpstreamInstallOptions(Waiting, Namespaced):
     constraints: ClassVar[Mapping[str, Any]] = {"mutually_exclusive": [("src", "version")]}
 
 
-def check_install(params: Params) -> None:
-    check_sources(params)
-    check_images(params["images"] or {})
-    check_accepted(params["accept_changes"] or ())
-    exposure(params)
+def check_upstream_install(options: UpstreamInstallOptions) -> None:
+    check_sources(options)
+    check_images(options.images or {})
+    check_accepted(options.accept_changes or ())
+    exposure(options.route, options.ingress)
 
 
-def install(session: Session, params: Params) -> Object:
-    namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
+def ensure_upstream_install(session: Session, options: UpstreamInstallOptions) -> Object:
+    namespace = find_namespace(session, options.namespace) or DEFAULT_NAMESPACE
     _refuse_operated(session, namespace)
-    manifests = _manifests(session, params, namespace)
+    manifests = _manifests(session, options, namespace)
     _check_kinds(session, manifests)
     changes = predict(session, manifests, namespace)
-    findings = check_upgrade(session, namespace, changes, params["accept_changes"] or ())
+    findings = check_upgrade(session, namespace, changes, options.accept_changes or ())
 
-    deadline = Deadline(params["wait_timeout"])
+    deadline = Deadline(options.wait_timeout)
     if changes:
         ensure_namespace(session, namespace)
     for stage in range(4):
         apply_all(session, [change for change in changes if _stage(change) == stage], manifests, namespace)
         if stage == 0:
-            wait_for_crds(session, deadline, [ref for ref in manifests if ref.kind == CRD])
-    if params["wait"]:
-        wait_for_instance(session, deadline, list(manifests))
-    for ref in labelled(session, switched_off(params), namespace, OURS):
+            _wait_for_crds(session, deadline, [ref for ref in manifests if ref.kind == CRD])
+    if options.wait:
+        _wait_for_rollouts(session, deadline, list(manifests))
+    switched_off = [
+        kind for kind, given in ((ROUTE, options.route), (INGRESS, options.ingress)) if given and not given.enabled
+    ]
+    for ref in labelled(session, switched_off, namespace, OURS):
         remove(session, ref)
-    if params["prune"]:
+    if options.prune:
         _prune(session, manifests, namespace)
     return {"namespace": namespace, "host": _host(session, manifests, namespace), "upgrade_findings": findings}
 
@@ -172,26 +132,26 @@ def _refuse_operated(session: Session, namespace: str) -> None:
         )
 
 
-def _manifests(session: Session, params: Params, namespace: str) -> dict[Ref, Object]:
-    objects = load_manifests(session, params["src"] or _release_urls(session, params, namespace), params)
-    if exposure(params) and not any(obj["metadata"]["name"] == SERVER for obj in objects):
+def _manifests(session: Session, options: UpstreamInstallOptions, namespace: str) -> dict[Ref, Object]:
+    objects = load_manifests(session, options.src or _release_urls(session, options, namespace), options)
+    if exposure(options.route, options.ingress) and not any(obj["metadata"]["name"] == SERVER for obj in objects):
         raise Failure(
             f"These manifests have no {SERVER} for a Route or an Ingress. Omit both, or set another 'variant'."
         )
     follow_namespace(objects, namespace)
-    override_images(objects, params["images"] or {})
+    override_images(objects, options.images or {})
     if is_openshift(session):
         leave_users_to_openshift(objects)
-    kept = [obj for obj in objects if params["crds"] or obj["kind"] != CRD.name]
-    return addressed(session, kept + exposure(params), namespace)
+    kept = [obj for obj in objects if options.crds or obj["kind"] != CRD.name]
+    return addressed(session, kept + exposure(options.route, options.ingress), namespace)
 
 
-def _release_urls(session: Session, params: Params, namespace: str) -> list[str]:
+def _release_urls(session: Session, options: UpstreamInstallOptions, namespace: str) -> list[str]:
     """An upgrade must neither add nor drop a part that the task does not name."""
-    variant, hydrator = params["variant"], params["hydrator"]
+    variant, hydrator = options.variant, options.hydrator
     deployments = _names(session, DEPLOYMENT, namespace) if variant is None or hydrator is None else set()
     return release_urls(
-        params,
+        options,
         variant or _installed_variant(session, namespace, deployments),
         hydrator=COMMIT_SERVER in deployments if hydrator is None else hydrator,
     )
@@ -253,7 +213,7 @@ def _host(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> 
     return rules[0].get("host") if rules else None
 
 
-def wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
+def _wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
     left = list(refs)
 
     def pending() -> str | None:
@@ -263,7 +223,7 @@ def wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> None
     wait_until(session, deadline, pending)
 
 
-def wait_for_instance(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
+def _wait_for_rollouts(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
     left = [ref for ref in refs if ref.kind in (*WORKLOADS, ROUTE)]
 
     def pending() -> str | None:

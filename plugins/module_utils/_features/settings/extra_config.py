@@ -22,7 +22,7 @@ from ..._instance.installation import (
     Settings,
     find_installation,
 )
-from ..._instance.secrets import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
+from ..._instance.sso import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 from ..._kube.goals import Resource
 from ..._kube.names import check_name
 from ..._kube.objects import PREFIX

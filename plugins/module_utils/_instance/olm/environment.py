@@ -11,7 +11,7 @@ from ..._base.errors import Failure, Forbidden, InvalidInput
 from ..._base.fields import Object, dig
 from ..._kube.kinds import CLUSTER_ROLE, DEPLOYMENT
 from ..._kube.names import as_text, check_namespace
-from ..._kube.objects import Params, env_of
+from ..._kube.objects import env_of
 from ..._kube.session import Session
 from ..._kube.workloads import has_entry, rollout_pending
 from ..._model.kinds import ARGOCD, SUBSCRIPTION
@@ -60,10 +60,10 @@ class EnvEdit:
             _set(subscription, CLUSTER_CONFIG, None if is_default else _plain(CLUSTER_CONFIG, ",".join(wanted)))
 
 
-def env_edit(params: Params, *, remove: bool = False) -> EnvEdit:
+def env_edit(env: Object | None, namespaces: Sequence[str] | None, *, remove: bool = False) -> EnvEdit:
     """From the options `env` and `cluster_config_namespaces`."""
-    entries = {name: _entry(name, None if remove else value) for name, value in (params["env"] or {}).items()}
-    namespaces = params["cluster_config_namespaces"] or []
+    entries = {name: _entry(name, None if remove else value) for name, value in (env or {}).items()}
+    namespaces = namespaces or []
     for name in namespaces:
         if name != "*":
             check_namespace(name, "cluster_config_namespaces:")

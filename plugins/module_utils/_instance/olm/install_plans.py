@@ -9,7 +9,7 @@ from ..._base.fields import Object, dig
 from ..._kube.objects import Kind, Ref, condition
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
-from ..._kube.waiting import Patience
+from ..._kube.waiting import Deadline, Patience, wait_until
 from ..._model.kinds import CLUSTER_SERVICE_VERSION, INSTALL_PLAN, SUBSCRIPTION
 from ..operator.flavors import Flavor, flavor_of, order
 from .environment import environment_pending
@@ -20,7 +20,7 @@ _FINAL_RESOLUTION = "ConstraintsNotSatisfiable"
 
 
 @dataclass(frozen=True)
-class Standing:
+class OlmState:
     """A Subscription with its CSV and its latest plan."""
 
     subscription: Object
@@ -52,13 +52,13 @@ class Standing:
         return next((version for version in versions if order(version) > order(self.version or "")), None)
 
 
-def read_standing(session: Session, subscription: Object) -> Standing:
+def read_olm_state(session: Session, subscription: Object) -> OlmState:
     namespace = subscription["metadata"]["namespace"]
     csv_name = dig(subscription, "status", "installedCSV")
     plan_name = dig(subscription, "status", "installPlanRef", "name")
     csv = session.client.get(CLUSTER_SERVICE_VERSION.ref(csv_name, namespace)) if csv_name else None
     plan = session.client.get(INSTALL_PLAN.ref(plan_name, namespace)) if plan_name else None
-    return Standing(subscription, csv, plan)
+    return OlmState(subscription, csv, plan)
 
 
 def reported_trouble(subscription: Object | None, *, final: bool = False) -> str | None:
@@ -78,53 +78,53 @@ class Aim:
     approve_shared: bool = False
     may_approve: bool = True
 
-    def approves(self, standing: Standing) -> bool:
-        if not (standing.proposed and self.may_approve):
+    def approves(self, state: OlmState) -> bool:
+        if not (state.proposed and self.may_approve):
             return False
-        return order(standing.proposed) <= order(self.version) if self.version else standing.version is None
+        return order(state.proposed) <= order(self.version) if self.version else state.version is None
 
-    def overshoot(self, standing: Standing) -> str | None:
+    def overshoot(self, state: OlmState) -> str | None:
         """Why the pinned version cannot be reached."""
-        if not (self.version and standing.proposed) or standing.version == self.version:
+        if not (self.version and state.proposed) or state.version == self.version:
             return None
-        if order(standing.proposed) <= order(self.version):
+        if order(state.proposed) <= order(self.version):
             return None
         return (
-            f"OLM goes from {standing.version or 'nothing'} straight to {standing.proposed}, past {self.version}, so "
-            f"its plan was not approved. Set 'version' to {standing.proposed}, or remove the operator with "
+            f"OLM goes from {state.version or 'nothing'} straight to {state.proposed}, past {self.version}, so "
+            f"its plan was not approved. Set 'version' to {state.proposed}, or remove the operator with "
             f"'state: absent', which leaves Argo CD running, and install {self.version} anew"
         )
 
-    def check_shared(self, standing: Standing) -> None:
-        others = [name for name in standing.planned_csvs if not standing.flavor.version_in(name)]
-        if standing.plan and others and not self.approve_shared:
+    def check_shared(self, state: OlmState) -> None:
+        others = [name for name in state.planned_csvs if not state.flavor.version_in(name)]
+        if state.plan and others and not self.approve_shared:
             raise Failure(
-                f"{INSTALL_PLAN.ref_of(standing.plan)} would also install {listing(others)}, since OLM makes one plan "
+                f"{INSTALL_PLAN.ref_of(state.plan)} would also install {listing(others)}, since OLM makes one plan "
                 "for a namespace. Set 'approve_shared: true' to accept that."
             )
 
-    def check_no_downgrade(self, standing: Standing) -> None:
-        if self.version and standing.version and order(self.version) < order(standing.version):
+    def check_no_downgrade(self, state: OlmState) -> None:
+        if self.version and state.version and order(self.version) < order(state.version):
             raise Failure(
-                f"{SUBSCRIPTION.ref_of(standing.subscription)} has {standing.version} installed, and OLM cannot "
-                f"downgrade it to {self.version}. Set 'version' to {standing.version} or later."
+                f"{SUBSCRIPTION.ref_of(state.subscription)} has {state.version} installed, and OLM cannot "
+                f"downgrade it to {self.version}. Set 'version' to {state.version} or later."
             )
 
-    def reached(self, standing: Standing) -> bool:
-        if standing.version is None:
+    def reached(self, state: OlmState) -> bool:
+        if state.version is None:
             return False
         if self.version:
-            return standing.version == self.version
-        if self.newest and order(standing.version) < order(self.newest):
-            return standing.proposed is not None
+            return state.version == self.version
+        if self.newest and order(state.version) < order(self.newest):
+            return state.proposed is not None
         return True
 
 
-def approve(session: Session, aim: Aim, standing: Standing) -> None:
+def approve(session: Session, aim: Aim, state: OlmState) -> None:
     """Approves the waiting plan if it is on the way, once the step before it has ended."""
-    if standing.plan and aim.approves(standing) and (not standing.csv or standing.phase in ("Succeeded", "Failed")):
-        aim.check_shared(standing)
-        edit(session, INSTALL_PLAN.ref_of(standing.plan), _approved)
+    if state.plan and aim.approves(state) and (not state.csv or state.phase in ("Succeeded", "Failed")):
+        aim.check_shared(state)
+        edit(session, INSTALL_PLAN.ref_of(state.plan), _approved)
 
 
 def _approved(plan: Object | None) -> Object | None:
@@ -133,48 +133,58 @@ def _approved(plan: Object | None) -> Object | None:
     return plan
 
 
-class Installation:
-    """`pending` is for `wait_until`. `before` is the Subscription as the task found it."""
+class SubscriptionWait:
+    """`before` is the Subscription as the task found it. A `state` that is still current saves the first reads."""
 
-    def __init__(self, session: Session, ref: Ref, aim: Aim, before: Object | None) -> None:
+    def __init__(
+        self, session: Session, ref: Ref, aim: Aim, before: Object | None, state: OlmState | None = None
+    ) -> None:
         self._session = session
         self._ref = ref
         self._aim = aim
         self._before = before
         self._patience = Patience(reported_trouble(before, final=True))
+        self._state, self._is_fresh = state, True
 
-    def pending(self) -> str | None:
-        subscription = self._session.client.get(self._ref)
-        if subscription is None:
-            raise deleted_meanwhile(self._ref)
-        standing = read_standing(self._session, subscription)
-        self._aim.check_no_downgrade(standing)
-        approve(self._session, self._aim, standing)
-        if not self._aim.reached(standing):
-            return self._on_the_way(standing)
-        if standing.csv is None or standing.phase != "Succeeded":
-            return self._installing(standing)
-        return self._unserved(standing.csv) or environment_pending(
-            self._session, self._before, subscription, standing.csv
+    def run(self, deadline: Deadline) -> OlmState | None:
+        """Returns what it last saw."""
+        wait_until(self._session, deadline, self._pending)
+        return self._state
+
+    def _pending(self) -> str | None:
+        if self._state is None or not self._is_fresh:
+            subscription = self._session.client.get(self._ref)
+            if subscription is None:
+                raise deleted_meanwhile(self._ref)
+            self._state = read_olm_state(self._session, subscription)
+        state, self._is_fresh = self._state, False
+        self._aim.check_no_downgrade(state)
+        approve(self._session, self._aim, state)
+        if not self._aim.reached(state):
+            return self._on_the_way(state)
+        if state.csv is None or state.phase != "Succeeded":
+            return self._installing(state)
+        return self._unserved(state.csv) or environment_pending(
+            self._session, self._before, state.subscription, state.csv
         )
 
-    def _on_the_way(self, standing: Standing) -> str:
-        if standing.proposed and not standing.version and not self._aim.may_approve:
+    def _on_the_way(self, state: OlmState) -> str:
+        if state.proposed and not state.version and not self._aim.may_approve:
             raise Failure(
                 f"{self._ref} has installed nothing yet, because its plan waits for approval. The change is stored; "
                 "finish the installation with gitops.argocd.subscription."
             )
-        trouble = reported_trouble(standing.subscription)
-        error = self._aim.overshoot(standing) or _plan_error(standing) or _csv_error(standing)
-        self._give_up_on(error or reported_trouble(standing.subscription, final=True))
+        trouble = reported_trouble(state.subscription)
+        error = self._aim.overshoot(state) or _plan_error(state) or _csv_error(state)
+        self._give_up_on(error or reported_trouble(state.subscription, final=True))
         goal = self._aim.version or self._aim.newest
-        reason = f"OLM to install {standing.flavor.csv_name(goal) if goal else standing.flavor.package}"
+        reason = f"OLM to install {state.flavor.csv_name(goal) if goal else state.flavor.package}"
         return f"{reason}. {error or trouble}" if error or trouble else reason
 
-    def _installing(self, standing: Standing) -> str:
-        self._give_up_on(_csv_error(standing))
-        message = dig(standing.csv, "status", "message")
-        reason = f"{dig(standing.csv, 'metadata', 'name')} to succeed. It is {standing.phase or 'new'}"
+    def _installing(self, state: OlmState) -> str:
+        self._give_up_on(_csv_error(state))
+        message = dig(state.csv, "status", "message")
+        reason = f"{dig(state.csv, 'metadata', 'name')} to succeed. It is {state.phase or 'new'}"
         return f"{reason}: {message}" if message else reason
 
     def _give_up_on(self, error: str | None) -> None:
@@ -193,16 +203,16 @@ class Installation:
         return None
 
 
-def _plan_error(standing: Standing) -> str | None:
-    if standing.plan is None or dig(standing.plan, "status", "phase") != "Failed":
+def _plan_error(state: OlmState) -> str | None:
+    if state.plan is None or dig(state.plan, "status", "phase") != "Failed":
         return None
-    message = dig(condition(standing.plan, "Installed", "False"), "message", default="it gives no reason")
-    return f"{INSTALL_PLAN.ref_of(standing.plan)} failed: {message.rstrip('.')}. Mend that and delete the plan"
+    message = dig(condition(state.plan, "Installed", "False"), "message", default="it gives no reason")
+    return f"{INSTALL_PLAN.ref_of(state.plan)} failed: {message.rstrip('.')}. Mend that and delete the plan"
 
 
-def _csv_error(standing: Standing) -> str | None:
-    if standing.csv is None or standing.phase != "Failed":
+def _csv_error(state: OlmState) -> str | None:
+    if state.csv is None or state.phase != "Failed":
         return None
-    status = standing.csv["status"]
+    status = state.csv["status"]
     cause = f"{status.get('reason')}: {status.get('message', '').rstrip('.')}"
-    return f"{CLUSTER_SERVICE_VERSION.ref_of(standing.csv)} failed with {cause}. Mend that"
+    return f"{CLUSTER_SERVICE_VERSION.ref_of(state.csv)} failed with {cause}. Mend that"

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._base.errors import listing
 from ..._base.fields import Object, dig
-from ..._kube.kinds import CONFIG_MAP, DEPLOYMENT, INGRESS, ROUTE, STATEFUL_SET
+from ..._kube.kinds import DEPLOYMENT, INGRESS, ROUTE, STATEFUL_SET
 from ..._kube.objects import Kind, Ref, annotations_of, containers_of, env_of, labels_of
 from ..._kube.reconcile import remove
 from ..._kube.session import Change, Session
@@ -16,8 +16,9 @@ from ..._kube.waiting import Deadline, reconcile_error
 from ..._kube.workloads import admission_pending, covers, has_entry, list_workloads, rollout_pending
 from ..._model.argocd_resource import normal_spec, quantities
 from ..._model.kinds import RBAC_MAP, SETTINGS_MAP
-from ..._model.operator_settings import expected_rbac, lagging_keys
-from ..installation import read_settings
+from ..._model.operator_settings import expected_rbac, lagging_keys, lagging_rbac
+from ..._model.settings import runs_dex
+from ..installation import read_data, read_settings
 from .waiting import wait_for_operator
 
 # How long a workload may take to follow a field that cannot be compared. Stating a default updates nothing.
@@ -47,38 +48,30 @@ _AUTOSCALER = Kind("autoscaling/v1", "HorizontalPodAutoscaler", "horizontalpodau
 
 def wait_for_instance(
     session: Session, change: Change, deadline: Deadline, workloads: Mapping[Ref, Object]
-) -> Object | None:
-    """Returns the resource as last seen. `workloads` are the instance's from before the change."""
+) -> tuple[Object | None, dict[str, str] | None]:
+    """Returns the resource and the settings as last seen. `workloads` are the instance's from before the change."""
     grace = Deadline(_UPDATE_SECONDS)
-    before = dig(change.before, "spec", default={})
+    ref, before = change.ref, dig(change.before, "spec", default={})
+    settings = None
 
     def pending(argocd: Object) -> str | None:
-        return _pending(session, change.ref, before, argocd, {} if grace.passed else workloads)
+        nonlocal settings
+        if not argocd.get("status"):
+            return f"the operator to take up {ref}. Check that it is running"
+        spec = argocd.get("spec") or {}
+        settings = read_settings(session, ref.namespace or "")
+        if lagging := lagging_keys(before, spec, settings):
+            return f"the operator to bring {listing(lagging)} to {SETTINGS_MAP}"
+        if expected_rbac(spec) and (lagging := lagging_rbac(spec, read_data(session, RBAC_MAP, ref.namespace or ""))):
+            return f"the operator to bring {listing(lagging)} to {RBAC_MAP}"
+        return (
+            exposure_pending(session, ref, before, spec)
+            or workloads_pending(session, ref, before, spec, {} if grace.passed else workloads)
+            or _status_pending(ref, argocd)
+            or _url_pending(argocd, settings)
+        )
 
-    return wait_for_operator(session, deadline, change, pending)
-
-
-def _pending(session: Session, ref: Ref, before: Object, argocd: Object, workloads: Mapping[Ref, Object]) -> str | None:
-    if not argocd.get("status"):
-        return f"the operator to take up {ref}. Check that it is running"
-    spec = argocd.get("spec") or {}
-    settings = read_settings(session, ref.namespace or "")
-    if lagging := lagging_keys(before, spec, settings):
-        return f"the operator to bring {listing(lagging)} to {SETTINGS_MAP}"
-    return (
-        _rbac_pending(session, ref, spec)
-        or exposure_pending(session, ref, before, spec)
-        or workloads_pending(session, ref, before, spec, workloads)
-        or _status_pending(ref, argocd)
-        or _url_pending(argocd, settings)
-    )
-
-
-def _rbac_pending(session: Session, ref: Ref, spec: Object) -> str | None:
-    stated = expected_rbac(spec)
-    data = dig(session.client.get(CONFIG_MAP.ref(RBAC_MAP, ref.namespace)), "data", default={}) if stated else {}
-    lagging = [key for key, text in stated.items() if data.get(key, "") != text]
-    return f"the operator to bring {listing(lagging)} to {RBAC_MAP}" if lagging else None
+    return wait_for_operator(session, deadline, change, pending), settings
 
 
 def _status_pending(ref: Ref, argocd: Object) -> str | None:
@@ -139,7 +132,7 @@ def components(spec: Object) -> list[Component]:
         Component(DEPLOYMENT, "redis", section("redis"), runs("redis") and not ha),
         Component(STATEFUL_SET, "redis-ha-server", ha_fields, runs("redis") and ha),
         Component(DEPLOYMENT, "redis-ha-haproxy", ha_fields, runs("redis") and ha),
-        Component(DEPLOYMENT, "dex-server", section("sso", "dex"), str(dig(spec, "sso", "provider")).lower() == "dex"),
+        Component(DEPLOYMENT, "dex-server", section("sso", "dex"), runs_dex(spec)),
         Component(DEPLOYMENT, "applicationset-controller", argocd_section("applicationSet"), has_sets),
         # The operator runs this one with the instance's image, whatever its section says.
         Component(DEPLOYMENT, "notifications-controller", _without_image(section("notifications")), notifies),

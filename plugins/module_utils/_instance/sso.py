@@ -1,17 +1,17 @@
-"""The Secrets for SSO and TLS that a task writes beside an instance's settings."""
+"""The Secret with SSO's client secrets, and the references to it in the settings."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from .._base.documents import load_one
 from .._base.errors import Forbidden, InvalidInput, suggestion
 from .._base.fields import Object, dig
-from .._base.files import clean_pem
 from .._kube.goals import Resource
 from .._kube.kinds import SECRET
-from .._kube.names import check_name, is_data_key
+from .._kube.names import is_data_key
 from .._kube.objects import encoded, labels_of
 from .._kube.reconcile import reconcile
 from .._kube.session import Session
@@ -32,21 +32,13 @@ def check_sso_secrets(given: Mapping[str, Any] | None) -> None:
 
 def write_sso_secrets(session: Session, namespace: str, given: Mapping[str, str | None] | None) -> None:
     ref = SECRET.ref(SSO_SECRET, namespace)
-    if given and (any(given.values()) or session.client.get(ref)):
-        reconcile(session, Resource(ref, {"data": encoded(given)}, labels=PART_OF))
-
-
-def tls_secret_content(item: Mapping[str, str]) -> Object:
-    name = check_name(item["name"], "tls_secrets: name")
-    certificate = clean_pem(item["certificate"], f"The certificate of {name}")
-    key = clean_pem(item["key"], f"The key of {name}")
-    if "BEGIN CERTIFICATE" not in certificate or "PRIVATE KEY" in certificate or "PRIVATE KEY" not in key:
-        raise InvalidInput(f"tls_secrets: {name} needs only certificates in 'certificate', and a private key in 'key'.")
-    return {"type": "kubernetes.io/tls", "data": encoded({"tls.crt": certificate, "tls.key": key})}
+    if given and ((current := session.client.get(ref)) or any(given.values())):
+        reconcile(session, Resource(ref, {"data": encoded(given)}, labels=PART_OF), {ref: current} if current else {})
 
 
 def warn_of_client_secrets(session: Session, namespace: str, settings: Mapping[str, Any], written: Any) -> None:
     """A reference that leads nowhere is sent to the provider as it stands. `written` is the task's `sso_secrets`."""
+    read = cache(lambda name: session.client.get(SECRET.ref(name, namespace)))
     for key in ("oidc.config", "dex.config"):
         config = load_one(settings.get(key) or "", key)
         parts = [config, *(dig(connector, "config") for connector in dig(config, "connectors", default=[]))]
@@ -57,7 +49,7 @@ def warn_of_client_secrets(session: Session, namespace: str, settings: Mapping[s
                     f"{key} holds a secret that anyone who reads ConfigMaps can see. Put it in 'sso_secrets', "
                     f"and refer to it as ${SSO_SECRET}:KEY."
                 )
-            elif ":" in value and not _resolves(session, namespace, value, written or {}):
+            elif ":" in value and not _resolves(read, value, written or {}):
                 # Any other Secret may still be on its way, as from a secrets operator.
                 if written and value.startswith(f"${SSO_SECRET}:"):
                     raise InvalidInput(
@@ -70,12 +62,12 @@ def warn_of_client_secrets(session: Session, namespace: str, settings: Mapping[s
                 )
 
 
-def _resolves(session: Session, namespace: str, reference: str, written: Mapping[str, Any]) -> bool:
+def _resolves(read: Callable[[str], Object | None], reference: str, written: Mapping[str, Any]) -> bool:
     name, key = reference[1:].split(":", 1)
     if name == SSO_SECRET and written.get(key):
         return True
     try:
-        secret = session.client.get(SECRET.ref(name, namespace))
+        secret = read(name)
     except InvalidInput:
         return False
     except Forbidden:
