@@ -14,7 +14,7 @@ description:
   - For a status that is certain to be current, run M(gitops.argocd.application_sync) with C(action=refresh) first.
 extends_documentation_fragment:
   - gitops.argocd.options
-# Written by `make generate`, from ApplicationInfoOptions.
+# Written by `make generate`, from SelectionOptions.
 options:
   namespace:
     description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
@@ -101,14 +101,17 @@ applications:
       elements: dict
 """
 
-from ..module_utils._features.applications.application_info import ApplicationInfoOptions, describe_applications
-from ..module_utils._features.applications.application_sync import check_choice
+from ..module_utils._features.applications.application_info import (
+    SelectionOptions,
+    check_selection,
+    describe_applications,
+)
 from ..module_utils._task.module import Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options=ApplicationInfoOptions,
-    check=check_choice,
+    options=SelectionOptions,
+    check=check_selection,
     logic=describe_applications,
 )
 

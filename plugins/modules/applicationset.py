@@ -17,7 +17,7 @@ description:
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
-# Written by `make generate`, from ApplicationsetOptions.
+# Written by `make generate`, from ApplicationSetOptions.
 options:
   namespace:
     description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
@@ -130,13 +130,16 @@ application_names:
 """
 
 from ..module_utils._apps.removal import wait_departed
-from ..module_utils._features.applications.applicationset import ApplicationsetOptions, ensure_applicationsets
-from ..module_utils._model.applicationset import check_applicationset
+from ..module_utils._features.applications.applicationset import (
+    ApplicationSetOptions,
+    check_applicationset,
+    ensure_applicationsets,
+)
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 
 MODULE = Module(
-    options=ApplicationsetOptions,
+    options=ApplicationSetOptions,
     check=check_applicationset,
     logic=ensure_applicationsets,
     each=Each.TOGETHER,

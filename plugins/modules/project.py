@@ -110,8 +110,7 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.applications.project import ProjectOptions, ensure_projects
-from ..module_utils._model.project import check_project
+from ..module_utils._features.applications.project import ProjectOptions, check_project, ensure_projects
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 

@@ -20,7 +20,7 @@ from .owners import generating_set
 from .tracker import Comparison, Stage, Tracker
 
 
-class Family:
+class Children:
     """Each Application is started once, so a cycle ends."""
 
     def __init__(self, session: Session, monitor: Monitor, plan: SyncPlan, deadline: Deadline) -> None:

@@ -139,6 +139,5 @@ def _undone(ref: Ref, owner: Ref) -> str:
 
 
 def warn_if_generated(session: Session, change: Change) -> None:
-    for owner in dig(change.before, "metadata", "ownerReferences", default=[]) if change.changed else ():
-        if owner["kind"] == "ApplicationSet":
-            session.warn(f"The ApplicationSet {owner['name']} will undo this change to {change.ref}. Change the set.")
+    if change.changed and (owner := generating_set(change.before)):
+        session.warn(f"The ApplicationSet {owner.name} will undo this change to {change.ref}. Change the set.")

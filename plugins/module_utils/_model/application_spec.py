@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, clone, dig, same
-from .._kube.goals import Resource
+from .._kube.goals import Adjust, Resource, Rules
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from .._kube.objects import Ref
 from .._task.options import Labelled, Merged, option
@@ -52,7 +52,18 @@ FORCE = "Force=true"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationFields(Labelled, Merged):
+class SpecOptions(Labelled, Merged):
+    """What Applications, ApplicationSets and AppProjects share."""
+
+    spec: Object | None = option("Any fields of its spec, under Argo CD's own names. V(null) removes one.")
+
+    def resource(self, ref: Ref, spec: Object, rules: Rules, adjust: Adjust) -> Resource:
+        labels, annotations = clean_labels(self.labels), clean_annotations(self.annotations)
+        return Resource(ref, {"spec": spec}, labels, annotations, strategy=self.strategy, rules=rules, adjust=(adjust,))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApplicationFields(SpecOptions):
     """A template of these stays a map until its placeholders are filled, and then goes through `build`."""
 
     name: str | None = option("The Application's name.")
@@ -75,9 +86,6 @@ class ApplicationFields(Labelled, Merged):
     )
     helm: Object | None = option("The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.")
     kustomize: Object | None = option("The fields of C(spec.source.kustomize).")
-    spec: Object | None = option(
-        "Any fields of the Application's spec, under Argo CD's own names. V(null) removes one."
-    )
     app_namespace: str | None = option("The namespace of the Application itself, where that is not the instance's.")
     cascade: bool | None = option(
         "Whether deleting the Application also deletes what it deployed. It sets or clears the resources finalizer, "
@@ -102,15 +110,7 @@ def desired_application(options: ApplicationFields, namespace: str, has_switch: 
     """
     ref = application_ref(options, namespace)
     spec = _stated_spec(options, ref)
-    return Resource(
-        ref,
-        content={"spec": spec},
-        labels=clean_labels(options.labels),
-        annotations=clean_annotations(options.annotations),
-        strategy=options.strategy,
-        rules=APPLICATION_RULES,
-        adjust=(partial(_finish, options, ref, spec, has_switch),),
-    )
+    return options.resource(ref, spec, APPLICATION_RULES, partial(_finish, options, ref, spec, has_switch))
 
 
 def in_long_form(template: Mapping[str, Any]) -> Object:

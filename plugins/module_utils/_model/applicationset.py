@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from .._base.errors import InvalidInput, suggestion, summary
-from .._base.fields import Object, clone, dig, maps_at, text_at, texts_at
-from .._kube.goals import Resource, Rules
-from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
-from .._kube.objects import Params, Ref
-from .application_spec import check_revisions, check_sync_options
-from .kinds import APPLICATION_SET
+from .._base.errors import InvalidInput, suggestion
+from .._base.fields import Object, dig, maps_at, text_at, texts_at
+from .._kube.goals import Rules
+from .application_spec import check_sync_options
 from .normalisation import DATA_KEYS, without_zero_values
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -27,52 +23,6 @@ APPLICATION_SET_RULES = Rules(
 _SIMPLE = ("list", "clusters", "git", "scmProvider", "clusterDecisionResource", "pullRequest", "plugin")
 _COMBINING = ("matrix", "merge")
 _GO_TEMPLATE = re.compile(r"\{\{-?\s*\.")
-
-
-def applicationset_ref(params: Params, namespace: str) -> Ref:
-    if params["app_namespace"] is not None:
-        namespace = check_namespace(params["app_namespace"], "app_namespace")
-    return APPLICATION_SET.ref(check_name(params["name"]), namespace)
-
-
-def desired_applicationset(params: Params, namespace: str) -> Resource:
-    ref = applicationset_ref(params, namespace)
-    spec: Object = clone(params["spec"] or {})
-    check_revisions(dig(spec, "template", "spec", default={}))
-    # Under `merge`, only the stored object can say whether Go templates are on.
-    _refuse_problems(ref, spec if params["strategy"] == "merge" else {"goTemplate": False, **spec})
-    return Resource(
-        ref,
-        content={"spec": spec},
-        labels=clean_labels(params["labels"]),
-        annotations=clean_annotations(params["annotations"]),
-        strategy=params["strategy"],
-        rules=APPLICATION_SET_RULES,
-        adjust=(partial(_finish, ref),),
-    )
-
-
-def check_applicationset(params: Params) -> None:
-    if params["state"] == "absent":
-        applicationset_ref(params, "")
-    else:
-        desired_applicationset(params, "")
-
-
-def _refuse_problems(ref: Ref, spec: Object) -> None:
-    if problems := applicationset_problems(spec):
-        raise InvalidInput(f"Argo CD could not use the ApplicationSet {ref.name}: {summary(problems)}")
-
-
-def _finish(ref: Ref, current: Object | None, wanted: Object) -> None:
-    for key in ("generators", "template"):
-        if dig(wanted, "spec", key) is None:
-            raise InvalidInput(
-                f"{ref} has no 'spec.{key}'. Add it. To change only some fields of an existing ApplicationSet, "
-                "set 'strategy: merge'."
-            )
-    if isinstance(template := dig(wanted, *_TEMPLATE), dict):
-        template.setdefault("project", "default")
 
 
 def applicationset_problems(spec: Object) -> list[str]:

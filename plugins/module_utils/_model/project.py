@@ -9,14 +9,13 @@ from contextlib import suppress
 
 from .._base.cron import parse_window_schedule
 from .._base.documents import load_one
-from .._base.errors import InvalidInput, suggestion, summary
-from .._base.fields import Object, clone, dig, maps_at, repeated, same, stated, text_at, texts_at
+from .._base.errors import InvalidInput, suggestion
+from .._base.fields import Object, clone, dig, maps_at, repeated, text_at, texts_at
 from .._base.times import parse_duration
-from .._kube.goals import Resource, Rules
-from .._kube.names import check_name, clean_annotations, clean_labels, label_selector
-from .._kube.objects import Params, labels_of
+from .._kube.goals import Rules
+from .._kube.names import label_selector
+from .._kube.objects import labels_of
 from .application import Application
-from .kinds import PROJECT
 from .normalisation import without_zero_values
 from .patterns import glob_matches, matches_namespace, normal_url
 
@@ -58,45 +57,6 @@ def keep_role_tokens(current: Object | None, wanted: Object) -> None:
 
 def token_id(token: Object) -> str:
     return str(token.get("id") or token.get("iat"))
-
-
-def desired_project(params: Params, namespace: str) -> Resource:
-    ref = PROJECT.ref(check_name(params["name"]), namespace)
-    spec: Object = clone(params["spec"] or {})
-    for option, key in SHORT_OPTIONS.items():
-        value = params[option]
-        if option == "destinations" and value:
-            value = [_destination(item) for item in value]
-        if value is not None and not same(spec.setdefault(key, value), value):
-            raise InvalidInput(f"'{option}' contradicts 'spec.{key}'. State it in one place.")
-    # Lists are replaced whole, so the stated ones are the ones that will be stored.
-    if problems := project_problems(ref.name, spec):
-        raise InvalidInput(f"Argo CD would refuse the AppProject {ref.name}: {summary(problems)}")
-    return Resource(
-        ref,
-        content={"spec": spec},
-        labels=clean_labels(params["labels"]),
-        annotations=clean_annotations(params["annotations"]),
-        strategy=params["strategy"],
-        rules=PROJECT_RULES,
-        adjust=(keep_role_tokens,),
-    )
-
-
-def _destination(item: Params) -> Object:
-    if not item["server"] and not item["name"]:
-        raise InvalidInput("An item of 'destinations' names no cluster. Add 'server' or 'name'; '*' means all.")
-    return stated(**item)
-
-
-def check_project(params: Params) -> None:
-    if params["state"] == "present":
-        desired_project(params, "")
-    elif check_name(params["name"]) == "default":
-        raise InvalidInput(
-            "Argo CD creates the project 'default' again, with every right. To lock it instead, keep it present with "
-            "'strategy: replace', 'source_repos: []' and 'destinations: []'."
-        )
 
 
 def project_problems(name: str, spec: Object) -> list[str]:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from ..._apps.children import Family
+from ..._apps.children import Children
 from ..._apps.monitor import Monitor
-from ..._apps.waits import raise_failures
+from ..._apps.waits import WaitOptions, raise_failures
 from ..._base.errors import Failure, InvalidInput, nearest
 from ..._base.fields import Object
 from ..._instance.discovery import instance_namespace
-from ..._kube.names import check_name, check_namespace, parse_selector
-from ..._kube.objects import Params, Ref
+from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import APPLICATION
 from ..._model.sync import SyncPlan, SyncResult
-from ..._task.options import Namespaced, Options, Waiting, option
+from ..._task.options import Options, Waiting, option
+from .application_info import SelectionOptions, check_selection
 
 _ACTIONS_OF = {
     "revision": ("sync", "wait", "rollback"),
@@ -43,17 +43,7 @@ class ResourceOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationSyncOptions(Waiting, Namespaced):
-    name: str | None = option(
-        "The Application. The task fails if it is absent or gets deleted. Give this or O(selector)."
-    )
-    selector: str | None = option(
-        "A label selector, such as C(env=pro,tier in (web,api)). It must match at least one Application.",
-        "A match that is deleted meanwhile is returned in RV(gone), and the others decide the result.",
-    )
-    app_namespace: str | None = option(
-        "The namespace of the Applications themselves, where that is not the instance's."
-    )
+class ApplicationSyncOptions(WaitOptions, Waiting, SelectionOptions):
     action: Literal["sync", "wait", "refresh", "rollback", "terminate"] = option(
         "What to do.",
         default="sync",
@@ -82,7 +72,7 @@ class ApplicationSyncOptions(Waiting, Namespaced):
         default=False,
     )
     force: bool = option("Delete and create again a resource that cannot be updated.", default=False)
-    resources: list[Annotated[Object, ResourceOptions]] | None = option(
+    resources: list[ResourceOptions] | None = option(
         "Sync, or wait for, only these resources. Such a sync runs no hooks and is not added to the history."
     )
     when_synced: Literal["once", "skip", "sync"] = option(
@@ -95,15 +85,6 @@ class ApplicationSyncOptions(Waiting, Namespaced):
             "whether hooks ran.",
             "sync": "Sync it all the same, which runs its hooks.",
         },
-    )
-    accept_suspended: bool = option(
-        "Take the health Suspended, as of a paused Deployment, for a success. Otherwise it fails at once.",
-        default=False,
-    )
-    confirm_deletion: bool = option(
-        "Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before the task.",
-        "Otherwise the task fails at once, and the operation stays paused.",
-        default=False,
     )
     hard_refresh: bool = option(
         "Render the manifests again instead of taking them from Argo CD's cache.", default=False
@@ -123,52 +104,42 @@ class ApplicationSyncOptions(Waiting, Namespaced):
     }
 
 
-def check_choice(params: Params) -> None:
-    """The options that choose Applications."""
-    if params["name"] is not None:
-        check_name(params["name"])
-    if params["selector"] is not None:
-        parse_selector(params["selector"])
-    if params["app_namespace"] is not None:
-        check_namespace(params["app_namespace"], "app_namespace")
-
-
-def check_sync(params: Params) -> None:
-    check_choice(params)
-    action = params["action"]
-    for option, actions in _ACTIONS_OF.items():
-        if params[option] is not None and params[option] is not False and action not in actions:
-            raise InvalidInput(f"'{option}' has no meaning with 'action: {action}'. Remove it.")
+def check_sync(options: ApplicationSyncOptions) -> None:
+    check_selection(options)
+    action = options.action
+    for name, actions in _ACTIONS_OF.items():
+        if (value := getattr(options, name)) is not None and value is not False and action not in actions:
+            raise InvalidInput(f"'{name}' has no meaning with 'action: {action}'. Remove it.")
     # From an empty variable, these would widen the task without a word.
-    for option in ("revision", "revisions", "resources"):
-        if params[option] is not None and not any(params[option]):
-            raise InvalidInput(f"'{option}' is empty. Give it a value, or remove it.")
-    if not params["wait"] and (action == "wait" or params["recursive"]):
+    for name in ("revision", "revisions", "resources"):
+        if (value := getattr(options, name)) is not None and not any(value):
+            raise InvalidInput(f"'{name}' is empty. Give it a value, or remove it.")
+    if not options.wait and (action == "wait" or options.recursive):
         raise InvalidInput(f"'wait: false' contradicts '{'action: wait' if action == 'wait' else 'recursive'}'.")
-    if params["history_id"] is not None and params["selector"]:
+    if options.history_id is not None and options.selector:
         raise InvalidInput("Each Application numbers its own history. Use 'history_id' with 'name'.")
 
 
-def plan_of(params: Params) -> SyncPlan:
+def _plan(options: ApplicationSyncOptions) -> SyncPlan:
     return SyncPlan(
-        action=params["action"],
-        revisions=(params["revision"],) if params["revision"] else tuple(params["revisions"] or ()),
-        prune=params["prune"],
-        force=params["force"],
-        resources=tuple(params["resources"] or ()),
-        skip_synced=params["when_synced"] != "sync",
-        trust_synced=params["when_synced"] == "skip",
-        accept_suspended=params["accept_suspended"],
-        confirm_deletion=params["confirm_deletion"],
-        wait=params["wait"],
-        hard_refresh=params["hard_refresh"],
-        history_id=params["history_id"],
+        action=options.action,
+        revisions=(options.revision,) if options.revision else tuple(options.revisions or ()),
+        prune=options.prune,
+        force=options.force,
+        resources=tuple(map(vars, options.resources or ())),
+        skip_synced=options.when_synced != "sync",
+        trust_synced=options.when_synced == "skip",
+        accept_suspended=options.accept_suspended,
+        confirm_deletion=options.confirm_deletion,
+        wait=options.wait,
+        hard_refresh=options.hard_refresh,
+        history_id=options.history_id,
     )
 
 
-def sync_applications(session: Session, params: Params) -> Object:
-    namespace = params["app_namespace"] or instance_namespace(session, params)
-    plan, deadline = plan_of(params), Deadline(params["wait_timeout"])
+def sync_applications(session: Session, options: ApplicationSyncOptions) -> Object:
+    namespace = options.app_namespace or instance_namespace(session, options)
+    plan, deadline = _plan(options), Deadline(options.wait_timeout)
     chosen: set[Ref] = set()
 
     def is_chosen(app: Object) -> bool:
@@ -176,28 +147,28 @@ def sync_applications(session: Session, params: Params) -> Object:
 
     is_rollback = plan.action == "rollback"
     with Monitor(session, selected=plan.resources, selected_in=is_chosen, history=is_rollback) as monitor:
-        monitor.view.open(namespace, name=params["name"], selector=params["selector"])
+        monitor.view.open(namespace, name=options.name, selector=options.selector)
         refs = [state.ref for state in monitor.view.states(namespace)]
         if not refs:
-            return _nothing_found(session, params, namespace)
-        if params["recursive"]:
+            return _nothing_found(session, options, namespace)
+        if options.recursive:
             chosen.update(refs)
             monitor.view.open(namespace)
-            outcomes = Family(session, monitor, plan, deadline).run(refs)
+            ended = Children(session, monitor, plan, deadline).run(refs)
         else:
-            outcomes = monitor.run(dict.fromkeys(refs, plan), deadline)
-    return _report(list(outcomes.values()), refs[0] if params["name"] else None)
+            ended = monitor.run(dict.fromkeys(refs, plan), deadline)
+    return _report(list(ended.values()), refs[0] if options.name else None)
 
 
-def _nothing_found(session: Session, params: Params, namespace: str) -> Object:
-    if params["name"] is None:
-        problem = f"No Application in the namespace '{namespace}' matches '{params['selector']}'."
+def _nothing_found(session: Session, options: ApplicationSyncOptions, namespace: str) -> Object:
+    if options.name is None:
+        problem = f"No Application in the namespace '{namespace}' matches '{options.selector}'."
     else:
-        problem = f"{APPLICATION.ref(params['name'], namespace)} does not exist: it was deleted, or never created."
+        problem = f"{APPLICATION.ref(options.name, namespace)} does not exist: it was deleted, or never created."
     if not session.check_mode:
-        raise Failure(f"{problem} {_hint(session, params['name'], namespace)}")
+        raise Failure(f"{problem} {_hint(session, options.name, namespace)}")
     session.warn(f"{problem} A real run needs an earlier step to create it.")
-    return {"changed": params["action"] in ("sync", "rollback"), "applications": [], "gone": []}
+    return {"changed": options.action in ("sync", "rollback"), "applications": [], "gone": []}
 
 
 def _hint(session: Session, name: str | None, namespace: str) -> str:
@@ -208,14 +179,14 @@ def _hint(session: Session, name: str | None, namespace: str) -> str:
     return f"Did you mean '{match}'?" if match else "Check the name and the namespace."
 
 
-def _report(outcomes: list[SyncResult], named: Ref | None) -> Object:
+def _report(ended: list[SyncResult], named: Ref | None) -> Object:
     result: Object = {
-        "applications": [outcome.summary() for outcome in outcomes if not outcome.gone],
-        "gone": [outcome.ref.name for outcome in outcomes if outcome.gone],
+        "applications": [one.summary() for one in ended if not one.gone],
+        "gone": [one.ref.name for one in ended if one.gone],
     }
     if named:
-        summary = outcomes[0].summary()
+        summary = ended[0].summary()
         result.update({key: summary[key] for key in ("sync", "health", "revision", "revisions")})
-    failed = [outcome for outcome in outcomes if outcome.failure and (not outcome.gone or outcome.ref == named)]
-    raise_failures(failed, len(outcomes), **result)
+    failed = [one for one in ended if one.failure and (not one.gone or one.ref == named)]
+    raise_failures(failed, len(ended), **result)
     return result

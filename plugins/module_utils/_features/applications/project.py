@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated
 
 from ..._apps.deletion import Consent, Forecast
 from ..._apps.project_users import shut_out
 from ..._apps.removal import plan_removal
-from ..._base.errors import Failure, listing
-from ..._base.fields import Object
+from ..._base.errors import Failure, InvalidInput, listing, summary
+from ..._base.fields import Object, clone, same, stated
 from ..._instance.discovery import instance_namespace
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Resource
-from ..._kube.objects import Params, Ref
+from ..._kube.names import check_name
+from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
+from ..._model.application_spec import SpecOptions
 from ..._model.kinds import PROJECT
-from ..._model.project import desired_project
-from ..._task.options import Labelled, Merged, Namespaced, Options, Stateful, Waiting, option
+from ..._model.project import PROJECT_RULES, SHORT_OPTIONS, keep_role_tokens, project_problems
+from ..._task.options import Namespaced, Options, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -29,42 +30,72 @@ class DestinationOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ProjectOptions(Waiting, Labelled, Merged, Stateful, Namespaced):
+class ProjectOptions(Waiting, SpecOptions, Stateful, Namespaced):
     name: str = option("The project's name. Required, here or in each item of O(each).", required=True)
     description: str | None = option("What the project is for.")
     source_repos: list[str] | None = option(
         "Globs of the repositories that its Applications may use. A leading C(!) forbids one."
     )
-    destinations: list[Annotated[Object, DestinationOptions]] | None = option(
+    destinations: list[DestinationOptions] | None = option(
         "Where its Applications may deploy. Each value is a glob, and a leading C(!) forbids."
     )
-    spec: Object | None = option("Any fields of the AppProject's spec, under Argo CD's own names. V(null) removes one.")
     allow_in_use: bool = option(
         "Delete the project although Applications use it, or narrow it although that shuts some of them out.",
         default=False,
     )
 
 
-def ensure_projects(session: Session, items: list[Params]) -> list[Object]:
-    refs = [PROJECT.ref(params["name"], instance_namespace(session, params)) for params in items]
+def check_project(options: ProjectOptions) -> None:
+    if options.state == "present":
+        _desired(options, "")
+    elif check_name(options.name) == "default":
+        raise InvalidInput(
+            "Argo CD creates the project 'default' again, with every right. To lock it instead, keep it present with "
+            "'strategy: replace', 'source_repos: []' and 'destinations: []'."
+        )
+
+
+def ensure_projects(session: Session, items: list[ProjectOptions]) -> list[Object]:
+    refs = [PROJECT.ref(options.name, instance_namespace(session, options)) for options in items]
     stored = read_all(session, refs)
     goals: list[Resource] = []
     unwanted: dict[Ref, Consent] = {}
-    for ref, params in zip(refs, items, strict=True):
-        if params["state"] == "absent":
-            unwanted[ref] = Consent(allow_in_use=params["allow_in_use"])
+    for ref, options in zip(refs, items, strict=True):
+        if options.state == "absent":
+            unwanted[ref] = Consent(allow_in_use=options.allow_in_use)
             continue
-        goals.append(desired_project(params, ref.namespace or ""))
-        if ref in stored and not params["allow_in_use"]:
+        goals.append(_desired(options, ref.namespace or ""))
+        if ref in stored and not options.allow_in_use:
             _check_still_permitted(session, goals[-1], stored[ref])
     removal = plan_removal(Forecast(session), unwanted, stored)
 
     written = reconcile_all(session, goals, known=stored)
     written.raise_errors()
-    deleted = removal.carry_out(Deadline(max(params["wait_timeout"] for params in items)))
+    deleted = removal.carry_out(Deadline(max(options.wait_timeout for options in items)))
     deleted.raise_errors()
     changes = {**written.changes, **deleted.changes}
     return [{"changed": changes[ref].changed, "resource": changes[ref].after} for ref in refs]
+
+
+def _desired(options: ProjectOptions, namespace: str) -> Resource:
+    ref = PROJECT.ref(check_name(options.name), namespace)
+    spec: Object = clone(options.spec or {})
+    for name, key in SHORT_OPTIONS.items():
+        value = getattr(options, name)
+        if name == "destinations" and value:
+            value = [_destination(item) for item in value]
+        if value is not None and not same(spec.setdefault(key, value), value):
+            raise InvalidInput(f"'{name}' contradicts 'spec.{key}'. State it in one place.")
+    # Lists are replaced whole, so the stated ones are the ones that will be stored.
+    if problems := project_problems(ref.name, spec):
+        raise InvalidInput(f"Argo CD would refuse the AppProject {ref.name}: {summary(problems)}")
+    return options.resource(ref, spec, PROJECT_RULES, keep_role_tokens)
+
+
+def _destination(item: DestinationOptions) -> Object:
+    if not item.server and not item.name:
+        raise InvalidInput("An item of 'destinations' names no cluster. Add 'server' or 'name'; '*' means all.")
+    return stated(**vars(item))
 
 
 def _check_still_permitted(session: Session, goal: Resource, current: Object) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 from ..._apps.owned_set import OwnedSetOptions, apply_owned_set, check_owned_set, report, wait_applications
 from ..._base.errors import Failure, Forbidden, InvalidInput, summary
@@ -18,7 +18,7 @@ from ..._instance.version import has_auto_sync_switch
 from ..._kube.batch import ChangeSet, read_all, reconcile_all
 from ..._kube.goals import Goal, Resource, absent, owner_of
 from ..._kube.kinds import SECRET
-from ..._kube.objects import PREFIX, Params, Ref, annotations_of, encoded, is_deleting
+from ..._kube.objects import PREFIX, Ref, annotations_of, encoded, is_deleting
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application import has_delete_hooks, sources_of
@@ -30,8 +30,6 @@ from ..._model.repository_secret import check_repository, item_identity, reposit
 from ..._task.options import Namespaced, Options, Waiting, build, option
 
 DEFAULT_OWNER = "tenants"
-# The role adds the default source only after its variables were checked.
-_ANY_SOURCE = {"repo": "https://git.invalid/any.git", "revision": "HEAD", "path": "."}
 
 _NOT_OVERRIDES = ("name", "enabled", "vars", "app_name", "credentials")
 # Where a tenant states one key of a pair, the template's other key goes.
@@ -60,7 +58,7 @@ class TenantOptions(TemplateOptions):
     enabled: bool | None = option("Whether the tenant has an Application. O(enabled_by_default) if omitted.")
     vars: Object | None = option("The values of C(${tenant.vars.KEY}). Text, whole numbers or booleans.")
     app_name: str | None = option("Overrides the Application's name.")
-    credentials: Annotated[Object, LoginOptions] | None = option(
+    credentials: LoginOptions | None = option(
         "The login for the tenant's private repository. It is registered for the Application's project, or for all if "
         "that is C(default), and goes when no tenant uses it.",
         "A repository that something else has registered for that project is an error.",
@@ -74,16 +72,18 @@ class DefaultSourceOptions(Options):
     path: str | None = option("The folder in the repository. It is not used for a chart.")
 
 
+# The role adds the default source only after its variables were checked.
+_ANY_SOURCE = DefaultSourceOptions(repo="https://git.invalid/any.git", revision="HEAD", path=".")
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
     owner: str | None = option(
         "A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.",
         "V(tenants) if omitted. O(exclusive) needs it stated.",
     )
-    application: Annotated[Object, TemplateOptions] | None = option(
-        "The template, as options of M(gitops.argocd.application)."
-    )
-    tenants: list[Annotated[Object, TenantOptions]] = option(
+    application: TemplateOptions | None = option("The template, as options of M(gitops.argocd.application).")
+    tenants: list[TenantOptions] = option(
         "The tenants. Required.",
         "Options of the template override it for this tenant. Maps are merged, and lists are replaced whole.",
         required=True,
@@ -91,132 +91,119 @@ class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
     enabled_by_default: bool = option(
         "Whether a tenant that does not state C(enabled) has an Application.", default=True
     )
-    default_source: Annotated[Object, DefaultSourceOptions] | None = option(
+    default_source: DefaultSourceOptions | None = option(
         "Fills in what neither the template nor the tenant states. An empty value counts as omitted."
     )
 
 
-@dataclass
-class _Roster:
-    wanted: list[Resource] = field(default_factory=list)
-    unwanted: list[Ref] = field(default_factory=list)
-    cascades: dict[Ref, bool] = field(default_factory=dict)
-    logins: list[Login] = field(default_factory=list)
-
-
-def check_tenants(params: Params) -> None:
-    if params["exclusive"] and params["owner"] is None:
+def check_tenants(options: TenantApplicationsOptions) -> None:
+    if options.exclusive and options.owner is None:
         raise InvalidInput(
             "'exclusive' needs a stated 'owner', or it would delete what other tasks wrote under the default one. "
             f"If this is the only list of tenants, set 'owner: {DEFAULT_OWNER}'."
         )
-    check_owned_set(params)
-    _roster(params, params["namespace"] or "", params["default_source"] or _ANY_SOURCE)
+    check_owned_set(options)
+    _Roster(replace(options, default_source=options.default_source or _ANY_SOURCE), options.namespace or "")
 
 
-def owner_of_tenants(params: Params) -> str:
-    return str(params["owner"] or DEFAULT_OWNER)
+def owner_of_tenants(options: TenantApplicationsOptions) -> str:
+    return options.owner or DEFAULT_OWNER
 
 
-def ensure_tenants(session: Session, params: Params) -> Object:
-    params = replace(params, owner=owner_of_tenants(params))
-    if any(_is_enabled(params, tenant) for tenant in params["tenants"]):
-        namespace = instance_namespace(session, params)
+def ensure_tenants(session: Session, options: TenantApplicationsOptions) -> Object:
+    owner, template = owner_of_tenants(options), options.application or TemplateOptions()
+    options = replace(options, owner=owner, cascade=options.cascade if template.cascade is None else template.cascade)
+    if any(_is_enabled(options, tenant) for tenant in options.tenants):
+        namespace = instance_namespace(session, options)
     else:
-        namespace = find_namespace(session, params["namespace"]) or DEFAULT_NAMESPACE
-    roster = _roster(
-        params, namespace, params["default_source"] or {}, partial(has_auto_sync_switch, session, namespace)
-    )
-    policy = params
-    policy = replace(policy, cascade=dig(params["application"], "cascade", default=policy.cascade))
+        namespace = find_namespace(session, options.namespace) or DEFAULT_NAMESPACE
+    roster = _Roster(options, namespace, partial(has_auto_sync_switch, session, namespace))
     wanted = [application.ref for application in roster.wanted]
-    logins = Logins(session, namespace, params["owner"], roster.logins, [*wanted, *roster.unwanted])
+    logins = _Logins(session, namespace, owner, roster.logins, [*wanted, *roster.unwanted])
 
     stages = [logins.resources(), roster.wanted]
-    outcome = apply_owned_set(session, namespace, stages, policy, remove=roster.unwanted, cascades=roster.cascades)
-    changes = {ref: change for ref, change in outcome.changes.items() if ref.kind == APPLICATION}
-    result = report(ChangeSet(changes, outcome.errors))
+    written = apply_owned_set(session, namespace, stages, options, remove=roster.unwanted, cascades=roster.cascades)
+    changes = {ref: change for ref, change in written.changes.items() if ref.kind == APPLICATION}
+    result = report(ChangeSet(changes, written.errors))
     deleted = [ref for ref, change in changes.items() if change.action == "deleted"]
-    deadline = Deadline(params["wait_timeout"])
-    if params["wait"]:
+    deadline = Deadline(options.wait_timeout)
+    if options.wait:
         wait_gone(session, deadline, {*deleted, *roster.unwanted})
     logins.remove_unused(deleted)
-    if params["wait"]:
-        wait_applications(session, namespace, outcome, policy, deadline, **result)
+    if options.wait:
+        wait_applications(session, namespace, written, options, deadline, **result)
     return result
 
 
-def _is_enabled(params: Params, tenant: Params) -> bool:
-    return bool(params["enabled_by_default"] if tenant["enabled"] is None else tenant["enabled"])
+def _is_enabled(options: TenantApplicationsOptions, tenant: TenantOptions) -> bool:
+    return options.enabled_by_default if tenant.enabled is None else tenant.enabled
 
 
-def _roster(params: Params, namespace: str, default_source: Params, has_switch: Callable[[], bool] = bool) -> _Roster:
-    """Reports every tenant that is wrong, not only the first."""
-    roster, problems = _Roster(), []
-    names: set[str] = set()
-    homes: dict[Ref, str] = {}
-    for position, tenant in enumerate(params["tenants"]):
-        name = tenant["name"]
-        try:
-            if not name or name in names:
-                raise InvalidInput("It is listed twice. Keep one." if name else "It has no 'name'. Add one.")
-            names.add(name)
-            ref = _add(roster, params, tenant, namespace, default_source, has_switch)
-            if homes.setdefault(ref, name) != name:
-                raise InvalidInput(
-                    f"Its Application '{ref.name}' is also that of '{homes[ref]}'. Put ${{tenant.name}} into the name."
-                )
-        except InvalidInput as error:
-            label = f"Tenant '{name}'" if name else f"tenants[{position}]"
-            problems.append(f"{label}: {error}")
-    if problems:
-        raise InvalidInput(summary(problems), errors=problems)
-    return replace(roster, logins=combined(roster.logins))
+class _Roster:
+    """What the tenants come to. It reports every tenant that is wrong, not only the first."""
+
+    def __init__(
+        self, options: TenantApplicationsOptions, namespace: str, has_switch: Callable[[], bool] = bool
+    ) -> None:
+        self.wanted: list[Resource] = []
+        self.unwanted: list[Ref] = []
+        self.cascades: dict[Ref, bool] = {}
+        self.logins: list[_Login] = []
+        self._options, self._namespace, self._has_switch = options, namespace, has_switch
+        problems: list[str] = []
+        names: set[str] = set()
+        homes: dict[Ref, str] = {}
+        for position, tenant in enumerate(options.tenants):
+            name = tenant.name
+            try:
+                if not name or name in names:
+                    raise InvalidInput("It is listed twice. Keep one." if name else "It has no 'name'. Add one.")
+                names.add(name)
+                ref = self._add(name, tenant)
+                if (first := homes.setdefault(ref, name)) != name:
+                    raise InvalidInput(
+                        f"Its Application '{ref.name}' is also that of '{first}'. Put ${{tenant.name}} into the name."
+                    )
+            except InvalidInput as error:
+                label = f"Tenant '{name}'" if name else f"tenants[{position}]"
+                problems.append(f"{label}: {error}")
+        if problems:
+            raise InvalidInput(summary(problems), errors=problems)
+        self.logins = _combined(self.logins)
+
+    def _add(self, name: str, tenant: TenantOptions) -> Ref:
+        template, subject = self._options.application or TemplateOptions(), tenant_subject(name, tenant.vars)
+        # All that a disabled tenant needs, so that it may lack the other variables.
+        address = {
+            "name": tenant.app_name or template.name or "${tenant.name}",
+            "app_namespace": tenant.app_namespace or template.app_namespace,
+        }
+        if not _is_enabled(self._options, tenant):
+            self.unwanted.append(ref := application_ref(ApplicationFields(**fill(address, subject)), self._namespace))
+            if tenant.cascade is not None:
+                self.cascades[ref] = tenant.cascade
+            return ref
+
+        merged = _overridden(template, tenant)
+        _add_default_source(merged["spec"], self._options.default_source or DefaultSourceOptions())
+        fields = build(ApplicationFields, {**fill(merged, subject), **stated(**fill(address, subject))})
+        application = desired_application(fields, self._namespace, self._has_switch)
+        if application.strategy != "merge":
+            application.wanted(None)
+        self.wanted.append(application)
+        is_repository_open = dig(application.content, "spec", "source", "repoURL") == _ANY_SOURCE.repo
+        if tenant.credentials and tenant.credentials != LoginOptions() and not is_repository_open:
+            self.logins.append(_login_of(name, tenant.credentials, application))
+        return application.ref
 
 
-def _add(
-    roster: _Roster,
-    params: Params,
-    tenant: Params,
-    namespace: str,
-    default_source: Params,
-    has_switch: Callable[[], bool],
-) -> Ref:
-    template = params["application"] or {}
-    if not _is_enabled(params, tenant):
-        ref = application_ref(build(ApplicationFields, address_of(template, tenant)), namespace)
-        roster.unwanted.append(ref)
-        if tenant["cascade"] is not None:
-            roster.cascades[ref] = tenant["cascade"]
-        return ref
-
-    application = desired_application(
-        build(ApplicationFields, options_of(template, tenant, default_source)), namespace, has_switch
+def _overridden(template: TemplateOptions, tenant: TenantOptions) -> Object:
+    below, above = (
+        in_long_form(stated(**{key: value for key, value in vars(one).items() if key not in _NOT_OVERRIDES}))
+        for one in (template, tenant)
     )
-    if application.strategy != "merge":
-        application.wanted(None)
-    roster.wanted.append(application)
-    is_repository_open = dig(application.content, "spec", "source", "repoURL") == _ANY_SOURCE["repo"]
-    if stated(**tenant["credentials"] or {}) and not is_repository_open:
-        roster.logins.append(login_of(tenant["name"], tenant["credentials"], application))
-    return application.ref
-
-
-def address_of(template: Params, tenant: Params) -> Object:
-    """All that a disabled tenant needs, so that it may lack the other variables."""
-    name = tenant["app_name"] or template.get("name") or "${tenant.name}"
-    address = stated(name=name, app_namespace=tenant["app_namespace"] or template.get("app_namespace"))
-    return dict(fill(address, tenant_subject(tenant["name"], tenant["vars"])))
-
-
-def options_of(template: Params, tenant: Params, default_source: Params) -> Object:
-    below = in_long_form(stated(**template))
-    above = in_long_form(stated(**{key: value for key, value in tenant.items() if key not in _NOT_OVERRIDES}))
     _make_way(below, above)
-    options = _merged(below, above)
-    _add_default_source(options["spec"], default_source)
-    options.pop("name", None)
-    return {**fill(options, tenant_subject(tenant["name"], tenant["vars"])), **address_of(template, tenant)}
+    return _merged(below, above)
 
 
 def _make_way(below: Object, above: Object) -> None:
@@ -240,22 +227,22 @@ def _merged(below: Object, above: Object) -> Object:
     return merged
 
 
-def _add_default_source(spec: Object, default: Params) -> None:
+def _add_default_source(spec: Object, default: DefaultSourceOptions) -> None:
     source = spec.get("source") or {}
     if spec.get("sources") or spec.get("sourceHydrator") or not isinstance(source, dict):
         return
-    keys = {"repo": "repoURL"}
+    values = {"repoURL": default.repo}
     if not source.get("chart"):
-        keys.update(revision="targetRevision", path="path")
-    for option, key in keys.items():
-        if (value := (default.get(option) or "").strip()) and not source.get(key):
-            source[key] = value
+        values.update(targetRevision=default.revision, path=default.path)
+    for key, value in values.items():
+        if value and value.strip() and not source.get(key):
+            source[key] = value.strip()
     if source:
         spec["source"] = source
 
 
 @dataclass
-class Login:
+class _Login:
     identity: Identity
     label: str
     data: dict[str, str | None] = field(repr=False)
@@ -267,7 +254,7 @@ class Login:
         return SECRET.ref(f"repo-tenant-{digest}", namespace)
 
 
-def login_of(tenant: str, credentials: Mapping[str, Any], application: Resource) -> Login:
+def _login_of(tenant: str, credentials: LoginOptions, application: Resource) -> _Login:
     spec = application.content["spec"]
     sources = sources_of(spec)
     urls = {source.get("repoURL") for source in sources}
@@ -278,14 +265,14 @@ def login_of(tenant: str, credentials: Mapping[str, Any], application: Resource)
         )
     url, project = str(urls.pop()), spec.get("project")
     is_chart = any(source.get("chart") for source in sources) and not url.startswith("oci://")
-    item = repository_with(build(LoginOptions, credentials), url, None if project == "default" else project, is_chart)
+    item = repository_with(credentials, url, None if project == "default" else project, is_chart)
     check_repository(item)
-    return Login(item_identity(item), repository_label(item), stated_data(item), tenant, [application.ref])
+    return _Login(item_identity(item), repository_label(item), stated_data(item), tenant, [application.ref])
 
 
-def combined(logins: list[Login]) -> list[Login]:
+def _combined(logins: list[_Login]) -> list[_Login]:
     """Argo CD holds one login for a repository in a project."""
-    by_identity: dict[Identity, Login] = {}
+    by_identity: dict[Identity, _Login] = {}
     for login in logins:
         first = by_identity.setdefault(login.identity, login)
         if {**first.data, "url": None} != {**login.data, "url": None}:
@@ -298,11 +285,11 @@ def combined(logins: list[Login]) -> list[Login]:
     return list(by_identity.values())
 
 
-class Logins:
+class _Logins:
     """`named` are the Applications that this task decides. A Secret stays as long as any other uses it."""
 
     def __init__(
-        self, session: Session, namespace: str, owner: str, logins: list[Login], named: Collection[Ref]
+        self, session: Session, namespace: str, owner: str, logins: list[_Login], named: Collection[Ref]
     ) -> None:
         self._session = session
         self._owner = owner
@@ -343,7 +330,7 @@ class Logins:
         ]
         reconcile_all(self._session, goals, known=self._stored).raise_errors()
 
-    def _resource(self, ref: Ref, login: Login) -> Resource:
+    def _resource(self, ref: Ref, login: _Login) -> Resource:
         def note_users(current: Object | None, wanted: Object) -> None:
             users = {*login.users, *(user for user in _users(current) if user not in self._named)}
             names = sorted(f"{user.namespace}/{user.name}" for user in users)
