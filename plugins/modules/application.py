@@ -18,8 +18,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ApplicationOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -29,19 +29,24 @@ options:
       - absent
     default: present
   strategy:
-    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    description: How the stated fields combine with the stored ones. Lists are always
+      replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
-        stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that
+        others set stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations
+        stay.
     default: apply
   labels:
     description: Labels to set. V(null) removes one, and those that others set stay.
     type: dict
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
+    type: dict
+  spec:
+    description: Any fields of its spec, under Argo CD's own names. V(null) removes one.
     type: dict
   name:
     description: The Application's name. Required, here or in each item of O(each).
@@ -73,8 +78,8 @@ options:
   auto_sync:
     description:
       - Whether Argo CD syncs by itself when the source changes.
-      - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from Argo
-        CD 3.1.
+      - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later,
+        from Argo CD 3.1.
     type: bool
   auto_prune:
     description: Whether auto-sync deletes resources that left the source.
@@ -83,56 +88,53 @@ options:
     description: Whether auto-sync undoes changes made in the cluster.
     type: bool
   sync_options:
-    description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
-      ignore is an error.
+    description: Sync options such as C(CreateNamespace=true). One that the running Argo
+      CD would ignore is an error.
     type: list
     elements: str
   helm:
-    description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
+    description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is
+      a value.
     type: dict
   kustomize:
     description: The fields of C(spec.source.kustomize).
-    type: dict
-  spec:
-    description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
-      one.
     type: dict
   app_namespace:
     description: The namespace of the Application itself, where that is not the instance's.
     type: str
   cascade:
     description:
-      - Whether deleting the Application also deletes what it deployed. It sets or clears the resources
-        finalizer, which stays as it is if this is omitted.
+      - Whether deleting the Application also deletes what it deployed. It sets or clears
+        the resources finalizer, which stays as it is if this is omitted.
       - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
       - V(false) runs no delete hooks, and releases one that is stuck deleting.
     type: bool
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   accept_suspended:
-    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
-      it fails at once.
+    description: Let a wait take the health Suspended, as of a paused Deployment, for
+      a success. Otherwise it fails at once.
     type: bool
     default: false
   confirm_deletion:
     description:
-      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
-        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
-        holds.
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation
+        that was running before. Where the task deletes an Application, also confirm what
+        C(Delete=confirm) holds.
       - Otherwise a task that waits fails at once, and the operation stays paused.
     type: bool
     default: false
   wait:
     description:
-      - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until
-        it is gone.
-      - It needs O(auto_sync) or someone else who syncs. Auto-sync does not start for a source that
-        differs only in its hooks, so the task starts that sync.
-      - The task fails if a sync window is closed, or if an ApplicationSet or a parent undoes the
-        change.
+      - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent)
+        until it is gone.
+      - It needs O(auto_sync) or someone else who syncs. Auto-sync does not start for
+        a source that differs only in its hooks, so the task starts that sync.
+      - The task fails if a sync window is closed, or if an ApplicationSet or a parent
+        undoes the change.
     type: bool
     default: false
 """

@@ -17,14 +17,15 @@ extends_documentation_fragment:
 # Written by `make generate`, from SelectionOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   name:
     description: Only the Application of this name.
     type: str
   selector:
-    description: Only Applications that match this label selector, such as C(env=pro).
+    description: Only Applications that match this label selector, such as C(env=pro,tier
+      in (web,api)).
     type: str
   app_namespace:
     description: The namespace of the Applications themselves, where that is not the instance's.

@@ -11,6 +11,8 @@ version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Syncs, refreshes or rolls back Applications, waits for them, or stops their operation.
+  - Give O(name) or O(selector). The task fails if the named Application is absent or gets deleted, or if the
+    selector matches none. A match that is deleted meanwhile is returned in RV(gone), and the others decide.
   - It believes only a comparison that it asked for itself, so the previous revision's status never ends a wait.
   - It fails as soon as the outcome is known. One Application's failure does not stop the others.
   - Only starting, confirming or stopping an operation counts as a change. Check mode predicts that from the stored
@@ -20,25 +22,37 @@ extends_documentation_fragment:
 # Written by `make generate`, from ApplicationSyncOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
-  wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
-    type: int
-    default: 600
   name:
-    description: The Application. The task fails if it is absent or gets deleted. Give this or O(selector).
+    description: Only the Application of this name.
     type: str
   selector:
-    description:
-      - A label selector, such as C(env=pro,tier in (web,api)). It must match at least one Application.
-      - A match that is deleted meanwhile is returned in RV(gone), and the others decide the result.
+    description: Only Applications that match this label selector, such as C(env=pro,tier
+      in (web,api)).
     type: str
   app_namespace:
     description: The namespace of the Applications themselves, where that is not the instance's.
     type: str
+  wait_timeout:
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
+    type: int
+    default: 600
+  accept_suspended:
+    description: Let a wait take the health Suspended, as of a paused Deployment, for
+      a success. Otherwise it fails at once.
+    type: bool
+    default: false
+  confirm_deletion:
+    description:
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation
+        that was running before. Where the task deletes an Application, also confirm what
+        C(Delete=confirm) holds.
+      - Otherwise a task that waits fails at once, and the operation stays paused.
+    type: bool
+    default: false
   action:
     description: What to do.
     type: str
@@ -46,19 +60,20 @@ options:
       sync: Compare afresh, sync if that is needed, and wait until Synced and Healthy.
       wait: Wait until Synced and Healthy, and start no sync.
       refresh: Compare afresh.
-      rollback: Deploy an entry of the history again, and wait until Healthy. The spec stays as it
-        is.
+      rollback: Deploy an entry of the history again, and wait until Healthy. The spec
+        stays as it is.
       terminate: Stop the running operation, if there is one.
     default: sync
   revision:
     description:
-      - The only revision that counts. A sync deploys it without changing the spec, which auto-sync
-        does not allow.
-      - For V(wait), a commit or the spec's own revision. For V(rollback), a commit in the history.
+      - The only revision that counts. A sync deploys it without changing the spec, which
+        auto-sync does not allow.
+      - For V(wait), a commit or the spec's own revision. For V(rollback), a commit in
+        the history.
     type: str
   revisions:
-    description: As O(revision), with one for each item of C(spec.sources). An empty string follows
-      the spec.
+    description: As O(revision), with one for each item of C(spec.sources). An empty string
+      follows the spec.
     type: list
     elements: str
   history_id:
@@ -68,8 +83,8 @@ options:
     type: int
   prune:
     description:
-      - Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false)
-        stays.
+      - Delete resources that left the source, also those with C(IgnoreExtraneous). One
+        with C(Prune=false) stays.
       - Without it, a sync that leaves the Application OutOfSync fails.
     type: bool
     default: false
@@ -78,8 +93,8 @@ options:
     type: bool
     default: false
   resources:
-    description: Sync, or wait for, only these resources. Such a sync runs no hooks and is not added
-      to the history.
+    description: Sync, or wait for, only these resources. Such a sync runs no hooks and
+      is not added to the history.
     type: list
     elements: dict
     suboptions:
@@ -99,41 +114,30 @@ options:
         description: The namespace. Any, if omitted.
         type: str
   when_synced:
-    description: What to do with an Application that is Synced already. Hooks do not count for that
-      status, so a commit that changes only a hook is Synced before it has run.
+    description: What to do with an Application that is Synced already. Hooks do not count
+      for that status, so a commit that changes only a hook is Synced before it has run.
     type: str
     choices:
-      once: Sync it if this commit was never synced with these sources, or if that sync failed.
-      skip: Start no operation, unless the last sync of this revision failed. A wait does not ask
-        whether hooks ran.
+      once: Sync it if this commit was never synced with these sources, or if that sync
+        failed.
+      skip: Start no operation, unless the last sync of this revision failed. A wait does
+        not ask whether hooks ran.
       sync: Sync it all the same, which runs its hooks.
     default: once
-  accept_suspended:
-    description: Take the health Suspended, as of a paused Deployment, for a success. Otherwise it
-      fails at once.
-    type: bool
-    default: false
-  confirm_deletion:
-    description:
-      - Confirm a prune that C(Prune=confirm) holds, also in an operation that was running before
-        the task.
-      - Otherwise the task fails at once, and the operation stays paused.
-    type: bool
-    default: false
   hard_refresh:
     description: Render the manifests again instead of taking them from Argo CD's cache.
     type: bool
     default: false
   recursive:
     description:
-      - Do the same to the Applications that these deploy, down to the leaves, also to those that
-        appear meanwhile.
+      - Do the same to the Applications that these deploy, down to the leaves, also to
+        those that appear meanwhile.
       - O(prune) and O(force) apply to them too. O(revision) and O(resources) do not.
     type: bool
     default: false
   wait:
-    description: Whether to wait for the outcome. With V(false), the task ends once the request is
-      written.
+    description: Whether to wait for the outcome. With V(false), the task ends once the
+      request is written.
     type: bool
     default: true
 """

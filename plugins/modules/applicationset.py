@@ -11,7 +11,7 @@ version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Creates, updates or deletes an ApplicationSet. A generator or template that Argo CD cannot use fails
-    before any write.
+    before any write. The template's project is C(default) if omitted.
   - Ansible expands C({{ }}) before the module sees it. Tag Argo CD's templates C(!unsafe), or keep the set in a
     file for M(gitops.argocd.apply).
 extends_documentation_fragment:
@@ -20,8 +20,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ApplicationSetOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -31,13 +31,15 @@ options:
       - absent
     default: present
   strategy:
-    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    description: How the stated fields combine with the stored ones. Lists are always
+      replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
-        stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that
+        others set stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations
+        stay.
     default: apply
   labels:
     description: Labels to set. V(null) removes one, and those that others set stay.
@@ -45,38 +47,36 @@ options:
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
+  spec:
+    description: Any fields of its spec, under Argo CD's own names. V(null) removes one.
+    type: dict
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   max_deletions:
-    description: If an edit would make Argo CD delete more Applications than this, the task fails
-      before any write.
+    description: If ApplicationSets would delete more Applications than this, the task
+      fails before any write.
     type: int
     default: 5
   cascade:
     description:
-      - It must be stated to delete the set if one of its Applications has the resources finalizer
-        or delete hooks. V(true) deletes them, and those with the finalizer take their workloads along.
-        V(false) keeps them and their workloads.
+      - It must be stated to delete the set if one of its Applications has the resources
+        finalizer or delete hooks. V(true) deletes them, and those with the finalizer
+        take their workloads along. V(false) keeps them and their workloads.
       - An edit that drops or renames such an Application needs V(true).
     type: bool
   name:
     description: The ApplicationSet's name. Required, here or in each item of O(each).
     type: str
-  spec:
-    description:
-      - The fields of its spec, under Argo CD's own names. V(null) removes one.
-      - The template's project is C(default) if omitted.
-    type: dict
   app_namespace:
     description: The namespace of the ApplicationSet itself, where that is not the instance's.
     type: str
   wait:
     description:
-      - Wait until the controller has generated the Applications of this spec, or until a deletion
-        has finished.
+      - Wait until the controller has generated the Applications of this spec, or until
+        a deletion has finished.
       - It does not wait for their health; M(gitops.argocd.application_sync) does.
     type: bool
     default: false

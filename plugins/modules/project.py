@@ -19,8 +19,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ProjectOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -30,13 +30,15 @@ options:
       - absent
     default: present
   strategy:
-    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    description: How the stated fields combine with the stored ones. Lists are always
+      replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
-        stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that
+        others set stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations
+        stay.
     default: apply
   labels:
     description: Labels to set. V(null) removes one, and those that others set stay.
@@ -44,9 +46,12 @@ options:
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
+  spec:
+    description: Any fields of its spec, under Argo CD's own names. V(null) removes one.
+    type: dict
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   name:
@@ -56,11 +61,13 @@ options:
     description: What the project is for.
     type: str
   source_repos:
-    description: Globs of the repositories that its Applications may use. A leading C(!) forbids one.
+    description: Globs of the repositories that its Applications may use. A leading C(!)
+      forbids one.
     type: list
     elements: str
   destinations:
-    description: Where its Applications may deploy. Each value is a glob, and a leading C(!) forbids.
+    description: Where its Applications may deploy. Each value is a glob, and a leading
+      C(!) forbids.
     type: list
     elements: dict
     suboptions:
@@ -73,12 +80,9 @@ options:
       namespace:
         description: A namespace in that cluster.
         type: str
-  spec:
-    description: Any fields of the AppProject's spec, under Argo CD's own names. V(null) removes one.
-    type: dict
   allow_in_use:
-    description: Delete the project although Applications use it, or narrow it although that shuts
-      some of them out.
+    description: Delete the project although Applications use it, or narrow it although
+      that shuts some of them out.
     type: bool
     default: false
 """

@@ -19,39 +19,41 @@ extends_documentation_fragment:
 # Written by `make generate`, from TenantApplicationsOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   accept_suspended:
-    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
-      it fails at once.
+    description: Let a wait take the health Suspended, as of a paused Deployment, for
+      a success. Otherwise it fails at once.
     type: bool
     default: false
   confirm_deletion:
     description:
-      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
-        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
-        holds.
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation
+        that was running before. Where the task deletes an Application, also confirm what
+        C(Delete=confirm) holds.
       - Otherwise a task that waits fails at once, and the operation stays paused.
     type: bool
     default: false
   owner:
     description:
-      - A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.
+      - A name for this list of tenants, stored in the label C(gitops.argocd/owner) of
+        their Applications.
       - V(tenants) if omitted. O(exclusive) needs it stated.
     type: str
   exclusive:
-    description: Delete what O(owner) wrote earlier for this instance and no longer names, in every
-      namespace that the user may list. Empty input deletes nothing.
+    description: Delete what O(owner) wrote earlier for this instance and no longer names,
+      in every namespace that the user may list. Empty input deletes nothing.
     type: bool
     default: false
   adopt:
-    description: Take over, or delete, the named objects even if O(owner) did not write them.
+    description: Take over, or delete, the named objects even if O(owner) did not write
+      them.
     type: bool
     default: false
   max_deletions:
@@ -62,14 +64,15 @@ options:
     default: 5
   cascade:
     description:
-      - Whether deleting an Application also deletes what it deployed. It sets or clears the resources
-        finalizer, which stays as it is if this is omitted.
+      - Whether deleting an Application also deletes what it deployed. It sets or clears
+        the resources finalizer, which stays as it is if this is omitted.
       - Deleting an Application that has the finalizer or delete hooks needs it stated.
       - An edit that makes an ApplicationSet drop such an Application needs V(true).
     type: bool
   wait:
-    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
-      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
+    description: Wait until each Application is Synced and Healthy, each ApplicationSet
+      has generated its Applications, and what was deleted is gone. It syncs no Application
+      that lacks auto-sync.
     type: bool
     default: false
   application:
@@ -87,7 +90,12 @@ options:
         description: Labels to set. V(null) removes one, and those that others set stay.
         type: dict
       annotations:
-        description: Annotations to set. V(null) removes one, and those that others set stay.
+        description: Annotations to set. V(null) removes one, and those that others set
+          stay.
+        type: dict
+      spec:
+        description: Any fields of its spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       name:
         description: The Application's name. The tenant's if omitted.
@@ -105,13 +113,15 @@ options:
         description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version. Quote one that looks like a number.
+        description: A branch, tag, commit or chart version. Quote one that looks like
+          a number.
         type: str
       dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's
+          own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
@@ -119,8 +129,8 @@ options:
       auto_sync:
         description:
           - Whether Argo CD syncs by itself when the source changes.
-          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
-            Argo CD 3.1.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for
+            later, from Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -129,35 +139,33 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
-          ignore is an error.
+        description: Sync options such as C(CreateNamespace=true). One that the running
+          Argo CD would ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null)
+          is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
-        type: dict
-      spec:
-        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
-          one.
         type: dict
       app_namespace:
         description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
         description:
-          - Whether deleting the Application also deletes what it deployed. It sets or clears the
-            resources finalizer, which stays as it is if this is omitted.
-          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - Whether deleting the Application also deletes what it deployed. It sets or
+            clears the resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it
+            stated.
           - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
   tenants:
     description:
       - The tenants. Required.
-      - Options of the template override it for this tenant. Maps are merged, and lists are replaced
-        whole.
+      - Options of the template override it for this tenant. Maps are merged, and lists
+        are replaced whole.
     type: list
     elements: dict
     suboptions:
@@ -172,7 +180,12 @@ options:
         description: Labels to set. V(null) removes one, and those that others set stay.
         type: dict
       annotations:
-        description: Annotations to set. V(null) removes one, and those that others set stay.
+        description: Annotations to set. V(null) removes one, and those that others set
+          stay.
+        type: dict
+      spec:
+        description: Any fields of its spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       name:
         description: The tenant's name. Required.
@@ -190,13 +203,15 @@ options:
         description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version. Quote one that looks like a number.
+        description: A branch, tag, commit or chart version. Quote one that looks like
+          a number.
         type: str
       dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's
+          own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
@@ -204,8 +219,8 @@ options:
       auto_sync:
         description:
           - Whether Argo CD syncs by itself when the source changes.
-          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
-            Argo CD 3.1.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for
+            later, from Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -214,28 +229,26 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
-          ignore is an error.
+        description: Sync options such as C(CreateNamespace=true). One that the running
+          Argo CD would ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null)
+          is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
-        type: dict
-      spec:
-        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
-          one.
         type: dict
       app_namespace:
         description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
         description:
-          - Whether deleting the Application also deletes what it deployed. It sets or clears the
-            resources finalizer, which stays as it is if this is omitted.
-          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - Whether deleting the Application also deletes what it deployed. It sets or
+            clears the resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it
+            stated.
           - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
       enabled:
@@ -261,12 +274,12 @@ options:
             description: The password or access token.
             type: str
           bearer_token:
-            description: A token to send as a bearer, as Bitbucket Data Center wants it. It needs
-              Argo CD 3.0.
+            description: A token to send as a bearer, as Bitbucket Data Center wants it.
+              It needs Argo CD 3.0.
             type: str
           ssh_private_key:
-            description: A key without a passphrase. M(gitops.argocd.trust) adds the server's host
-              key.
+            description: A key without a passphrase. M(gitops.argocd.trust) adds the server's
+              host key.
             type: str
           github_app_id:
             description: The ID of a GitHub App.
@@ -285,8 +298,8 @@ options:
     type: bool
     default: true
   default_source:
-    description: Fills in what neither the template nor the tenant states. An empty value counts as
-      omitted.
+    description: Fills in what neither the template nor the tenant states. An empty value
+      counts as omitted.
     type: dict
     suboptions:
       repo:

@@ -60,7 +60,7 @@ class Story:
     @property
     def outcome(self):
         assert self.act() is None
-        return self.tracker.outcome
+        return self.tracker.result
 
 
 def test_the_answer_to_an_earlier_refresh_request_is_not_believed():

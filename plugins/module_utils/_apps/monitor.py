@@ -10,17 +10,17 @@ Entry points, from the simplest:
 
         monitor.start(ref, SyncPlan(revisions=commits), deadline)       # whenever the caller chooses
         while monitor.active:
-            for outcome in monitor.step():          # blocks until at least one has ended
-                ...                                 # outcome.failure is None, or a whole message
+            for result in monitor.step():          # blocks until at least one has ended
+                ...                                 # result.failure is None, or a whole message
 
         dropped = monitor.soak(refs, seconds)       # failed results, as soon as one loses its health
 
 Around a write of specs: `windows.check_windows` and `owners.check_not_generated` before it, `owners.undone_by_owners`
 after it, then `SyncPlan(asked=Asked.of(change.after))`, so that no other spec is taken for the written one.
 
-A failure of one Application is a SyncResult and stops no other. An Application may be written while the Monitor is open,
+One Application's failure is a SyncResult and stops no other. An Application may be written while the Monitor is open,
 and started again once it has ended. Each has the Deadline that it was started with. Operations are recorded as changes
-of the session; refreshes are not. In check mode nothing is written or awaited: outcomes predict from the stored status,
+of the session; refreshes are not. In check mode nothing is written or awaited: results predict from the stored status,
 and an absent Application is `gone`. `monitor.state(ref)` is the Application as last seen.
 """
 
@@ -42,7 +42,7 @@ from .._kube.waiting import Deadline
 from .._kube.watch import Watch
 from .._model.application import Application, application_of
 from .._model.kinds import APPLICATION
-from .._model.sync import SyncPlan, SyncResult, losses, spoilt
+from .._model.sync import SyncPlan, SyncResult, health_drops, soak_failure
 from .tracker import Purpose, Tracker, Write
 from .windows import Windows
 
@@ -134,10 +134,10 @@ class Monitor:
         """Starts all at once, and returns when nothing is active."""
         for ref, plan in plans.items():
             self.start(ref, plan, deadline)
-        outcomes: dict[Ref, SyncResult] = {}
+        results: dict[Ref, SyncResult] = {}
         while self.active:
-            outcomes.update((outcome.ref, outcome) for outcome in self.step())
-        return {**{ref: outcomes[ref] for ref in plans}, **outcomes}
+            results.update((result.ref, result) for result in self.step())
+        return {**{ref: results[ref] for ref in plans}, **results}
 
     def step(self) -> list[SyncResult]:
         ended: list[SyncResult] = []
@@ -150,7 +150,7 @@ class Monitor:
                 del self._due[ref]
             trackers = [self.trackers[ref] for ref in refs if ref in self._deadlines]
             self._advance(trackers)
-            ended = [self._end(tracker, tracker.outcome) for tracker in trackers if tracker.outcome]
+            ended = [self._end(tracker, tracker.result) for tracker in trackers if tracker.result]
             self._progress.show(trackers, len(self.trackers) - self.active, len(self.trackers))
             for ref in refs:
                 self.on_change(ref)
@@ -161,21 +161,23 @@ class Monitor:
         if self._session.check_mode:
             return []
         deadline = Deadline(seconds)
-        watched = {ref: self.trackers[ref].outcome if ref in self.trackers else None for ref in refs}
+        watched = {ref: self.trackers[ref].result if ref in self.trackers else None for ref in refs}
         lenient = {ref for ref in watched if ref in self.trackers and self.trackers[ref].plan.accept_suspended}
         self._receive(0)
-        dropped = losses(watched, [(ref, self.state(ref)) for ref in watched], lenient)
+        dropped = health_drops(watched, [(ref, self.state(ref)) for ref in watched], lenient)
         while not dropped and not deadline.passed:
-            dropped = losses(watched, self._receive(deadline.remaining), lenient)
+            dropped = health_drops(watched, self._receive(deadline.remaining), lenient)
         if dropped:
             return dropped
         if outage := self.view.outage:
-            return [spoilt(ref, watched[ref], self.state(ref), "its health is not known", outage) for ref in watched]
+            return [
+                soak_failure(ref, watched[ref], self.state(ref), "its health is not known", outage) for ref in watched
+            ]
         # While the spec's revision does not render, Argo CD updates health only on request.
         unfollowed = [ref for ref in watched if (state := self.state(ref)) and state.error("ComparisonError")]
         plans = {ref: SyncPlan("refresh", accept_suspended=ref in lenient) for ref in unfollowed}
         refreshed = self.run(plans, Deadline(_LAST_LOOK))
-        return losses(watched, [(ref, refreshed[ref].state) for ref in unfollowed], lenient)
+        return health_drops(watched, [(ref, refreshed[ref].state) for ref in unfollowed], lenient)
 
     def _closed_window(self, state: Application, manual: bool) -> str | None:
         try:
@@ -225,7 +227,7 @@ class Monitor:
             alarm = tracker.alarm
             write = tracker.advance(now)
             deadline = self._deadlines[tracker.ref]
-            if deadline.passed and not tracker.outcome:
+            if deadline.passed and not tracker.result:
                 tracker.give_up(deadline.seconds, self.view.outage or self._outage)
             elif write:
                 writes.append((tracker, write))
@@ -287,14 +289,14 @@ class Monitor:
                 outages.append(failure)
             raise
 
-    def _end(self, tracker: Tracker, outcome: SyncResult) -> SyncResult:
+    def _end(self, tracker: Tracker, result: SyncResult) -> SyncResult:
         del self._deadlines[tracker.ref]
         self._record(tracker)
-        if outcome.state and outcome.state.kept and tracker.plan.prune and not outcome.failure:
-            self._session.warn(f"{tracker.ref} keeps these, because of Prune=false: {', '.join(outcome.state.kept)}.")
-        if outcome.superseded_by and not outcome.failure:
-            self._session.warn(f"The operation on {tracker.ref} was superseded by {outcome.superseded_by}.")
-        return outcome
+        if result.state and result.state.kept and tracker.plan.prune and not result.failure:
+            self._session.warn(f"{tracker.ref} keeps these, because of Prune=false: {', '.join(result.state.kept)}.")
+        if result.superseded_by and not result.failure:
+            self._session.warn(f"The operation on {tracker.ref} was superseded by {result.superseded_by}.")
+        return result
 
     def _record(self, tracker: Tracker) -> None:
         for write in filter(None, (tracker.written, tracker.confirmed)):
@@ -374,11 +376,11 @@ class Progress:
         self._shown = ""
 
     def show(self, changed: Sequence[Tracker], ended: int, total: int) -> None:
-        self._latest = next((tracker for tracker in changed if not tracker.outcome), self._latest)
+        self._latest = next((tracker for tracker in changed if not tracker.result), self._latest)
         if self._latest is None or ended == total or time.monotonic() < self._next:
             return
         parts = [f"{ended} of {total} Applications done."] if total > 1 else []
-        if not self._latest.outcome:
+        if not self._latest.result:
             parts.append(f"{self._latest.ref}: waiting for {self._latest.waiting_for.splitlines()[0]}")
         line = " ".join(parts)
         if line != self._shown:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._base.errors import Failure, Forbidden, InvalidInput, summary
-from .._base.fields import Object
+from .._base.fields import Object, repeated
 from .._instance.version import check_goals_apply, check_protections_apply
 from .._kube.batch import ChangeSet, read_all, reconcile_all
 from .._kube.goals import OWNER, Resource, owned, owner_of
@@ -18,12 +18,12 @@ from .._kube.objects import PREFIX, Kind, Ref, is_deleting, labels_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .._model.application import set_cascade
-from .._model.kinds import APPLICATION, APPLICATION_SET, ROLLOUT
+from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, ROLLOUT
 from .._task.options import option
 from .applicationsets import with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .owners import warn_if_generated
-from .removal import check_confirmations, is_default_project, plan_removal
+from .removal import check_confirmations, plan_removal
 from .waits import WaitOptions, check_deployable, wait_applied
 
 # Two instances in one cluster may both have an owner called "tenants".
@@ -95,7 +95,8 @@ def apply_owned_set(
     marked = [[_marked(resource, namespace, options) for resource in stage] for stage in stages]
     goals = [goal for stage in marked for goal in stage]
     named = [*(goal.ref for goal in goals), *remove]
-    _check_distinct(named)
+    if twice := repeated(named):
+        raise InvalidInput(f"{twice[0]} is named twice. Keep one, or give them different names.")
     stale = _no_longer_named(session, namespace, named, options, kinds)
     if stale and check_stale:
         check_stale(stale)
@@ -176,14 +177,6 @@ def _marked(resource: Resource, namespace: str, options: OwnedSetOptions) -> Res
     return owned_in(resource, namespace, options.owner, adopt=options.adopt) if options.owner else resource
 
 
-def _check_distinct(refs: list[Ref]) -> None:
-    seen: set[Ref] = set()
-    for ref in refs:
-        if ref in seen:
-            raise InvalidInput(f"{ref} is named twice. Keep one, or give them different names.")
-        seen.add(ref)
-
-
 def _no_longer_named(
     session: Session, namespace: str, named: list[Ref], options: OwnedSetOptions, kinds: Sequence[Kind]
 ) -> list[Ref]:
@@ -227,7 +220,7 @@ def _owned_objects(session: Session, kind: Kind, selector: str, nearby: list[str
 
 
 def _may_remove(session: Session, ref: Ref, obj: Object, options: OwnedSetOptions) -> bool:
-    if is_default_project(ref):
+    if ref.kind == PROJECT and ref.name == "default":
         session.warn(f"{ref} stays, because Argo CD needs it. To stop this warning, remove its label {OWNER}.")
         return False
     owner = owner_of(obj)

@@ -52,38 +52,62 @@ class Removal:
     def of_kind(self, kind: Kind) -> list[Ref]:
         return [ref for ref in self.unwanted if ref.kind == kind]
 
-    def _deletion(self, ref: Ref) -> Goal:
-        return unless_adopted(absent(ref), self.stored.get(ref))
-
     def carry_out(self, deadline: Deadline) -> ChangeSet:
-        change_set = ChangeSet()
+        done = ChangeSet()
         for ref in self.of_kind(APPLICATION_SET):
             try:
-                if self.unwanted[ref].cascade is False:
-                    change_set.changes[ref] = delete_set_alone(self.session, ref, self.stored)
-                else:
-                    change_set.changes[ref] = reconcile(self.session, self._deletion(ref), self.stored)
+                done.changes[ref] = self._delete_set(ref)
             except Failure as failure:
-                change_set.errors[ref] = failure
-        choices = {ref: self.unwanted[ref].cascade for ref in self.of_kind(APPLICATION)}
-        if choices and not change_set.errors:
-            _add(change_set, delete_applications(self.session, choices, self.stored))
-            confirmed = [ref for ref in choices if ref in self.stored and self.unwanted[ref].confirm_deletion]
+                done.errors[ref] = failure
+        if (applications := self.of_kind(APPLICATION)) and not done.errors:
+            _add(done, self._delete_applications(applications))
+            confirmed = [ref for ref in applications if ref in self.stored and self.unwanted[ref].confirm_deletion]
             confirm_deletions(self.session, confirmed)
-        if not change_set.errors:
-            change_set.changes = {**foreseen(self.session, self.losses), **change_set.changes}
-        projects = self.of_kind(PROJECT)
-        if projects and not change_set.errors:
+        if not done.errors:
+            done.changes = {**foreseen(self.session, self.losses), **done.changes}
+        if (projects := self.of_kind(PROJECT)) and not done.errors:
             try:
                 wait_applications_gone(self.session, deadline, self.blocking)
             except Failure as failure:
-                change_set.errors[projects[0]] = failure
+                done.errors[projects[0]] = failure
             else:
-                _add(
-                    change_set,
-                    reconcile_all(self.session, [self._deletion(ref) for ref in projects], known=self.stored),
-                )
-        return change_set
+                _add(done, self._reconcile_all(map(absent, projects), self.stored))
+        return done
+
+    def _as_seen(self, goal: Goal) -> Goal:
+        return unless_adopted(goal, self.stored.get(goal.ref))
+
+    def _reconcile_all(self, goals: Iterable[Goal], known: Mapping[Ref, Object]) -> ChangeSet:
+        return reconcile_all(self.session, [self._as_seen(goal) for goal in goals], known=known)
+
+    def _delete_set(self, ref: Ref) -> Change:
+        if self.unwanted[ref].cascade is not False:
+            return reconcile(self.session, self._as_seen(absent(ref)), self.stored)
+        # Its Applications stay, and lose their owner.
+        prepared = reconcile(self.session, self._as_seen(Edit(ref, without_deletion_order)), self.stored)
+        known = {ref: prepared.after} if prepared.after else {}
+        return reconcile(self.session, self._as_seen(Edit(ref, partial(_orphaned, ref))), known, propagation="Orphan")
+
+    def _delete_applications(self, refs: list[Ref]) -> ChangeSet:
+        done = self._prepare_and_delete(refs, self.stored)
+        for _attempt in range(_RETRIES):
+            # Each refresh puts the hooks' finalizers back.
+            if again := [ref for ref, error in done.errors.items() if isinstance(error, _FinalizerBack)]:
+                done.errors = {ref: error for ref, error in done.errors.items() if ref not in again}
+                _add(done, self._prepare_and_delete(again, read_all(self.session, again)))
+        return done
+
+    def _prepare_and_delete(self, refs: list[Ref], known: Mapping[Ref, Object]) -> ChangeSet:
+        choices = {ref: self.unwanted[ref].cascade for ref in refs}
+        prepared = self._reconcile_all((Edit(ref, partial(_prepared, choices[ref])) for ref in refs), known)
+        if prepared.errors:
+            return prepared
+        known = {ref: change.after for ref, change in prepared.changes.items() if change.after}
+        done = self._reconcile_all((Edit(ref, partial(_deleted, ref, choices[ref])) for ref in refs), known)
+        for ref, change in prepared.changes.items():
+            if change.changed and ref in done.changes:
+                done.changes[ref] = Change(ref, change.before, None, changed=True)
+        return done
 
 
 def plan_removal(
@@ -99,7 +123,7 @@ def plan_removal(
     """
     removal = Removal(forecast.session, unwanted, stored)
     for ref in removal.of_kind(APPLICATION):
-        check_cascade_stated(ref, stored.get(ref), unwanted[ref].cascade)
+        _check_cascade_stated(ref, stored.get(ref), unwanted[ref].cascade)
     for ref in (*removal.of_kind(APPLICATION_SET), *removal.of_kind(APPLICATION)):
         if ref in stored and not is_deleting(stored[ref]):
             removal.taken_along[ref] = forecast.of_deletion(ref, unwanted[ref].cascade)
@@ -107,51 +131,6 @@ def plan_removal(
     if projects:
         _check_unused(removal, projects, goals, dropped)
     return removal
-
-
-def delete_set_alone(session: Session, ref: Ref, stored: Mapping[Ref, Object]) -> Change:
-    """Its Applications stay, and lose their owner."""
-
-    def deleted(current: Object | None) -> None:
-        if current and not is_deleting(current) and not same(current, without_deletion_order(clone(current))):
-            raise Failure(
-                f"Something put the 'deletionOrder' back on {ref}, with which Argo CD would delete its Applications. "
-                "It was not deleted. Remove it from the parent Application that manages it."
-            )
-
-    seen = stored.get(ref)
-    prepared = reconcile(session, unless_adopted(Edit(ref, without_deletion_order), seen), stored)
-    known = {ref: prepared.after} if prepared.after else {}
-    return reconcile(session, unless_adopted(Edit(ref, deleted), seen), known, propagation="Orphan")
-
-
-def without_deletion_order(applicationset: Object | None) -> Object | None:
-    # With a deletion order the controller itself deletes the Applications, whatever the request says.
-    if applicationset and dig(applicationset, "spec", "strategy", default={}).pop("deletionOrder", None):
-        # This edit starts a pass of the controller, which must not claim the Applications again once they are free.
-        merge(applicationset["spec"], {"syncPolicy": {"applicationsSync": "create-only"}})
-    return applicationset
-
-
-def is_default_project(ref: Ref) -> bool:
-    return ref.kind == PROJECT and ref.name == "default"
-
-
-def wait_applications_gone(session: Session, deadline: Deadline, refs: Sequence[Ref]) -> None:
-    """Unlike `wait_gone`, this also waits for those that the garbage collector has not reached yet."""
-
-    def pending() -> str | None:
-        namespaces = {ref.namespace for ref in refs}
-        found = [obj for name in namespaces for obj in session.client.list(APPLICATION, name, metadata_only=True)]
-        left = sorted({APPLICATION.ref_of(obj) for obj in found} & set(refs), key=str)
-        return f"the deletion of {listing(left)}" if left else None
-
-    wait_until(session, deadline, pending)
-
-
-def _add(change_set: ChangeSet, more: ChangeSet) -> None:
-    change_set.changes.update(more.changes)
-    change_set.errors.update(more.errors)
 
 
 def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal], dropped: Collection[Ref]) -> None:
@@ -172,7 +151,7 @@ def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal], 
             )
 
 
-def check_cascade_stated(ref: Ref, application: Object | None, cascade: bool | None) -> None:
+def _check_cascade_stated(ref: Ref, application: Object | None, cascade: bool | None) -> None:
     if cascade is None and takes_workloads(application) and not is_deleting(application):
         effect = (
             "delete all that it deployed, because it has the resources finalizer"
@@ -185,43 +164,29 @@ def check_cascade_stated(ref: Ref, application: Object | None, cascade: bool | N
         )
 
 
+def _orphaned(ref: Ref, current: Object | None) -> None:
+    if current and not is_deleting(current) and not same(current, without_deletion_order(clone(current))):
+        raise Failure(
+            f"Something put the 'deletionOrder' back on {ref}, with which Argo CD would delete its Applications. "
+            "It was not deleted. Remove it from the parent Application that manages it."
+        )
+
+
+def without_deletion_order(applicationset: Object | None) -> Object | None:
+    # With a deletion order the controller itself deletes the Applications, whatever the request says.
+    if applicationset and dig(applicationset, "spec", "strategy", default={}).pop("deletionOrder", None):
+        # This edit starts a pass of the controller, which must not claim the Applications again once they are free.
+        merge(applicationset["spec"], {"syncPolicy": {"applicationsSync": "create-only"}})
+    return applicationset
+
+
+def _add(change_set: ChangeSet, more: ChangeSet) -> None:
+    change_set.changes.update(more.changes)
+    change_set.errors.update(more.errors)
+
+
 class _FinalizerBack(Failure):
     pass
-
-
-def delete_applications(session: Session, choices: Mapping[Ref, bool | None], known: Mapping[Ref, Object]) -> ChangeSet:
-    """Deletes each Application with its `cascade`. If one lacks a choice that it needs, none is touched."""
-    for ref, cascade in choices.items():
-        check_cascade_stated(ref, known.get(ref), cascade)
-    change_set = _prepare_and_delete(session, choices, known, known)
-    for _attempt in range(_RETRIES):
-        # Each refresh puts the hooks' finalizers back.
-        again = {ref: choices[ref] for ref, error in change_set.errors.items() if isinstance(error, _FinalizerBack)}
-        if not again:
-            break
-        retried = _prepare_and_delete(session, again, read_all(session, again), known)
-        change_set.changes.update(retried.changes)
-        change_set.errors = {
-            **{ref: one for ref, one in change_set.errors.items() if ref not in again},
-            **retried.errors,
-        }
-    return change_set
-
-
-def _prepare_and_delete(
-    session: Session, choices: Mapping[Ref, bool | None], known: Mapping[Ref, Object], seen: Mapping[Ref, Object]
-) -> ChangeSet:
-    edits = [Edit(ref, partial(_prepared, cascade)) for ref, cascade in choices.items()]
-    preparation = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=known)
-    if preparation.errors:
-        return preparation
-    stored = {ref: change.after for ref, change in preparation.changes.items() if change.after}
-    edits = [Edit(ref, partial(_deleted, ref, cascade)) for ref, cascade in choices.items()]
-    change_set = reconcile_all(session, [unless_adopted(edit, seen.get(edit.ref)) for edit in edits], known=stored)
-    for ref, change in preparation.changes.items():
-        if change.changed and ref in change_set.changes:
-            change_set.changes[ref] = Change(ref, change.before, None, changed=True)
-    return change_set
 
 
 def _prepared(cascade: bool | None, application: Object | None) -> Object | None:
@@ -234,7 +199,7 @@ def _prepared(cascade: bool | None, application: Object | None) -> Object | None
 
 def _deleted(ref: Ref, cascade: bool | None, application: Object | None) -> None:
     """The deletion is guarded by the version seen here, so a finalizer that came meanwhile cannot slip through."""
-    check_cascade_stated(ref, application, cascade)
+    _check_cascade_stated(ref, application, cascade)
     if cascade is False and takes_workloads(application) and not is_deleting(application):
         raise _FinalizerBack(
             f"Something keeps putting a finalizer back on {ref}, so it was not deleted. "
@@ -292,7 +257,19 @@ def _approved(application: Object | None) -> Object | None:
     return application
 
 
+def wait_applications_gone(session: Session, deadline: Deadline, refs: Sequence[Ref]) -> None:
+    """Unlike `wait_gone`, this also waits for those that the garbage collector has not reached yet."""
+    awaited, namespaces = set(refs), {ref.namespace for ref in refs}
+
+    def pending() -> str | None:
+        left = sorted(awaited & _metadata_in(session, namespaces).keys(), key=str)
+        return f"the deletion of {listing(left)}" if left else None
+
+    wait_until(session, deadline, pending)
+
+
 def wait_departed(session: Session, deadline: Deadline) -> None:
+    """Until the Applications that the session's writes delete are gone."""
     changes = [
         change
         for change, cluster in session.changes
@@ -305,21 +282,23 @@ def wait_departed(session: Session, deadline: Deadline) -> None:
         return
     namespaces = {change.ref.namespace for change in changes}
 
-    def applications() -> list[Object]:
-        return [obj for name in namespaces for obj in session.client.list(APPLICATION, name, metadata_only=True)]
-
     def is_leaving(obj: Object) -> bool:
         uids = {obj["metadata"]["uid"], *_owners(obj)}
         return not uids.isdisjoint(deleted) or (is_deleting(obj) and not uids.isdisjoint(edited))
 
     def pending() -> str | None:
-        left = [APPLICATION.ref_of(obj) for obj in applications() if is_leaving(obj)]
+        left = [ref for ref, obj in _metadata_in(session, namespaces).items() if is_leaving(obj)]
         return f"the deletion of {listing(left)}" if left else None
 
     # An edit deletes nothing until the set's controller has seen it.
-    owning = {uid for obj in applications() for uid in _owners(obj)} if edits else set()
+    owning = {uid for obj in _metadata_in(session, namespaces).values() for uid in _owners(obj)} if edits else set()
     wait_generated(session, deadline, [edit for edit in edits if dig(edit.before, "metadata", "uid") in owning])
     wait_until(session, deadline, pending)
+
+
+def _metadata_in(session: Session, namespaces: Iterable[str | None]) -> dict[Ref, Object]:
+    found = (obj for name in namespaces for obj in session.client.list(APPLICATION, name, metadata_only=True))
+    return {APPLICATION.ref_of(obj): obj for obj in found}
 
 
 def _owners(obj: Object) -> list[str]:

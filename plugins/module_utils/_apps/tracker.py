@@ -91,7 +91,7 @@ class Tracker:
         self.ref = ref
         self.plan = plan
         self.state: Application | None = None
-        self.outcome: SyncResult | None = None
+        self.result: SyncResult | None = None
         self.stage = Stage.OBSERVING if plan.action == "wait" else Stage.DECIDING
         self.comparison = Comparison.STALE
         self.waiting_for = "it to appear"
@@ -122,7 +122,7 @@ class Tracker:
         if (before and state.version <= before.version) or (asked and state.version < asked.version):
             return
         self.state = state
-        if self.outcome:
+        if self.result:
             return
         if state.deleting or (before and before.uid != state.uid):
             self.vanish()
@@ -191,7 +191,7 @@ class Tracker:
 
     def advance(self, now: float) -> Write | None:
         """Acts on the last state seen."""
-        if self.outcome or self.state is None:
+        if self.result or self.state is None:
             return None
         try:
             return self._advance(self.state, now)
@@ -276,7 +276,7 @@ class Tracker:
     def reminder(self) -> Write | None:
         """For a silent controller. It can overlook a write that follows its own at once, until the next change."""
         state = self.state
-        if self.outcome or state is None or state.paused:
+        if self.result or state is None or state.paused:
             return None
         is_pending = state.operation is not None and state.busy and not state.operation.phase
         if state.refresh != "normal" and (state.refreshing or not is_pending):
@@ -336,7 +336,7 @@ class Tracker:
     def predict(self) -> None:
         """Check mode: the decision on the stored status, with no fresh comparison."""
         state = self.state
-        if self.outcome or state is None:
+        if self.result or state is None:
             self.vanish()
             return
         try:
@@ -370,8 +370,8 @@ class Tracker:
     def _conclude(self, verdict: Verdict) -> None:
         if verdict.kind is Judgement.FAILED:
             self.fail(verdict.reason, verdict.advice, held=verdict.held)
-        elif self.outcome is None:
-            self.outcome = self._outcome()
+        elif self.result is None:
+            self.result = self._result()
 
     def fail(
         self,
@@ -385,11 +385,11 @@ class Tracker:
     ) -> None:
         if self._superseded_by:
             advice = f"The task's operation was superseded by {self._superseded_by}. {advice}"
-        if self.outcome is None:
+        if self.result is None:
             message = failure_message(self.ref, self.state, cause, advice, diagnose=diagnose)
-            self.outcome = replace(self._outcome(), failure=message, gone=gone, timed_out=timed_out, held=held)
+            self.result = replace(self._result(), failure=message, gone=gone, timed_out=timed_out, held=held)
 
-    def _outcome(self) -> SyncResult:
+    def _result(self) -> SyncResult:
         state = self.state
         commits = () if state is None else live_commits(state)
         if state and self.plan.action == "refresh":

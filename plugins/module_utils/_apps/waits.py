@@ -91,13 +91,13 @@ def wait_applied(
     if not waits:
         return {}
     with Monitor(session, waits) as monitor:
-        outcomes = monitor.run(waits, deadline)
-    raise_failures([outcome for outcome in outcomes.values() if outcome.failure], len(outcomes), **result)
-    return outcomes
+        ended = monitor.run(waits, deadline)
+    raise_failures([one for one in ended.values() if one.failure], len(ended), **result)
+    return ended
 
 
 def raise_failures(failed: Sequence[SyncResult], total: int, /, **result: Any) -> None:
     if failed:
-        kind = TimedOut if all(outcome.timed_out for outcome in failed) else Failure
+        kind = TimedOut if all(one.timed_out for one in failed) else Failure
         details = {"errors": [item.failure for item in failed], "failed_names": [item.ref.name for item in failed]}
         raise kind(failures_message(failed, total), **{**result, **details})

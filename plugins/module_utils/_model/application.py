@@ -74,7 +74,7 @@ class Operation:
 
 
 @dataclass(frozen=True, slots=True)
-class Release:
+class SyncedRevision:
     """What a successful sync deployed, with its hooks."""
 
     commits: Commits
@@ -140,7 +140,7 @@ class Application:
     prunable: bool = False
     kept: tuple[str, ...] = ()
     only_kept_left: bool = False
-    released: Release | None = None
+    released: SyncedRevision | None = None
     # The last sync ran hooks, or one is still in the cluster. Argo CD does not list those that only the source has.
     has_hooks: bool = False
     # An Argo Rollout is Suspended during each pause of a canary, and goes on by itself.
@@ -353,7 +353,7 @@ def exact_digest(spec: Object) -> str:
     return _exact_digest(normal_application_spec(spec))
 
 
-def _released(status: Object) -> Release | None:
+def _released(status: Object) -> SyncedRevision | None:
     progress = status.get("operationState") or {}
     request, history = dig(progress, "operation", "sync", default={}), status.get("history") or []
     # Auto-sync syncs only some resources when it heals a commit that it has synced.
@@ -367,8 +367,8 @@ def _released(status: Object) -> Release | None:
     return _release_of(progress["syncResult"]) if is_last else _release_of(history[-1]) if history else None
 
 
-def _release_of(holder: Object) -> Release:
-    return Release(commits_of(holder), sources_digest(holder))
+def _release_of(holder: Object) -> SyncedRevision:
+    return SyncedRevision(commits_of(holder), sources_digest(holder))
 
 
 def is_compared(spec: Object, compared_to: Object) -> bool:

@@ -293,7 +293,7 @@ def _is_control(line: str) -> bool:
     return bool(is_silent) and line.startswith("{{") and line.endswith("}}") and line.count("{{") == 1
 
 
-class _Index:
+class _NameIndex:
     def __init__(self, generated: Sequence[Generated]) -> None:
         self._by_name: dict[str, list[Generated]] = defaultdict(list)
         self._by_destination: dict[str | None, list[Generated]] = defaultdict(list)
@@ -312,7 +312,7 @@ class Regeneration:
     """`at_once` is false where several clusters change, since the controller may act between any two writes."""
 
     def __init__(self, before: Sequence[Generated], after: Sequence[Generated], *, at_once: bool = True) -> None:
-        self._before = _Index(before)
+        self._before = _NameIndex(before)
         self._after: dict[str, list[Generated]] = defaultdict(list)
         for one in after:
             self._after[one.name].append(one)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import enum
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from .._base.fields import dig
+from .._base.times import parse_time
 from .application import Application, Commits, Operation
 
 # Argo CD's caches of projects, clusters and live objects lag, so what may be an effect of that must hold for a while.
@@ -34,7 +34,7 @@ class Verdict:
     advice: str = ""
     # Seconds after which another comparison is asked for. DONE and FAILED count only if that one agrees.
     patience: float = 0.0
-    # See Outcome.held.
+    # As in SyncResult.
     held: bool = False
 
 
@@ -50,7 +50,7 @@ class Expected:
     # A rollback deploys an earlier source, which the spec no longer describes.
     sources_digest: str | None = None
     partial: bool = False
-    # As in Plan.
+    # As in SyncPlan.
     trust_synced: bool = False
     accept_suspended: bool = False
 
@@ -151,11 +151,8 @@ def awaits_confirmation(state: Application) -> bool:
 
 def is_approved(approved_at: str, since: str) -> bool:
     """Argo CD takes a confirmation only for what began no later."""
-    try:
-        approved, begun = (datetime.fromisoformat(text.replace("Z", "+00:00")) for text in (approved_at, since))
-        return approved >= begun
-    except (TypeError, ValueError):
-        return False
+    approved, begun = parse_time(approved_at), parse_time(since)
+    return bool(approved and begun and approved >= begun)
 
 
 def judge_running(state: Application) -> Verdict | None:

@@ -13,8 +13,6 @@ from .kinds import SKIP_RECONCILE
 from .status import attempted, describe_health, health_advice, health_of, is_released, resolved, same_revisions
 from .symptoms import fixes_for
 
-ACTIONS = ("sync", "wait", "refresh", "rollback", "terminate")
-
 INITIATOR = "gitops.argocd"
 
 
@@ -234,7 +232,7 @@ def failure_message(ref: Ref, state: Application | None, cause: str, advice: str
 
 
 def failures_message(failed: Sequence[SyncResult], total: int) -> str:
-    details = summary(outcome.failure for outcome in failed)
+    details = summary(one.failure for one in failed)
     return details if total == 1 else f"{len(failed)} of {total} Applications failed.\n{details}"
 
 
@@ -263,26 +261,28 @@ def timeout_advice(state: Application | None, *, is_compared: bool) -> str:
     return "Mend that, or raise 'wait_timeout', and run again."
 
 
-def losses(
+def health_drops(
     watched: Mapping[Ref, SyncResult | None],
     seen: Iterable[tuple[Ref, Application | None]],
     may_suspend: Container[Ref] = (),
 ) -> list[SyncResult]:
-    """The outcomes so far of those that were seen without their health, as failures."""
+    """The results so far of those that were seen without their health, as failures."""
     found = {}
     for ref, state in seen:
         if ref not in watched:
             continue
         if state is None or state.deleting:
-            deleted = spoilt(ref, watched[ref], state, "it was deleted during the soak", "Find out by whom.")
+            deleted = soak_failure(ref, watched[ref], state, "it was deleted during the soak", "Find out by whom.")
             found[ref] = replace(deleted, gone=True)
         elif (health := health_of(state, existing_only=state.sync != "Synced")) != "Healthy":
             if health == "Suspended" and ref in may_suspend:
                 continue
             cause = f"during the soak, {describe_health(state, health)}"
-            found[ref] = spoilt(ref, watched[ref], state, cause, health_advice(state))
+            found[ref] = soak_failure(ref, watched[ref], state, cause, health_advice(state))
     return list(found.values())
 
 
-def spoilt(ref: Ref, earlier: SyncResult | None, state: Application | None, cause: str, advice: str) -> SyncResult:
+def soak_failure(
+    ref: Ref, earlier: SyncResult | None, state: Application | None, cause: str, advice: str
+) -> SyncResult:
     return replace(earlier or SyncResult(ref, state), state=state, failure=failure_message(ref, state, cause, advice))

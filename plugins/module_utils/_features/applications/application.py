@@ -95,7 +95,7 @@ def _check(
 ) -> None:
     wanted = [goals[ref] for ref in members if ref in goals]
     check_goals_apply(session, namespace, wanted)
-    check_deployable(session, [goal for goal in wanted if members[goal.ref]["wait"]], stored, namespace)
+    check_deployable(session, [goal for goal in wanted if members[goal.ref].wait], stored, namespace)
     leaving = {ref: options for ref, options in members.items() if ref not in goals and ref in stored}
     check_protections_apply(session, namespace, [stored[ref] for ref, options in leaving.items() if options.cascade])
     for waits in (True, False):

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
-from ..._apps.children import Children
+from ..._apps.applicationsets import wait_generated
 from ..._apps.monitor import Monitor
+from ..._apps.owners import generating_set
+from ..._apps.tracker import Comparison, Stage, Tracker
 from ..._apps.waits import WaitOptions, raise_failures
 from ..._base.errors import Failure, InvalidInput, nearest
 from ..._base.fields import Object
+from ..._base.threads import attempt_all
 from ..._instance.discovery import instance_namespace
-from ..._kube.objects import Ref
-from ..._kube.session import Session
+from ..._kube.objects import Ref, annotations_of, labels_of
+from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
-from ..._model.kinds import APPLICATION
+from ..._model.application import TRACKING_ID, Application
+from ..._model.kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from ..._model.sync import SyncPlan, SyncResult
 from ..._task.options import Options, Waiting, option
 from .application_info import SelectionOptions, check_selection
@@ -154,7 +158,7 @@ def sync_applications(session: Session, options: ApplicationSyncOptions) -> Obje
         if options.recursive:
             chosen.update(refs)
             monitor.view.open(namespace)
-            ended = Children(session, monitor, plan, deadline).run(refs)
+            ended = _Children(session, monitor, plan, deadline).run(refs)
         else:
             ended = monitor.run(dict.fromkeys(refs, plan), deadline)
     return _report(list(ended.values()), refs[0] if options.name else None)
@@ -190,3 +194,86 @@ def _report(ended: list[SyncResult], named: Ref | None) -> Object:
     failed = [one for one in ended if one.failure and (not one.gone or one.ref == named)]
     raise_failures(failed, len(ended), **result)
     return result
+
+
+class _Children:
+    """Follows an app of apps down to its leaves, as they appear. Each is started once, so a cycle ends."""
+
+    def __init__(self, session: Session, monitor: Monitor, plan: SyncPlan, deadline: Deadline) -> None:
+        self._session = session
+        self._monitor = monitor
+        self._plan = plan
+        self._deadline = deadline
+        self._known: set[tuple[Ref, Ref]] = set()
+        self._unopened_sets: list[Ref] = []
+
+    def run(self, roots: Iterable[Ref]) -> dict[Ref, SyncResult]:
+        self._monitor.on_change = self._follow
+        ended = self._monitor.run(dict.fromkeys(roots, self._plan), self._deadline)
+        while self._unopened_sets:
+            sets, self._unopened_sets = self._unopened_sets, []
+            for ref, error in zip(sets, attempt_all(self._await_set, sets), strict=True):
+                if isinstance(error, Failure):
+                    ended[ref] = SyncResult(ref, None, failure=str(error))
+            for child in self._generated({ref for ref in sets if ref not in ended}):
+                self._start(child)
+            ended.update(self._monitor.run({}, self._deadline))
+        return ended
+
+    def _await_set(self, ref: Ref) -> None:
+        wait_generated(self._session, self._deadline, [Change(ref, None, None, changed=False)])
+
+    def _generated(self, sets: set[Ref]) -> list[Ref]:
+        """A set's status lists at most 5,000, so its Applications are found by their owner."""
+        return [
+            APPLICATION.ref_of(app)
+            for namespace in sorted({str(ref.namespace) for ref in sets})
+            for app in self._session.client.list(APPLICATION, namespace, metadata_only=True, trim=_ownership)
+            if generating_set(app) in sets
+        ]
+
+    def _follow(self, ref: Ref) -> None:
+        tracker = self._monitor.trackers.get(ref)
+        if tracker and tracker.state:
+            for child in _settled_children(tracker, tracker.state):
+                if (ref, child) not in self._known:
+                    self._adopt(tracker.state, child)
+
+    def _adopt(self, parent: Application, child: Ref) -> None:
+        self._known.add((parent.ref, child))
+        if not _deploys_here(parent) and not _is_tracked(self._session.client.get(child), parent):
+            return
+        if child.kind == APPLICATION:
+            self._start(child)
+        else:
+            self._unopened_sets.append(child)
+
+    def _start(self, ref: Ref) -> None:
+        if ref not in self._monitor.trackers:
+            # Revisions and resources mean something only in the root's source.
+            self._monitor.start(ref, replace(self._plan, revisions=(), resources=()), self._deadline)
+
+
+def _ownership(app: Object) -> Object:
+    return {"metadata": {key: app["metadata"].get(key) for key in ("name", "namespace", "ownerReferences")}}
+
+
+def _settled_children(tracker: Tracker, state: Application) -> tuple[Ref, ...]:
+    """Those whose spec the parent is done with. An earlier look would judge a child by its previous spec."""
+    if tracker.result:
+        return () if tracker.result.failure else state.children
+    if tracker.stage is Stage.OPERATING and state.operation and state.operation.id == tracker.operation_id:
+        # A later sync wave may be waiting for their health.
+        return state.operation.applied_children
+    is_synced = tracker.stage is Stage.OBSERVING and tracker.comparison is Comparison.FRESH and state.in_sync
+    return state.children if is_synced and not state.busy else ()
+
+
+def _deploys_here(parent: Application) -> bool:
+    return parent.cluster_name == LOCAL_NAME or parent.server.rstrip("/") == LOCAL_SERVER
+
+
+def _is_tracked(child: Object | None, parent: Application) -> bool:
+    """A parent may deploy to another Argo CD's cluster, where a child has the name of an unrelated one here."""
+    marks = {annotations_of(child).get(TRACKING_ID, "").partition(":")[0], *labels_of(child).values()}
+    return not marks.isdisjoint((parent.ref.name, f"{parent.ref.namespace}_{parent.ref.name}"))
