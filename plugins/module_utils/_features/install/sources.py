@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
-from ..._base.documents import load_all
 from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, dig
 from ..._base.files import MAX_FILE_BYTES, clean_pem, decode, read_bytes, read_text, read_up_to
 from ..._kube.connection import environment_proxy
 from ..._kube.credentials import basic_header
 from ..._kube.endpoint import Endpoint, is_address
+from ..._kube.manifests import read_manifests
 from ..._kube.requester import USER_AGENT, backoff
 from ..._kube.session import Session
 from ..._kube.transport import NoReply, Reply, Transport
@@ -101,12 +101,9 @@ def release_urls(options: SourceOptions, variant: str, *, hydrator: bool) -> lis
 
 
 def load_manifests(session: Session, sources: list[str], options: SourceOptions) -> list[Object]:
-    objects = []
+    objects: list[Object] = []
     for origin, data in _files(session, sources, options.download_ca_cert):
-        for document in load_all(decode(data, origin), origin):
-            is_list = dig(document.value, "kind") == "List"
-            for value in dig(document.value, "items", default=[]) if is_list else [document.value]:
-                objects.append(_manifest(value, document.place))
+        objects += (manifest.body for manifest in read_manifests(decode(data, origin), origin, _checked))
     _check_whole(objects, listing(shown(source) if is_url(source) else source for source in sources), options)
     return objects
 
@@ -128,11 +125,11 @@ def _paths(path: str) -> list[str]:
     return [os.path.join(path, name) for name in sorted(os.listdir(path)) if name.endswith((".yaml", ".yml", ".json"))]
 
 
-def _manifest(value: Any, place: str) -> Object:
+def _checked(value: Any) -> Object:
     address = (dig(value, "apiVersion"), dig(value, "kind"), dig(value, "metadata", "name"))
     if not all(isinstance(part, str) and part for part in address):
         raise InvalidInput(
-            f"{place}: this is not a Kubernetes object with apiVersion, kind and metadata.name. "
+            "this is not a Kubernetes object with apiVersion, kind and metadata.name. "
             "Give a rendered manifest, such as Argo CD's install.yaml."
         )
     return dict(value)
