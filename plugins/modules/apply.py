@@ -21,8 +21,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ApplyOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -32,45 +32,48 @@ options:
       - absent
     default: present
   strategy:
-    description: How the stated fields combine with the stored ones. Lists are always replaced whole.
+    description: How the stated fields combine with the stored ones. Lists are always
+      replaced whole.
     type: str
     choices:
-      apply: A field that an earlier run wrote and this one omits is removed. Fields that others set
-        stay.
+      apply: A field that an earlier run wrote and this one omits is removed. Fields that
+        others set stay.
       merge: Only the named fields change.
-      replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+      replace: The spec becomes exactly what is stated. Others' labels and annotations
+        stay.
     default: apply
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   accept_suspended:
-    description: Let a wait take the health Suspended, as of a paused Deployment, for a success. Otherwise
-      it fails at once.
+    description: Let a wait take the health Suspended, as of a paused Deployment, for
+      a success. Otherwise it fails at once.
     type: bool
     default: false
   confirm_deletion:
     description:
-      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation that
-        was running before. Where the task deletes an Application, also confirm what C(Delete=confirm)
-        holds.
+      - Confirm a prune that C(Prune=confirm) holds while the task waits, also in an operation
+        that was running before. Where the task deletes an Application, also confirm what
+        C(Delete=confirm) holds.
       - Otherwise a task that waits fails at once, and the operation stays paused.
     type: bool
     default: false
   owner:
     description:
       - A name for this set of objects, stored in their label C(gitops.argocd/owner).
-      - An object of another owner is an error. One without an owner is taken over when the task writes
-        it.
+      - An object of another owner is an error. One without an owner is taken over when
+        the task writes it.
     type: str
   exclusive:
-    description: Delete what O(owner) wrote earlier for this instance and no longer names, in every
-      namespace that the user may list. Empty input deletes nothing.
+    description: Delete what O(owner) wrote earlier for this instance and no longer names,
+      in every namespace that the user may list. Empty input deletes nothing.
     type: bool
     default: false
   adopt:
-    description: Take over, or delete, the named objects even if O(owner) did not write them.
+    description: Take over, or delete, the named objects even if O(owner) did not write
+      them.
     type: bool
     default: false
   max_deletions:
@@ -81,24 +84,27 @@ options:
     default: 5
   cascade:
     description:
-      - Whether deleting an Application also deletes what it deployed. It sets or clears the resources
-        finalizer, which stays as it is if this is omitted.
+      - Whether deleting an Application also deletes what it deployed. It sets or clears
+        the resources finalizer, which stays as it is if this is omitted.
       - Deleting an Application that has the finalizer or delete hooks needs it stated.
       - An edit that makes an ApplicationSet drop such an Application needs V(true).
     type: bool
   wait:
-    description: Wait until each Application is Synced and Healthy, each ApplicationSet has generated
-      its Applications, and what was deleted is gone. It syncs no Application that lacks auto-sync.
+    description: Wait until each Application is Synced and Healthy, each ApplicationSet
+      has generated its Applications, and what was deleted is gone. It syncs no Application
+      that lacks auto-sync.
     type: bool
     default: false
   src:
     description:
-      - Files, folders and globs, relative to the playbook. One that finds nothing is an error.
-      - A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders.
-        Endings may be in any case. Hidden files are skipped, and C(apps/*) skips files with other
-        endings.
-      - With O(exclusive), the task fails if it would delete an object while a file or folder is empty,
-        or while a file that is not read, such as one in a subfolder, still holds that object.
+      - Files, folders and globs, relative to the playbook. One that finds nothing is
+        an error.
+      - A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml)
+        includes subfolders. Endings may be in any case. Hidden files are skipped, and
+        C(apps/*) skips files with other endings.
+      - With O(exclusive), the task fails if it would delete an object while a file or
+        folder is empty, or while a file that is not read, such as one in a subfolder,
+        still holds that object.
     type: list
     elements: str
   definitions:

@@ -28,24 +28,25 @@ extends_documentation_fragment:
 # Written by `make generate`, from BackupOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   dest:
-    description: The file to write. Its folder must exist. Required, here or in each item of O(each).
+    description: The file to write. Its folder must exist. Required, here or in each item
+      of O(each).
     type: str
   keep:
-    description: How many replaced backups stay beside the file. Older ones are deleted. Without it,
-      all stay.
+    description: How many replaced backups stay beside the file. Older ones are deleted.
+      Without it, all stay.
     type: int
     version_added: 2.0.0
   passphrase:
-    description: Encrypts to this passphrase. That takes a few seconds and up to about 1 GB of memory,
-      by design.
+    description: Encrypts to this passphrase. That takes a few seconds and up to about
+      1 GB of memory, by design.
     type: str
   recipients:
-    description: Encrypts to these public keys, of age or SSH, so that the job holds nothing that
-      opens the file.
+    description: Encrypts to these public keys, of age or SSH, so that the job holds nothing
+      that opens the file.
     type: list
     elements: str
   plaintext:

@@ -20,8 +20,8 @@ extends_documentation_fragment:
 # Written by `make generate`, from ExportJobOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   state:
     description: Whether it should exist. Removing what is absent succeeds.
@@ -31,8 +31,8 @@ options:
       - absent
     default: present
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
   name:
@@ -41,12 +41,12 @@ options:
   schedule:
     description:
       - A cron schedule, such as V(0 2 * * *).
-      - If omitted, the export runs once. A later task runs it again only if it failed or its options
-        changed.
+      - If omitted, the export runs once. A later task runs it again only if it failed
+        or its options changed.
     type: str
   storage:
-    description: Where the file goes. A setting of the backend that is omitted must already be in
-      the Secret.
+    description: Where the file goes. A setting of the backend that is omitted must already
+      be in the Secret.
     type: dict
     suboptions:
       backend:
@@ -59,12 +59,12 @@ options:
           - gcp
         default: local
       secret_name:
-        description: The Secret for the key and the credentials. If omitted, the export's name and
-          C(-export).
+        description: The Secret for the key and the credentials. If omitted, the export's
+          name and C(-export).
         type: str
       pvc:
-        description: For V(local), the spec of the PersistentVolumeClaim. If omitted, 2Gi of the default
-          class.
+        description: For V(local), the spec of the PersistentVolumeClaim. If omitted,
+          2Gi of the default class.
         type: dict
       bucket:
         description: For V(aws) and V(gcp), the bucket.
@@ -88,7 +88,8 @@ options:
         description: For V(azure), the service principal's ID.
         type: str
       service_cert:
-        description: For V(azure), the service principal's certificate and key, as PEM text.
+        description: For V(azure), the service principal's certificate and key, as PEM
+          text.
         type: str
       tenant_id:
         description: For V(azure), the tenant's ID.
@@ -101,13 +102,13 @@ options:
         type: str
   backup_key:
     description:
-      - The passphrase of the exported file. If omitted, one is generated, and exists only in the
-        Secret.
+      - The passphrase of the exported file. If omitted, one is generated, and exists
+        only in the Secret.
       - A key that the Secret already holds is never replaced.
     type: str
   overwrite:
-    description: Creates the export also for an instance without Applications, where the storage may
-      hold an earlier export. Each run replaces that file.
+    description: Creates the export also for an instance without Applications, where the
+      storage may hold an earlier export. Each run replaces that file.
     type: bool
     default: false
     version_added: 2.0.0
@@ -118,8 +119,8 @@ options:
     description: That image's tag or digest.
     type: str
   wait:
-    description: Whether to wait until the Job has succeeded, or with O(schedule) until the CronJob
-      is there.
+    description: Whether to wait until the Job has succeeded, or with O(schedule) until
+      the CronJob is there.
     type: bool
     default: true
 """

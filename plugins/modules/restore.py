@@ -25,23 +25,34 @@ extends_documentation_fragment:
 # Written by `make generate`, from RestoreOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   wait_timeout:
-    description: The longest that the task waits, in seconds. A wait fails sooner when its outcome
-      is known.
+    description: The longest that the task waits, in seconds. A wait fails sooner when
+      its outcome is known.
     type: int
     default: 600
+  max_deletions:
+    description: If ApplicationSets would delete more Applications than this, the task
+      fails before any write.
+    type: int
+    default: 5
+  cascade:
+    description: V(true) accepts that an ApplicationSet deletes Applications with their
+      workloads because of this task, as when a cluster is removed, or gets a new name,
+      label or annotation.
+    type: bool
   src:
-    description: The file, on the host that runs the task. Required, here or in each item of O(each).
+    description: The file, on the host that runs the task. Required, here or in each item
+      of O(each).
     type: str
   passphrase:
     description: The passphrase that the file is encrypted to.
     type: str
   identity:
-    description: The private key, of age or SSH, for one of the file's recipients. A file, or its
-      text.
+    description: The private key, of age or SSH, for one of the file's recipients. A file,
+      or its text.
     type: str
   plaintext:
     description: The file is not encrypted.
@@ -49,26 +60,15 @@ options:
     default: false
   replace_credentials:
     description:
-      - Takes Secrets, accounts and role tokens back to the backup too. Tokens that were revoked since
-        then work again.
+      - Takes Secrets, accounts and role tokens back to the backup too. Tokens that were
+        revoked since then work again.
       - Without it, the credentials in the cluster stay, and only missing ones are restored.
     type: bool
     default: false
     version_added: 2.0.0
-  cascade:
-    description: V(true) accepts that a restored ApplicationSet deletes Applications with their workloads,
-      such as those for a cluster that it gained since the backup.
-    type: bool
-    version_added: 2.0.0
-  max_deletions:
-    description: If ApplicationSets would delete more Applications than this, the task fails before
-      any write.
-    type: int
-    default: 5
-    version_added: 2.0.0
   wait:
-    description: Waits at the end until the whole instance runs. Restarted controllers are always
-      waited for.
+    description: Waits at the end until the whole instance runs. Restarted controllers
+      are always waited for.
     type: bool
     default: true
     version_added: 2.0.0

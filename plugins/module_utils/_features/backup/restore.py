@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 
-from ..._apps.deletion import Consent, Forecast, Losses, check_consent, foreseen
+from ..._apps.deletion import Consent, ConsentOptions, Forecast, Losses, check_consent, foreseen
 from ..._base.errors import Failure, InvalidInput, TimedOut, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, read_bytes
@@ -66,7 +66,7 @@ _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RestoreOptions(Waiting, Namespaced):
+class RestoreOptions(ConsentOptions, Waiting, Namespaced):
     src: str = option(
         "The file, on the host that runs the task. Required, here or in each item of O(each).", required=True
     )
@@ -80,16 +80,6 @@ class RestoreOptions(Waiting, Namespaced):
         "again.",
         "Without it, the credentials in the cluster stay, and only missing ones are restored.",
         default=False,
-        added="2.0.0",
-    )
-    cascade: bool | None = option(
-        "V(true) accepts that a restored ApplicationSet deletes Applications with their workloads, such as those for "
-        "a cluster that it gained since the backup.",
-        added="2.0.0",
-    )
-    max_deletions: int = option(
-        "If ApplicationSets would delete more Applications than this, the task fails before any write.",
-        default=5,
         added="2.0.0",
     )
     wait: bool = option(
