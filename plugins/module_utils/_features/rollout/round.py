@@ -12,13 +12,13 @@ from ..._base.fields import Object, dig
 from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
-from ..._model.application import Commits, sources_of
+from ..._model.application import Application, Commits, last_deployment, sources_of
 from ..._model.status import same_revisions
 from ..._model.sync import SyncPlan
 from .layout import Layout, Target, goals_of, source_keys, wave_digest
 from .lock import ROUND, Lock, annotated
 from .options import Rollout, Wave, digest, revision_of
-from .snapshots import last_deployment, owned_applications
+from .snapshots import owned_applications
 
 FORMAT = 2
 # For each wave, so that the round fits on the Lease.
@@ -136,7 +136,7 @@ class Run:
         """Whether each source still resolves to its pinned commit. One Application is refreshed for each."""
         witnesses: dict[str, Ref] = {}
         # One on a cluster that is down could not answer.
-        for ref in sorted(stored, key=lambda ref: dig(stored[ref], "status", "health", "status") != "Healthy"):
+        for ref in sorted(stored, key=lambda ref: Application.outline(stored[ref]).health != "Healthy"):
             for key in source_keys(stored[ref]["spec"]):
                 witnesses.setdefault(key, ref)
         if not earlier.commits.keys() <= witnesses.keys():

@@ -18,13 +18,13 @@ from ..._kube.objects import Ref
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change
 from ..._kube.waiting import Deadline
-from ..._model.application import Commits, State, state_of
+from ..._model.application import Application, Commits, application_of, with_short_status
 from ..._model.status import Expected, Judgement, health_of, judge, judge_health, same_revisions
 from ..._model.sync import INITIATOR, Asked, SyncPlan, SyncResult
 from .layout import Target, refs_of, source_keys
 from .options import Wave
 from .round import STARTED, Run
-from .snapshots import Snapshot, brief, set_aside, with_snapshot, without_snapshot
+from .snapshots import Snapshot, set_aside, with_snapshot, without_snapshot
 
 
 class Runner(abc.ABC):
@@ -82,6 +82,29 @@ class Runner(abc.ABC):
                 self._follow(self.monitor.step())
             self.checkpoint()
 
+    def write(self, goals: list[Goal]) -> list[Change | Failure]:
+        """A snapshot is no change of the Application, and stays out of diffs."""
+        fatal: list[Failure] = []
+
+        def write_one(goal: Goal) -> Change:
+            change = reconcile(self.session.branch(), goal, self.stored)
+            if change.after:
+                self.stored[goal.ref] = with_short_status(change.after)
+            before, after = _shown(change.before), _shown(change.after)
+            return Change(goal.ref, before, after, changed=differs(before, after, goal.rules))
+
+        written = attempt_all(until_outage(write_one, fatal), goals)
+        if fatal:
+            # The hub's trouble is no failure of a cluster, and nothing could be reverted now.
+            raise fatal[0]
+        made = [change for change in written if isinstance(change, Change)]
+        undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.run.layout.namespace)
+        for change in made:
+            if change.changed:
+                self.changed.add(self._cluster_of[change.ref])
+                warn_if_generated(self.session, self.session.record(change))
+        return [Failure(undone[one.ref]) if isinstance(one, Change) and one.ref in undone else one for one in written]
+
     def fail(self, ref: Ref, message: str, *, held: bool = False) -> None:
         self.has_fault = self.has_fault or not held
         self.failures.setdefault(self._cluster_of[ref], []).append(message)
@@ -104,29 +127,6 @@ class Runner(abc.ABC):
                 self._begin(ref, plan)
             else:
                 self._end(ref)
-
-    def write(self, goals: list[Goal]) -> list[Change | Failure]:
-        """A snapshot is no change of the Application, and stays out of diffs."""
-        fatal: list[Failure] = []
-
-        def write_one(goal: Goal) -> Change:
-            change = reconcile(self.session.branch(), goal, self.stored)
-            if change.after:
-                self.stored[goal.ref] = brief(change.after)
-            before, after = _shown(change.before), _shown(change.after)
-            return Change(goal.ref, before, after, changed=differs(before, after, goal.rules))
-
-        written = attempt_all(until_outage(write_one, fatal), goals)
-        if fatal:
-            # The hub's trouble is no failure of a cluster, and nothing could be reverted now.
-            raise fatal[0]
-        made = [change for change in written if isinstance(change, Change)]
-        undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.run.layout.namespace)
-        for change in made:
-            if change.changed:
-                self.changed.add(self._cluster_of[change.ref])
-                warn_if_generated(self.session, self.session.record(change))
-        return [Failure(undone[one.ref]) if isinstance(one, Change) and one.ref in undone else one for one in written]
 
     def _follow(self, results: list[SyncResult]) -> None:
         for result in results:
@@ -268,7 +268,7 @@ class Deploy(Runner):
         state, pinned = self.monitor.state(ref), self._pinned(ref)
         running = state.operation if state and state.busy else None
         if running and running.initiator == INITIATOR:
-            is_same_spec = running.spec_digest == state_of(self.stored[ref]).spec_digest
+            is_same_spec = running.spec_digest == application_of(self.stored[ref]).spec_digest
             if not (is_same_spec and same_revisions(pinned, running.commits)):
                 # An earlier round's sync would hold this one up, or go on to prune for a commit that was withdrawn.
                 return SyncPlan("terminate")
@@ -291,11 +291,11 @@ def _sync_plan(wave: Wave, commits: Commits) -> SyncPlan:
     return SyncPlan("sync", revisions=commits, prune=wave.prune, confirm_deletion=wave.confirm_deletion)
 
 
-def _is_suspended(state: State | None) -> bool:
+def _is_suspended(state: Application | None) -> bool:
     return state is not None and health_of(state, existing_only=True) == "Suspended"
 
 
-def _is_at_rest(state: State, pinned: Commits, wave: Wave) -> bool:
+def _is_at_rest(state: Application, pinned: Commits, wave: Wave) -> bool:
     if state.busy:
         return False
     if state.commits != pinned:

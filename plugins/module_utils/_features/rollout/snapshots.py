@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from ..._base.errors import Conflict, Failure, Forbidden
-from ..._base.fields import Object, clone, dig, stated
+from ..._base.fields import Object, clone, dig
 from ..._base.files import short_digest
 from ..._kube.batch import read_all
 from ..._kube.goals import OWNER, Resource, owner_of
@@ -19,7 +19,14 @@ from ..._kube.merge import read_record, write_record
 from ..._kube.objects import Ref, annotations_of
 from ..._kube.reconcile import edit, remove
 from ..._kube.session import Session
-from ..._model.application import commits_of, operation_of, sources_digest, sources_of
+from ..._model.application import (
+    application_of,
+    commits_of,
+    last_deployment,
+    sources_digest,
+    sources_of,
+    with_short_status,
+)
 from ..._model.kinds import APPLICATION, SNAPSHOT
 from ..._model.normalisation import normal_application_spec
 from ..._model.sync import INITIATOR
@@ -56,11 +63,11 @@ class Snapshot:
         return self.spec is not None or self.overflow
 
 
-def pack(snapshot: Snapshot) -> str:
+def _pack(snapshot: Snapshot) -> str:
     return base64.b64encode(zlib.compress(json.dumps(asdict(snapshot)).encode())).decode()
 
 
-def unpack(text: str | None) -> Snapshot | None:
+def _unpack(text: str | None) -> Snapshot | None:
     """What is damaged counts as none."""
     if not text:
         return None
@@ -71,7 +78,7 @@ def unpack(text: str | None) -> Snapshot | None:
 
 
 def snapshot_of(application: Object | None) -> Snapshot | None:
-    return unpack(annotations_of(application).get(SNAPSHOT))
+    return _unpack(annotations_of(application).get(SNAPSHOT))
 
 
 def snapshots_of_wave(stored: dict[Ref, Object], round_id: str, wave: str) -> dict[Ref, Snapshot]:
@@ -98,10 +105,10 @@ def with_snapshot(
             snapshot = replace(snapshot, rewritten=True)
         annotations = wanted["metadata"].setdefault("annotations", {})
         if snapshot != earlier:
-            annotations[SNAPSHOT] = pack(snapshot)
+            annotations[SNAPSHOT] = _pack(snapshot)
         if current and snapshot.spec is not None and _size(annotations) > _ANNOTATION_BYTES:
             set_aside(current, annotations[SNAPSHOT])
-            annotations[SNAPSHOT] = pack(replace(snapshot, spec=None, fields={}, overflow=True))
+            annotations[SNAPSHOT] = _pack(replace(snapshot, spec=None, fields={}, overflow=True))
 
     return replace(application, adjust=(*application.adjust, keep))
 
@@ -141,13 +148,13 @@ def _taken(current: Object | None, blank: Snapshot, matched: Mapping[str, str]) 
 
 def _live(application: Object, matched: Mapping[str, str]) -> list[str]:
     """The comparison comes after the records: it may already be of the commit that the wave brings."""
-    spec, last = application["spec"], last_deployment(application)
-    if sources_digest(last) == sources_digest(spec):
+    spec, last, state = application["spec"], last_deployment(application), application_of(application)
+    if sources_digest(last) == state.sources_digest:
         return list(commits_of(last))
     if all(key in matched for key in source_keys(spec)):
         return [matched[key] for key in source_keys(spec)]
-    if dig(application, "status", "sync", "status") == "Synced":
-        return list(commits_of(application["status"]["sync"]))
+    if state.sync == "Synced":
+        return list(state.commits)
     is_same_repository = list(map(repository_of, sources_of(last))) == list(map(repository_of, sources_of(spec)))
     return list(commits_of(last)) if is_same_repository else []
 
@@ -189,7 +196,7 @@ def whole(session: Session, application: Ref, snapshot: Snapshot) -> Snapshot:
     if not snapshot.overflow:
         return snapshot
     ref = _secret_ref(application)
-    if found := unpack(dig(session.client.get(ref), "data", _KEY)):
+    if found := _unpack(dig(session.client.get(ref), "data", _KEY)):
         return found
     raise Failure(f"{application}: its earlier spec was in {ref}, which is gone. Roll the earlier release out again.")
 
@@ -202,42 +209,15 @@ def _secret_ref(application: Ref) -> Ref:
     return SECRET.ref(f"gitops-argocd-snapshot-{short_digest(application.name)}", application.namespace)
 
 
-def brief(application: Object) -> Object:
-    """Keeps of the status only what says where the Application stands."""
-    if status := application.get("status"):
-        progress = status.get("operationState") or {}
-        sync = status.get("sync") or {}
-        application["status"] = {
-            "history": [last_deployment(application)],
-            "health": {"status": dig(status, "health", "status")},
-            "sync": {key: sync.get(key) for key in ("status", "revision", "revisions")},
-            "operationState": stated(
-                startedAt=progress.get("startedAt"),
-                operation={"initiatedBy": dig(progress, "operation", "initiatedBy")},
-            ),
-        }
-    return application
-
-
 def read_applications(session: Session, targets: list[Target]) -> dict[Ref, Object]:
-    return read_all(session, refs_of(targets), brief)
+    return read_all(session, refs_of(targets), with_short_status)
 
 
 def owned_applications(session: Session, rollout: str, namespaces: Iterable[str | None]) -> dict[Ref, Object]:
     return {
         APPLICATION.ref_of(application): application
         for namespace in dict.fromkeys(namespaces)
-        for application in session.client.list(APPLICATION, namespace, selector=f"{OWNER}={rollout}", trim=brief)
+        for application in session.client.list(
+            APPLICATION, namespace, selector=f"{OWNER}={rollout}", trim=with_short_status
+        )
     }
-
-
-def last_deployment(application: Object) -> Object:
-    """Its sources and commits. With 'revisionHistoryLimit: 0', only the last operation has them."""
-    return dict((dig(application, "status", "history") or [_whole_sync(application)])[-1])
-
-
-def _whole_sync(application: Object) -> Object:
-    operation = operation_of(application)
-    result = dig(application, "status", "operationState", "syncResult", default={})
-    is_deployed = operation is not None and operation.succeeded and operation.whole
-    return {key: result[key] for key in ("source", "sources", "revision", "revisions") if is_deployed and key in result}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..._base.fields import Object
 from ..._kube.batch import read_all
-from ..._model.application import Commits, State, state_of
+from ..._model.application import Application, Commits, application_of
 from ..._model.status import live_commits
 from .layout import refs_of, source_keys
 from .options import Wave
@@ -31,7 +31,7 @@ def rows_of(run: Run, waves: Sequence[Wave]) -> list[Object]:
         for target in run.layout.targets(wave):
             for ref in target.refs:
                 found = stored.get(ref)
-                state = found["state"] if found else State(ref, health="Missing")
+                state = found["state"] if found else Application(ref, health="Missing")
                 commits = _live(state, run.round.pinned(found["keys"]) if found and target.digest in done else ())
                 row = {"wave": wave.name, "cluster": target.cluster, "application": ref.name}
                 live = {"commit": ",".join(commits) or None, "sync": state.sync, "health": state.health}
@@ -46,10 +46,10 @@ def table(lines: list[list[str]]) -> list[str]:
 
 def _standing(application: Object) -> Object:
     metadata = {key: application["metadata"][key] for key in ("name", "namespace")}
-    return {"metadata": metadata, "state": state_of(application), "keys": source_keys(application.get("spec"))}
+    return {"metadata": metadata, "state": application_of(application), "keys": source_keys(application.get("spec"))}
 
 
-def _live(state: State, reached: Commits) -> Commits:
+def _live(state: Application, reached: Commits) -> Commits:
     """Commits that render alike all count as in sync, so the comparison may name one that no wave has let through."""
     if state.auto_sync:
         return live_commits(state)
