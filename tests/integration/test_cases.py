@@ -14,7 +14,7 @@ from lab.pki import Authority
 from support.applications import Shop
 from support.checks import assert_hidden
 from support.clusters import registered, secrets_of, status_with, token_of
-from support.definitions import REPO, definition, generated, set_spec
+from support.definitions import FINALIZER, REPO, definition, generated, set_spec
 from support.doctor import b64, only
 from support.servers import tunnel_to
 
@@ -103,18 +103,18 @@ def test_a_proxy_that_the_task_went_through_is_not_stored(run, hub, target, name
     assert status_with(target, token_of(hub, namespace), "/api/v1/secrets") == 200
 
 
-def test_allow_in_use_lets_a_risky_edit_through_and_keeps_other_labels(run, hub, namespace, registration):
+def test_cascade_lets_a_risky_edit_through_and_keeps_other_labels(run, hub, namespace, registration):
     run("cluster", **registration, credentials={"bearer_token": "made-up-token"}, labels={"env": "pro", "zone": "a"})
     generating = {**set_spec(), "generators": [{"clusters": {"selector": {"matchLabels": {"env": "pro"}}}}]}
     owner = hub.create(definition("ApplicationSet", "shops", generating, namespace=namespace))
-    child = generated("pro", owner)
+    child = generated("pro", owner, finalizers=[FINALIZER])
     child["spec"]["destination"] = {"server": SERVER}
     hub.create(child)
 
     renamed = {**registration, "name": "live"}
-    assert run.fails("cluster", "allow_in_use", **renamed)["application_names"] == ["pro"]
-    run.converges(hub, "cluster", **renamed, allow_in_use=True)
-    run("cluster", **renamed, labels={"env": "pre"}, allow_in_use=True)
+    assert run.fails("cluster", "cascade: true", **renamed)["would_delete"] == ["pro"]
+    run.converges(hub, "cluster", **renamed, cascade=True)
+    run("cluster", **renamed, labels={"env": "pre"}, cascade=True)
     stored = registered(hub, namespace)
     assert stored["name"] == "live"
     assert stored["metadata"]["labels"].items() >= {"env": "pre", "zone": "a"}.items()

@@ -115,7 +115,8 @@ class Site:
         assert len(self.hub.list("OperatorGroup", "openshift-gitops-operator")) == 1
         for spoke, item in zip(self.spokes, self.variables["argocd_clusters"], strict=True):
             homes = [name for kind, namespace, name in manager_objects(spoke) if kind == "Secret"]
-            assert len(homes) == (0 if item["token_ttl"] else 1)
+            # It holds the token, or is the empty one that an expiring token is bound to.
+            assert [bool(spoke.secret(name, "kube-system")) for name in homes] == [not item["token_ttl"]]
             assert spoke.get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == self.variables["release"]
             app = self.hub.get("Application", f"{spoke.name}-builds", HOME)
             assert [entry["revision"] for entry in app["status"]["history"]] == self.commits[-10:]
