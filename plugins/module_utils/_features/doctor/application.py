@@ -17,9 +17,7 @@ from ..._kube.goals import owner_of
 from ..._kube.objects import LAST_APPLIED, annotations_of, labels_of
 from ..._model.application import TRACKING_ID, Application, commits_of, resource_name, without_secret_data
 from ..._model.application_spec import check_complete
-from ..._model.kinds import (
-    SNAPSHOT,
-)
+from ..._model.kinds import SNAPSHOT
 from ..._model.symptoms import Symptom, symptoms_in
 from ..._model.upgrade_notes import Use, use_of
 

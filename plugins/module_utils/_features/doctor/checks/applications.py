@@ -21,11 +21,7 @@ from ...._model.kinds import APPLICATION_SET, SETTINGS_MAP, SKIP_RECONCILE
 from ...._model.settings import LABEL_KEY, TRACKING_METHOD
 from ..application import Examined, Report, shortened
 from ..findings import Finding, Findings
-from ..fixes import (
-    edit_application,
-    operate,
-    task,
-)
+from ..fixes import edit_application, operate, task
 from ..live_state import LiveState
 
 _CREATE_NAMESPACE = "CreateNamespace=true"

@@ -21,21 +21,9 @@ from ...._model.settings import LEGACY_REPOSITORIES
 from ...._model.trust import knows
 from ..application import Examined
 from ..findings import Findings
-from ..fixes import (
-    CREDENTIALS,
-    HOST_KEYS,
-    Tasks,
-    edit_cluster,
-    entry_of,
-    operate,
-    register_again,
-    task,
-)
+from ..fixes import CREDENTIALS, HOST_KEYS, Tasks, edit_cluster, entry_of, operate, register_again, task
 from ..live_state import LiveState, cluster_label
-from ..reviews import (
-    Reviews,
-    tls_text,
-)
+from ..reviews import Reviews, tls_text
 
 _CLUSTER_KEYS = ("name", "server", "namespaces", "clusterResources", "project", "shard", "config")
 _CLUSTER_LOGINS = ("awsAuthConfig", "execProviderConfig", "bearerToken", "username")

@@ -25,9 +25,7 @@ from ...._model.kinds import ARGOCD, ARGOCD_EXPORT, CLUSTER_SERVICE_VERSION, MAN
 from ...._model.operator_settings import TEXT_FIELDS, TRACKING_METHODS, uses_openshift_login
 from ..application import shortened
 from ..findings import Findings
-from ..fixes import (
-    task,
-)
+from ..fixes import task
 from ..live_state import LiveState
 
 _BACKENDS = ("local", "aws", "azure", "gcp")

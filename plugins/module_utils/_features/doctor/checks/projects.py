@@ -25,11 +25,7 @@ from ...._model.project import (
 )
 from ..application import Deployed, Examined
 from ..findings import Findings
-from ..fixes import (
-    Tasks,
-    operate,
-    task,
-)
+from ..fixes import Tasks, operate, task
 from ..live_state import LiveState
 
 _SPECIAL = "*?[]{}!\\"

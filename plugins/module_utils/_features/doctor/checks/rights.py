@@ -13,14 +13,7 @@ from ...._model.findings import WARNING
 from ...._model.kinds import MANAGED_BY_LABEL
 from ..application import Examined
 from ..findings import Findings
-from ..fixes import (
-    Tasks,
-    edit_cluster,
-    grant_tasks,
-    name_for,
-    register_again,
-    task,
-)
+from ..fixes import Tasks, edit_cluster, grant_tasks, name_for, register_again, task
 from ..live_state import LiveState, cluster_label
 from ..reviews import (
     CLUSTER_PROBE,

@@ -23,9 +23,7 @@ from ...._model.trust import parse_entries, parse_keys
 from ...._model.upgrade_notes import Installed, impacts
 from ..application import last_applied
 from ..findings import Findings
-from ..fixes import (
-    task,
-)
+from ..fixes import task
 from ..live_state import LiveState
 
 _PART_OF = "app.kubernetes.io/part-of"
