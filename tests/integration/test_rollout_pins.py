@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab import wait_until
 from support.rolling import roll
 
 
@@ -109,3 +110,17 @@ def test_a_closed_window_of_a_later_wave_fails_before_any_write(run, hub, fleet)
         run.fails("rollout_wave", "is closed", check=check, **fleet.wave("pro", changed, after=[]))
     assert "project 'default' is closed" in roll(run, fleet.rollout())["msg"]
     assert ([fleet.application(name)["spec"] for name in "ab"], fleet.versions("a", "b")) == (before, ["1", "1"])
+
+
+def test_check_mode_knows_that_a_closed_window_keeps_drift(run, hub, fleet):
+    fleet.commit("1")
+    wave = fleet.wave("pre")
+    run("rollout_wave", **wave)
+    hub.patch("ConfigMap", "web", fleet.space("a"), {"data": {"version": "by hand"}})
+    wait_until(lambda: fleet.application("a")["status"]["sync"]["status"] == "OutOfSync", "the drift to show")
+    assert run("rollout_wave", check=True, **wave)["changed"]
+    window = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "clusters": ["a"]}
+    hub.patch("AppProject", "default", fleet.namespace, {"spec": {"syncWindows": [window]}})
+    with hub.audit() as log:
+        run.fails("rollout_wave", "is closed", check=True, **wave)
+    assert log.writes == []
