@@ -24,7 +24,7 @@ _CLUSTER_ADMIN = "cluster-admin"
 def controller_account(session: Session, installation: Installation) -> Ref:
     """The ServiceAccount that the controller runs as. Where its workload cannot be read, the one that it would get."""
     namespace = installation.namespace
-    return SERVICE_ACCOUNT.ref(_name_in_workload(session, namespace) or installation.controller_name, namespace)
+    return SERVICE_ACCOUNT.ref(_name_in_workload(session, namespace) or installation.controller_account_name, namespace)
 
 
 def _name_in_workload(session: Session, namespace: str) -> str | None:

@@ -186,8 +186,8 @@ class Installation(ABC):
     # What belongs to it.
 
     @property
-    def controller_name(self) -> str:
-        """The usual name of the application controller's workload and ServiceAccount."""
+    def controller_account_name(self) -> str:
+        """The ServiceAccount that the application controller gets by default."""
         return "argocd-application-controller"
 
     @property
@@ -355,6 +355,7 @@ class OperatorInstallation(Installation):
     def __init__(self, namespace: str, argocd: Object) -> None:
         super().__init__(namespace, dig(argocd, "metadata", "name"), argocd)
         self._ref = ARGOCD.ref(self.name, namespace)
+        self._controller = STATEFUL_SET.ref(f"{self.name}-application-controller", namespace)
         self._spec: Object = argocd.get("spec") or {}
 
     def require(self, session: Session) -> bool:
@@ -492,11 +493,11 @@ class OperatorInstallation(Installation):
         keys = tuple(key for key in RESTART_KEYS if key not in self.unread_keys())
         # The operator would take an annotation off the workload, and so restart it twice.
         path = ("spec", "controller", "annotations")
-        return [Reader(STATEFUL_SET.ref(self.controller_name, self.namespace), keys, self.resource, self._ref, path)]
+        return [Reader(self._controller, keys, self.resource, self._ref, path)]
 
     @property
-    def controller_name(self) -> str:
-        return f"{self.name}-application-controller"
+    def controller_account_name(self) -> str:
+        return f"{self.name}-argocd-application-controller"
 
     @property
     def admin_secret(self) -> Ref:
@@ -517,7 +518,7 @@ class OperatorInstallation(Installation):
         return [{"args": section.get("extraCommandArgs"), "env": section.get("env")}]
 
     def release(self, session: Session) -> Release | None:
-        return release_of(session.client.get(STATEFUL_SET.ref(self.controller_name, self.namespace)))
+        return release_of(session.client.get(self._controller))
 
     def describe(self, session: Session) -> Object:
         phase = dig(self.resource, "status", "phase", default="Pending")

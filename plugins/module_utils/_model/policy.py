@@ -36,8 +36,6 @@ class Questions(NamedTuple):
 
 
 _CRUD = ("get", "create", "update", "delete")
-
-
 UPDATE_RESOURCE = "update/<name?>/<Kind>/<name?>/<any>"
 DELETE_RESOURCE = "delete/<name?>/<Kind>/<name?>/<any>"
 _RUN_ACTION = "action/<name?>/<Kind>/<any>"
@@ -70,7 +68,6 @@ _BUILT_IN = [
 ]
 _LONGEST_QUOTE = 100
 _MOST_SUGGESTIONS = 200
-
 
 SHUT_OUT = (
     "With the match mode regex, Argo CD's built-in roles give no right at all, so {} would get nothing. "
