@@ -307,6 +307,12 @@ def test_the_page_keeps_text_as_text_and_loads_nothing(patient, tmp_path):
     patient.run.fails("diagnosis_info", "Cannot write the report", **patient.options, report=str(tmp_path / "no/page"))
 
 
+def test_only_the_page_needs_jinja(patient, tmp_path, monkeypatch):
+    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.page.HAS_JINJA", False)
+    patient.diagnose()
+    patient.run.fails("diagnosis_info", "pip install Jinja2", **patient.options, report=str(tmp_path / "page.html"))
+
+
 @pytest.mark.full
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_a_browser_runs_nothing_from_the_page(patient, tmp_path):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 Object = dict[str, Any]
 
 T = TypeVar("T", bound=Hashable)
+V = TypeVar("V")
 
 
 def stated(**fields: Any) -> Object:
@@ -60,3 +61,10 @@ def text_at(obj: Any, *keys: str) -> str:
 
 def repeated(items: Iterable[T]) -> list[T]:
     return [item for item, count in Counter(items).items() if count > 1]
+
+
+def grouped(items: Iterable[V], key: Callable[[V], T]) -> defaultdict[T, list[V]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups

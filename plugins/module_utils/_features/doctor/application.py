@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from sys import intern
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, maps_at, text_at, texts_at
@@ -25,6 +25,10 @@ _LONGEST_MESSAGE = 1200
 _MOST_REPORTS = 20
 # What a message of each type means if it is not a known one.
 _FALLBACKS = {"InvalidSpecError": "application-invalid", "SyncError": "sync-failed", "DeletionError": "deletion-stuck"}
+
+# A fleet's Applications repeat most of their values, so they keep one copy. The second takes JSON text.
+_shared = lru_cache(maxsize=1024)(lambda value: value)
+_shared_json = lru_cache(maxsize=1024)(json.loads)
 
 
 class Deployed(NamedTuple):
@@ -84,9 +88,9 @@ class Examined(Application):
 
 def examine(obj: Object) -> Examined:
     app = Examined.outline(obj)
-    # A fleet's Applications repeat these, so they share one copy.
-    app.labels, app.destination = _interned(labels_of(obj)), _interned(app.destination)
-    app.policy, app.owners = _shared(json.dumps(app.policy)), tuple(_shared(json.dumps(app.owners)))
+    app.labels, app.policy = _shared_json(json.dumps(labels_of(obj))), _shared_json(json.dumps(app.policy))
+    app.owners = tuple(_shared_json(json.dumps(owner)) for owner in app.owners)
+    app.destination = {key: intern(text_at(app.destination, key)) for key in ("server", "name", "namespace")}
     try:
         _read_metadata(app, obj)
         _read_spec(app, obj["spec"])
@@ -94,14 +98,8 @@ def examine(obj: Object) -> Examined:
         app.use = use_of(obj)
     except (AttributeError, LookupError, TypeError, ValueError):
         app.malformed = True
+    app.finalizers, app.urls, app.sync_options = _shared((app.finalizers, app.urls, app.sync_options))
     return app
-
-
-_shared = lru_cache(maxsize=256)(json.loads)
-
-
-def _interned(texts: Any) -> dict[str, str]:
-    return {intern(key): intern(text_at(texts, key)) for key in texts} if isinstance(texts, dict) else {}
 
 
 def last_applied(obj: Object) -> Object:
@@ -142,7 +140,7 @@ def _read_status(app: Examined, status: Object) -> None:
     resources = [item for item in maps_at(status, "resources") if not item.get("hook")]
     app.has_status = bool(dig(status, "sync", "status") or status.get("conditions"))
     app.reconciled = parse_time(status.get("reconciledAt"))
-    app.resources = _deployed(resources)
+    app.resources = _shared(_deployed(resources))
     app.awaits_approval = any(item.get("requiresDeletionConfirmation") for item in resources)
     if app.health == "Degraded":
         degraded = [item for item in resources if dig(item, "health", "status") == "Degraded"]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 from typing import Literal
 
 from ..._base.errors import Failure, InvalidInput, suggestion
@@ -117,15 +118,14 @@ def diagnose(session: Session, options: DiagnosisInfoOptions) -> Object:
 
 
 def _run_checks(live: LiveState, found: Findings, reviews: Reviews) -> None:
-    instance = f"Namespace {live.namespace}"
-    for check in (check_operator, check_instance, check_settings, check_secrets, check_repositories, check_projects):
-        with found.examining(instance):
-            check(live, found)
-    for reviewed in (check_clusters, check_scope, check_rights):
-        with found.examining(instance):
-            reviewed(live, found, reviews)
-    for check in (check_applications, check_tracking, check_upgrades, check_messages):
-        with found.examining(instance):
+    checks: tuple[Callable[[LiveState, Findings], None], ...] = (
+        *(check_operator, check_instance, check_settings, check_secrets, check_repositories, check_projects),
+        *(partial(one, reviews=reviews) for one in (check_clusters, check_scope, check_rights)),
+        # The messages come last, since each is matched with the findings that explain it.
+        *(check_applications, check_tracking, check_upgrades, check_messages),
+    )
+    for check in checks:
+        with found.examining(f"Namespace {live.namespace}"):
             check(live, found)
 
 

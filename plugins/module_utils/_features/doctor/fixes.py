@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from ..._base.errors import listing
-from ..._base.fields import Object, stated
+from ..._base.fields import Object, grouped, stated
 from ..._model.cluster import Cluster
 from .application import Examined
 from .live_state import LiveState
@@ -80,19 +80,16 @@ def edit_application(title: str, namespace: str, app: Examined, **options: Any) 
 
 
 def operate(action: str, namespace: str, apps: Iterable[Examined], **options: Any) -> Tasks:
-    names: dict[str | None, list[str]] = defaultdict(list)
-    for app in dict.fromkeys(apps):
-        names[app.ref.namespace].append(app.ref.name)
     tasks = []
-    for home, group in names.items():
+    for home, group in grouped(dict.fromkeys(apps), lambda app: app.ref.namespace).items():
         place = {"namespace": namespace, "app_namespace": _elsewhere(namespace, home)}
         if len(group) == 1:
-            title = f"{action.capitalize()} {group[0]}"
-            tasks.append(task(title, "application_sync", **place, name=group[0], action=action, **options))
+            title = f"{action.capitalize()} {group[0].ref.name}"
+            tasks.append(task(title, "application_sync", **place, name=group[0].ref.name, action=action, **options))
         else:
             title = f"{action.capitalize()} {len(group)} Applications"
             looped = task(title, "application_sync", **place, name=variable("item"), action=action, **options)
-            tasks.append(looped and {**looped, "loop": group})
+            tasks.append(looped and {**looped, "loop": [app.ref.name for app in group]})
     return tasks
 
 
@@ -114,12 +111,8 @@ def edit_cluster(title: str, live: LiveState, cluster: Cluster, **options: objec
 
 def grant_tasks(live: LiveState, cluster: Cluster, needs: Iterable[Need]) -> Tasks:
     """One task for all namespaces that lack the same rules."""
-    by_namespace = defaultdict(list)
-    for need in needs:
-        by_namespace[need.namespace].append(need)
-    places = defaultdict(list)
-    for namespace in sorted(by_namespace):
-        places[json.dumps(_rules(by_namespace[namespace])), bool(namespace)].append(namespace)
+    lacking = grouped(needs, lambda need: need.namespace)
+    places = grouped(sorted(lacking), lambda namespace: (json.dumps(_rules(lacking[namespace])), bool(namespace)))
     grantee = _grantee(live, cluster)
     tasks = []
     for (text, is_namespaced), namespaces in places.items():

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized, listing, suggestion
-from ..._base.fields import Object, dig, maps_at
+from ..._base.fields import Object, dig, grouped, maps_at
 from ..._base.times import parse_time
 from ..._instance.installation import Installation, installation_of, split_patterns
 from ..._instance.operator.flavors import FLAVORS
@@ -157,18 +157,11 @@ class LiveState:
 
     @cached_property
     def by_server(self) -> dict[str, list[Cluster]]:
-        return self._visible_by("server")
+        return dict(grouped((one for one in self.clusters or () if not one.hidden), lambda cluster: cluster.server))
 
     @cached_property
     def by_name(self) -> dict[str, list[Cluster]]:
-        return self._visible_by("name")
-
-    def _visible_by(self, key: str) -> dict[str, list[Cluster]]:
-        index = defaultdict(list)
-        for cluster in self.clusters or ():
-            if not cluster.hidden:
-                index[getattr(cluster, key)].append(cluster)
-        return dict(index)
+        return dict(grouped((one for one in self.clusters or () if not one.hidden), lambda cluster: cluster.name))
 
     def destination(self, app: Examined) -> Cluster | None:
         """None where Argo CD finds none either."""
@@ -256,10 +249,9 @@ def _read_instance(reader: _Reader, live: LiveState) -> None:
     live.argocds = [obj for obj in argocds or () if _home(obj) == namespace]
     live.instance_homes = {namespace, *map(_home, argocds or ())}
     live.operated_homes = set(map(_home, argocds)) if is_complete else None
-    lists = [
-        reader.list("Workloads", kind, namespace, selector=PART_OF_SELECTOR) for kind in (STATEFUL_SET, DEPLOYMENT)
-    ]
-    live.workloads = None if lists[0] is None else [obj for objects in lists for obj in objects or ()]
+    stateful_sets = reader.list("Workloads", STATEFUL_SET, namespace, selector=PART_OF_SELECTOR)
+    deployments = reader.list("Workloads", DEPLOYMENT, namespace, selector=PART_OF_SELECTOR)
+    live.workloads = None if stateful_sets is None else stateful_sets + (deployments or [])
     namespaces = reader.list("Namespaces", NAMESPACE, None, metadata_only=True, trim=_only_labels)
     if namespaces is not None:
         live.namespaces = {obj["metadata"]["name"]: labels_of(obj) for obj in namespaces}
@@ -319,17 +311,13 @@ def _read_operator(reader: _Reader, live: LiveState) -> None:
         live.subscriptions = [obj for obj in subscriptions if dig(obj, "spec", "name") in packages]
     csvs = reader.list("The operator", CLUSTER_SERVICE_VERSION, None, selector="!olm.copiedFrom", trim=_without_spec)
     if csvs is not None:
-        live.csvs = [obj for obj in csvs if _is_operator(obj["metadata"]["name"])]
+        live.csvs = [obj for obj in csvs if any(one.version_in(obj["metadata"]["name"]) for one in FLAVORS.values())]
     if live.subscription:
         live.operator_groups = reader.list("OperatorGroups", OPERATOR_GROUP, _home(live.subscription))
     if (name := live.installation.name) and len(name) < 64:
         filters = {"selector": f"app.kubernetes.io/managed-by={name}", "metadata_only": True}
         for kind in (CLUSTER_ROLE, CLUSTER_ROLE_BINDING):
             live.labelled_roles += reader.list("Labels of cluster roles", kind, None, **filters) or []
-
-
-def _is_operator(csv_name: str) -> bool:
-    return any(flavor.version_in(csv_name) for flavor in FLAVORS.values())
 
 
 def _without_spec(obj: Object) -> Object:

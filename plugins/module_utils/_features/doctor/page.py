@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from ..._base.errors import Failure, listing, missing_library
-from ..._base.fields import Object
+from ..._base.fields import Object, grouped
 from ..._model.findings import CATALOG
 from .report import by_cause, counted, others_affected, own_cause
 
@@ -64,9 +63,7 @@ def render_page(result: Object, server: str, now: datetime) -> str:
     # From an Application's name to its worst finding.
     anchors = {name: finding["anchor"] for finding in reversed(findings) for name in finding["applications"]}
     cells = [Cell(*cell) for cell in result["cells"]]
-    rows = defaultdict(list)
-    for cell in cells:
-        rows[cell.cluster].append(cell)
+    rows = grouped(cells, lambda cell: cell.cluster)
     columns = sorted({cell.column for cell in cells})
     placed = {(cell.cluster, cell.column): cell for cell in cells}
     is_grid = len(columns) <= _MOST_COLUMNS and len(placed) == len(cells)

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import lru_cache, partial
 
 from ...._base.errors import InvalidInput, listing
-from ...._base.fields import Object, dig
+from ...._base.fields import Object, dig, grouped
 from ...._base.times import parse_time
 from ...._kube.kinds import CONFIG_MAP
 from ...._kube.objects import condition
@@ -148,9 +148,8 @@ def _check_progress(live: LiveState, found: Findings, app: Examined) -> None:
     differing = [resource for resource in app.resources if resource.differs]
     if app.sync == "OutOfSync" and differing and all(resource.to_prune for resource in differing) and not app.busy:
         kinds = listing(dict.fromkeys(resource.kind for resource in differing))
-        found.add(
-            "prune-pending", app.ref, f"It is OutOfSync only because of what left its source: {kinds}", apps=[app]
-        )
+        cause = f"It is OutOfSync only because of what left its source: {kinds}"
+        found.add("prune-pending", app.ref, cause, apps=[app])
 
 
 def _check_deletion(live: LiveState, found: Findings, app: Examined) -> None:
@@ -182,10 +181,7 @@ def _is_neglected(live: LiveState, app: Examined) -> bool:
 
 
 def _check_strays(live: LiveState, found: Findings) -> None:
-    by_home = defaultdict(list)
-    for app in live.strays:
-        by_home[app.ref.namespace].append(app)
-    for home, apps in by_home.items():
+    for home, apps in grouped(live.strays, lambda app: app.ref.namespace).items():
         cause = f"It holds Applications, but the instance in {live.namespace} does not watch it"
         found.add("application-namespace-ignored", f"Namespace {home}", cause, apps=apps)
 

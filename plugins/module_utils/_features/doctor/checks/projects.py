@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from ...._apps.windows import closed_window
 from ...._base.errors import listing
-from ...._base.fields import Object, dig, maps_at, stated, text_at, texts_at
+from ...._base.fields import Object, dig, grouped, maps_at, stated, text_at, texts_at
 from ...._base.keys import token_lifetime
 from ...._kube.objects import decoded, is_deleting
 from ...._model.cluster import Cluster
@@ -45,11 +45,8 @@ def check_projects(live: LiveState, found: Findings) -> None:
     if live.projects is None:
         return
     found.judged(live.applications, "project-missing")
-    members, all_members = defaultdict(list), defaultdict(list)
-    for app in live.applications:
-        members[app.project].append(app)
-    for app in live.all_applications:
-        all_members[app.project].append(app)
+    members = grouped(live.applications, lambda app: app.project)
+    all_members = grouped(live.all_applications, lambda app: app.project)
     misplaced = {project["metadata"]["name"]: project["metadata"]["namespace"] for project in live.other_projects}
     for name in members.keys() - live.projects.keys():
         cause = "Applications use it, but it does not exist"

@@ -11,7 +11,6 @@ from ...._instance.olm.environment import CLUSTER_CONFIG, cluster_config_namespa
 from ...._model.cluster import EXISTING_ACCOUNT, MANAGER, Cluster
 from ...._model.findings import WARNING
 from ...._model.kinds import MANAGED_BY_LABEL
-from ..application import Examined
 from ..findings import Findings
 from ..fixes import Tasks, edit_cluster, grant_tasks, name_for, register_again, task
 from ..live_state import LiveState, cluster_label
@@ -35,13 +34,13 @@ def check_rights(live: LiveState, found: Findings, reviews: Reviews) -> None:
     if impersonates:
         found.skip("Rights to sync", "Syncs impersonate each project's own ServiceAccounts.")
     for cluster in live.used_clusters:
-        apps, review = live.applications_on(cluster), reviews.get(cluster.server)
+        review = reviews.get(cluster.server)
         if review and review.is_refused:
             continue
         with found.examining(cluster_label(cluster)):
-            _check_listing(live, found, cluster, apps, review)
+            _check_listing(live, found, cluster, review)
             if not impersonates:
-                _check_syncing(live, found, cluster, apps, review)
+                _check_syncing(live, found, cluster, review)
 
 
 def _in_scope(cluster: Cluster, namespace: str) -> bool:
@@ -50,11 +49,10 @@ def _in_scope(cluster: Cluster, namespace: str) -> bool:
     return namespace in cluster.namespaces if namespace else cluster.cluster_resources
 
 
-def _check_listing(
-    live: LiveState, found: Findings, cluster: Cluster, apps: list[Examined], review: Review | None
-) -> None:
+def _check_listing(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
     if has_pattern(cluster):
         return
+    apps = live.applications_on(cluster)
     lacking = refused_listings(apps)
     if review:
         if _lists_every_kind(live):
@@ -70,32 +68,23 @@ def _check_listing(
         where = listing(place or "the cluster-wide scope" for place in places)
         needs = _reading_needs(filter(None, places), review if "" in places else None)
     is_whole_fix = review is not None or not cluster.namespaces or "" not in places
-    found.add(
-        "controller-cannot-list",
-        cluster_label(cluster),
-        f"Argo CD lists every kind before it compares anything, and may not do so in {where}",
-        apps=apps,
-        tasks=grant_tasks(live, cluster, needs) if is_whole_fix else (),
-    )
+    tasks = grant_tasks(live, cluster, needs) if is_whole_fix else []
+    cause = f"Argo CD lists every kind before it compares anything, and may not do so in {where}"
+    found.add("controller-cannot-list", cluster_label(cluster), cause, apps=apps, tasks=tasks)
 
 
-def _check_syncing(
-    live: LiveState, found: Findings, cluster: Cluster, apps: list[Examined], review: Review | None
-) -> None:
+def _check_syncing(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
+    apps = live.applications_on(cluster)
     # Without a review, Argo CD's messages are all that is known.
     demands = review.demands if review else sync_needs(live, apps, lambda resource: None)
     lacking = [need for need in demands if review is None or need in review.denied]
     lacking = [need for need in lacking if _is_own_finding(cluster, need)]
     found.judged(apps if review else (), "controller-forbidden")
     if lacking:
-        found.add(
-            "controller-forbidden",
-            cluster_label(cluster),
-            f"Argo CD {'may not' if review else 'was refused, and must be able to'} {_describe(lacking)}",
-            apps=[app for need in lacking for app in demands[need].apps],
-            tasks=grant_tasks(live, cluster, lacking),
-            severity="" if any(demands[need].is_urgent for need in lacking) else WARNING,
-        )
+        cause = f"Argo CD {'may not' if review else 'was refused, and must be able to'} {_describe(lacking)}"
+        users, tasks = [app for need in lacking for app in demands[need].apps], grant_tasks(live, cluster, lacking)
+        severity = "" if any(demands[need].is_urgent for need in lacking) else WARNING
+        found.add("controller-forbidden", cluster_label(cluster), cause, apps=users, tasks=tasks, severity=severity)
 
 
 def _is_own_finding(cluster: Cluster, need: Need) -> bool:
@@ -107,21 +96,19 @@ def check_scope(live: LiveState, found: Findings, reviews: Reviews) -> None:
     for cluster in live.clusters or ():
         if cluster.hidden:
             continue
-        apps, review = live.applications_on(cluster), reviews.get(cluster.server)
+        review = reviews.get(cluster.server)
         review = None if review and review.is_refused else review
-        found.judged(apps, "namespace-not-managed", "cluster-resources-not-managed")
+        found.judged(live.applications_on(cluster), "namespace-not-managed", "cluster-resources-not-managed")
         with found.examining(cluster_label(cluster)):
             if has_pattern(cluster):
-                _report_pattern(live, found, cluster, apps, review)
+                _report_pattern(live, found, cluster, review)
             elif cluster.namespaces and cluster is live.by_server[cluster.server][0]:
-                _check_namespaces(live, found, cluster, apps, review)
-                _check_cluster_resources(live, found, cluster, apps, review)
+                _check_namespaces(live, found, cluster, review)
+                _check_cluster_resources(live, found, cluster, review)
 
 
-def _report_pattern(
-    live: LiveState, found: Findings, cluster: Cluster, apps: list[Examined], review: Review | None
-) -> None:
-    fix = ""
+def _report_pattern(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
+    fix, apps = "", live.applications_on(cluster)
     tasks: Tasks = []
     if "*" in cluster.namespaces and live.follows_labels(cluster):
         fix, tasks = _make_cluster_scoped(live)
@@ -143,10 +130,8 @@ def _make_cluster_scoped(live: LiveState) -> tuple[str, Tasks]:
     return fix, [task(title, "subscription_env", cluster_config_namespaces=[live.namespace])]
 
 
-def _check_namespaces(
-    live: LiveState, found: Findings, cluster: Cluster, apps: list[Examined], review: Review | None
-) -> None:
-    unmanaged = unmanaged_namespaces(cluster, apps)
+def _check_namespaces(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
+    unmanaged = unmanaged_namespaces(cluster, live.applications_on(cluster))
     if not unmanaged:
         return
     names = sorted(unmanaged)
@@ -154,14 +139,9 @@ def _check_namespaces(
         fix, tasks = _label(live, names)
     else:
         fix, tasks = _add_namespaces(live, cluster, names, review)
-    found.add(
-        "namespace-not-managed",
-        cluster_label(cluster),
-        f"Argo CD is limited to {listing(cluster.namespaces, 5)} there, but Applications deploy to {listing(names)}",
-        fix=fix,
-        apps=[app for users in unmanaged.values() for app in users],
-        tasks=tasks,
-    )
+    users = [app for group in unmanaged.values() for app in group]
+    cause = f"Argo CD is limited to {listing(cluster.namespaces, 5)} there, but Applications deploy to {listing(names)}"
+    found.add("namespace-not-managed", cluster_label(cluster), cause, fix=fix, apps=users, tasks=tasks)
 
 
 def _label(live: LiveState, names: list[str]) -> tuple[str, Tasks]:
@@ -193,10 +173,8 @@ def _add_namespaces(live: LiveState, cluster: Cluster, names: list[str], review:
     return fix, [*grants, edit_cluster(title, live, cluster, namespaces=wanted)]
 
 
-def _check_cluster_resources(
-    live: LiveState, found: Findings, cluster: Cluster, apps: list[Examined], review: Review | None
-) -> None:
-    kinds = {app: cluster_wide_kinds(app) for app in apps if not cluster.cluster_resources}
+def _check_cluster_resources(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
+    kinds = {app: cluster_wide_kinds(app) for app in live.applications_on(cluster) if not cluster.cluster_resources}
     users = [app for app in kinds if kinds[app]]
     if not users:
         return

@@ -265,6 +265,5 @@ def check_upgrades(live: LiveState, found: Findings) -> None:
     )
     for impact in impacts(installed, release):
         finding_id = "upgrade-breaks" if impact.note.breaks else "setting-deprecated"
-        found.add(
-            finding_id, f"Upgrade from {release_name(release)} ({impact.note.id})", impact.cause, fix=impact.note.fix
-        )
+        subject = f"Upgrade from {release_name(release)} ({impact.note.id})"
+        found.add(finding_id, subject, impact.cause, fix=impact.note.fix)
