@@ -255,9 +255,6 @@ def application_of(app: Object, selected: Sequence[Object] = (), *, history: boo
     return one
 
 
-State, state_of = Application, application_of  # SHIM
-
-
 def _read_resources(one: Application, status: Object, selected: Sequence[Object]) -> None:
     listed = status.get("resources") or ()
     results = dig(status, "operationState", "syncResult", "resources", default=[])
