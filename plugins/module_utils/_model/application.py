@@ -276,8 +276,9 @@ def _read_resources(one: Application, status: Object, selected: Sequence[Object]
     one.only_kept_left = bool(differing) and len(kept) == len(differing)
     one.has_hooks = any(item.get("hookType") or item.get("hook") for item in (*results, *listed))
     one.may_resume = _may_resume(resources)
-    one.unhealthy = _lines([_health_line(item) for item in resources if _health(item) not in (None, "Healthy")])
-    one.live_health = _live_health(status, resources)
+    unhealthy = [item for item in resources if _health(item) not in (None, "Healthy")]
+    one.unhealthy = _lines([_health_line(item) for item in unhealthy])
+    one.live_health = _live_health(status, unhealthy)
     if one.dependents:
         one.children = _children(item for item in resources if not item.get("requiresPruning"))
 
@@ -440,7 +441,7 @@ def _was_spared(result: Object) -> bool:
 
 
 def _may_resume(resources: list[Object]) -> bool:
-    rollouts = [item for item in resources if (item.get("group"), item.get("kind")) == ("argoproj.io", "Rollout")]
+    rollouts = [item for item in resources if item.get("kind") == "Rollout" and item.get("group") == "argoproj.io"]
     return bool(rollouts) and all(item in rollouts for item in resources if _health(item) == "Suspended")
 
 
@@ -457,10 +458,10 @@ def _health_line(item: Object) -> str:
     return f"{resource_name(item)} is {_health(item)}" + (f": {message}" if message else "")
 
 
-def _live_health(status: Object, resources: list[Object]) -> str | None:
+def _live_health(status: Object, unhealthy: list[Object]) -> str | None:
     if status.get("resourceHealthSource") == "appTree":
         return None
-    found = {_health(item) for item in resources} - {"Missing"}
+    found = {_health(item) for item in unhealthy} - {"Missing"}
     return next((health for health in reversed(_HEALTH_ORDER) if health in found), "Healthy")
 
 
