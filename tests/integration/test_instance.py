@@ -271,8 +271,8 @@ def test_a_policy_that_argo_cd_could_not_load_fails_before_any_request(offline):
     offline.fails("instance", "ine 2", namespace="argocd", spec={"rbac": {"policy": "g, ops, role:admin\np, a, b"}})
 
 
-def test_a_damaged_tls_key_fails_before_any_request(offline, cluster):
-    certificate, key = cluster.client_certificate("argocd.example.com", [])
+def test_a_damaged_tls_key_fails_before_any_request(offline, operated):
+    certificate, key = operated.cluster.client_certificate("argocd.example.com", [])
     lines = key.splitlines()
     secret = {"name": "public", "certificate": certificate, "key": "\n".join([lines[0], *lines[2:]])}
     offline.fails("instance", "The key of public is damaged", namespace="argocd", tls_secrets=[secret])

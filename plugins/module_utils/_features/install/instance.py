@@ -28,11 +28,7 @@ from ..._instance.operator.flavors import (
     visible_subscription,
 )
 from ..._instance.operator.removal import remove_instance
-from ..._instance.sso import (
-    check_sso_secrets,
-    warn_of_client_secrets,
-    write_sso_secrets,
-)
+from ..._instance.sso import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
 from ..._kube.goals import Resource, differs
 from ..._kube.kinds import CONFIG_MAP, ROUTE, SECRET
 from ..._kube.merge import merge

@@ -6,7 +6,6 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, dig
@@ -30,13 +29,7 @@ from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import rollout_pending
-from ..._model.settings import (
-    LABEL_KEY,
-    LEGACY_REPOSITORIES,
-    clean_settings,
-    doubts,
-    moot_label_key,
-)
+from ..._model.settings import LABEL_KEY, LEGACY_REPOSITORIES, clean_settings, doubts, moot_label_key
 from ..._task.options import Namespaced, Stateful, Waiting, option
 
 # On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
@@ -78,7 +71,7 @@ def check_extra_config(options: ExtraConfigOptions) -> Settings:
     return settings
 
 
-def ensure_extra_config(session: Session, options: ExtraConfigOptions) -> dict[str, Any]:
+def ensure_extra_config(session: Session, options: ExtraConfigOptions) -> Object:
     settings = check_extra_config(options)
     namespace = instance_namespace(session, options, options.instance)
     deadline = Deadline(options.wait_timeout) if options.wait else None
