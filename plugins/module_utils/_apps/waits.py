@@ -81,8 +81,12 @@ def wait_applied(
     if session.check_mode:
         return {}
     present = [change for change in changes if change.after]
-    undone = undone_by_owners(session, present, deadline, namespace)
-    raise_failures([SyncResult(ref, None, failure=message) for ref, message in undone.items()], len(present), **result)
+
+    def check_owners() -> None:
+        undone = undone_by_owners(session, present, deadline, namespace)
+        raise_failures([SyncResult(ref, None, failure=text) for ref, text in undone.items()], len(present), **result)
+
+    check_owners()
     waits = {}
     for change in present:
         before, after = (sources_digest(dig(one, "spec", default={})) for one in (change.before, change.after))
@@ -92,6 +96,8 @@ def wait_applied(
         return {}
     with Monitor(session, waits) as monitor:
         ended = monitor.run(waits, deadline)
+    # A parent's first answer can come from a cache that had not seen the write.
+    check_owners()
     raise_failures([one for one in ended.values() if one.failure], len(ended), **result)
     return ended
 
