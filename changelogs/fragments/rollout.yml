@@ -6,7 +6,6 @@ breaking_changes:
   - "rollout - auto-sync on a revision that may move fails the plan. Set ``auto_sync: false``, or name a commit, a
     version tag or ``refs/tags/NAME``."
   - rollout - an Application with ``sourceHydrator`` fails the plan. Name the hydrated branch and folder as its source.
-  - rollout - an empty ``revision`` is an error. Write ``HEAD`` for the default branch.
   - rollout - a closed sync window on any cluster that the run would deploy to fails before the first write. Run the
     waves one at a time if their windows open at different times.
   - "rollout - a revert deletes the resources that the wave created, also without ``prune``. It keeps and names those

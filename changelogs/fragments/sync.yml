@@ -1,6 +1,9 @@
 ---
 breaking_changes:
   - >-
+    application, tenant_applications, rollout - an empty ``revision`` or ``project`` is an error. Write ``HEAD`` or
+    ``default``.
+  - >-
     application_sync - a commit that was never synced is synced even if the Application is Synced, so that its hooks run. A
     wait for a ``revision``, or for changed sources, fails if known hooks have not run for it. Set ``when_synced`` to
     ``skip`` to go by the sync status alone.

@@ -247,3 +247,11 @@ def test_a_restricted_user(run, hub, pre, app, only):
 )
 def test_bad_options_fail_before_any_request(offline, options, expected):
     offline.fails("application", expected, **{"name": "a", "repo": REPO, "path": "a", "dest_name": "b", **options})
+
+
+@pytest.mark.parametrize("name", ["revision", "project"])
+def test_an_empty_variable_does_not_mean_the_default(offline, name):
+    fields = {"repo": "https://git.example.com/x.git", "path": ".", "dest_name": "in-cluster"}
+    offline.fails("application", f"'{name}' is empty", name="shop", **fields, **{name: ""})
+    template, tenants = {**fields, name: "${tenant.vars.x}"}, [{"name": "a", "vars": {"x": ""}}]
+    offline.fails("tenant_applications", f"'{name}' is empty", application=template, tenants=tenants)

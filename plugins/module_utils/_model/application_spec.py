@@ -123,6 +123,8 @@ def in_long_form(template: Mapping[str, Any]) -> Object:
 
 
 def _stated_spec(options: ApplicationFields, ref: Ref) -> Object:
+    # Not `spec`, which may be pasted from a cluster.
+    check_named({"project": options.project, "source": {"targetRevision": options.revision}})
     spec: Object = in_long_form(vars(options))["spec"]
     _state_auto_sync(spec, options)
     if spec.get("source") and spec.get("sources"):
@@ -253,6 +255,14 @@ FORCE_IS_IGNORED = (
     f"Argo CD would silently ignore the sync option '{FORCE}' of an Application. {annotation_advice([FORCE])} "
     "For one sync, use the 'force' of application_sync."
 )
+
+
+def check_named(spec: Object) -> None:
+    """Argo CD takes empty text for its default, but it comes from a variable or a survey answer that was left empty."""
+    texts = [("revision", source.get("targetRevision"), "HEAD") for source in sources_of(spec)]
+    for name, text, default in (*texts, ("project", spec.get("project"), "default")):
+        if isinstance(text, str) and not text.strip():
+            raise InvalidInput(f"'{name}' is empty. Give it a value. If you mean Argo CD's default, write '{default}'.")
 
 
 def check_revisions(spec: Object) -> None:

@@ -22,7 +22,13 @@ from ..._kube.objects import PREFIX, Ref, annotations_of, encoded, is_deleting
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application import has_delete_hooks, sources_of
-from ..._model.application_spec import ApplicationFields, application_ref, desired_application, in_long_form
+from ..._model.application_spec import (
+    ApplicationFields,
+    application_ref,
+    check_named,
+    desired_application,
+    in_long_form,
+)
 from ..._model.kinds import APPLICATION, SECRET_TYPE
 from ..._model.placeholders import fill, tenant_subject
 from ..._model.repository import REPOSITORY, Identity, LoginOptions, identity_of
@@ -187,6 +193,7 @@ class _Roster:
         merged = _overridden(template, tenant)
         _add_default_source(merged["spec"], self._options.default_source or DefaultSourceOptions())
         fields = build(ApplicationFields, {**fill(merged, subject), **stated(**fill(address, subject))})
+        check_named(fields.spec or {})
         application = desired_application(fields, self._namespace, self._has_switch)
         if application.strategy != "merge":
             application.wanted(None)

@@ -17,12 +17,12 @@ from ..._kube.names import parse_selector
 from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._model.application import sources_of
-from ..._model.application_spec import ApplicationFields, desired_application
+from ..._model.application_spec import ApplicationFields, check_named, desired_application
 from ..._model.cluster import IN_CLUSTER, Cluster
 from ..._model.patterns import normal_url
 from ..._model.placeholders import cluster_subject, fill
 from ..._task.options import build
-from .options import Rollout, Wave, check_revisions_named, digest, revision_of, states_destination
+from .options import Rollout, Wave, digest, revision_of, states_destination
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class Layout:
         ]
         applications = [self._application(fields) for fields in filled]
         for application in applications:
-            check_revisions_named(application.content["spec"])
+            check_named(application.content["spec"])
         return Target(cluster.title, applications, digest([cluster.server, filled]))
 
     def _application(self, fields: Object) -> Resource:

@@ -11,7 +11,7 @@ from ..._base.fields import Object, clone, dig, stated
 from ..._base.files import compact_json, short_digest
 from ..._kube.names import check_namespace, parse_selector
 from ..._model.application import is_automated, sources_of
-from ..._model.application_spec import ApplicationFields, desired_application, in_long_form
+from ..._model.application_spec import ApplicationFields, check_named, desired_application, in_long_form
 from ..._model.kinds import LOCAL_NAME
 from ..._model.placeholders import any_cluster, fill, placeholders_in
 from ..._task.options import Namespaced, Options, build, option
@@ -177,7 +177,7 @@ def _check_template(template: Object) -> None:
     if not states_destination(template):
         sample["dest_name"] = LOCAL_NAME
     resource = desired_application(build(ApplicationFields, sample), "")
-    check_revisions_named(resource.content["spec"])
+    check_named(resource.content["spec"])
     if resource.strategy != "merge":
         spec = resource.wanted(None)["spec"]
         if not any(placeholders_in(_revisions(template))):
@@ -210,16 +210,6 @@ def check_held_by_waves(spec: Object) -> None:
             f"Auto-sync follows '{moving[0]}', which may move. A new commit there would reach all clusters at once, "
             "past the waves. Set 'auto_sync: false', or name a commit, a version such as 'v1.4.0', or 'refs/tags/NAME'."
         )
-
-
-def check_revisions_named(spec: Object) -> None:
-    """Argo CD takes empty text for HEAD, but it comes from a variable or a survey's answer that was left empty."""
-    for source in sources_of(spec):
-        revision = source.get("targetRevision")
-        if isinstance(revision, str) and not revision.strip():
-            raise InvalidInput(
-                "'revision' is empty. Name a branch, tag or commit, or write HEAD for the default branch."
-            )
 
 
 def revision_of(source: Object) -> str:

@@ -38,8 +38,7 @@ MAX_SOURCES = 3000
 def run_wave(run: Run, wave: Wave) -> list[str]:
     """Leaves the wave finished, or soaked if it has a gate to pass. Returns the clusters that failed."""
     session, targets = run.session, run.layout.targets(wave)
-    if not session.check_mode:
-        check_goals_apply(session, run.layout.namespace, goals_of(targets))
+    check_goals_apply(session, run.layout.namespace, goals_of(targets))
     stored = read_applications(session, targets)
     changes = dry_run(session, targets, stored)
     if session.check_mode:
