@@ -13,7 +13,7 @@ from typing import Any
 from .._base.errors import InvalidInput
 from .._base.fields import Object, dig, text_at
 from .._base.keys import jwt_claims
-from .._kube.endpoint import is_address
+from .._kube.endpoint import Endpoint, Identity, is_address, server_url
 from .._kube.merge import merge
 from .._kube.names import clean_annotations, clean_labels
 from .._kube.objects import LAST_APPLIED, PREFIX, annotations_of, decoded, labels_of
@@ -263,3 +263,23 @@ def check_proxy(url: str, what: str) -> str:
     if not is_address(url, ("http", "https", "socks5")):
         raise InvalidInput(f"{what} is not an http, https or socks5 URL. Write it like http://proxy.example.com:3128.")
     return url
+
+
+def endpoint_of(server: str, config: Object, timeout: float) -> Endpoint:
+    """How Argo CD reaches the cluster. A login through a program is left out, since only its own pods should run it."""
+    is_insecure = bool(dig(config, TLS, "insecure"))
+    basic = (config.get("username") or "", config.get("password") or "") if auth_of(config) == "basic" else None
+    cert, key = tls_text(config, "certData") or None, tls_text(config, "keyData") or None
+    return Endpoint(
+        server=server_url(server, "Its address"),
+        ca_pem=None if is_insecure else tls_text(config, "caData") or None,
+        verify=not is_insecure,
+        server_name=dig(config, TLS, "serverName") or None,
+        proxy=config.get("proxyUrl") or None,
+        identity=Identity(token=config.get("bearerToken") or None, basic=basic, cert_pem=cert, key_pem=key),
+        timeout=timeout,
+    )
+
+
+def tls_text(config: Object, key: str) -> str:
+    return base64.b64decode(dig(config, TLS, key, default="")).decode(errors="replace")

@@ -7,6 +7,7 @@ import contextlib
 import hmac
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from ..._base.errors import Failure, TimedOut, Unauthorized
@@ -15,13 +16,13 @@ from ..._base.files import compact_json
 from ..._base.keys import jwt_claims
 from ..._base.runtime import Runtime
 from ..._kube.client import Client
-from ..._kube.endpoint import Endpoint, Identity, server_url
+from ..._kube.endpoint import Identity
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import PREFIX, Ref, annotations_of, decoded, encoded, labels_of
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
-from ..._model.cluster import TLS, auth_of, parse_config
+from ..._model.cluster import auth_of, endpoint_of, parse_config
 from ..._model.kinds import ARGOCD, ARGOCD_SECRET, LOCAL_SERVER, PROJECT, SECRET_TYPE, SETTINGS_MAP
 from .content import SIGNING_KEY
 
@@ -117,15 +118,9 @@ def only_saved_token_works(runtime: Runtime, saved: Object, stored: Object) -> b
 
 def _accepts(runtime: Runtime, secret: Object) -> bool:
     config = _cluster_config(secret)
-    endpoint = Endpoint(
-        server_url(decoded(secret).get("server", ""), "The cluster's address"),
-        ca_pem=base64.b64decode(dig(config, TLS, "caData", default="")).decode(errors="replace") or None,
-        verify=not dig(config, TLS, "insecure"),
-        server_name=dig(config, TLS, "serverName") or None,
-        proxy=config.get("proxyUrl") or None,
-        identity=Identity(token=config["bearerToken"]),
-        timeout=_TIMEOUT,
-    )
+    endpoint = endpoint_of(decoded(secret).get("server", ""), config, _TIMEOUT)
+    # A client certificate would get in without the token.
+    endpoint = replace(endpoint, identity=Identity(token=config["bearerToken"]))
     with contextlib.closing(Client(endpoint, runtime)) as client:
         try:
             client.call("GET", "/api", "try the token")

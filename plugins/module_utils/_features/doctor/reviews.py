@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -15,10 +14,10 @@ from ..._base.fields import Object, dig, maps_at
 from ..._base.threads import attempt_all, run_all
 from ..._instance.controller import controller_account
 from ..._kube.client import Client
-from ..._kube.endpoint import Endpoint, Identity, server_url
+from ..._kube.endpoint import Endpoint, Identity
 from ..._kube.objects import Kind, Ref
 from ..._kube.session import Session
-from ..._model.cluster import TLS, Cluster
+from ..._model.cluster import Cluster, endpoint_of
 from ..._model.kinds import LOCAL_SERVER
 from .application import Deployed, Examined
 from .findings import Findings
@@ -203,26 +202,12 @@ def _review_registered(session: Session, live: LiveState, cluster: Cluster) -> R
 def _endpoint(hub: Endpoint, cluster: Cluster, config: Object) -> Endpoint:
     if cluster.auth in ("exec", "aws") and cluster.server != LOCAL_SERVER:
         raise Failure(f"It logs in through a program ({cluster.auth}), which only Argo CD's own pods should run.")
-    basic = (config.get("username") or "", config.get("password") or "") if cluster.auth == "basic" else None
-    identity = Identity(token=config.get("bearerToken") or None, basic=basic)
     if cluster.server == LOCAL_SERVER:
-        return replace(hub, identity=identity, impersonate=())
+        own = endpoint_of(hub.server, config, hub.timeout).identity
+        return replace(hub, identity=Identity(token=own.token, basic=own.basic), impersonate=())
     if not cluster.server.startswith("https://"):
         raise Failure("Its address is not https, so its credentials were not sent.")
-    is_insecure = bool(dig(config, TLS, "insecure"))
-    return Endpoint(
-        server=server_url(cluster.server, "Its address"),
-        ca_pem=None if is_insecure else tls_text(config, "caData") or None,
-        verify=not is_insecure,
-        server_name=dig(config, TLS, "serverName") or None,
-        proxy=config.get("proxyUrl") or None,
-        identity=replace(identity, cert_pem=tls_text(config, "certData"), key_pem=tls_text(config, "keyData")),
-        timeout=min(hub.timeout, _TIMEOUT),
-    )
-
-
-def tls_text(config: Object, key: str) -> str:
-    return base64.b64decode(dig(config, TLS, key, default="")).decode(errors="replace")
+    return endpoint_of(cluster.server, config, min(hub.timeout, _TIMEOUT))
 
 
 def _review(asker: _Asker, live: LiveState, cluster: Cluster) -> Review:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,13 +14,13 @@ from ..._base.fields import Object, dig
 from ..._base.threads import attempt_all, run_all
 from ..._instance.registry import cluster_secrets, visiting
 from ..._kube.batch import reconcile_all
-from ..._kube.endpoint import Endpoint, Identity
+from ..._kube.endpoint import Endpoint
 from ..._kube.goals import Edit
 from ..._kube.objects import Kind, Ref, decoded
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._model.application import Application, application_of, resource_name, with_short_status
-from ..._model.cluster import TLS, auth_of, cluster_of, parse_config
+from ..._model.cluster import TLS, auth_of, cluster_of, endpoint_of, parse_config
 from ..._model.kinds import LOCAL_NAME, LOCAL_SERVER
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.status import Judgement, awaits_confirmation, judge_health
@@ -350,11 +349,4 @@ def _endpoint(secret: Object | None) -> Endpoint:
     is_verified = server.startswith("https://") and not dig(config, TLS, "insecure")
     if auth_of(config) not in ("token", "certificate") or not is_verified or config.get("proxyUrl"):
         raise Failure("Only Argo CD can use this registration.")
-    ca, cert, key = (
-        base64.b64decode(dig(config, TLS, field) or "").decode(errors="replace") or None
-        for field in ("caData", "certData", "keyData")
-    )
-    identity = Identity(token=config.get("bearerToken"), cert_pem=cert, key_pem=key)
-    return Endpoint(
-        server, ca_pem=ca, server_name=dig(config, TLS, "serverName") or None, identity=identity, timeout=_PATIENCE
-    )
+    return endpoint_of(server, config, _PATIENCE)

@@ -13,7 +13,7 @@ from ...._base.fields import Object, dig
 from ...._base.keys import certificate_lifetimes, clean_private_key, token_lifetime
 from ...._kube.kinds import SECRET
 from ...._kube.objects import decoded
-from ...._model.cluster import MANAGER, TLS, Cluster, check_proxy
+from ...._model.cluster import MANAGER, TLS, Cluster, check_proxy, tls_text
 from ...._model.kinds import LOCAL_SERVER
 from ...._model.patterns import is_ssh, normal_url
 from ...._model.repository import REPOSITORY, SWITCHES, TEMPLATE, TRUE, Identity, identity_of, unreadable_keys
@@ -23,7 +23,7 @@ from ..application import Examined
 from ..findings import Findings
 from ..fixes import CREDENTIALS, HOST_KEYS, Tasks, edit_cluster, entry_of, operate, register_again, task
 from ..live_state import LiveState, cluster_label
-from ..reviews import Reviews, tls_text
+from ..reviews import Reviews
 
 _CLUSTER_KEYS = ("name", "server", "namespaces", "clusterResources", "project", "shard", "config")
 _CLUSTER_LOGINS = ("awsAuthConfig", "execProviderConfig", "bearerToken", "username")
