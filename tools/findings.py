@@ -44,8 +44,3 @@ def _paragraphs() -> Iterator[str]:
 def _prose(text: str) -> str:
     marked = _CODE.sub(lambda match: f"`{match[1] or match[2]}`", text)
     return textwrap.fill(marked, 120, break_long_words=False, break_on_hyphens=False)
-
-
-if __name__ == "__main__":
-    for file, content in files().items():
-        file.write_text(content)

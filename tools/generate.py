@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from . import findings, interface, options, roles, schema
 
-# In this order, since the schema reads the modules' documentation.
 GENERATORS = (options, roles, findings, schema)
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def described(declared: type[Options], *, per_item: bool = False) -> Json:
     docs = {}
     for one in fields(declared):
         form, spec, paragraphs = forms_of(declared)[one.name], spec_of(declared)[one.name], one.metadata["description"]
-        entry = {"description": paragraphs[0] if len(paragraphs) == 1 else list(paragraphs)}
+        entry: Json = {"description": paragraphs[0] if len(paragraphs) == 1 else list(paragraphs)}
         entry |= {key: spec[key] for key in ("type", "elements", "choices", "default", "aliases") if key in spec}
         if spec.get("required") and not per_item:
             entry["required"] = True
@@ -67,8 +67,3 @@ def _filled(source: str, variable: str, declared: type[Options], *, per_item: bo
     text = _NOTE.format(name=declared.__name__) + yaml.dump(options, Dumper=_Dumper, sort_keys=False, width=84)
     block = re.compile(rf'({variable} = r"""\n.*?)^(?:# Written by[^\n]*\n)?options:.*?^"""', re.DOTALL | re.MULTILINE)
     return block.sub(lambda match: f'{match[1]}{text}"""', source, count=1)
-
-
-if __name__ == "__main__":
-    for file, content in files().items():
-        file.write_text(content)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION
+from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Connection
 from ansible_collections.gitops.argocd.plugins.plugin_utils import _variables as variables
 
-from .documentation import ROOT, Json, documentation, fragment_options, plain_text, role_options
+from .documentation import ROOT, Json, documentation, plain_text, role_options
+from .options import described
 
 FILE = ROOT / "schemas" / "fleet.json"
 
@@ -58,7 +59,7 @@ def _module_variables() -> Json:
 def _other_variables() -> Json:
     rollout = role_options()["rollout"]
     return {
-        "argocd_connection": _either("How to reach the hub.", _object(CONNECTION, fragment_options("options"))),
+        "argocd_connection": _either("How to reach the hub.", _object(CONNECTION, described(Connection))),
         "argocd_namespace": _either("The Argo CD instance's namespace. If unset, it is looked up.", {"type": "string"}),
         "argocd_hosts": _either("The hosts that the playbooks run on.", {"type": ["string", "array"]}),
         "argocd_sliced": _either("True in a sliced AWX job, whose slice may lack the hosts.", {"type": "boolean"}),
@@ -85,7 +86,7 @@ def _about(module: str, what: str) -> str:
 
 def _module(name: str) -> Json:
     module = variables.load_module(name)
-    return _object(module.spec, documentation("module", name)["options"], module.required)
+    return _object(module.spec, described(module.options), module.required)
 
 
 def _object(spec: Json, docs: Json, also_required: tuple[str, ...] = ()) -> Json:

@@ -5,8 +5,8 @@ breaking_changes:
     Where that is meant, add ``cascade: true``, and ``max_deletions`` for more than five.
   - >-
     cluster - ``allow_in_use`` does not cover what a set deletes because of a new name, label or annotation.
-    Add ``cascade: true``, and ``max_deletions`` for more than five. The names are returned in ``would_delete``, not in
-    ``applications``, and the refusal stops all items of ``each``.
+    Add ``cascade: true``, and ``max_deletions`` for more than five. The names are returned in ``would_delete``,
+    and the refusal stops all items of ``each``.
   - >-
     apply, tenant_applications - ``max_deletions`` counts, and ``deleted`` lists, the Applications that go with a set
     or an app of apps. Raise ``max_deletions`` where a task removes large ones.

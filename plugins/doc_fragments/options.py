@@ -25,12 +25,12 @@ options:
       - Falls back to E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG) and C(~/.kube/config).
     type: raw
   context:
-    description: The kubeconfig's context to use. Falls back to E(K8S_AUTH_CONTEXT), then to the current
-      context.
+    description: The kubeconfig's context to use. Falls back to E(K8S_AUTH_CONTEXT), then
+      to the current context.
     type: str
   host:
-    description: The API server's URL. Alone, it takes nothing from any kubeconfig. Falls back to
-      E(K8S_AUTH_HOST).
+    description: The API server's URL. Alone, it takes nothing from any kubeconfig. Falls
+      back to E(K8S_AUTH_HOST).
     type: str
   api_key:
     description: A bearer token. Falls back to E(K8S_AUTH_API_KEY).
@@ -51,12 +51,14 @@ options:
     aliases:
       - cert_file
   client_key:
-    description: The client certificate's key, as a file or as PEM text. Falls back to E(K8S_AUTH_KEY_FILE).
+    description: The client certificate's key, as a file or as PEM text. Falls back to
+      E(K8S_AUTH_KEY_FILE).
     type: str
     aliases:
       - key_file
   username:
-    description: Logs in to OpenShift as this user, and out again after the task. Falls back to E(K8S_AUTH_USERNAME).
+    description: Logs in to OpenShift as this user, and out again after the task. Falls
+      back to E(K8S_AUTH_USERNAME).
     type: str
   password:
     description: The password for the OpenShift login. Falls back to E(K8S_AUTH_PASSWORD).
@@ -67,7 +69,8 @@ options:
       - Falls back to E(K8S_AUTH_PROXY), the context's C(proxy-url) and E(HTTPS_PROXY).
     type: str
   no_proxy:
-    description: Hosts, domains and networks to reach directly, joined by commas. Falls back to E(K8S_AUTH_NO_PROXY).
+    description: Hosts, domains and networks to reach directly, joined by commas. Falls
+      back to E(K8S_AUTH_NO_PROXY).
     type: str
   impersonate_user:
     description: A user to act as. Falls back to E(K8S_AUTH_IMPERSONATE_USER).
@@ -77,11 +80,12 @@ options:
     type: list
     elements: str
   in_cluster:
-    description: Use the credentials of the pod that runs the task. They are never used otherwise.
+    description: Use the credentials of the pod that runs the task. They are never used
+      otherwise.
     type: bool
   request_timeout:
-    description: Seconds to wait for one reply, and to keep retrying a server that is busy or restarting.
-      30 if omitted.
+    description: Seconds to wait for one reply, and to keep retrying a server that is
+      busy or restarting. 30 if omitted.
     type: int
 """
 
@@ -90,9 +94,9 @@ options:
 options:
   each:
     description:
-      - Handles many objects in one task. An item takes this module's options, except those of the
-        connection. The task's other options are the items' defaults. All items are checked before
-        the first write.
+      - Handles many objects in one task. An item takes this module's options, except
+        those of the connection. The task's other options are the items' defaults. All
+        items are checked before the first write.
       - The task then returns C(each), with each item's C(name) and C(changed), and C(changed_names).
     type: list
     elements: dict

@@ -307,7 +307,8 @@ resource:
   type: dict
 """
 
-from ..module_utils._features.clusters.cluster import ClusterOptions, check_cluster, cluster_label, ensure_clusters
+from ..module_utils._features.clusters.cluster import check_cluster, cluster_label, ensure_clusters
+from ..module_utils._features.clusters.options import ClusterOptions
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 

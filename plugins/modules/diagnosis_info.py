@@ -23,25 +23,26 @@ extends_documentation_fragment:
 # Written by `make generate`, from DiagnosisInfoOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   applications:
-    description: Only these Applications, each as C(name) or C(namespace/name). The instance itself
-      is always checked.
+    description: Only these Applications, each as C(name) or C(namespace/name). The instance
+      itself is always checked.
     type: list
     elements: str
   selector:
-    description: Only Applications whose labels match, such as C(env=pro,tier in (web,api)). At least
-      one must.
+    description: Only Applications whose labels match, such as C(env=pro,tier in (web,api)).
+      At least one must.
     type: str
   ignore:
     description: The ids of findings to leave out.
     type: list
     elements: str
   contact_clusters:
-    description: Whether to ask each registered cluster that has Applications what Argo CD may do
-      there, with Argo CD's stored credentials. A credential plugin is never run.
+    description: Whether to ask each registered cluster that has Applications what Argo
+      CD may do there, with Argo CD's stored credentials. A credential plugin is never
+      run.
     type: bool
     default: true
   expiring_within:
@@ -51,10 +52,10 @@ options:
     type: int
   version:
     description:
-      - The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of the controller's
-        image.
-      - State it where the image is named by its digest, as under an operator. Upgrade notes are checked
-        only if the release is known.
+      - The instance's release of Argo CD, such as V(v2.14.21). If omitted, the tag of
+        the controller's image.
+      - State it where the image is named by its digest, as under an operator. Upgrade
+        notes are checked only if the release is known.
     type: str
   fail_on:
     description: Fail if there is a finding of this severity or a worse one.

@@ -204,12 +204,8 @@ application_names:
   elements: str
 """
 
-from ..module_utils._features.repositories.repository import (
-    RepositoryOptions,
-    check_repository,
-    ensure_repositories,
-    repository_label,
-)
+from ..module_utils._features.repositories.repository import ensure_repositories
+from ..module_utils._model.repository_secret import RepositoryOptions, check_repository, repository_label
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
 

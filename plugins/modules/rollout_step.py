@@ -19,16 +19,16 @@ extends_documentation_fragment:
 # Written by `make generate`, from RolloutStepOptions.
 options:
   namespace:
-    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE), then to the
-      only instance.
+    description: The Argo CD instance's namespace. Falls back to E(ARGOCD_NAMESPACE),
+      then to the only instance.
     type: str
   max_parallel:
     description: How many clusters of a wave change at a time. All of them if omitted.
     type: int
   max_failures:
     description:
-      - How many clusters of a wave may fail without failing it. They stay as they are, and the next
-        run tries again.
+      - How many clusters of a wave may fail without failing it. They stay as they are,
+        and the next run tries again.
       - A wave in which every cluster fails has always failed.
     type: int
     default: 0
@@ -41,16 +41,17 @@ options:
     type: str
     choices:
       stop: No further cluster starts, and the wave stays as it is.
-      revert: Its Applications go back to their earlier specs and commits, and resources that it created
-        are deleted, unless they hold data. Applications that did not exist before stay.
+      revert: Its Applications go back to their earlier specs and commits, and resources
+        that it created are deleted, unless they hold data. Applications that did not
+        exist before stay.
     default: stop
   prune:
     description: Whether a sync deletes resources that are not in the commit.
     type: bool
     default: false
   confirm_deletion:
-    description: Confirm a prune that C(Prune=confirm) holds. Otherwise the wave fails at once, and
-      is not reverted.
+    description: Confirm a prune that C(Prune=confirm) holds. Otherwise the wave fails
+      at once, and is not reverted.
     type: bool
     default: false
   accept_suspended:
@@ -60,11 +61,13 @@ options:
     type: bool
     default: false
   wait_timeout:
-    description: Seconds that each cluster has to become synced and Healthy, from when its turn comes.
+    description: Seconds that each cluster has to become synced and Healthy, from when
+      its turn comes.
     type: int
     default: 600
   gate:
-    description: A task file that the role runs after a wave. If it fails, the wave has failed.
+    description: A task file that the role runs after a wave. If it fails, the wave has
+      failed.
     type: str
   gate_timeout:
     description: Seconds for which the lock is held while a gate runs.
@@ -73,29 +76,36 @@ options:
   applications:
     description:
       - What each cluster gets, as options of M(gitops.argocd.application). Required.
-      - Each needs a C(name) that differs for each cluster. The cluster is the destination, by its
-        name, or by its URL if C(dest_server) is C(${cluster.server}).
-      - An empty C(revision) is refused, and C(auto_sync) needs a commit or a version tag as revision.
-      - Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}), C(${cluster.annotations.KEY})
-        and recorded facts such as C(${cluster.infra_id}).
+      - Each needs a C(name) that differs for each cluster. The cluster is the destination,
+        by its name, or by its URL if C(dest_server) is C(${cluster.server}).
+      - An empty C(revision) is refused, and C(auto_sync) needs a commit or a version
+        tag as revision.
+      - Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}),
+        C(${cluster.annotations.KEY}) and recorded facts such as C(${cluster.infra_id}).
     type: list
     elements: dict
     suboptions:
       strategy:
-        description: How the stated fields combine with the stored ones. Lists are always replaced
-          whole.
+        description: How the stated fields combine with the stored ones. Lists are always
+          replaced whole.
         type: str
         choices:
-          apply: A field that an earlier run wrote and this one omits is removed. Fields that others
-            set stay.
+          apply: A field that an earlier run wrote and this one omits is removed. Fields
+            that others set stay.
           merge: Only the named fields change.
-          replace: The spec becomes exactly what is stated. Others' labels and annotations stay.
+          replace: The spec becomes exactly what is stated. Others' labels and annotations
+            stay.
         default: apply
       labels:
         description: Labels to set. V(null) removes one, and those that others set stay.
         type: dict
       annotations:
-        description: Annotations to set. V(null) removes one, and those that others set stay.
+        description: Annotations to set. V(null) removes one, and those that others set
+          stay.
+        type: dict
+      spec:
+        description: Any fields of its spec, under Argo CD's own names. V(null) removes
+          one.
         type: dict
       name:
         description: The Application's name.
@@ -113,13 +123,15 @@ options:
         description: The chart in a Helm repository. It needs C(revision).
         type: str
       revision:
-        description: A branch, tag, commit or chart version. Quote one that looks like a number.
+        description: A branch, tag, commit or chart version. Quote one that looks like
+          a number.
         type: str
       dest_server:
         description: The API server URL of the cluster to deploy to.
         type: str
       dest_name:
-        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's own.
+        description: The name of the cluster to deploy to. V(in-cluster) is Argo CD's
+          own.
         type: str
       dest_namespace:
         description: The namespace for resources that name none.
@@ -127,8 +139,8 @@ options:
       auto_sync:
         description:
           - Whether Argo CD syncs by itself when the source changes.
-          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for later, from
-            Argo CD 3.1.
+          - With C(strategy=merge), V(false) keeps C(auto_prune) and C(self_heal) for
+            later, from Argo CD 3.1.
         type: bool
       auto_prune:
         description: Whether auto-sync deletes resources that left the source.
@@ -137,41 +149,41 @@ options:
         description: Whether auto-sync undoes changes made in the cluster.
         type: bool
       sync_options:
-        description: Sync options such as C(CreateNamespace=true). One that the running Argo CD would
-          ignore is an error.
+        description: Sync options such as C(CreateNamespace=true). One that the running
+          Argo CD would ignore is an error.
         type: list
         elements: str
       helm:
-        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null) is a value.
+        description: The fields of C(spec.source.helm). Inside C(valuesObject), V(null)
+          is a value.
         type: dict
       kustomize:
         description: The fields of C(spec.source.kustomize).
-        type: dict
-      spec:
-        description: Any fields of the Application's spec, under Argo CD's own names. V(null) removes
-          one.
         type: dict
       app_namespace:
         description: The namespace of the Application itself, where that is not the instance's.
         type: str
       cascade:
         description:
-          - Whether deleting the Application also deletes what it deployed. It sets or clears the
-            resources finalizer, which stays as it is if this is omitted.
-          - Deleting an Application that has the finalizer, or delete hooks, needs it stated.
+          - Whether deleting the Application also deletes what it deployed. It sets or
+            clears the resources finalizer, which stays as it is if this is omitted.
+          - Deleting an Application that has the finalizer, or delete hooks, needs it
+            stated.
           - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
   adopt:
-    description: Take over Applications that another owner wrote. The rollout's name is the owner.
+    description: Take over Applications that another owner wrote. The rollout's name is
+      the owner.
     type: bool
     default: false
   lock_timeout:
-    description: Seconds after which the lock of a run that has died expires. A live run renews it.
+    description: Seconds after which the lock of a run that has died expires. A live run
+      renews it.
     type: int
     default: 60
   restart:
-    description: Give up the stored round, and start a new one with the newest commits. Only the first
-      wave does so.
+    description: Give up the stored round, and start a new one with the newest commits.
+      Only the first wave does so.
     type: bool
     default: false
   name:
@@ -183,7 +195,7 @@ options:
     elements: dict
     suboptions:
       clusters:
-        description: The wave's clusters, by name or server. State this or C(selector).
+        description: The wave's clusters, by name or server. Application this or C(selector).
         type: list
         elements: str
       selector:
@@ -226,14 +238,16 @@ options:
         description: The wave's name. Required.
         type: str
   only_wave:
-    description: Run this wave alone. All earlier waves must have finished the stored round.
+    description: Run this wave alone. All earlier waves must have finished the stored
+      round.
     type: str
   round:
-    description: With O(only_wave) naming a later wave, refuse to run if the stored round has another
-      id than this.
+    description: With O(only_wave) naming a later wave, refuse to run if the stored round
+      has another id than this.
     type: str
   planned_clusters:
-    description: Options of M(gitops.argocd.cluster). In check mode these clusters count as registered.
+    description: Options of M(gitops.argocd.cluster). In check mode these clusters count
+      as registered.
     type: list
     elements: dict
   step:
@@ -243,7 +257,8 @@ options:
       start: Take the lock, and resume the stored round or start a new one.
       wave: Write, sync and soak one wave.
       gate_passed: Finish a wave whose gate has passed.
-      gate_failed: Fail a wave whose gate has failed, and revert it if O(on_failure) says so.
+      gate_failed: Fail a wave whose gate has failed, and revert it if O(on_failure) says
+        so.
       end: Release the lock, if O(run) holds it, and report.
   run:
     description: The holder of the lock, as the step V(start) returned it.

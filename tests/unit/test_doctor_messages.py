@@ -8,7 +8,6 @@ from ansible_collections.gitops.argocd.plugins.module_utils._base.keys import Li
 from ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.application import shortened
 from ansible_collections.gitops.argocd.plugins.module_utils._model.findings import CATALOG
 from ansible_collections.gitops.argocd.plugins.module_utils._model.symptoms import Symptom, symptoms_in
-from ansible_collections.gitops.argocd.tools import findings
 from cryptography import x509
 
 from support.calls import ROOT
@@ -27,7 +26,6 @@ DENIAL = (
 
 
 def test_the_page_is_generated_from_the_catalog():
-    assert all(path.read_text() == text for path, text in findings.files().items()), "Run `make generate`."
     assert list(SECTIONS) == list(CATALOG)
 
 

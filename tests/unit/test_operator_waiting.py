@@ -27,7 +27,7 @@ def wait(monkeypatch):
             conditions = failed if start <= clock.now < end else []
             return {"metadata": {"name": "argocd", "namespace": "argocd"}, "status": {"conditions": conditions}}
 
-        client = SimpleNamespace(get=argocd, forget_reads=lambda: None)
+        client = SimpleNamespace(get=argocd)
         session = SimpleNamespace(check_mode=False, client=client, progress=lines.append)
         deadline = Deadline(timeout)
         wait_for_operator(session, deadline, as_found(argocd()), lambda _obj: "the pods" if clock.now < 40 else None)

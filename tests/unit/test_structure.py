@@ -74,6 +74,14 @@ def test_the_model_does_no_io():
     assert [found for found in used if within(found[1], *banned)] == []
 
 
+def test_only_the_instance_layer_asks_how_argo_cd_was_installed():
+    telling = ("find_argocd", "OperatorInstallation", "ManifestInstallation")
+    used = [found for layer in ("_apps", "_features") for found in imports(f"plugins/module_utils/{layer}")]
+    asking = {file.rpartition("/")[2] for file, name in used if name.endswith(telling)}
+    # The ArgoCD resource is that module's own subject.
+    assert asking == {"instance.py"}
+
+
 def test_no_utilities_import_each_other():
     graph = defaultdict(set)
     for file, name in imports("plugins/module_utils"):
@@ -84,8 +92,7 @@ def test_no_utilities_import_each_other():
 @pytest.mark.parametrize("name", WITH_LOGIC)
 def test_a_modules_logic_starts_in_its_own_file_and_takes_typed_options(name):
     module = load_module(name)
-    (home,) = {function.__module__ for function in (module.logic, module.check or module.logic)}
-    assert re.fullmatch(rf"{UTILITIES}\._features\.\w+\.{name}", home)
+    assert re.fullmatch(rf"{UTILITIES}\._features\.\w+\.{name}", module.logic.__module__)
     taken = list(get_type_hints(module.logic).values())[1]
     assert taken == (list[module.options] if module.each is Each.TOGETHER else module.options)
     assert not hasattr(module.options, "__getitem__")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._base.errors import ApiError, Expired, Forbidden, MissingKind, NotFound, Rejected, suggestion
-from .._base.fields import Object, clone, dig, stated
+from .._base.fields import Object, dig, stated
 from .._base.runtime import Runtime
 from .endpoint import Endpoint
 from .names import parse_selector
@@ -29,31 +29,14 @@ class Client:
     def __init__(self, endpoint: Endpoint, runtime: Runtime) -> None:
         self.endpoint = endpoint
         self.requester = Requester(endpoint, runtime)
-        self._remembered: dict[str, Object] | None = None
         self._predictions = predictions_of(runtime)
 
     def predicted(self, kind: Kind) -> PredictedKind | None:
         """What `get` and `list` lay over the server's answers. None unless check mode has predicted something."""
         return self._predictions.view(cluster_key(self.endpoint), kind) if self._predictions else None
 
-    def remember_reads(self) -> None:
-        """Answers a repeated GET from memory until the next write or pause, so that checks need not share objects."""
-        self._remembered = {}
-
-    def forget_reads(self) -> None:
-        self._remembered = None
-
     def call(self, method: str, path: str, attempt: str, **request: Any) -> Object:
         """Any request with a JSON reply. `attempt` completes "Cannot …" in an error."""
-        if method != "GET":
-            self.forget_reads()
-        if (remembered := self._remembered) is None:
-            return self._fetch(method, path, attempt, request)
-        if (key := f"{path} {request}") not in remembered:
-            remembered[key] = self._fetch(method, path, attempt, request)
-        return dict(clone(remembered[key]))
-
-    def _fetch(self, method: str, path: str, attempt: str, request: Object) -> Object:
         data = self.requester.request(method, path, attempt, **request).data
         if not isinstance(data, dict):
             raise ApiError(

@@ -5,14 +5,10 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
 
 from .._base.errors import InvalidInput
 from .._base.fields import Object, dig, stated
-
-# A task's options, or one item's, after validation.
-Params = Mapping[str, Any]
 
 # Every label and annotation that the collection stores starts with this.
 PREFIX = "gitops.argocd/"

@@ -63,7 +63,6 @@ def wait_until(session: Session, deadline: Deadline, pending: Callable[[], str |
         if reason != shown and elapsed > _QUIET_SECONDS:
             session.progress(f"Waiting for {reason}")
             shown = reason
-        session.client.forget_reads()
         time.sleep(min(deadline.remaining, _LONGEST_PAUSE, 0.05 + elapsed / 5))
 
 

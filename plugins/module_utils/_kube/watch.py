@@ -46,7 +46,6 @@ class Watch:
         self._thread: threading.Thread | None = None
 
     def __enter__(self) -> Watch:
-        self._client.forget_reads()
         self.objects = self._list()
         return self
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from .._base.fields import Object
 
 Spec = dict[str, dict[str, Any]]
-Params = dict[str, Any]
 T = TypeVar("T", bound="Options")
 
 _TYPES = {str: "str", int: "int", bool: "bool", dict: "dict", Any: "raw"}
@@ -43,35 +42,19 @@ class Options:
     # Keywords of Ansible's argument validation, such as mutually_exclusive.
     constraints: ClassVar[Mapping[str, Any]] = {}
 
-    def __getitem__(self, key: str) -> Any:  # SHIM
-        return vars(self)[key]  # SHIM
-
-    def get(self, key: str, default: Any = None) -> Any:  # SHIM
-        return vars(self).get(key, default)  # SHIM
-
-    def keys(self) -> Any:  # SHIM
-        return vars(self).keys()  # SHIM
-
-    def items(self) -> Any:  # SHIM
-        return vars(self).items()  # SHIM
-
-    def __contains__(self, key: str) -> bool:  # SHIM
-        return key in vars(self)  # SHIM
-
 
 @dataclass(frozen=True)
 class Form:
     """What an option's annotation says."""
 
-    type: str
+    kind: str
     is_list: bool = False
     choices: tuple[str, ...] = ()
     options: type[Options] | None = None
     as_map: bool = False
 
 
-@cache
-def forms_of(declared: type[Options]) -> dict[str, Form]:
+def _forms_of(declared: type[Options]) -> dict[str, Form]:
     hints = get_type_hints(declared, include_extras=True)
     return {one.name: _form(hints[one.name]) for one in fields(declared)}
 
@@ -89,19 +72,23 @@ def _form(hint: Any, is_list: bool = False) -> Form:
     return Form("dict", is_list, options=hint)
 
 
-@cache
-def spec_of(declared: type[Options]) -> Spec:
+def _spec_of(declared: type[Options]) -> Spec:
     """Ansible's argument spec."""
     spec: Spec = {}
     for one in fields(declared):
         form = forms_of(declared)[one.name]
-        entry: Object = {"type": "list", "elements": form.type} if form.is_list else {"type": form.type}
+        entry: Object = {"type": "list", "elements": form.kind} if form.is_list else {"type": form.kind}
         if form.choices:
             entry["choices"] = list(form.choices)
         if form.options:
             entry |= {"options": spec_of(form.options), **form.options.constraints}
         spec[one.name] = entry | one.metadata["spec"]
     return spec
+
+
+# mypy takes a dataclass's class for unhashable.
+forms_of = cast("Callable[[type[Options]], dict[str, Form]]", cache(_forms_of))
+spec_of = cast("Callable[[type[Options]], Spec]", cache(_spec_of))
 
 
 def build(declared: type[T], validated: Mapping[str, Any]) -> T:

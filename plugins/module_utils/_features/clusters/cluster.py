@@ -21,8 +21,6 @@ from .register import register, unregister
 from .registration import Registration, read_hub, registration_for
 from .usage import Dropped, check_usage
 
-__all__ = ["ClusterOptions", "check_cluster", "cluster_label", "ensure_clusters"]
-
 # Each talks to another server, and may be waiting for one that is down.
 _WORKERS = 16
 

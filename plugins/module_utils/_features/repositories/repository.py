@@ -33,12 +33,9 @@ from ..._model.repository import (
 from ..._model.repository_secret import (
     RepositoryOptions,
     RepositorySecret,
-    check_repository,
     item_identity,
     repository_label,
 )
-
-__all__ = ["RepositoryOptions", "check_repository", "ensure_repositories", "repository_label"]
 
 _Key = tuple[str, Identity]
 
