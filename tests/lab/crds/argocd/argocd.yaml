@@ -1,4 +1,5 @@
 # Small stand-ins for Argo CD's CRDs. A misspelt field of a spec is refused; a status is free.
+# The collection tells Argo CD's version by the fields that are described as "Since X.Y".
 ---
 shapes:
   - &text {type: string}
@@ -97,7 +98,13 @@ shapes:
       syncPolicy:
         type: object
         properties:
-          automated: {type: object, properties: {allowEmpty: *flag, enabled: *flag, prune: *flag, selfHeal: *flag}}
+          automated:
+            type: object
+            properties:
+              allowEmpty: *flag
+              enabled: {type: boolean, description: Since 3.1}
+              prune: *flag
+              selfHeal: *flag
           managedNamespaceMetadata: {type: object, properties: {annotations: *map, labels: *map}}
           retry: *retry
           syncOptions: *texts
@@ -208,6 +215,12 @@ shapes:
             properties: {annotations: *map, finalizers: *texts, labels: *map, name: *text, namespace: *text}
           spec: *application
       templatePatch: *text
+  - &applicationset_status
+    type: object
+    x-kubernetes-preserve-unknown-fields: true
+    properties:
+      conditions: *frees
+      health: {type: object, x-kubernetes-preserve-unknown-fields: true, description: Since 3.4}
 
 items:
   - apiVersion: apiextensions.k8s.io/v1
@@ -252,4 +265,7 @@ items:
           storage: true
           subresources: {status: {}}
           schema:
-            openAPIV3Schema: {type: object, required: [spec], properties: {spec: *applicationset, status: *free}}
+            openAPIV3Schema:
+              type: object
+              required: [spec]
+              properties: {spec: *applicationset, status: *applicationset_status}
