@@ -6,6 +6,11 @@ WORKERS ?= 3
 # Other releases than the pinned ones, such as ANSIBLE_CORE=2.16 KUBERNETES=28.1. KUBERNETES=newest works too.
 ANSIBLE_CORE ?=
 KUBERNETES ?=
+# REAL=1 runs an official Argo CD release in place of the stand-in. ARGOCD=2.14.21 picks another, and implies REAL=1.
+ARGOCD ?=
+REAL ?= $(if $(ARGOCD),1)
+# Or a mirror, with a folder such as v3.5.1/ for each release.
+ARGOCD_URL ?= https://github.com/argoproj/argo-cd/releases/download
 
 ifeq ($(ANSIBLE_CORE)$(KUBERNETES),)
 VENV := .cache/venv
@@ -35,10 +40,19 @@ export XDG_CACHE_HOME := $(CACHE)/xdg
 unexport PYTHONDONTWRITEBYTECODE
 export LAB_CRDS ?= $(abspath $(wildcard ../shared/crds))
 
+ARGOCD_RELEASE := $(patsubst v%,%,$(or $(ARGOCD),3.5.1))
+ARGOCD_BINARY := .cache/argocd/$(ARGOCD_RELEASE)/argocd
+ifeq ($(REAL),1)
+override LAB_ARGOCD := $(CURDIR)/$(ARGOCD_BINARY)
+export LAB_ARGOCD
+else ifneq ($(filter-out 0,$(REAL)),)
+$(error REAL is 1 or 0, not $(REAL))
+endif
+
 PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize
 REAL_PROGRAMS := redis-server kubernetes-helm
 
-.PHONY: help setup link lint test test-full pytest molecule sanity demo bench dist docs generate release-files
+.PHONY: help setup link argocd lint test test-full pytest molecule sanity demo bench dist docs generate release-files
 
 help:
 	@echo "make demo       start three clusters and take them to a synced fleet"
@@ -52,8 +66,10 @@ help:
 	@echo "make generate   update the modules' docs, the schema and the other generated files"
 	@echo "make release-files  the same, and the changelog for the version in galaxy.yml"
 	@echo "make setup      only install the tools, into .cache"
+	@echo "Add REAL=1 to run the real Argo CD $(ARGOCD_RELEASE) in place of a stand-in."
 
 setup: link $(VENV)/.done .cache/programs/.done $(if $(LAB_ARGOCD),.cache/programs-argocd/.done)
+setup: $(if $(filter 1,$(REAL)),argocd)
 
 link:
 	@mkdir -p $(dir $(LINK))
@@ -76,6 +92,9 @@ $(VENV)/.done: requirements.txt tests/requirements.txt tests/requirements-base.t
 .cache/programs-argocd/.done: | $(VENV)/.done
 	$(BIN)/python tools/fetch_programs.py $(@D) $(REAL_PROGRAMS)
 	@touch $@
+
+argocd: | $(VENV)/.done
+	@$(BIN)/python tools/fetch_argocd.py "$(ARGOCD_BINARY)" "$(ARGOCD_RELEASE)" "$(ARGOCD_URL)"
 
 .cache/peers/.done: | $(VENV)/.done
 	$(BIN)/python tools/fetch_collections.py $(@D)

@@ -12,6 +12,7 @@ from .api import Json
 from .cluster import Cluster
 from .fleet import FIRST_RELEASE, NAMESPACE, Fleet
 from .lab import Lab
+from .programs import argocd_version
 from .values import dig
 
 VARIABLES = Path(__file__).with_name("demo_fleet.yml")
@@ -28,8 +29,18 @@ def expect(holds: bool, what: str) -> None:
         raise SystemExit(f"The demo failed: it expected {what}.")
 
 
+def introduction() -> str:
+    if version := argocd_version():
+        return f"This demo runs the real Argo CD {version}, on real Kubernetes API servers."
+    return (
+        "In this demo, Argo CD's controller is a stand-in. The Kubernetes API servers are real.\n"
+        "For the real Argo CD, run `make demo REAL=1`, which downloads the official release."
+    )
+
+
 class Demo:
     def __init__(self, lab: Lab) -> None:
+        print(introduction(), flush=True)
         heading("Starting three blank clusters and a private Git repository")
         self.fleet = Fleet(lab)
         password = secrets.token_hex(12)
