@@ -34,6 +34,7 @@ export PATH := $(CURDIR)/$(BIN):$(CACHE)/programs/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CACHE)/collections
 export ANSIBLE_COLLECTIONS_PATH := $(CACHE)/collections
 export ANSIBLE_HOME := $(CACHE)/ansible
+export ANSIBLE_REMOTE_TMP := $(CACHE)/ansible/remote
 export PIP_CACHE_DIR := $(CACHE)/pip
 export XDG_CACHE_HOME := $(CACHE)/xdg
 # Or each playbook in the tests would compile the whole collection again.
