@@ -15,6 +15,7 @@ from .objects import SECRET_TYPE
 from .resources import LAST_APPLIED, TRACKING
 
 TRACKING_LABEL = "app.kubernetes.io/instance"
+ROLLOUT_LABEL = "gitops.argocd/rollout"
 SHARED_CLUSTERS = ("hub", "pre", "pro")
 
 
@@ -29,6 +30,8 @@ def empty(hub: Cluster, namespace: str, secret_data: Json) -> None:
         if project["metadata"]["name"] != "default" or project["metadata"].get("deletionTimestamp"):
             _remove(api, "AppProject", project)
     api.request("DELETE", f"{api.path('Secret', None, namespace)}?labelSelector={SECRET_TYPE}")
+    # A rollout's lock carries its round, which the next rollout of that name would have to follow.
+    api.request("DELETE", f"{api.path('Lease', None, namespace)}?labelSelector={ROLLOUT_LABEL}")
     api.delete("Secret", "argocd-initial-admin-secret", namespace)
     for obj in [*settings(namespace), default_project(namespace)]:
         if obj["kind"] == "Secret":
