@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from . import audit, control_plane, crd_files, kubeconfig, pki
 from .api import NETWORK_ERRORS, Api, ApiError, Json, UnknownKindError
-from .programs import Process
+from .programs import Process, program
 from .reader import Reader
 from .waiting import wait_until
 
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 RBAC = "rbac.authorization.k8s.io"
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_POD = (
+    'mount -t tmpfs tmpfs /run && mkdir -p /run/secrets/kubernetes.io && mount --bind "$1" /etc/hosts && '
+    'ln -s "$0" /run/secrets/kubernetes.io/serviceaccount && shift && exec "$@"'
+)
 
 
 class Cluster(Reader):
@@ -57,13 +61,30 @@ class Cluster(Reader):
     def load_crds(self, *groups: str) -> None:
         """Load `argocd`, `operator`, `olm` or `openshift`, and wait until it is served."""
         new = [group for group in groups if group not in self._groups]
-        crds = [self._create_crd(text) for group in new for text in crd_files.definitions(group)]
-        for crd in crds:
-            wait_until(partial(self._serves, crd), f"the CRD {crd['metadata']['name']}")
+        self.create_crds([text for group in new for text in crd_files.definitions(group)])
         self._groups.update(new)
         if new and self._controllers:
             # The garbage collector would take 30 s to notice the new kinds.
             self.start_controllers()
+
+    def create_crds(self, texts: list[bytes]) -> None:
+        for crd in [self._create_crd(text) for text in texts]:
+            wait_until(partial(self._serves, crd), f"the CRD {crd['metadata']['name']}")
+
+    def run_as_pod(self, command: list[str], log: Path, namespace: str, env: dict[str, str]) -> Process:
+        """Gives a program the variables, the service account's files and the host names that a pod has."""
+        account = self.lab.new_folder("serviceaccount")
+        for name, text in {"token": self._lab_token, "ca.crt": self.ca_pem, "namespace": namespace}.items():
+            (account / name).write_text(text)
+        address = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(self.port)}
+        mounts = [program("unshare"), "--mount", "/bin/sh", "-c", _POD, str(account), str(self.folder / "hosts")]
+        return self.lab.spawn([*mounts, *command], log, {**env, **address})
+
+    def set_hosts(self, addresses: dict[str, str]) -> None:
+        text = "".join(f"{address} {name}\n" for name, address in {"localhost": "127.0.0.1", **addresses}.items())
+        path = self.folder / "hosts"
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
 
     def audit(self) -> AbstractContextManager[audit.AuditLog]:
         """Record the collection's requests. The log is filled when the block ends."""
@@ -171,3 +192,4 @@ class Cluster(Reader):
         for name, text in files.items():
             (self.folder / name).write_text(text)
         self.own_kubeconfig()
+        self.set_hosts({})

@@ -29,6 +29,7 @@ UNUSED_ADMISSION = [
     "RuntimeClass",
     "ServiceAccount",
 ]
+SERVICE_ADDRESSES = "10.96.0.0/16"
 CONTROLLERS = ["clusterrole-aggregation", "garbagecollector", "namespace", "serviceaccount-token"]
 
 
@@ -65,7 +66,15 @@ def api_server(folder: Path, port: int, etcd_port: int) -> list[str]:
         "--service-account-issuer=https://kubernetes.default.svc",
         f"--service-account-key-file={folder}/accounts.key",
         f"--service-account-signing-key-file={folder}/accounts.key",
-        "--service-cluster-ip-range=10.96.0.0/16",
+        f"--service-cluster-ip-range={SERVICE_ADDRESSES}",
+        # An aggregated API, such as OLM's package server, learns the user from these headers.
+        f"--proxy-client-cert-file={folder}/server.crt",
+        f"--proxy-client-key-file={folder}/server.key",
+        f"--requestheader-client-ca-file={folder}/ca.crt",
+        "--requestheader-allowed-names=kube-apiserver",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         f"--audit-policy-file={folder}/audit-policy.json",
         f"--audit-log-path={folder}/audit.log",
         "--audit-log-maxsize=100000",

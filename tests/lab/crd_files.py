@@ -8,7 +8,6 @@ from pathlib import Path
 
 import yaml
 
-from .api import Json
 from .programs import ROOT, argocd_version
 
 OWN = Path(__file__).parent / "crds"
@@ -33,7 +32,7 @@ def definitions(group: str) -> list[bytes]:
     """Each CRD as YAML. The upstream files are large, so only the API server parses them."""
     folder = upstream_folder()
     if folder is None:
-        return _own(group)
+        return own(f"{group}/*.yaml")
     patterns = UPSTREAM_FOLDERS[group]
     version = argocd_version() if group == "argocd" else None
     if version:
@@ -48,14 +47,9 @@ def _newest(folder: Path, pattern: str) -> Path:
     return matches[-1]
 
 
-def _own(group: str) -> list[bytes]:
-    files = sorted((OWN / group).glob("*.y*ml"))
-    if not files:
-        raise RuntimeError(f"The lab has no CRDs for {group}.")
-    return [json.dumps(crd).encode() for path in files for crd in read_own(path)]
-
-
-def read_own(path: Path) -> list[Json]:
+def own(pattern: str) -> list[bytes]:
     """A file holds one CRD, or several under `items`: ansible-test allows only one document."""
-    document = yaml.safe_load(path.read_text())
-    return list(document.get("items", [document]))
+    documents = [yaml.safe_load(path.read_text()) for path in sorted(OWN.glob(pattern))]
+    if not documents:
+        raise RuntimeError(f"The lab has no CRDs in {pattern}.")
+    return [json.dumps(crd).encode() for document in documents for crd in document.get("items", [document])]

@@ -17,7 +17,12 @@ from .waiting import wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 SEARCH_PATH = os.pathsep.join(
-    [str(ROOT / ".cache/programs/bin"), str(ROOT / ".cache/programs-argocd/bin"), os.environ.get("PATH", os.defpath)]
+    [
+        str(ROOT / ".cache/programs/bin"),
+        str(ROOT / ".cache/programs-argocd/bin"),
+        os.environ.get("PATH", os.defpath),
+        "/usr/sbin",
+    ]
 )
 
 # The pipe on stdin closes however the lab ends, SIGKILL included. The guard then kills the program's process group.
@@ -31,13 +36,14 @@ def program(name: str) -> str:
     return path
 
 
-def real_program(variable: str) -> str | None:
-    """The binary that LAB_ARGOCD or LAB_OPERATOR names, once it is safe to run."""
+def real_program(variable: str, *members: str) -> str | None:
+    """The program, or the folder of programs, that a LAB_ variable names, once it is safe to run."""
     path = os.environ.get(variable)
     if not path:
         return None
-    if not (os.path.isfile(path) and os.access(path, os.X_OK)):
-        raise RuntimeError(f"{variable} names {path}, which is not a program.")
+    for file in [os.path.join(path, name) for name in members] or [path]:
+        if not (os.path.isfile(file) and os.access(file, os.X_OK)):
+            raise RuntimeError(f"{variable} names {path}, but {file} is not a program.")
     if not isolated():
         raise RuntimeError(f"{variable} names a program that listens on every address. Put tools/isolate in front.")
     return os.path.abspath(path)

@@ -1,4 +1,4 @@
-"""A stand-in for the Operator Lifecycle Manager, with catalogs that offer both Argo CD operators."""
+"""The Operator Lifecycle Manager, real or as a stand-in, with catalogs that offer both Argo CD operators."""
 
 from __future__ import annotations
 

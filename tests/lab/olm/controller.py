@@ -1,4 +1,4 @@
-"""OLM on one cluster."""
+"""A cluster with OLM, real or as a stand-in, and with the operator that OLM installs."""
 
 from __future__ import annotations
 
@@ -7,44 +7,51 @@ import contextlib
 from ..api import ApiError, Json
 from ..cluster import Cluster
 from ..operator import pods
-from ..operator.loop import Loop
 from ..operator.manager import Manager
-from ..operator.objects import add_crds, create_once, new, serves
+from ..operator.objects import add_open_crds, create_once, new, serves
+from ..programs import real_program
 from ..waiting import wait_until
-from . import catalog, installer, resolver
+from . import catalog
 from .catalog import OLM
+from .real import Real
+from .standin import StandIn
 
 # The namespace of the catalogs, their names, and the namespace that has an OperatorGroup from the start.
 _PLATFORMS = {
     "openshift": ("openshift-marketplace", ("redhat-operators", "community-operators"), "openshift-operators"),
     "kubernetes": ("olm", ("operatorhubio-catalog",), "operators"),
 }
-_KINDS = ("Subscription", "InstallPlan", "ClusterServiceVersion", "OperatorGroup", "CatalogSource")
+_OPENSHIFT_CONFIG = {
+    "APIServer": "apiservers",
+    "Authentication": "authentications",
+    "ClusterVersion": "clusterversions",
+    "Ingress": "ingresses",
+    "Proxy": "proxies",
+}
 _ARGOCD = "argoproj.io/v1beta1/ArgoCD"
+_GLOBAL_GROUP = "global-operators"
 
 
 class Olm:
-    """`loop`, `pods` and `operator.loop` can each be held with `.paused()`."""
+    """`pods` and `operator.loop` can each be held with `.paused()`."""
 
     def __init__(self, cluster: Cluster, platform: str) -> None:
         self.cluster = cluster
         self.catalog_namespace, self._catalogs, self.global_namespace = _PLATFORMS[platform]
         self._api = cluster.api
-        self._published: dict[str, int] = {}
-        add_crds(cluster, "olm/packagemanifests.yaml")
         if platform == "openshift":
-            add_crds(cluster, "openshift/identity.yaml")
+            add_open_crds(cluster, "config.openshift.io/v1", "Cluster", True, **_OPENSHIFT_CONFIG)
         cluster.load_crds("olm", *(["openshift"] if platform == "openshift" else []))
-        self._furnish()
-        cluster.lab.parts["OLM"] = "stand-in"
+        folder = real_program("LAB_OLM", "olm", "catalog", "package-server", "opm")
+        self.real = folder is not None
+        # Enough for an installation, for a test that waits for a timeout after one.
+        self.seconds = 90 if self.real else 8
+        cluster.lab.parts["OLM"] = "real" if self.real else "stand-in"
         self.pods = pods.start(cluster)
         self.operator = Manager(cluster)
         self.operator.loop.start()
-        self.loop = Loop(cluster, "olm", self._step)
-        for kind in _KINDS:
-            self.loop.watch(kind)
-        self.loop.watch("Deployment", "olm.owner")
-        self.loop.start()
+        self._programs = Real(cluster, self.catalog_namespace, folder) if folder else StandIn(cluster)
+        self._furnish()
 
     def subscribe(self, package: catalog.Package = catalog.COMMUNITY, **spec: object) -> Json:
         """Creates a Subscription in the shared namespace, as an administrator's own file would."""
@@ -54,15 +61,22 @@ class Olm:
 
     def reset(self) -> None:
         """Removes every operator and instance. CRDs and namespaces stay."""
-        with self.loop.paused(), self.operator.loop.paused():
-            for kind in _KINDS:
-                self._delete_all(kind)
-            self._delete_all("Deployment", "olm.owner")
-            self._delete_all("PackageManifest")
-            self.operator.follow_deployment()
+        with self.operator.loop.paused():
+            wait_until(self._has_no_operator, "the operators to go")
+            self._delete_all("OperatorGroup", keep=(_GLOBAL_GROUP,))
+            self._delete_all("CatalogSource", keep=self._catalogs)
+            self.operator.reset()
             for instance in self._api.list(_ARGOCD) if serves(self._api, _ARGOCD) else []:
                 self.remove_instance(instance["metadata"]["namespace"])
             self._furnish()
+
+    def _has_no_operator(self) -> bool:
+        left = [self._delete_all(kind) for kind in ("Subscription", "InstallPlan")]
+        left += [
+            self._delete_all("ClusterServiceVersion", "!olm.copiedFrom"),
+            self._delete_all("Deployment", "olm.owner"),
+        ]
+        return not any(left)
 
     def remove_instance(self, namespace: str) -> None:
         """Empties a namespace of Argo CD at once. Deleting the namespace itself would cost far more."""
@@ -81,45 +95,29 @@ class Olm:
                     self._api.delete(kind, obj["metadata"]["name"])
         return self._api.get("ConfigMap", "argocd-cm", namespace) is None
 
-    def _delete_all(self, kind: str, selector: str | None = None, namespace: str | None = None) -> None:
-        for obj in self._api.list(kind, namespace, selector):
+    def _delete_all(
+        self, kind: str, selector: str | None = None, namespace: str | None = None, keep: tuple[str, ...] = ()
+    ) -> bool:
+        """Whether there was any."""
+        found = [obj for obj in self._api.list(kind, namespace, selector) if obj["metadata"]["name"] not in keep]
+        for obj in found:
             address = (obj["metadata"]["name"], obj["metadata"]["namespace"])
             self._api.delete(kind, *address)
             if kind in (_ARGOCD, "Application"):
                 with contextlib.suppress(ApiError):
                     self._api.patch(kind, *address, {"metadata": {"finalizers": None}})
+        return bool(found)
 
     def _furnish(self) -> None:
         for namespace in (self.catalog_namespace, self.global_namespace):
             create_once(self._api, new("v1/Namespace", namespace))
-        create_once(self._api, new("operators.coreos.com/v1/OperatorGroup", "global-operators", self.global_namespace))
+        create_once(self._api, new("operators.coreos.com/v1/OperatorGroup", _GLOBAL_GROUP, self.global_namespace))
         for name in self._catalogs:
             spec = {"sourceType": "grpc", "image": f"catalogs.example.com/{name}:latest"}
             create_once(self._api, new(f"{OLM}/CatalogSource", name, self.catalog_namespace, spec=spec))
-        self._publish()
 
-    def _publish(self) -> None:
-        for source in self._api.list("CatalogSource"):
-            uid, generation = source["metadata"]["uid"], source["metadata"]["generation"]
-            if self._published.get(uid) != generation:
-                catalog.publish(self._api, source)
-                self._published[uid] = generation
+        def offering() -> bool:
+            manifests = self._api.list("PackageManifest", self.catalog_namespace)
+            return {manifest["status"]["catalogSource"] for manifest in manifests} == set(self._catalogs)
 
-    def _step(self) -> None:
-        self._publish()
-        subscriptions = self._api.list("Subscription")
-        csvs = self._api.list("ClusterServiceVersion", selector="!olm.copiedFrom")
-        for namespace in {obj["metadata"]["namespace"] for obj in subscriptions + csvs}:
-            here = [item for item in subscriptions if item["metadata"]["namespace"] == namespace]
-            by_name = {csv["metadata"]["name"]: csv for csv in csvs if csv["metadata"]["namespace"] == namespace}
-            resolver.resolve(self._api, namespace, here, by_name)
-            for csv in by_name.values():
-                installer.install(self.cluster, csv, by_name, here)
-        self._collect_garbage({csv["metadata"]["name"] for csv in csvs})
-
-    def _collect_garbage(self, csv_names: set[str]) -> None:
-        """An operator's Deployment goes with its CSV."""
-        for deployment in self._api.list("Deployment", selector="olm.owner"):
-            metadata = deployment["metadata"]
-            if metadata["labels"]["olm.owner"] not in csv_names:
-                self._api.delete("Deployment", metadata["name"], metadata["namespace"])
+        wait_until(offering, "the catalogs")

@@ -1,98 +1,153 @@
-"""Turns the Subscriptions of one namespace into InstallPlans, and approved plans into CSVs."""
+"""Turns the Subscriptions of one namespace into InstallPlans, and approved plans into CSVs.
+
+Like OLM, it resolves only after a Subscription has changed, and never while each of them waits for a plan.
+"""
 
 from __future__ import annotations
 
-import hashlib
+import secrets
+from collections.abc import Callable
 
-from ..api import Api, Json
-from ..operator.objects import create_once, new, set_status
+from ..api import Api, ApiError, Json
+from ..operator.objects import create_once, new, owner_reference, put, set_status
 from ..values import at, now
-from .catalog import OLM, PACKAGES, offered
-from .installer import csv_for
+from . import bundles
+from .catalog import OLM, PACKAGES, UNPULLABLE, Package
+
+_UNSATISFIABLE = "ConstraintsNotSatisfiable"
 
 
 class UnresolvedError(Exception):
-    def __init__(self, reason: str, message: str) -> None:
+    def __init__(self, reason: str, message: str, kind: str = "ResolutionFailed") -> None:
         super().__init__(message)
-        self.condition = {"type": "ResolutionFailed", "status": "True", "reason": reason, "message": message}
+        self.condition = {"type": kind, "status": "True", "reason": reason, "message": message}
 
 
-def resolve(api: Api, namespace: str, subscriptions: list[Json], csvs: dict[str, Json]) -> None:
-    if len(api.list("OperatorGroup", namespace)) != 1:
-        return
-    steps: list[tuple[Json, str]] = []
-    for subscription in subscriptions:
-        _note_installed(api, subscription, csvs)
-        try:
-            target = _next_csv(api, subscription, csvs)
-        except UnresolvedError as error:
-            # OLM does not clear this by itself once the operator is installed and the catalog is back.
-            set_status(api, "Subscription", subscription, {"conditions": [error.condition]})
-            continue
-        if target:
-            steps.append((subscription, target))
+class Resolver:
+    def __init__(self, api: Api, offered: Callable[[Json], list[Package]]) -> None:
+        self._api = api
+        self._offered = offered
+        # Each namespace's Subscriptions as they were at its last resolution.
+        self._resolved: dict[str, list[str]] = {}
+
+    def requeue(self) -> None:
+        self._resolved.clear()
+
+    def step(self, namespace: str, subscriptions: list[Json], plans: dict[str, Json], csvs: dict[str, Json]) -> None:
+        if len(self._api.list("OperatorGroup", namespace)) != 1:
+            return
+        for plan in plans.values():
+            self._execute(plan, subscriptions, csvs)
+        for subscription in subscriptions:
+            self._follow(subscription, plans, csvs)
+        waits = all(at(one, "status.state") == "UpgradePending" for one in subscriptions)
+        if not waits and self._resolved.get(namespace) != _versions(subscriptions):
+            self._resolve(namespace, subscriptions, csvs)
+            self._resolved[namespace] = _versions(subscriptions)
+
+    def _follow(self, subscription: Json, plans: dict[str, Json], csvs: dict[str, Json]) -> None:
+        """`installedCSV` means only that the CSV once existed."""
+        current = at(subscription, "status.currentCSV")
+        if current in csvs:
+            self._report(subscription, state="AtLatestKnown", installedCSV=current)
+        elif at(subscription, "status.installPlanRef.name") in plans:
+            self._report(subscription, state="UpgradePending")
         else:
-            status = {"state": "AtLatestKnown", "currentCSV": subscription["status"]["installedCSV"]}
-            set_status(api, "Subscription", subscription, status)
-    if not steps:
-        return
+            self._report(subscription, state=None, currentCSV=None, installPlanRef=None)
 
-    plan = _plan(api, namespace, subscriptions, steps)
-    for subscription, target in steps:
-        reference = {"kind": "InstallPlan", "name": plan["metadata"]["name"], "namespace": namespace}
-        status = {"state": "UpgradePending", "currentCSV": target, "installPlanRef": reference, "conditions": None}
-        set_status(api, "Subscription", subscription, {**status, "lastUpdated": _updated(subscription)})
-    if not plan["spec"]["approved"]:
-        set_status(api, "InstallPlan", plan, {"phase": "RequiresApproval", "catalogSources": []})
-    elif all(at(csv, "status.phase") in ("Succeeded", "Failed") for csv in csvs.values()):
-        for subscription, target in steps:
-            create_once(api, csv_for(target, namespace, at(subscription, "status.installedCSV")))
-        set_status(api, "InstallPlan", plan, {"phase": "Complete", "catalogSources": []})
+    def _report(self, subscription: Json, **status: object) -> None:
+        updated = at(subscription, "status.lastUpdated") or now()
+        # Unguarded, or an edit between a plan and this report would leave the plan behind.
+        if any(at(subscription, f"status.{key}") != value for key, value in status.items()):
+            name, namespace = subscription["metadata"]["name"], subscription["metadata"]["namespace"]
+            patch = {"status": {**status, "lastUpdated": updated}}
+            subscription["status"] = self._api.patch("Subscription", name, namespace, patch, "status")["status"]
+
+    def _resolve(self, namespace: str, subscriptions: list[Json], csvs: dict[str, Json]) -> None:
+        try:
+            steps = [(one, target) for one in subscriptions if (target := self._next_csv(one, csvs))]
+        except UnresolvedError as error:
+            for subscription in subscriptions:
+                self._report(subscription, conditions=[error.condition])
+            return
+        if steps:
+            plan = self._plan(namespace, subscriptions, [target for _subscription, target in steps])
+            reference = {"kind": "InstallPlan", "name": plan["metadata"]["name"], "namespace": namespace}
+            for subscription, target in steps:
+                # OLM often leaves this condition behind on a healthy Subscription.
+                left = [{"type": "BundleUnpacking", "status": "True", "reason": "UnpackingInProgress"}]
+                pending = {"state": "UpgradePending", "currentCSV": target, "installPlanRef": reference}
+                self._report(subscription, **pending, conditions=left)
+        for subscription in subscriptions:
+            if at(subscription, "status.state") != "UpgradePending":
+                self._report(subscription, conditions=None)
+
+    def _next_csv(self, subscription: Json, csvs: dict[str, Json]) -> str | None:
+        spec = subscription["spec"]
+        source = self._api.get("CatalogSource", spec["source"], spec["sourceNamespace"])
+        if source and not self._offered(source):
+            raise UnresolvedError(
+                "ErrorPreventedResolution", f"failed to populate resolver cache from {spec['source']}"
+            )
+        if source is None:
+            raise UnresolvedError(_UNSATISFIABLE, f"no operators found from catalog {spec['source']}")
+        package = next((one for one in self._offered(source) if one.name == spec["name"]), None)
+        if package is None:
+            raise UnresolvedError(_UNSATISFIABLE, f"no operators found in package {spec['name']}")
+        channel = spec.get("channel") or next(iter(package.channels))
+        if channel not in package.channels:
+            raise UnresolvedError(_UNSATISFIABLE, f"no operators found in channel {channel}")
+
+        installed = at(subscription, "status.installedCSV")
+        if others := [name for name in csvs if name.startswith(f"{package.name}.v") and name != installed]:
+            raise UnresolvedError(_UNSATISFIABLE, f"{others[0]} exists and is not referenced by a subscription")
+        if installed in csvs:
+            version = package.successor(channel, installed.partition(".v")[2])
+        else:
+            starting = spec.get("startingCSV") or package.csv_name(package.channels[channel][-1])
+            version = starting.partition(".v")[2]
+            if version not in package.channels[channel]:
+                raise UnresolvedError(_UNSATISFIABLE, f"no operators found with name {starting}")
+        if version == UNPULLABLE:
+            raise UnresolvedError("UnpackingInProgress", "Bundle image pull failed.", "BundleUnpacking")
+        return package.csv_name(version) if version else None
+
+    def _plan(self, namespace: str, subscriptions: list[Json], targets: list[str]) -> Json:
+        """One plan for the namespace, which one Manual Subscription makes manual."""
+        manual = any(item["spec"].get("installPlanApproval") == "Manual" for item in subscriptions)
+        approval = {"approval": "Manual" if manual else "Automatic", "approved": not manual}
+        owners = {"ownerReferences": [{**owner_reference(one), "controller": False} for one in subscriptions]}
+        spec = {**approval, "clusterServiceVersionNames": targets}
+        name = f"install-{secrets.token_hex(3)}"
+        return self._api.create(new(f"{OLM}/InstallPlan", name, namespace, metadata=owners, spec=spec))
+
+    def _execute(self, plan: Json, subscriptions: list[Json], csvs: dict[str, Json]) -> None:
+        """The CSV is the first step, and the others take another pass."""
+        phase, namespace = at(plan, "status.phase"), plan["metadata"]["namespace"]
+        if phase in ("Complete", "Failed"):
+            return
+        steps = [(PACKAGES[name.partition(".v")[0]], name.partition(".v")[2]) for name in _targets(plan)]
+        status: Json = {"phase": "Installing" if plan["spec"]["approved"] else "RequiresApproval"}
+        if phase == "Installing":
+            try:
+                for package, version in steps:
+                    put(self._api, bundles.manager_config(package, version, namespace))
+                status = {"phase": "Complete"}
+            except ApiError as error:
+                failure = {"type": "Installed", "status": "False", "reason": "InstallComponentFailed"}
+                status = {"phase": "Failed", "message": str(error), "conditions": [{**failure, "message": str(error)}]}
+        elif plan["spec"]["approved"]:
+            installed = {one["spec"]["name"]: at(one, "status.installedCSV") for one in subscriptions}
+            for package, version in [step for step in steps if step[0].name in installed]:
+                csv = bundles.csv_for(package, version, namespace)
+                csv["spec"]["replaces"] = installed[package.name] if installed[package.name] in csvs else ""
+                create_once(self._api, csv)
+        set_status(self._api, "InstallPlan", plan, {**status, "catalogSources": []})
 
 
-def _updated(subscription: Json) -> str:
-    return str(at(subscription, "status.lastUpdated") or now())
+def _targets(plan: Json) -> list[str]:
+    return list(plan["spec"]["clusterServiceVersionNames"])
 
 
-def _note_installed(api: Api, subscription: Json, csvs: dict[str, Json]) -> None:
-    """`installedCSV` means only that the CSV exists."""
-    known = (at(subscription, "status.currentCSV"), at(subscription, "status.installedCSV"))
-    installed = next((name for name in known if name in csvs), None)
-    set_status(api, "Subscription", subscription, {"installedCSV": installed, "lastUpdated": _updated(subscription)})
-
-
-def _next_csv(api: Api, subscription: Json, csvs: dict[str, Json]) -> str | None:
-    spec = subscription["spec"]
-    source = api.get("CatalogSource", spec["source"], spec["sourceNamespace"])
-    if source and not offered(source):
-        raise UnresolvedError("ErrorPreventedResolution", f"failed to populate resolver cache from {spec['source']}")
-    package = PACKAGES.get(spec["name"])
-    if source is None or package is None or package not in offered(source):
-        raise UnresolvedError("ConstraintsNotSatisfiable", f"no operators found in package {spec['name']}")
-    channel = spec.get("channel") or next(iter(package.channels))
-    if channel not in package.channels:
-        raise UnresolvedError("ConstraintsNotSatisfiable", f"no operators found in channel {channel}")
-
-    if installed := at(subscription, "status.installedCSV"):
-        successor = package.successor(channel, installed.partition(".v")[2])
-        return package.csv_name(successor) if successor else None
-    if orphans := [name for name in csvs if name.startswith(f"{package.name}.v")]:
-        raise UnresolvedError("ConstraintsNotSatisfiable", f"{orphans[0]} is not referenced by a subscription")
-    names = [package.csv_name(version) for version in package.channels[channel]]
-    starting = str(spec.get("startingCSV") or names[-1])
-    if starting not in names:
-        raise UnresolvedError("ConstraintsNotSatisfiable", f"no operators found with name {starting}")
-    return starting
-
-
-def _plan(api: Api, namespace: str, subscriptions: list[Json], steps: list[tuple[Json, str]]) -> Json:
-    """One plan for the namespace, which one Manual Subscription makes manual."""
-    manual = any(item["spec"].get("installPlanApproval") == "Manual" for item in subscriptions)
-    identity = " ".join(f"{subscription['metadata']['uid']} {target}" for subscription, target in steps)
-    spec = {
-        "approval": "Manual" if manual else "Automatic",
-        "approved": not manual,
-        "clusterServiceVersionNames": [target for _subscription, target in steps],
-    }
-    name = f"install-{hashlib.sha256(identity.encode()).hexdigest()[:5]}"
-    return create_once(api, new(f"{OLM}/InstallPlan", name, namespace, spec=spec))
+def _versions(subscriptions: list[Json]) -> list[str]:
+    return [one["metadata"]["resourceVersion"] for one in subscriptions]

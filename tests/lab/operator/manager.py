@@ -2,53 +2,49 @@
 
 from __future__ import annotations
 
-from ..api import Json
+from .. import crd_files
 from ..cluster import Cluster
 from ..programs import Process, real_program
-from ..values import at
-from . import standin
+from . import red_hat, standin
 from .instance import Instance
 from .loop import Loop
-from .objects import PART_OF, create_once, new, serves
+from .objects import PART_OF, serves
+from .pods import is_rolled_out
 
 RED_HAT_DEPLOYMENT = "openshift-gitops-operator-controller-manager"
 COMMUNITY_DEPLOYMENT = "argocd-operator-controller-manager"
-DEFAULT_INSTANCE = "openshift-gitops"
+NOTIFICATIONS = "operator/notifications.yaml"
 
-_DEFAULT_SPEC = {
-    "applicationSet": {},
-    "server": {"route": {"enabled": True}},
-    "sso": {"provider": "dex", "dex": {"openShiftOAuth": True}},
-    "rbac": {
-        "defaultPolicy": "",
-        "policy": "g, system:cluster-admins, role:admin\ng, cluster-admins, role:admin\n",
-        "scopes": "[groups]",
-    },
-}
+
+def load_crds(cluster: Cluster) -> None:
+    if not serves(cluster.api, "NotificationsConfiguration"):
+        cluster.create_crds(crd_files.own(NOTIFICATIONS))
+    cluster.load_crds("argocd", "operator")
 
 
 class Manager:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._api = cluster.api
-        self._binary = real_program("LAB_OPERATOR")
+        self._community = real_program("LAB_OPERATOR")
+        self._gitops = real_program("LAB_GITOPS_OPERATOR")
         self._process: Process | None = None
         self._env: dict[str, str] | None = None
         self._red_hat = False
         self._has_routes = False
-        self.real = self._binary is not None
+        self.real = self._community is not None
         self.loop = Loop(cluster, "operator", self._step)
         self.loop.watch("Deployment", "olm.owner")
         cluster.on_stop(self._stop_process)
         cluster.lab.parts["argocd-operator"] = "real" if self.real else "stand-in"
 
     def _step(self) -> None:
-        self.follow_deployment()
+        self._follow_deployment()
         if self._env is None:
             return
-        if self._red_hat:
-            self._keep_default_instance(self._env)
-        if self.real:
+        if self._red_hat and not self._gitops:
+            red_hat.keep_default_instance(self._api, self._env)
+        if self._process:
             return
         errors = []
         for resource in self._api.list("argoproj.io/v1beta1/ArgoCD"):
@@ -59,27 +55,40 @@ class Manager:
         if errors:
             raise errors[0]
 
-    def follow_deployment(self) -> None:
+    def reset(self) -> None:
+        """For a cluster whose operator has just been removed."""
+        self._follow_deployment()
+        if self._gitops and self._red_hat:
+            red_hat.unfurnish(self._cluster)
+        self._red_hat = False
+
+    def _follow_deployment(self) -> None:
         owned = self._api.list("Deployment", selector="olm.owner")
         found = [item for item in owned if item["metadata"]["name"] in (RED_HAT_DEPLOYMENT, COMMUNITY_DEPLOYMENT)]
-        if not found:
+        if not found or not found[0]["spec"]["replicas"]:
             self._env = None
             self._stop_process()
-        elif _rolled_out(found[0]):
+        elif is_rolled_out(found[0]):
             entries = found[0]["spec"]["template"]["spec"]["containers"][0].get("env", [])
             env = {entry["name"]: entry.get("value", "") for entry in entries}
             self._red_hat = found[0]["metadata"]["name"] == RED_HAT_DEPLOYMENT
             if env != self._env:
-                self._restart(env)
+                self._restart(env, found[0]["metadata"]["namespace"])
 
-    def _restart(self, env: dict[str, str]) -> None:
+    def _restart(self, env: dict[str, str], namespace: str) -> None:
+        load_crds(self._cluster)
         self._has_routes = serves(self._api, "Route")
         self.loop.watch("argoproj.io/v1beta1/ArgoCD")
         self._stop_process()
-        if self._binary:
-            command = [self._binary, "--metrics-bind-address=0", "--health-probe-bind-address=0"]
+        if self._red_hat:
+            self._cluster.lab.parts["Red Hat's operator"] = "real" if self._gitops else "stand-in"
+        if self._red_hat and self._gitops:
+            red_hat.furnish(self._cluster)
+        if binary := (self._red_hat and self._gitops) or self._community:
+            command = [binary, "--metrics-bind-address=0", "--health-probe-bind-address=0"]
             own = {"KUBECONFIG": str(self._cluster.own_kubeconfig()), "WATCH_NAMESPACE": ""}
-            self._process = self._cluster.lab.spawn(command, self._cluster.folder / "argocd-operator.log", env | own)
+            log = self._cluster.folder / "argocd-operator.log"
+            self._process = self._cluster.run_as_pod(command, log, namespace, env | own)
         else:
             self.loop.watch("Namespace")
             self.loop.watch("Secret", "argocd.argoproj.io/secret-type=cluster")
@@ -90,17 +99,4 @@ class Manager:
     def _stop_process(self) -> None:
         if self._process:
             self._process.stop()
-
-    def _keep_default_instance(self, env: dict[str, str]) -> None:
-        """Red Hat's own addition, so always a stand-in."""
-        if env.get("DISABLE_DEFAULT_ARGOCD_INSTANCE", "").lower() == "true":
-            self._api.delete("argoproj.io/v1beta1/ArgoCD", DEFAULT_INSTANCE, DEFAULT_INSTANCE)
-            return
-        create_once(self._api, new("v1/Namespace", DEFAULT_INSTANCE))
-        default = new("argoproj.io/v1beta1/ArgoCD", DEFAULT_INSTANCE, DEFAULT_INSTANCE, spec=_DEFAULT_SPEC)
-        create_once(self._api, default)
-
-
-def _rolled_out(deployment: Json) -> bool:
-    current = at(deployment, "status.observedGeneration") == deployment["metadata"]["generation"]
-    return bool(current and at(deployment, "status.updatedReplicas"))
+        self._process = None

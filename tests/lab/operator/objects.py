@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..api import Api, ApiError, Json, UnknownKindError
-from ..cluster import CRDS, Cluster
-from ..crd_files import OWN, read_own
+from ..api import Api, Json, UnknownKindError
+from ..cluster import Cluster
 from ..values import at
-from ..waiting import wait_until
 
 PART_OF = "app.kubernetes.io/part-of=argocd"
 # The last content that `put` wrote, since the server's defaults make the object itself hard to compare.
@@ -63,11 +60,14 @@ def set_status(api: Api, kind: str, obj: Json, status: Mapping[str, Any]) -> Non
         obj.update(api.patch(kind, metadata["name"], metadata.get("namespace"), patch, "status"))
 
 
-def add_crds(cluster: Cluster, file: str) -> None:
-    """Loads CRDs of the lab's own that the upstream folders lack."""
-    crds = read_own(OWN / file)
-    for crd in crds:
-        with contextlib.suppress(ApiError):
-            cluster.api.request("POST", CRDS, crd)
-    kinds = [f"{c['spec']['group']}/{c['spec']['versions'][0]['name']}/{c['spec']['names']['kind']}" for c in crds]
-    wait_until(lambda: all(serves(cluster.api, kind) for kind in kinds), f"the CRDs in {file}")
+def add_open_crds(cluster: Cluster, api_version: str, scope: str, has_status: bool = True, **plurals: str) -> None:
+    """Serves each named kind with no schema."""
+    group, version = api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {"name": version, "served": True, "storage": True, "schema": schema}
+    served["subresources"] = {"status": {}} if has_status else {}
+    crds = []
+    for kind, plural in plurals.items():
+        spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [served]}
+        crds.append(new("apiextensions.k8s.io/v1/CustomResourceDefinition", f"{plural}.{group}", spec=spec))
+    cluster.create_crds([json.dumps(crd).encode() for crd in crds])

@@ -1,6 +1,7 @@
 """Stands in for pods and OpenShift's router. Only the workloads of Argo CD and of OLM's operators become ready.
 
-An image with `missing` in its name never starts, and a Route whose host ends in `.invalid` is rejected.
+An image with `missing` in its name never starts, nor does an operator whose variable names an absent Secret or
+ConfigMap. Such a workload gets a Pod that says why. A Route whose host ends in `.invalid` is rejected.
 """
 
 from __future__ import annotations
@@ -12,9 +13,11 @@ from ..cluster import Cluster
 from ..instance import default_project
 from ..values import at, now
 from .loop import Loop
-from .objects import PART_OF, create_once, serves, set_status
+from .objects import PART_OF, create_once, new, owner_reference, serves, set_status
 
 APPS_DOMAIN = "apps.lab.example.com"
+PULL_FAILED = {"waiting": {"reason": "ImagePullBackOff", "message": "Back-off pulling image"}}
+_SOURCES = {"secretKeyRef": "Secret", "configMapKeyRef": "ConfigMap"}
 _KINDS = ("Deployment", "StatefulSet")
 _SELECTORS = (PART_OF, "olm.owner")
 
@@ -26,6 +29,11 @@ def start(cluster: Cluster) -> Loop:
     pods = _Pods(cluster)
     pods.loop.start()
     return pods.loop
+
+
+def is_rolled_out(deployment: Json) -> bool:
+    current = at(deployment, "status.observedGeneration") == deployment["metadata"]["generation"]
+    return bool(current and at(deployment, "status.updatedReplicas"))
 
 
 class _Pods:
@@ -51,10 +59,15 @@ class _Pods:
         images = [container["image"] for container in workload["spec"]["template"]["spec"]["containers"]]
         status: Json
         if at(workload, "status.observedGeneration") != generation:
+            self._api.delete("Pod", *_stuck_pod(workload))
             status = {"observedGeneration": generation, "updatedReplicas": None, "conditions": None}
             if kind == "StatefulSet":
                 status.update(updateRevision=str(generation), replicas=at(workload, "status.replicas", 0))
+        elif absent := self._absent_source(workload):
+            self._hold(workload, {"waiting": {"reason": "CreateContainerConfigError", "message": absent}})
+            return
         elif any("missing" in image for image in images):
+            self._hold(workload, PULL_FAILED)
             stuck = {"reason": "ProgressDeadlineExceeded", "message": "The ReplicaSet has timed out progressing."}
             status = {"conditions": [{"type": "Progressing", "status": "False", **stuck}]}
             if kind == "StatefulSet" or at(workload, "status.conditions"):
@@ -65,8 +78,30 @@ class _Pods:
             status = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), replicas)
             if kind == "StatefulSet":
                 status["currentRevision"] = str(generation)
+            else:
+                status["conditions"] = [{"type": "Available", "status": "True"}]
             self._start_server(workload)
         set_status(self._api, kind, workload, status)
+
+    def _absent_source(self, workload: Json) -> str | None:
+        if "olm.owner" not in at(workload, "metadata.labels", {}):
+            return None
+        for entry in workload["spec"]["template"]["spec"]["containers"][0].get("env", []):
+            for field, kind in _SOURCES.items():
+                name = at(entry, f"valueFrom.{field}.name")
+                is_needed = name and not at(entry, f"valueFrom.{field}.optional")
+                if is_needed and not self._api.get(kind, name, workload["metadata"]["namespace"]):
+                    return f'{kind.lower()} "{name}" not found'
+        return None
+
+    def _hold(self, workload: Json, state: Json) -> None:
+        template = workload["spec"]["template"]
+        container = {key: template["spec"]["containers"][0][key] for key in ("name", "image")}
+        metadata = {"labels": template["metadata"]["labels"], "ownerReferences": [owner_reference(workload)]}
+        pod = new("v1/Pod", *_stuck_pod(workload), metadata=metadata, spec={"containers": [container]})
+        pod = create_once(self._api, pod)
+        if not at(pod, "status.containerStatuses"):
+            set_status(self._api, "Pod", pod, {"containerStatuses": [{**container, "state": state}]})
 
     def _start_server(self, workload: Json) -> None:
         """Argo CD's API server creates the default project when it starts."""
@@ -89,3 +124,7 @@ class _Pods:
                 admitted.update(status="False", reason="HostAlreadyClaimed", message="Another route has this host.")
             ingress = {"host": host, "routerName": "default", "conditions": [admitted]}
             set_status(self._api, "Route", route, {"ingress": [ingress]})
+
+
+def _stuck_pod(workload: Json) -> tuple[str, str]:
+    return f"{workload['metadata']['name']}-stuck", workload["metadata"]["namespace"]
