@@ -117,9 +117,9 @@ EXAMPLES = r"""
     version: 1.20.0
     cluster_scoped: true
 
-- name: Upgrade it
+- name: Upgrade it to the channel's newest version
   gitops.argocd.subscription:
-    version: 1.20.1
+    version: 1.20.7
 
 - name: Take it from a mirror
   gitops.argocd.subscription:

@@ -53,18 +53,6 @@ def kubeconfig_of(cluster, user, **route):
 
 
 @pytest.mark.full
-def test_an_old_condition_does_not_end_the_wait_of_subscription(community, operate, impatient):
-    cluster, home = community.cluster, community.global_namespace
-    old = {"type": "ResolutionFailed", "status": "True", "reason": "ConstraintsNotSatisfiable", "message": "was down"}
-    cluster.api.patch("Subscription", COMMUNITY.name, home, {"status": {"conditions": [old]}}, "status")
-    result = operate("subscription", env={"LOG_LEVEL": "debug"})
-    assert result["changed"] and "was down" in result["warnings"][0]
-    deployment = cluster.get("Deployment", f"{COMMUNITY.name}-controller-manager", home)
-    assert {"name": "LOG_LEVEL", "value": "debug"} in deployment["spec"]["template"]["spec"]["containers"][0]["env"]
-    assert deployment["status"]["observedGeneration"] == deployment["metadata"]["generation"]
-
-
-@pytest.mark.full
 def test_a_leftover_csv_is_refused_long_before_the_timeout(community, operate):
     community.cluster.delete("Subscription", COMMUNITY.name, community.global_namespace)
     started = time.monotonic()

@@ -2,9 +2,8 @@ import base64
 import json
 
 import pytest
-import yaml
 
-from lab.crd_files import OWN
+from lab.operator.objects import add_open_crds
 from support.checks import assert_hidden
 from support.clusters import (
     LOCAL,
@@ -35,10 +34,6 @@ def account(cluster, name, namespace="kube-system"):
     cluster.api.apply(
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}}
     )
-
-
-def served(cluster):
-    return {entry["name"] for entry in cluster.api.request("GET", "/apis/config.openshift.io/v1")["resources"]}
 
 
 def test_register_and_remove(run, hub, target, namespace, item):
@@ -301,9 +296,7 @@ def test_one_bad_cluster_stops_no_other(run, lab, hub, target, namespace):
 def test_openshift_facts_are_recorded(run, hub, target, namespace, item):
     target.load_crds("openshift")
     # Upstream's folder lacks these kinds.
-    for crd in yaml.safe_load((OWN / "openshift/identity.yaml").read_text())["items"]:
-        target.api.apply(crd)
-    target.lab.wait_until(lambda: {"clusterversions", "ingresses"} <= served(target), "the CRDs")
+    add_open_crds(target, "config.openshift.io/v1", "Cluster", ClusterVersion="clusterversions", Ingress="ingresses")
     objects = {
         ("Infrastructure", "cluster"): ({}, {"infrastructureName": "pre-x7k2p", "platformStatus": {"type": "AWS"}}),
         ("ClusterVersion", "version"): ({}, {"desired": {"version": "4.19.3"}}),

@@ -3,43 +3,22 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab import olm as lab_olm
+from lab import wait_until
 from lab.olm.catalog import COMMUNITY, OTHER, RED_HAT
 from lab.operator.objects import new
 from lab.values import at
 from support.calls import Runner
 from support.checks import assert_hidden
+from support.operators import HOME, SHARED, approved, csvs, refused, running_env
 from support.recipes import call_of, recipes
 
-HOME = "openshift-gitops-operator"
-SHARED = "openshift-operators"
 NAMESPACES = "ARGOCD_CLUSTER_CONFIG_NAMESPACES"
 GROUP = "operators.coreos.com/v1/OperatorGroup"
-
-
-def csvs(cluster, namespace=None):
-    return {
-        csv["metadata"]["name"]: at(csv, "status.phase") for csv in cluster.list("ClusterServiceVersion", namespace)
-    }
-
-
-def running_env(cluster, package=COMMUNITY, namespace=SHARED):
-    deployment = cluster.get("Deployment", f"{package.name}-controller-manager", namespace)
-    assert deployment["status"]["observedGeneration"] == deployment["metadata"]["generation"]
-    assert deployment["status"]["updatedReplicas"] == 1
-    entries = deployment["spec"]["template"]["spec"]["containers"][0].get("env", [])
-    return {entry["name"]: entry.get("value") for entry in entries}
+DISABLE = {"DISABLE_DEFAULT_ARGOCD_INSTANCE": True}
 
 
 def stored_env(cluster):
     return at(cluster.get("Subscription", COMMUNITY.name, SHARED), "spec.config.env")
-
-
-def refused(operate, cluster, module, *expected, **options):
-    """It fails alike in check mode, and writes nothing."""
-    with cluster.audit() as log:
-        operate.fails(module, *expected, check=True, **options)
-        operate.fails(module, *expected, **options)
-    assert log.writes == []
 
 
 def test_from_a_blank_cluster_to_an_instance(blank):
@@ -88,15 +67,17 @@ def test_every_recipe_in_order(olm, operate):
     assert (instance["name"], instance["changed"]) == ("openshift-gitops", False)
     assert instance["resource"]["spec"]["sso"]["provider"] == "dex"
 
-    assert follow("Upgrade")[0]["pending_version"] == "1.20.1"
-    assert csvs(cluster)[f"{RED_HAT.name}.v1.20.0"] == "Succeeded"
-    plans = {p["spec"]["clusterServiceVersionNames"][0]: p["spec"]["approved"] for p in cluster.list("InstallPlan")}
-    assert sorted(name[-6:] for name, approved in plans.items() if approved) == ["1.19.0", "1.19.1", "1.20.0"]
+    assert follow("Upgrade")[0]["pending_version"] == "1.20.7"
+    assert csvs(cluster) == {f"{RED_HAT.name}.v1.20.0": "Succeeded"}
+    assert approved(cluster) == ["1.19.0", "1.20.0"]
+
+    assert follow("Follow the channel again")[0]["version"] == "1.20.7"
+    assert csvs(cluster) == {f"{RED_HAT.name}.v1.20.7": "Succeeded"}
 
     follow("Install from a mirror")
     assert cluster.get("CatalogSource", "mirror", "openshift-marketplace")["spec"]["image"].endswith(":v4.20")
     spec = cluster.get("Subscription", RED_HAT.name, HOME)["spec"]
-    assert (spec["source"], spec["channel"], spec["installPlanApproval"]) == ("mirror", "latest", "Manual")
+    assert (spec["source"], spec["channel"], spec["installPlanApproval"]) == ("mirror", "gitops-1.20", "Automatic")
 
     added, removed = follow("Environment")
     assert added["cluster_config_namespaces"] == ["openshift-gitops", "platform-gitops"]
@@ -104,15 +85,16 @@ def test_every_recipe_in_order(olm, operate):
     assert running_env(cluster, RED_HAT, HOME)[NAMESPACES] == "openshift-gitops"
 
     follow("Remove")
-    assert cluster.list("ArgoCD") == cluster.list("Subscription") == cluster.list("ClusterServiceVersion") == []
+    assert cluster.list("ArgoCD") == cluster.list("Subscription") == []
+    assert csvs(cluster) == {}
     assert steps == {}
 
 
 def test_wrong_requests_fail_before_any_write(olm, operate):
     cluster = olm.cluster
     refused(operate, cluster, "subscription", "no channel 'stable'", "gitops-1.20", channel="stable")
-    refused(operate, cluster, "subscription", "or gitops-1.19", channel="gitops-1.20", version="1.19.1")
-    refused(operate, cluster, "subscription", "1.20.1, 1.20.0", version="1.20.7")
+    refused(operate, cluster, "subscription", "gitops-1.19 or latest", channel="gitops-1.20", version="1.19.1")
+    refused(operate, cluster, "subscription", "1.20.1, 1.20.0", version="1.20.9")
     refused(operate, cluster, "subscription", "Did you mean 'redhat-operators'", source="redhat-operator")
     refused(operate, cluster, "subscription", "does not offer", source="community-operators")
 
@@ -120,26 +102,6 @@ def test_wrong_requests_fail_before_any_write(olm, operate):
     refused(operate, cluster, "subscription", "global-operators, second", operator_namespace=SHARED)
     cluster.create(new(GROUP, "narrow", "default", spec={"targetNamespaces": ["default"]}))
     refused(operate, cluster, "subscription", "OperatorGroup default/narrow", operator_namespace="default")
-
-
-def test_no_downgrade_and_no_upgrade_past_the_pin(olm, operate, impatient):
-    cluster = olm.cluster
-    operate("subscription", channel="gitops-1.19", version="1.19.1", env={"DISABLE_DEFAULT_ARGOCD_INSTANCE": True})
-    refused(operate, cluster, "subscription", "cannot downgrade it to 1.19.0", version="1.19.0")
-    refused(operate, cluster, "subscription", "ends at 1.15.0", channel="gitops-1.15")
-    refused(operate, cluster, "subscription", "only one Argo CD operator", flavor="community")
-
-    operate.fails("subscription", "straight to 1.20.1, past 1.20.0", channel="gitops-1.20", version="1.20.0")
-    waiting = operate("subscription")
-    assert (waiting["changed"], waiting["version"], waiting["pending_version"]) == (False, "1.19.1", "1.20.1")
-    assert list(csvs(cluster)) == [f"{RED_HAT.name}.v1.19.1"]
-    assert operate.converges(cluster, "subscription", version="1.20.1")["version"] == "1.20.1"
-
-
-def test_a_new_channel_is_followed_to_its_end(olm, operate):
-    operate("subscription", channel="gitops-1.19", env={"DISABLE_DEFAULT_ARGOCD_INSTANCE": True})
-    assert operate("subscription", channel="latest")["version"] == "1.20.1"
-    assert csvs(olm.cluster)[f"{RED_HAT.name}.v1.20.1"] == "Succeeded"
 
 
 def test_a_plan_with_other_operators_needs_consent(olm, operate):
@@ -169,26 +131,32 @@ def test_a_catalog_that_does_not_start_is_named(olm, operate):
 
 
 def test_a_resolution_error_ends_the_wait(olm, operate, impatient):
-    # An older OLM names only a channel's newest version, so a wrong one passes the first check.
-    channels = [{"name": "latest", "currentCSV": RED_HAT.csv_name("1.20.1")}]
-    olm.cluster.patch("PackageManifest", RED_HAT.name, "openshift-marketplace", {"status": {"channels": channels}})
-    operate.fails("subscription", "cannot install the operator", "no operators found with name", version="1.19.7")
-    assert operate("subscription", version="1.19.1")["version"] == "1.19.1"
+    """A user who may not read the catalog's packages gets no check of the version."""
+    groups = ["", "apps", "argoproj.io", "operators.coreos.com", "rbac.authorization.k8s.io"]
+    user = {"api_key": olm.cluster.token_for([{"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}])}
+    expected = ("cannot install the operator", "no operators found with name")
+    operate.fails("subscription", *expected, flavor="community", version="0.17.7", **user)
+    assert operate("subscription", version="0.17.0")["version"] == "0.17.0"
 
 
-def test_an_old_resolution_error_fails_nothing(community, operate, impatient):
-    cluster = community.cluster
-    old = {"type": "ResolutionFailed", "status": "True", "reason": "ConstraintsNotSatisfiable", "message": "was down"}
-    cluster.api.patch("Subscription", COMMUNITY.name, SHARED, {"status": {"conditions": [old]}}, "status")
+def test_a_lasting_resolution_error_fails_no_operator_that_runs(olm, operate, impatient):
+    cluster = olm.cluster
+    operate("subscription", flavor="community", source="mirror", catalog_image="registry.example.com/index:1")
+    cluster.delete("CatalogSource", "mirror", olm.catalog_namespace)
+    operate("subscription_env", env={"LOG_LEVEL": "info"})
+    wait_until(lambda: "ResolutionFailed" in str(cluster.get("Subscription", COMMUNITY.name, SHARED)["status"]))
+
     result = operate("subscription", channel="alpha")
     assert not result["changed"]
-    assert "ResolutionFailed: was down" in result["warnings"][0]
-    assert "was down" in operate("subscription_env", env={"LOG_LEVEL": "warn"})["warnings"][0]
-    assert running_env(cluster)["LOG_LEVEL"] == "warn"
+    assert "reports ResolutionFailed" in result["warnings"][0]
+    for module, level in (("subscription_env", "warn"), ("subscription", "debug")):
+        assert "reports ResolutionFailed" in operate(module, env={"LOG_LEVEL": level})["warnings"][0]
+        assert running_env(cluster)["LOG_LEVEL"] == level
 
 
 def test_entries_without_a_value(community, operate):
     cluster = community.cluster
+    cluster.api.apply(new("v1/ConfigMap", "operator", SHARED, data={"value": "team"}))
     source = {"configMapKeyRef": {"name": "operator", "key": "value"}}
     entries = [
         {"name": "A", "valueFrom": source},
@@ -260,6 +228,91 @@ def test_red_hats_default_instance_is_guarded(olm, operate):
     assert cluster.list("ArgoCD") == []
     assert not operate("subscription_env", env=disable)["changed"]
     operate.fails("instance", "whoever creates it", namespace="openshift-gitops", name="openshift-gitops")
+
+
+def test_a_new_subscription_waits_for_the_default_instance_to_go(olm, operate):
+    cluster = olm.cluster
+    operate("subscription")
+    operate("instance")
+    operate("subscription", state="absent")
+    with olm.operator.loop.paused():
+        operate.fails(
+            "subscription", "to delete ArgoCD", env=DISABLE, confirm="openshift-gitops", wait_timeout=olm.seconds
+        )
+    operate("subscription", state="absent")
+    operate("subscription", env=DISABLE, confirm="openshift-gitops")
+    assert cluster.list("ArgoCD") == []
+
+
+def test_the_default_instance_does_not_come_beside_another(olm, operate):
+    cluster = olm.cluster
+    operate("subscription", env=DISABLE)
+    operate("instance", namespace="openshift-gitops", name="mine")
+    for module in ("subscription", "subscription_env"):
+        for value in (None, False):
+            env = dict.fromkeys(DISABLE, value)
+            refused(operate, cluster, module, "beside ArgoCD openshift-gitops/mine", env=env)
+    operate("subscription", state="absent")
+    refused(operate, cluster, "subscription", "beside ArgoCD openshift-gitops/mine")
+
+
+def test_the_default_instance_keeps_its_resources(olm, operate):
+    cluster = olm.cluster
+    operate("subscription")
+    before = operate("instance")["resource"]["spec"]
+    for spec in ({"repo": {"resources": None}}, {"controller": None}, {"sso": {"dex": {"resources": None}}}):
+        refused(operate, cluster, "instance", "resources back", spec=spec)
+
+    options = {"spec": {"server": {"route": {"enabled": True}}, "applicationSet": {}}, "strategy": "replace"}
+    operate.converges(cluster, "instance", **options)
+    operate("extra_config", settings={"exec.enabled": True})
+    operate("instance", **options)
+    assert not operate("instance", **options)["changed"]
+    after = cluster.get("ArgoCD", "openshift-gitops", "openshift-gitops")["spec"]
+    assert "sso" not in after
+    for section in ("applicationSet", "controller", "grafana", "ha", "redis", "repo", "server"):
+        assert after[section]["resources"] == before[section]["resources"]
+
+
+def test_a_removed_proxy_variable_that_olm_injects_again(community, operate):
+    cluster, proxy = community.cluster, "http://127.0.0.1:9"
+    operate("subscription_env", env={"HTTP_PROXY": proxy, "NO_PROXY": "127.0.0.1"})
+    cluster.create(new("config.openshift.io/v1/Proxy", "cluster"))
+    try:
+        cluster.api.patch("Proxy", "cluster", None, {"status": {"httpProxy": proxy}}, "status")
+        operate.converges(cluster, "subscription_env", env={"HTTP_PROXY": None, "NO_PROXY": None}, wait_timeout=90)
+        assert running_env(cluster).items() & {("HTTP_PROXY", proxy), ("NO_PROXY", "127.0.0.1")} == {
+            ("HTTP_PROXY", proxy)
+        }
+    finally:
+        cluster.delete("Proxy", "cluster")
+
+
+def test_a_variable_from_what_is_absent_fails_before_the_write(community, operate):
+    cluster = community.cluster
+    cluster.api.apply(new("v1/Secret", "present", SHARED, stringData={"token": "t0ken-value"}))
+    for name, key, lack in (("absent", "token", "does not exist"), ("present", "other", "has no key 'other'")):
+        env = {"TOKEN": {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}}
+        for module in ("subscription", "subscription_env"):
+            with cluster.audit() as log:
+                assert lack in operate(module, check=True, env=env)["warnings"][0]
+                operate.fails(module, f"Secret {SHARED}/{name}", lack, env=env)
+            assert log.writes == []
+    env = {
+        "TOKEN": {"valueFrom": {"secretKeyRef": {"name": "present", "key": "token"}}},
+        "OTHER": {"valueFrom": {"secretKeyRef": {"name": "absent", "key": "token", "optional": True}}},
+    }
+    assert_hidden(operate.converges(cluster, "subscription_env", env=env), "t0ken-value")
+
+
+def test_a_stuck_pods_own_reason_is_named(community, operate, impatient):
+    cluster = community.cluster
+    entry = {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "absent", "key": "token"}}}
+    cluster.patch("Subscription", COMMUNITY.name, SHARED, {"spec": {"config": {"env": [entry]}}})
+    wait_until(lambda: cluster.list("Pod", SHARED), "the stuck pod")
+    failed = operate.fails("subscription", "CreateContainerConfigError", 'secret "absent" not found', wait_timeout=90)
+    assert "Gave up" not in failed["msg"]
+    operate.fails("subscription_env", "five minutes", '"absent" not found', env={"TOKEN": None}, wait_timeout=0)
 
 
 @pytest.mark.parametrize(

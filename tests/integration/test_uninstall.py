@@ -8,6 +8,7 @@ from lab import manifests, wait_until
 from lab.argocd import ArgoCD
 from support.backups import FINALIZER, application, populate, resource, secret
 from support.manifests import CONTROLLER, workload
+from support.operators import csvs
 
 KINDS = ("Application", "ApplicationSet", "AppProject", "Deployment", "StatefulSet", "Service", "ConfigMap", "Secret")
 RED_HAT = "openshift-gitops"
@@ -18,7 +19,7 @@ def left_in(cluster, namespace, kinds=KINDS):
 
 
 def operator_parts(cluster):
-    return left_in(cluster, None, ("Subscription", "ClusterServiceVersion"))
+    return [*left_in(cluster, None, ["Subscription"]), *csvs(cluster)]
 
 
 def env_of(cluster):

@@ -15,6 +15,7 @@ from support.applications import Shop
 from support.calls import ROOT, Runner
 from support.clusters import manager_objects, registered, secrets_of, status_with, store_secret
 from support.keys import ssh_key
+from support.operators import csvs
 
 # Every secret in a call holds this.
 MARK = "marked-s3cret"
@@ -122,7 +123,7 @@ def passwords(cluster, namespace):
 @entry("install", "argocd_install")
 def subscription(olm):
     def done(result):
-        return [csv["status"]["phase"] for csv in olm.cluster.list("ClusterServiceVersion")] == ["Succeeded"]
+        return list(csvs(olm.cluster).values()) == ["Succeeded"]
 
     env = {"HTTPS_PROXY": f"http://bot:{MARK}-proxy@127.0.0.1:9"}
     options = {"flavor": "community", "channel": "alpha", "approval": "manual", "env": env}

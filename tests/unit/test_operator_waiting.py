@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import Failure, TimedOut
+from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import Failure, Forbidden, TimedOut
 from ansible_collections.gitops.argocd.plugins.module_utils._instance.operator.waiting import (
     as_found,
     wait_for_operator,
@@ -11,6 +11,10 @@ from ansible_collections.gitops.argocd.plugins.module_utils._instance.operator.w
 from ansible_collections.gitops.argocd.plugins.module_utils._kube import waiting as polling
 from ansible_collections.gitops.argocd.plugins.module_utils._kube import waiting as trouble
 from ansible_collections.gitops.argocd.plugins.module_utils._kube.waiting import Deadline
+
+
+def forbidden(*arguments):
+    raise Forbidden("This user may not see the operator.")
 
 
 @pytest.fixture
@@ -21,13 +25,13 @@ def wait(monkeypatch):
     for module in (polling, trouble):
         monkeypatch.setattr(module, "time", clock)
 
-    def run(start, end, timeout, lines):
+    def run(start, end, timeout, lines, error="it already exists"):
         def argocd(ref=None):
-            failed = [{"type": "Reconciled", "status": "False", "message": "it already exists"}]
+            failed = [{"type": "Reconciled", "status": "False", "message": error}]
             conditions = failed if start <= clock.now < end else []
             return {"metadata": {"name": "argocd", "namespace": "argocd"}, "status": {"conditions": conditions}}
 
-        client = SimpleNamespace(get=argocd)
+        client = SimpleNamespace(get=argocd, list=forbidden)
         session = SimpleNamespace(check_mode=False, client=client, progress=lines.append)
         deadline = Deadline(timeout)
         wait_for_operator(session, deadline, as_found(argocd()), lambda _obj: "the pods" if clock.now < 40 else None)
@@ -51,3 +55,9 @@ def test_a_timeout_tells_of_the_newest_error(wait):
 def test_an_error_that_stays_ends_the_wait(wait):
     with pytest.raises(Failure, match=r"cannot reconcile .* it already exists"):
         wait(10, 99, 300, [])
+
+
+def test_a_race_that_the_operator_lost_fails_no_wait(wait):
+    lines = []
+    wait(1, 99, 300, lines, 'Operation cannot be fulfilled on deployments.apps "a": the object has been modified')
+    assert lines == ["Waiting for the pods"]

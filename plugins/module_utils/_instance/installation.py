@@ -46,8 +46,8 @@ from .._model.operator_settings import (
 from .._model.releases import CONTROLLER, SET_CONTROLLER, Release, release_of, runs
 from .._model.settings import TRACKING_METHOD, runs_dex
 from .discovery import find_argocd, note_instance, report_missing
-from .olm.catalog import check_operator_can_delete
 from .olm.environment import is_cluster_scoped
+from .olm.presence import check_operator_can_delete, describe_extension, find_extension
 from .operator.exports import remove_export
 from .operator.flavors import flavor_of, visible_subscription
 from .operator.waiting import as_found, wait_for_operator
@@ -532,6 +532,8 @@ class OperatorInstallation(Installation):
                 "channel": subscription["spec"].get("channel"),
                 "version": flavor.version_in(dig(subscription, "status", "installedCSV")),
             }
+        elif extension := session.once(find_extension, lambda: find_extension(session)):
+            facts["operator"] = describe_extension(extension)
         return facts
 
     def wait_for_managed(self, session: Session, deadline: Deadline, account: Ref, namespaces: list[str]) -> None:

@@ -112,4 +112,6 @@ class Patience:
 
 def reconcile_error(argocd: Object | None) -> str | None:
     found = condition(argocd, "Reconciled", "False") or condition(argocd, "UnsupportedConfiguration")
-    return str(found.get("message") or found.get("reason")).rstrip(".") if found else None
+    error = str(found.get("message") or found.get("reason")).rstrip(".") if found else None
+    # The operator reports each race that it loses, and retries.
+    return None if error and "the object has been modified" in error else error

@@ -2,15 +2,32 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
-from .._base.errors import Failure
+from .._base.errors import Failure, Forbidden
 from .._base.fields import Object, dig
-from .kinds import DEPLOYMENT, STATEFUL_SET
-from .objects import Ref, condition
+from .kinds import DEPLOYMENT, POD, STATEFUL_SET
+from .objects import Ref, condition, is_deleting
 from .session import Session
 
 WORKLOADS = (STATEFUL_SET, DEPLOYMENT)
+_STARTING = (None, "ContainerCreating", "PodInitializing")
+
+
+@dataclass(frozen=True)
+class StuckPod:
+    ref: Ref
+    reason: str
+    message: str
+
+    @property
+    def is_final(self) -> bool:
+        """A pull, a crash or a lack of nodes may pass by itself."""
+        return self.reason in ("CreateContainerConfigError", "InvalidImageName")
+
+    def __str__(self) -> str:
+        return f"{self.ref} reports {self.reason}{f': {self.message}' if self.message else ''}".rstrip(".")
 
 
 def list_workloads(session: Session, namespace: str | None, selector: str) -> dict[Ref, Object]:
@@ -35,7 +52,28 @@ def has_entry(env: dict[str, Object], entry: Object) -> bool:
     return "resourceFieldRef" in source or covers(stored.get("valueFrom"), source)
 
 
-def rollout_pending(ref: Ref, workload: Object | None) -> str | None:
+def stuck_pod(session: Session, workload: Object) -> StuckPod | None:
+    """One of its pods that says why it does not start. None also for a user who may not see pods."""
+    labels = dig(workload, "spec", "selector", "matchLabels", default={})
+    selector = ",".join(f"{key}={value}" for key, value in labels.items())
+    try:
+        pods = session.client.list(POD, workload["metadata"]["namespace"], selector=selector) if selector else []
+    except Forbidden:
+        return None
+    return next(filter(None, map(why_stuck, pods)), None)
+
+
+def why_stuck(pod: Object) -> StuckPod | None:
+    status = pod.get("status") or {}
+    containers = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+    causes = [condition(pod, "PodScheduled", "False"), *(dig(item, "state", "waiting") for item in containers)]
+    cause = next((item for item in causes if dig(item, "reason") not in _STARTING), None)
+    if cause is None or is_deleting(pod):
+        return None
+    return StuckPod(POD.ref_of(pod), cause["reason"], cause.get("message", ""))
+
+
+def rollout_pending(session: Session, ref: Ref, workload: Object | None) -> str | None:
     if workload is None:
         return f"{ref} to be created"
     status, wanted = workload.get("status") or {}, dig(workload, "spec", "replicas", default=1)
@@ -43,16 +81,14 @@ def rollout_pending(ref: Ref, workload: Object | None) -> str | None:
         return f"the rollout of {ref} to start"
     stuck = condition(workload, "Progressing", "False")
     if stuck and stuck.get("reason") == "ProgressDeadlineExceeded":
-        raise Failure(
-            f"The new pods of {ref} do not start: {stuck.get('message', '').rstrip('.')}. "
-            "See their events for the cause, such as a wrong image or a lack of resources."
-        )
+        cause = stuck_pod(session, workload) or stuck.get("message", "").rstrip(".")
+        raise Failure(f"The new pods of {ref} do not start: {cause}. Their events say more. Fix that and run again.")
     updated, ready = status.get("updatedReplicas", 0), status.get("availableReplicas", 0)
     if updated == ready == status.get("replicas", 0) == wanted:
         return None
-    refused = condition(workload, "ReplicaFailure")
-    cause = f": {refused.get('message')}" if refused else ""
-    return f"the rollout of {ref}, which has {updated} new and {ready} available pods of {wanted}{cause}"
+    cause = dig(condition(workload, "ReplicaFailure"), "message") or stuck_pod(session, workload)
+    progress = f"the rollout of {ref}, which has {updated} new and {ready} available pods of {wanted}"
+    return f"{progress}: {cause}" if cause else progress
 
 
 def admission_pending(ref: Ref, route: Object) -> str | None:

@@ -374,7 +374,7 @@ def _wait_for_rollouts(session: Session, deadline: Deadline, refs: Iterable[Ref]
         while left:
             if (workload := session.client.get(left[0])) is None:
                 raise deleted_meanwhile(left[0])
-            if reason := rollout_pending(left[0], workload):
+            if reason := rollout_pending(session, left[0], workload):
                 return reason
             left.pop(0)
         return None

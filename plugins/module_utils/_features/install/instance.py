@@ -18,6 +18,7 @@ from ..._instance.olm.environment import (
     is_cluster_scoped,
     keeps_default_instance,
 )
+from ..._instance.olm.presence import why_no_operator_runs
 from ..._instance.operator.effects import MAX_NAME, read_workloads, wait_for_instance
 from ..._instance.operator.flavors import (
     DEFAULT_INSTANCE,
@@ -44,6 +45,9 @@ from ..._model.settings import LABEL_KEY, TRACKING_METHOD, moot_label_key, runs_
 from ..._task.options import Namespaced, Options, Stateful, Waiting, option
 
 _DEFAULT_NAME = "argocd"
+# The sections of the default instance in which Red Hat's operator keeps `resources`.
+_OPTIONAL_SECTIONS = (("applicationSet",), ("sso", "dex"))
+_WITH_RESOURCES = (*_OPTIONAL_SECTIONS, ("controller",), ("grafana",), ("ha",), ("redis",), ("repo",), ("server",))
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -118,7 +122,12 @@ def ensure_instance(session: Session, options: InstanceOptions) -> Object:
     for warning in warnings:
         session.warn(warning)
 
-    goal = Resource(ref, {"spec": spec}, strategy=options.strategy, rules=RULES, adjust=(_clear_rbac, _check_merged))
+    is_default = ref == DEFAULT_REF and keeps_default_instance(subscription)
+    if is_default:
+        _check_default_instance(spec)
+    keeps_resources = (_keep_resources,) if is_default and options.strategy == "replace" else ()
+    adjust = (_clear_rbac, *keeps_resources, _check_merged)
+    goal = Resource(ref, {"spec": spec}, strategy=options.strategy, rules=RULES, adjust=adjust)
     warn_of_client_secrets(session, namespace, expected_settings(spec), options.sso_secrets)
     if options.sso_secrets or options.tls_secrets or argocd is None:
         _validate(session, goal, current)
@@ -176,14 +185,20 @@ def _wait_until_writable(session: Session, ref: Ref, subscription: Object | None
                 raise Failure(
                     f"{session.client.endpoint} has no Argo CD operator. Install one with gitops.argocd.subscription."
                 )
-            return "OLM to install the operator and its ArgoCD CRD"
+            return _unless_no_operator_runs(session, "OLM to install the operator and its ArgoCD CRD")
         # Creating it first would leave it without Red Hat's Route, login and roles.
         if ref == DEFAULT_REF and keeps_default_instance(subscription) and not (created := session.client.get(ref)):
-            return f"Red Hat's operator to create {ref}"
+            return _unless_no_operator_runs(session, f"Red Hat's operator to create {ref}")
         return None
 
     wait_until(session, deadline, pending)
     return created
+
+
+def _unless_no_operator_runs(session: Session, reason: str) -> str:
+    if cause := why_no_operator_runs(session):
+        raise Failure(f"No Argo CD operator runs. {cause}, and run again.")
+    return reason
 
 
 def _check_fit(session: Session, ref: Ref, spec: Object, subscription: Object | None) -> None:
@@ -197,15 +212,37 @@ def _check_fit(session: Session, ref: Ref, spec: Object, subscription: Object | 
         raise Failure(
             f"{session.client.endpoint} is not OpenShift, so openShiftOAuth cannot work. Use spec.oidcConfig."
         )
-    if ref == DEFAULT_REF and spec.get("nodePlacement") and keeps_default_instance(subscription):
-        raise Failure(
-            f"Red Hat's operator overwrites spec.nodePlacement of {ref}. Set nodeSelector and tolerations on the "
-            "GitopsService 'cluster', or use an instance of your own."
-        )
     if dig(spec, "prometheus", "enabled") and not session.client.served("monitoring.coreos.com/v1"):
         session.warn("The cluster has no Prometheus operator, so spec.prometheus creates no ServiceMonitors.")
     if spec.get("sourceNamespaces") and subscription and is_cluster_scoped(subscription, ref.namespace or "") is False:
         session.warn(f"The operator ignores spec.sourceNamespaces until {ref} is cluster-scoped: see 'cluster_scoped'.")
+
+
+def _check_default_instance(spec: Object) -> None:
+    if spec.get("nodePlacement"):
+        raise Failure(
+            f"Red Hat's operator overwrites spec.nodePlacement of {DEFAULT_REF}. Set nodeSelector and tolerations on "
+            "the GitopsService 'cluster', or use an instance of your own."
+        )
+    for path in _WITH_RESOURCES:
+        section = dig(spec, *path)
+        is_dropped = path[0] in spec and section is None and path not in _OPTIONAL_SECTIONS
+        if is_dropped or (section and section.get("resources", {}) is None):
+            raise Failure(
+                f"Red Hat's operator puts spec.{'.'.join(path)}.resources back into {DEFAULT_REF} whenever they are "
+                "missing. State the values that you want, or use an instance of your own."
+            )
+
+
+def _keep_resources(current: Object | None, wanted: Object) -> None:
+    """Red Hat's operator would put them back, so that each run changed the instance again."""
+    for path in _WITH_RESOURCES:
+        section, stored = dig(wanted, "spec", *path), dig(current, "spec", *path, "resources")
+        if stored is None or (section is None and path in _OPTIONAL_SECTIONS):
+            continue
+        if section is None:
+            section = wanted["spec"][path[0]] = {"enabled": False} if path[0] in ("grafana", "ha") else {}
+        section.setdefault("resources", stored)
 
 
 def _check_merged(current: Object | None, wanted: Object) -> None:

@@ -11,14 +11,16 @@ from ..._base.fields import Object, dig, stated
 from ..._instance.discovery import find_namespace, known_instances
 from ..._instance.olm.catalog import (
     Channel,
-    check_no_leftover,
+    Offer,
     create_operator_group,
     ensure_mirror,
     needs_operator_group,
     read_offer,
 )
-from ..._instance.olm.environment import CLUSTER_CONFIG, EnvEdit, cluster_config_namespaces
-from ..._instance.olm.install_plans import Aim, OlmState, SubscriptionWait, approve, read_olm_state
+from ..._instance.olm.environment import CLUSTER_CONFIG, EnvEdit, check_sources, cluster_config_namespaces
+from ..._instance.olm.install_plans import Aim, OlmState, advance, read_olm_state
+from ..._instance.olm.presence import check_no_extension, check_no_leftover
+from ..._instance.olm.waiting import SubscriptionWait
 from ..._instance.operator.flavors import (
     FLAVORS,
     Flavor,
@@ -28,7 +30,7 @@ from ..._instance.operator.flavors import (
     order,
     platform_flavor,
 )
-from ..._instance.operator.removal import check_default_instance_spared, remove_operator
+from ..._instance.operator.removal import check_default_instance, remove_operator
 from ..._kube.goals import Resource
 from ..._kube.names import check_name, check_namespace
 from ..._kube.objects import Ref
@@ -56,10 +58,11 @@ class SubscriptionOptions(SubscriptionEnvOptions, Namespaced):
     )
     version: str | None = option(
         "Pins the operator to this version, by making approval manual. Raising it approves each plan on the way and "
-        "no later one. Lowering it fails."
+        "no later one. A lower version fails, and so does one that the channel skips."
     )
     approval: Literal["automatic", "manual", "Automatic", "Manual"] | None = option(
-        "Whether OLM upgrades by itself. With V(manual), the task approves only the first installation."
+        "Whether OLM upgrades by itself. With V(manual), the task approves only the first installation. "
+        "V(automatic) ends a pin."
     )
     approve_shared: bool = option(
         "Approve a plan even if it also installs or upgrades other operators of the same namespace.", default=False
@@ -113,6 +116,9 @@ class _Request:
     version: str | None
     # None before the first run.
     state: OlmState | None
+    # Whether a plan waits only because of a manual approval that the task ends.
+    ends_pin: bool
+    has_new_image: bool = False
 
     @property
     def stored(self) -> Object | None:
@@ -124,9 +130,9 @@ class _Request:
 
     @property
     def moves(self) -> bool:
-        """Whether the Subscription gets another channel or catalog, which makes its latest plan stale."""
+        """Whether OLM's latest plan was made for another channel, catalog or approval."""
         now = [dig(self.stored, "spec", key) for key in ("channel", "source", "sourceNamespace")]
-        return now != [self.channel, self.catalog.name, self.catalog.namespace]
+        return now != [self.channel, self.catalog.name, self.catalog.namespace] or self.has_new_image or self.ends_pin
 
     @property
     def needs_catalog(self) -> bool:
@@ -137,6 +143,7 @@ class _Request:
 def ensure_subscription(session: Session, options: SubscriptionOptions) -> Object:
     deadline = Deadline(options.wait_timeout) if options.wait else None
     if options.state == "absent":
+        check_no_extension(session)
         remove_operator(
             session, deadline, namespace=options.operator_namespace, flavor=FLAVORS.get(options.flavor or "")
         )
@@ -147,14 +154,15 @@ def ensure_subscription(session: Session, options: SubscriptionOptions) -> Objec
     has_olm = request.stored is not None or _check_olm(session)
     default_namespace = _default_namespace(session, request.flavor)
     changes = _env_changes(session, options, request.flavor)
-    aim = Aim(request.version, approve_shared=options.approve_shared)
-    _check_before_writing(session, request, aim)
+    _check_stored(session, request)
     needs_group = needs_operator_group(session, namespace)
     if needs_group or request.needs_catalog or options.catalog_image:
         # This raises for an edit of the environment that is refused, before those steps write or wait.
         _goal(session, options, request, changes, None).wanted(request.stored)
 
-    channel = _channel(session, options, request, deadline) if has_olm else None
+    request, offer = _read_catalog(session, options, request, deadline) if has_olm else (request, None)
+    channel = offer.channel(request.channel) if offer else None
+    aim = _aim(options, request, offer, channel)
     if needs_group:
         create_operator_group(session, namespace)
     known = {request.ref: request.stored} if request.stored else None
@@ -166,8 +174,8 @@ def ensure_subscription(session: Session, options: SubscriptionOptions) -> Objec
     elif dig(change.before, "spec", "installPlanApproval") != "Manual":
         _warn_of_neighbours(session, request.ref)
 
-    if request.state and not request.moves:
-        approve(session, aim, request.state)
+    if request.state:
+        advance(session, aim, request.state)
     state = None if session.changes else request.state
     if deadline:
         state = SubscriptionWait(session, request.ref, aim, change.before, state).run(deadline)
@@ -200,10 +208,19 @@ def _request(session: Session, options: SubscriptionOptions) -> _Request:
     # A CSV's name has '-' where its version has '+'.
     version = options.version and options.version.lstrip("v").replace("+", "-")
     state = read_olm_state(session, stored) if stored else None
-    return _Request(flavor, ref, catalog, options.channel or spec.get("channel"), version, state)
+    ends_pin = bool(state and state.proposed and (options.approval or "").lower() == "automatic")
+    if ends_pin:
+        # One manual Subscription makes every plan of its namespace wait.
+        ends_pin = all(item["spec"].get("installPlanApproval") != "Manual" for item in _neighbours(session, ref))
+    return _Request(flavor, ref, catalog, options.channel or spec.get("channel"), version, state, ends_pin)
+
+
+def _neighbours(session: Session, ref: Ref) -> list[Object]:
+    return [item for item in session.client.list(SUBSCRIPTION, ref.namespace) if item["metadata"]["name"] != ref.name]
 
 
 def _check_olm(session: Session) -> bool:
+    check_no_extension(session)
     if session.client.serves(SUBSCRIPTION):
         return True
     session.lacks(
@@ -232,39 +249,52 @@ def _env_changes(session: Session, options: SubscriptionOptions, flavor: Flavor)
     return replace(changes, add_namespaces=[*changes.add_namespaces, namespace])
 
 
-def _check_before_writing(session: Session, request: _Request, aim: Aim) -> None:
-    state = request.state
-    if state is None:
+def _check_stored(session: Session, request: _Request) -> None:
+    if request.state is None:
         check_no_leftover(session, request.ref.namespace or "")
-        return
-    aim.check_no_downgrade(state)
-    if request.moves:
-        return
-    if state.version and (overshoot := aim.overshoot(state)):
-        raise Failure(f"{request.ref} cannot reach that version. {overshoot}.")
-    if aim.approves(state):
-        aim.check_shared(state)
+    elif request.state.lost_csv:
+        raise Failure(f"{request.ref} has no operator. {request.state.lost_csv}.")
+    else:
+        Aim(request.version).check_no_downgrade(request.state)
 
 
-def _channel(
+def _read_catalog(
     session: Session, options: SubscriptionOptions, request: _Request, deadline: Deadline | None
-) -> Channel | None:
-    """The channel as the catalog has it."""
-    is_new = ensure_mirror(session, request.catalog, options.catalog_image) if options.catalog_image else False
-    if not request.needs_catalog:
-        return None
-    offer = read_offer(session, request.catalog, request.flavor, deadline, is_new=is_new)
-    if offer is None:
-        return None
-    channel = offer.channel(request.channel)
-    if request.installed and order(channel.newest) < order(request.installed):
+) -> tuple[_Request, Offer | None]:
+    if options.catalog_image:
+        stored = session.client.get(request.catalog)
+        if request.version and request.stored and dig(stored, "spec", "image") != options.catalog_image:
+            # Or OLM would follow the new image past the pin.
+            reconcile(session, Resource(request.ref, {"spec": {"installPlanApproval": "Manual"}}))
+        wanted_csv = request.version and request.flavor.csv_name(request.version)
+        change = ensure_mirror(session, request.catalog, stored, options.catalog_image, wanted_csv, deadline)
+        request = replace(request, has_new_image=change.changed)
+        # What the package server says now is from the former image.
+        if change.changed and (session.check_mode or (change.before and not deadline)):
+            return request, None
+    return request, read_offer(session, request.catalog, request.flavor, deadline) if request.needs_catalog else None
+
+
+def _aim(options: SubscriptionOptions, request: _Request, offer: Offer | None, channel: Channel | None) -> Aim:
+    """Raises for what OLM would not arrive at."""
+    state, installed, version = request.state, request.installed, request.version
+    outdated = dig(state.plan, "metadata", "name") if state and request.moves else None
+    offered = channel.versions if channel else ()
+    aim = Aim(version, offered=offered, outdated_plan=outdated, approve_shared=options.approve_shared)
+    if channel and installed and order(channel.newest) < order(installed):
         raise Failure(
             f"The channel '{channel.name}' ends at {channel.newest}, and OLM cannot downgrade {request.ref} from "
-            f"{request.installed}. Choose a later channel."
+            f"{installed}. Choose a later channel."
         )
-    if request.version not in (None, request.installed):
-        offer.check_version(channel, request.version or "")
-    return channel
+    if offer and channel and version and version != installed:
+        offer.check_version(channel, version)
+        if state and installed:
+            offer.check_reachable(channel, installed, version, None if aim.is_outdated(state) else state.proposed)
+    if state and installed and (overshoot := aim.overshoot(state)):
+        raise Failure(f"{request.ref} cannot reach that version. {overshoot}.")
+    if state and aim.approves(state):
+        aim.check_shared(state)
+    return aim
 
 
 def _goal(
@@ -277,7 +307,8 @@ def _goal(
         if current is None and channel:
             spec.setdefault("channel", channel.name)
         changes.apply(wanted)
-        check_default_instance_spared(session, current, wanted, options.confirm)
+        check_default_instance(session, current, wanted, options.confirm)
+        check_sources(session, current, wanted)
 
     spec = stated(
         name=request.flavor.package,
@@ -291,8 +322,7 @@ def _goal(
 
 
 def _warn_of_neighbours(session: Session, ref: Ref) -> None:
-    here = session.client.list(SUBSCRIPTION, ref.namespace, metadata_only=True)
-    if others := [item["metadata"]["name"] for item in here if item["metadata"]["name"] != ref.name]:
+    if others := [item["metadata"]["name"] for item in _neighbours(session, ref)]:
         session.warn(f"Manual approval of {ref} also holds back the upgrades of {listing(others)}, in its namespace.")
 
 
@@ -302,7 +332,7 @@ def _result(session: Session, request: _Request, aim: Aim, state: OlmState, chan
         version = aim.version or aim.newest or version or (channel.newest if channel else None)
     elif state.version:
         warn_of_trouble(session, state.subscription)
-    upgrade = state.proposed if state.proposed != version else None
+    upgrade = state.proposed if state.proposed != version and not aim.is_outdated(state) else None
     if upgrade and state.version and not aim.version:
         session.warn(f"The upgrade of {request.ref} to {upgrade} waits for approval. Setting 'version' approves it.")
     return {

@@ -10,15 +10,18 @@ from ..._instance.olm.environment import (
     CLUSTER_CONFIG,
     PROXY_VARIABLES,
     EnvEdit,
+    check_sources,
     cluster_config_namespaces,
     entries_of,
     env_edit,
     is_cluster_scoped,
     keeps_default_instance,
 )
-from ..._instance.olm.install_plans import Aim, SubscriptionWait, reported_trouble
+from ..._instance.olm.install_plans import Aim, reported_trouble
+from ..._instance.olm.presence import check_no_extension
+from ..._instance.olm.waiting import SubscriptionWait
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, find_subscription, is_openshift
-from ..._instance.operator.removal import check_default_instance_spared
+from ..._instance.operator.removal import check_default_instance
 from ..._kube.names import check_namespace
 from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
@@ -75,14 +78,14 @@ def edit_env(
             raise Failure(f"{ref} was deleted while the task ran. Install it again with gitops.argocd.subscription.")
         before = {"spec": dict(subscription["spec"])}
         changes.apply(subscription)
-        check_default_instance_spared(session, before, subscription, confirm)
+        check_default_instance(session, before, subscription, confirm)
+        check_sources(session, before, subscription)
         return subscription
 
     change = edit(session, ref, edited)
     warn_of_side_effects(session, change, changes)
-    if deadline:
-        SubscriptionWait(session, ref, Aim(may_approve=False), change.before).run(deadline)
-    warn_of_trouble(session, found)
+    state = SubscriptionWait(session, ref, Aim(may_approve=False), change.before).run(deadline) if deadline else None
+    warn_of_trouble(session, state.subscription if state else found)
     return {"resource": change.after, "cluster_config_namespaces": cluster_config_namespaces(change.after or found)}
 
 
@@ -110,6 +113,7 @@ def warn_of_trouble(session: Session, subscription: Object) -> None:
 
 
 def _without_subscription(session: Session, changes: EnvEdit, namespace: str | None) -> Object:
+    check_no_extension(session)
     adds = any(changes.entries.values()) or bool(changes.add_namespaces)
     place = f"The namespace '{namespace}'" if namespace else str(session.client.endpoint)
     if adds:

@@ -11,7 +11,6 @@ from ..._instance.controller import GRANT, Grant
 from ..._instance.discovery import find_namespace
 from ..._instance.installation import Installation, list_installations
 from ..._instance.manifests import OURS, STATELESS, labelled, release_cluster_roles
-from ..._instance.olm.catalog import operator_csvs
 from ..._instance.olm.environment import (
     DISABLE_DEFAULT,
     EnvEdit,
@@ -19,6 +18,7 @@ from ..._instance.olm.environment import (
     env_edit,
     keeps_default_instance,
 )
+from ..._instance.olm.presence import EXTENSION, find_extension, operator_csvs
 from ..._instance.operator.exports import KEY_LABEL
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, visible_subscription
 from ..._instance.operator.removal import remove_operator
@@ -144,6 +144,9 @@ def _remove_idle_operator(session: Session, installation: Installation, deadline
     others = [ref for ref in found if ref.namespace != installation.namespace]
     if others and installation.needs_operator:
         session.warn(f"The operator stays, since {listing(others)} needs it.")
+    elif not installed and installation.needs_operator and (extension := find_extension(session)):
+        ref = EXTENSION.ref_of(extension)
+        session.warn(f"The operator stays, since OLM v1 installed it. Deleting {ref} removes it with its CRDs.")
     if installed and not others:
         remove_operator(session, deadline)
     return bool(installed) and not others

@@ -227,14 +227,14 @@ def _wait_for_rollouts(session: Session, deadline: Deadline, refs: list[Ref]) ->
     left = [ref for ref in refs if ref.kind in (*WORKLOADS, ROUTE)]
 
     def pending() -> str | None:
-        reasons = {ref: _pending(ref, session.client.get(ref)) for ref in left}
+        reasons = {ref: _pending(session, ref, session.client.get(ref)) for ref in left}
         left[:] = [ref for ref, reason in reasons.items() if reason]
         return reasons[left[0]] if left else None
 
     wait_until(session, deadline, pending)
 
 
-def _pending(ref: Ref, obj: Object | None) -> str | None:
+def _pending(session: Session, ref: Ref, obj: Object | None) -> str | None:
     if obj is None:
         raise deleted_meanwhile(ref)
-    return admission_pending(ref, obj) if ref.kind == ROUTE else rollout_pending(ref, obj)
+    return admission_pending(ref, obj) if ref.kind == ROUTE else rollout_pending(session, ref, obj)

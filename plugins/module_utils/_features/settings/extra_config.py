@@ -152,4 +152,4 @@ def _pending(session: Session, reader: Reader) -> str | None:
     workload = session.client.get(reader.workload)
     if dig(workload, *POD_ANNOTATIONS, STAMP) != stamp:
         return f"the operator to restart {reader.workload}"
-    return rollout_pending(reader.workload, workload)
+    return rollout_pending(session, reader.workload, workload)

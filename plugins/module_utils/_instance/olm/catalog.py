@@ -7,32 +7,47 @@ from dataclasses import dataclass
 from ..._base.errors import ApiError, Failure, Forbidden, Unreachable, listing, suggestion
 from ..._base.fields import Object, dig
 from ..._kube.goals import Resource
-from ..._kube.kinds import DEPLOYMENT
-from ..._kube.objects import Kind, Ref, finalizers_of, is_deleting, labels_of
+from ..._kube.kinds import POD
+from ..._kube.objects import Kind, Ref, condition
 from ..._kube.reconcile import ensure_namespace, reconcile
-from ..._kube.session import Session
-from ..._kube.waiting import Deadline, wait_until
-from ..._model.kinds import ARGOCD, CATALOG_SOURCE, CLUSTER_SERVICE_VERSION, OPERATOR_GROUP, SUBSCRIPTION
-from ..operator.flavors import FLAVORS, Flavor, find_subscription, order
+from ..._kube.session import Change, Session
+from ..._kube.waiting import Deadline, Patience, wait_until
+from ..._kube.workloads import why_stuck
+from ..._model.kinds import CATALOG_SOURCE, OPERATOR_GROUP
+from ..operator.flavors import RED_HAT, Flavor, order
 
 _PACKAGE_MANIFEST = Kind("packages.operators.coreos.com/v1", "PackageManifest", "packagemanifests")
-
-_FINALIZER = "argoproj.io/finalizer"
-_OPERATOR_NAMES = ("argocd-operator", "gitops-operator")
+# From this release on, each patch of Red Hat's skips the earlier ones.
+_PATCHES_SKIP = "1.18.0"
 
 
 @dataclass(frozen=True)
 class Channel:
     name: str
     newest: str
-    # Empty where an older OLM names only the newest.
+    # Newest first. Empty where an older OLM names only the newest.
     versions: tuple[str, ...]
+
+    def stops(self, flavor: Flavor, installed: str, proposed: str | None = None) -> list[str]:
+        """The versions at which an upgrade can end. `proposed` is OLM's own first step in this channel, if known.
+
+        A cluster shows no edge of the upgrade graph, so this follows how each catalog is built. The community's
+        versions replace one another. Each x.y.0 of Red Hat's skips all before it.
+        """
+        later = [version for version in self.versions if order(version) > order(installed)]
+        later = [version for version in later if order(version) >= order(proposed or "")]
+        base = next((version for version in self.versions if order(version)[2:] == [0]), None)
+        if flavor != RED_HAT or base is None:
+            return later
+        later = [version for version in later if order(version) >= order(base) or version == proposed]
+        goes_patch_by_patch = order(base) < order(_PATCHES_SKIP) or order(proposed or "") > order(base)
+        return [version for version in later if goes_patch_by_patch or version in (proposed, base, self.newest)]
 
 
 @dataclass(frozen=True)
 class Offer:
     catalog: Ref
-    package: str
+    flavor: Flavor
     default_channel: str
     channels: dict[str, Channel]
 
@@ -40,8 +55,8 @@ class Offer:
         name = name or self.default_channel
         if name not in self.channels:
             raise Failure(
-                f"{self.catalog} has no channel '{name}' for {self.package}. It has {listing(self.channels, 30)}. "
-                "Set 'channel' to one of them."
+                f"{self.catalog} has no channel '{name}' for {self.flavor.package}. "
+                f"It has {listing(self.channels, 30)}. Set 'channel' to one of them."
             )
         return self.channels[name]
 
@@ -51,17 +66,25 @@ class Offer:
         others = [other.name for other in self.channels.values() if version in other.versions]
         choices = listing(channel.versions or [channel.newest], 20)
         step = f"Set 'channel' to {' or '.join(others)}." if others else f"Set 'version' to one of {choices}."
-        raise Failure(f"The channel '{channel.name}' of {self.catalog} has no {self.package} {version}. {step}")
+        raise Failure(f"The channel '{channel.name}' of {self.catalog} has no {self.flavor.package} {version}. {step}")
+
+    def check_reachable(self, channel: Channel, installed: str, version: str, proposed: str | None) -> None:
+        stops = channel.stops(self.flavor, installed, proposed)
+        if version in stops or not channel.versions:
+            return
+        others = [
+            one for one in self.channels.values() if one != channel and version in one.stops(self.flavor, installed)
+        ]
+        step = f"Set 'version' to {' or '.join(reversed(stops))}"
+        if others:
+            step = f"Set 'channel' to {' or '.join(one.name for one in others)}"
+        raise Failure(
+            f"In the channel '{channel.name}', OLM skips {version} on the way up from {installed}. {step}, or remove "
+            f"the operator with 'state: absent', which leaves Argo CD running, and install {version} anew."
+        )
 
 
-def ensure_mirror(session: Session, catalog: Ref, image: str) -> bool:
-    """Whether it changed."""
-    return reconcile(session, Resource(catalog, {"spec": {"sourceType": "grpc", "image": image}})).changed
-
-
-def read_offer(
-    session: Session, catalog: Ref, flavor: Flavor, deadline: Deadline | None, *, is_new: bool = False
-) -> Offer | None:
+def read_offer(session: Session, catalog: Ref, flavor: Flavor, deadline: Deadline | None) -> Offer | None:
     """With a deadline, waits for a catalog that is starting. None, with a warning, if it cannot be read."""
     manifests: list[Object] = []
 
@@ -69,13 +92,9 @@ def read_offer(
         source = session.client.get(catalog)
         if source is None:
             raise _no_catalog(session, catalog)
-        listed = session.client.list(_PACKAGE_MANIFEST, catalog.namespace, selector=f"catalog={catalog.name}")
-        manifests[:] = [item["status"] for item in listed if item.get("status")]
-        state = dig(source, "status", "connectionState", "lastObservedState", default="not started")
-        return None if manifests else f"{catalog}, which is {state}. Check that its image can be pulled"
+        manifests[:] = _manifests(session, catalog)
+        return None if manifests else _starting(session, source) or f"the packages of {catalog}"
 
-    if session.check_mode and is_new:
-        return None
     try:
         if pending() and deadline and session.client.serves(_PACKAGE_MANIFEST):
             wait_until(session, deadline, pending)
@@ -87,6 +106,56 @@ def read_offer(
     return _offer(catalog, flavor, manifests)
 
 
+def ensure_mirror(
+    session: Session, catalog: Ref, stored: Object | None, image: str, wanted_csv: str | None, deadline: Deadline | None
+) -> Change:
+    """With a deadline, waits until the package server no longer answers from the former image."""
+
+    def contents() -> list[str]:
+        try:
+            manifests = _manifests(session, catalog)
+        except (ApiError, Unreachable):
+            return []
+        channels = [channel for manifest in manifests for channel in manifest.get("channels") or []]
+        entries = [entry["name"] for channel in channels for entry in channel.get("entries") or []]
+        return sorted([*entries, *(channel.get("currentCSV", "") for channel in channels)])
+
+    former = contents() if deadline and dig(stored, "spec", "image") not in (None, image) else []
+    goal = Resource(catalog, {"spec": {"sourceType": "grpc", "image": image}})
+    change = reconcile(session, goal, {catalog: stored} if stored else {})
+    # Nothing tells the two images' answers apart but their content, which may also be the same.
+    reason = f"the package server to read the new image of {catalog}"
+    patience = Patience(reason if wanted_csv and wanted_csv not in former else None)
+
+    def pending() -> str | None:
+        if contents() not in (former, []):
+            return None
+        starting = _starting(session, session.client.get(catalog) or goal.wanted(None) or {})
+        return None if patience.exhausted(None if starting else reason) else starting or reason
+
+    if former and deadline:
+        wait_until(session, deadline, pending)
+    return change
+
+
+def _manifests(session: Session, catalog: Ref) -> list[Object]:
+    listed = session.client.list(_PACKAGE_MANIFEST, catalog.namespace, selector=f"catalog={catalog.name}")
+    return [item["status"] for item in listed if item.get("status")]
+
+
+def _starting(session: Session, source: Object) -> str | None:
+    ref = CATALOG_SOURCE.ref_of(source)
+    try:
+        pods = session.client.list(POD, ref.namespace, selector=f"olm.catalogSource={ref.name}")
+    except Forbidden:
+        pods = []
+    state = dig(source, "status", "connectionState", "lastObservedState", default="not started")
+    if state == "READY" and all(condition(pod, "Ready") for pod in pods):
+        return None
+    stuck = next(filter(None, map(why_stuck, pods)), None)
+    return f"{ref}, which is {state}{f': {stuck}' if stuck else ''}. Check that its image can be pulled"
+
+
 def _offer(catalog: Ref, flavor: Flavor, manifests: list[Object]) -> Offer:
     manifest = next((item for item in manifests if item.get("packageName") == flavor.package), None)
     if manifest is None:
@@ -96,7 +165,7 @@ def _offer(catalog: Ref, flavor: Flavor, manifests: list[Object]) -> Offer:
         versions = (flavor.version_in(entry.get("name")) for entry in item.get("entries") or [])
         newest = flavor.version_in(item.get("currentCSV")) or ""
         channels[item["name"]] = Channel(item["name"], newest, tuple(filter(None, versions)))
-    return Offer(catalog, flavor.package, manifest.get("defaultChannel", ""), channels)
+    return Offer(catalog, flavor, manifest.get("defaultChannel", ""), channels)
 
 
 def _no_catalog(session: Session, catalog: Ref) -> Failure:
@@ -108,51 +177,6 @@ def _no_catalog(session: Session, catalog: Ref) -> Failure:
     return Failure(
         f"{catalog} does not exist. Check 'source' and 'source_namespace', or create it with 'catalog_image'. {hint}"
     )
-
-
-def operator_csvs(session: Session, namespace: str | None = None) -> list[Ref]:
-    """The CSVs of either operator, without the copies that OLM puts in every namespace."""
-    found = session.client.list(CLUSTER_SERVICE_VERSION, namespace, selector="!olm.copiedFrom", metadata_only=True)
-    refs = [CLUSTER_SERVICE_VERSION.ref_of(csv) for csv in found if not is_deleting(csv)]
-    return [ref for ref in refs if any(flavor.version_in(ref.name) for flavor in FLAVORS.values())]
-
-
-def check_no_leftover(session: Session, namespace: str) -> None:
-    try:
-        leftovers = operator_csvs(session)
-    except Forbidden:
-        leftovers = operator_csvs(session, namespace)
-    # Another job may have subscribed since this one looked.
-    if leftovers and find_subscription(session, leftovers[0].namespace) is None:
-        raise Failure(
-            f"{listing(leftovers)} is left from a Subscription that was deleted, and OLM cannot install beside it. "
-            "Delete it, which 'state: absent' does and which leaves Argo CD running, and run again."
-        )
-
-
-def check_operator_can_delete(session: Session, argocd: Object) -> None:
-    """Only an operator clears the resource's finalizer, so without one its deletion would never end."""
-    if _FINALIZER in finalizers_of(argocd) and _has_no_operator(session):
-        session.lacks(
-            f"{ARGOCD.ref_of(argocd)} is held by {_FINALIZER}, and the cluster has no Argo CD operator",
-            "Nothing was removed. Install it again with gitops.argocd.subscription, or take that finalizer off, "
-            "which leaves the instance's cluster-wide roles behind.",
-        )
-
-
-def _has_no_operator(session: Session) -> bool:
-    """False in doubt. One that was installed without OLM is known by its Deployment's name or labels."""
-    packages = [flavor.package for flavor in FLAVORS.values()]
-    try:
-        if operator_csvs(session) or any(
-            item["spec"]["name"] in packages for item in session.client.list(SUBSCRIPTION)
-        ):
-            return False
-        deployments = session.client.list(DEPLOYMENT, metadata_only=True)
-    except Forbidden:
-        return False
-    marks = [mark for item in deployments for mark in (item["metadata"]["name"], *labels_of(item).values())]
-    return not any(name in mark for mark in marks for name in _OPERATOR_NAMES)
 
 
 def needs_operator_group(session: Session, namespace: str) -> bool:

@@ -9,9 +9,9 @@ from typing import Any
 
 from ..._base.errors import Failure, Forbidden, InvalidInput
 from ..._base.fields import Object, dig
-from ..._kube.kinds import CLUSTER_ROLE, DEPLOYMENT
-from ..._kube.names import as_text, check_namespace
-from ..._kube.objects import env_of
+from ..._kube.kinds import CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, SECRET
+from ..._kube.names import as_text, check_name, check_namespace
+from ..._kube.objects import Kind, env_of
 from ..._kube.session import Session
 from ..._kube.workloads import has_entry, rollout_pending
 from ..._model.kinds import ARGOCD, SUBSCRIPTION
@@ -19,7 +19,9 @@ from ..operator.flavors import DEFAULT_INSTANCE, DEFAULT_REF, RED_HAT, flavor_of
 
 CLUSTER_CONFIG = "ARGOCD_CLUSTER_CONFIG_NAMESPACES"
 DISABLE_DEFAULT = "DISABLE_DEFAULT_ARGOCD_INSTANCE"
-PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+# With the fields of OpenShift's Proxy that OLM injects in their place.
+PROXY_VARIABLES = {"HTTP_PROXY": "httpProxy", "HTTPS_PROXY": "httpsProxy", "NO_PROXY": "noProxy"}
+_PROXY = Kind("config.openshift.io/v1", "Proxy", "proxies", namespaced=False).ref("cluster")
 _NAME = re.compile(r"[-._a-zA-Z][-._a-zA-Z0-9]*")
 
 
@@ -143,15 +145,32 @@ def _set(subscription: Object, name: str, entry: Object | None) -> None:
         del subscription["spec"]["config"]
 
 
+def check_sources(session: Session, before: Object | None, wanted: Object) -> None:
+    """A pod whose variable names what is absent never starts, and OLM then takes no correction for five minutes."""
+    for name, entry in entries_of(wanted).items():
+        for key, kind in (("secretKeyRef", SECRET), ("configMapKeyRef", CONFIG_MAP)):
+            source = dig(entry, "valueFrom", key)
+            if not source or source.get("optional") or entry == entries_of(before).get(name):
+                continue
+            ref = kind.ref(check_name(source.get("name"), f"env.{name}: name"), wanted["metadata"]["namespace"])
+            try:
+                stored = session.client.get(ref)
+            except Forbidden:
+                continue
+            if source.get("key") not in dig(stored, "data", default={}):
+                lack = f"has no key '{source.get('key')}'" if stored else "does not exist"
+                advice = "The operator could not start. Create it first, or add 'optional: true'."
+                session.lacks(f"env.{name} takes its value from {ref}, which {lack}", advice, "to create it")
+
+
 def environment_pending(session: Session, before: Object | None, subscription: Object, csv: Object) -> str | None:
     """`before` is the Subscription as the task found it."""
     for declared in dig(csv, "spec", "install", "spec", "deployments", default=[]):
         ref = DEPLOYMENT.ref(declared["name"], csv["metadata"]["namespace"])
         deployment = session.client.get(ref)
-        lagging = _lagging(entries_of(before), entries_of(subscription), env_of(declared), env_of(deployment))
-        if deployment and lagging:
+        if deployment and (lagging := lagging_variables(session, before, subscription, csv, deployment)):
             return f"OLM to bring {lagging[0]} to {ref}"
-        if reason := rollout_pending(ref, deployment):
+        if reason := rollout_pending(session, ref, deployment):
             return reason
     try:
         return _instances_pending(session, before, subscription)
@@ -159,17 +178,34 @@ def environment_pending(session: Session, before: Object | None, subscription: O
         return None
 
 
-def _lagging(
-    old: dict[str, Object], wanted: dict[str, Object], built_in: dict[str, Object], running: dict[str, Object]
+def lagging_variables(
+    session: Session, before: Object | None, subscription: Object, csv: Object, deployment: Object
 ) -> list[str]:
+    declared = dig(csv, "spec", "install", "spec", "deployments", default=[])
+    built_in = env_of(next((item for item in declared if item["name"] == deployment["metadata"]["name"]), None))
+    wanted, running = entries_of(subscription), env_of(deployment)
+    removed = [
+        entry for name, entry in entries_of(before).items() if name not in wanted and not has_entry(built_in, entry)
+    ]
+    lingering = [entry for entry in removed if has_entry(running, entry) and not _is_injected(session, entry, wanted)]
     lagging = [name for name, entry in wanted.items() if not has_entry(running, entry)]
-    removed = [entry for name, entry in old.items() if name not in wanted and not has_entry(built_in, entry)]
-    return lagging + [entry["name"] for entry in removed if has_entry(running, entry)]
+    return lagging + [entry["name"] for entry in lingering]
+
+
+def _is_injected(session: Session, entry: Object, wanted: dict[str, Object]) -> bool:
+    """Whether OLM sets the same from the cluster's Proxy. True in doubt."""
+    if entry["name"] not in PROXY_VARIABLES or wanted.keys() & PROXY_VARIABLES.keys():
+        return False
+    try:
+        proxy = session.once(_PROXY, lambda: session.client.get(_PROXY))
+    except Forbidden:
+        return True
+    return bool(proxy and dig(proxy, "status", PROXY_VARIABLES[entry["name"]]) == entry.get("value"))
 
 
 def _instances_pending(session: Session, before: Object | None, subscription: Object) -> str | None:
     """A new operator pod is ready well before it leads, so look at what it does to the instances."""
-    if before is None or entries_of(before) == entries_of(subscription):
+    if before and entries_of(before) == entries_of(subscription):
         return None
     for argocd in session.client.list(ARGOCD):
         ref = ARGOCD.ref_of(argocd)
@@ -178,7 +214,7 @@ def _instances_pending(session: Session, before: Object | None, subscription: Ob
             return f"the operator to delete {ref}"
         namespace = argocd["metadata"]["namespace"]
         scoped = is_cluster_scoped(subscription, namespace)
-        if scoped in (None, is_cluster_scoped(before, namespace)) or not _gets_cluster_role(argocd):
+        if scoped in (None, before and is_cluster_scoped(before, namespace)) or not _gets_cluster_role(argocd):
             continue
         role = CLUSTER_ROLE.ref(f"{ref.name}-{namespace}-argocd-application-controller")
         if (session.client.get(role) is not None) != scoped:

@@ -1,20 +1,20 @@
-"""Following a Subscription to the wanted version, and approving the plans on the way and no later one."""
+"""Where a Subscription stands, and which plans lead to the wanted version and no further."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..._base.errors import Failure, deleted_meanwhile, listing
+from ..._base.errors import Failure, listing
 from ..._base.fields import Object, dig
-from ..._kube.objects import Kind, Ref, condition
+from ..._kube.kinds import DEPLOYMENT
+from ..._kube.objects import Ref, condition
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
-from ..._kube.waiting import Deadline, Patience, wait_until
 from ..._model.kinds import CLUSTER_SERVICE_VERSION, INSTALL_PLAN, SUBSCRIPTION
 from ..operator.flavors import Flavor, flavor_of, order
-from .environment import environment_pending
+from .environment import entries_of
 
-_TROUBLE = ("ResolutionFailed", "BundleUnpackFailed", "InstallPlanFailed", "InstallPlanMissing")
+_TROUBLE = ("ResolutionFailed", "BundleUnpackFailed", "BundleUnpacking", "InstallPlanFailed", "InstallPlanMissing")
 # While a catalog starts, resolution fails for other reasons, and may do so for minutes.
 _FINAL_RESOLUTION = "ConstraintsNotSatisfiable"
 
@@ -40,16 +40,39 @@ class OlmState:
         return dig(self.csv, "status", "phase") or None
 
     @property
-    def planned_csvs(self) -> list[str]:
-        return list(dig(self.plan, "spec", "clusterServiceVersionNames", default=[]))
+    def deployments(self) -> list[Ref]:
+        declared = dig(self.csv, "spec", "install", "spec", "deployments", default=[])
+        return [DEPLOYMENT.ref(item["name"], self.subscription["metadata"]["namespace"]) for item in declared]
 
     @property
     def proposed(self) -> str | None:
         """The version that waits for approval."""
         if dig(self.plan, "spec", "approved", default=False):
             return None
-        versions = filter(None, map(self.flavor.version_in, self.planned_csvs))
+        versions = filter(None, map(self.flavor.version_in, planned_csvs(self.plan)))
         return next((version for version in versions if order(version) > order(self.version or "")), None)
+
+    @property
+    def lost_csv(self) -> str | None:
+        """What to say of a CSV that was deleted. OLM waits for it for good, unless a plan is bringing one."""
+        name = dig(self.subscription, "status", "installedCSV")
+        is_ended = dig(self.plan, "status", "phase") in ("Complete", "Failed", "RequiresApproval")
+        if not name or self.csv or not is_ended:
+            return None
+        return f"{name} was deleted, and OLM does not install it again by itself. {self.reinstall}"
+
+    @property
+    def reinstall(self) -> str:
+        """The way out of what OLM does not retry."""
+        variables = listing(entries_of(self.subscription))
+        return (
+            "Remove the operator with 'state: absent' of gitops.argocd.subscription, which leaves Argo CD running, "
+            f"and install it again{f' with its variables ({variables})' if variables else ''}"
+        )
+
+
+def planned_csvs(plan: Object | None) -> list[str]:
+    return list(dig(plan, "spec", "clusterServiceVersionNames", default=[]))
 
 
 def read_olm_state(session: Session, subscription: Object) -> OlmState:
@@ -64,7 +87,10 @@ def read_olm_state(session: Session, subscription: Object) -> OlmState:
 def reported_trouble(subscription: Object | None, *, final: bool = False) -> str | None:
     for kind in _TROUBLE:
         found = condition(subscription, kind)
-        if found and not (final and kind == "ResolutionFailed" and found.get("reason") != _FINAL_RESOLUTION):
+        # This one stays true on a healthy Subscription. It has a message only when a pull fails.
+        if not found or (kind == "BundleUnpacking" and not found.get("message")):
+            continue
+        if not (final and kind == "ResolutionFailed" and found.get("reason") != _FINAL_RESOLUTION):
             return f"{kind}: {str(found.get('message') or found.get('reason'))[:600].rstrip('.')}"
     return None
 
@@ -75,17 +101,33 @@ class Aim:
     version: str | None = None
     # The channel's newest version, which an automatic upgrade is about to reach.
     newest: str | None = None
+    # All that the channel has, where that is known.
+    offered: tuple[str, ...] = ()
+    # The name of a plan that OLM made for the Subscription's former channel, catalog or approval.
+    outdated_plan: str | None = None
     approve_shared: bool = False
     may_approve: bool = True
+    # OLM's second plan for one of these is its real answer.
+    withdrawn: set[str] = field(default_factory=set)
+
+    def is_outdated(self, state: OlmState) -> bool:
+        """Whether the plan that waits was made for something else than the Subscription now asks."""
+        if not (state.proposed and self.may_approve):
+            return False
+        if dig(state.plan, "metadata", "name") == self.outdated_plan:
+            return True
+        is_foreign = self.offered and state.proposed not in self.offered
+        starts_elsewhere = state.version is None and self.version not in (None, state.proposed)
+        return bool(is_foreign or starts_elsewhere) and state.proposed not in self.withdrawn
 
     def approves(self, state: OlmState) -> bool:
-        if not (state.proposed and self.may_approve):
+        if not (state.proposed and self.may_approve) or self.is_outdated(state):
             return False
         return order(state.proposed) <= order(self.version) if self.version else state.version is None
 
     def overshoot(self, state: OlmState) -> str | None:
         """Why the pinned version cannot be reached."""
-        if not (self.version and state.proposed) or state.version == self.version:
+        if not (self.version and state.proposed) or state.version == self.version or self.is_outdated(state):
             return None
         if order(state.proposed) <= order(self.version):
             return None
@@ -96,7 +138,7 @@ class Aim:
         )
 
     def check_shared(self, state: OlmState) -> None:
-        others = [name for name in state.planned_csvs if not state.flavor.version_in(name)]
+        others = [name for name in planned_csvs(state.plan) if not state.flavor.version_in(name)]
         if state.plan and others and not self.approve_shared:
             raise Failure(
                 f"{INSTALL_PLAN.ref_of(state.plan)} would also install {listing(others)}, since OLM makes one plan "
@@ -116,103 +158,19 @@ class Aim:
         if self.version:
             return state.version == self.version
         if self.newest and order(state.version) < order(self.newest):
-            return state.proposed is not None
+            return state.proposed is not None and not self.is_outdated(state)
         return True
 
 
-def approve(session: Session, aim: Aim, state: OlmState) -> None:
+def advance(session: Session, aim: Aim, state: OlmState) -> None:
     """Approves the waiting plan if it is on the way, once the step before it has ended."""
-    if state.plan and aim.approves(state) and (not state.csv or state.phase in ("Succeeded", "Failed")):
+    if state.plan is None:
+        return
+    ref = INSTALL_PLAN.ref_of(state.plan)
+    if aim.is_outdated(state):
+        # OLM does not look at the Subscription again while a plan waits.
+        edit(session, ref, lambda plan: plan if dig(plan, "spec", "approved") else None)
+        aim.withdrawn.add(state.proposed or "")
+    elif aim.approves(state) and (not state.csv or state.phase in ("Succeeded", "Failed")):
         aim.check_shared(state)
-        edit(session, INSTALL_PLAN.ref_of(state.plan), _approved)
-
-
-def _approved(plan: Object | None) -> Object | None:
-    if plan:
-        plan["spec"]["approved"] = True
-    return plan
-
-
-class SubscriptionWait:
-    """`before` is the Subscription as the task found it. A `state` that is still current saves the first reads."""
-
-    def __init__(
-        self, session: Session, ref: Ref, aim: Aim, before: Object | None, state: OlmState | None = None
-    ) -> None:
-        self._session = session
-        self._ref = ref
-        self._aim = aim
-        self._before = before
-        self._patience = Patience(reported_trouble(before, final=True))
-        self._state, self._is_fresh = state, True
-
-    def run(self, deadline: Deadline) -> OlmState | None:
-        """Returns what it last saw."""
-        wait_until(self._session, deadline, self._pending)
-        return self._state
-
-    def _pending(self) -> str | None:
-        if self._state is None or not self._is_fresh:
-            subscription = self._session.client.get(self._ref)
-            if subscription is None:
-                raise deleted_meanwhile(self._ref)
-            self._state = read_olm_state(self._session, subscription)
-        state, self._is_fresh = self._state, False
-        self._aim.check_no_downgrade(state)
-        approve(self._session, self._aim, state)
-        if not self._aim.reached(state):
-            return self._on_the_way(state)
-        if state.csv is None or state.phase != "Succeeded":
-            return self._installing(state)
-        return self._unserved(state.csv) or environment_pending(
-            self._session, self._before, state.subscription, state.csv
-        )
-
-    def _on_the_way(self, state: OlmState) -> str:
-        if state.proposed and not state.version and not self._aim.may_approve:
-            raise Failure(
-                f"{self._ref} has installed nothing yet, because its plan waits for approval. The change is stored; "
-                "finish the installation with gitops.argocd.subscription."
-            )
-        trouble = reported_trouble(state.subscription)
-        error = self._aim.overshoot(state) or _plan_error(state) or _csv_error(state)
-        self._give_up_on(error or reported_trouble(state.subscription, final=True))
-        goal = self._aim.version or self._aim.newest
-        reason = f"OLM to install {state.flavor.csv_name(goal) if goal else state.flavor.package}"
-        return f"{reason}. {error or trouble}" if error or trouble else reason
-
-    def _installing(self, state: OlmState) -> str:
-        self._give_up_on(_csv_error(state))
-        message = dig(state.csv, "status", "message")
-        reason = f"{dig(state.csv, 'metadata', 'name')} to succeed. It is {state.phase or 'new'}"
-        return f"{reason}: {message}" if message else reason
-
-    def _give_up_on(self, error: str | None) -> None:
-        if self._patience.exhausted(error):
-            raise Failure(f"{self._ref} cannot install the operator. {error}. Then run again.")
-
-    def _unserved(self, csv: Object) -> str | None:
-        served: dict[str, list[Kind]] = {}
-        for crd in dig(csv, "spec", "customresourcedefinitions", "owned", default=[]):
-            plural, group = crd["name"].split(".", 1)
-            api_version = f"{group}/{crd['version']}"
-            if api_version not in served:
-                served[api_version] = self._session.client.served(api_version)
-            if group == "argoproj.io" and plural not in [kind.plural for kind in served[api_version]]:
-                return f"the API server to serve {crd['name']}"
-        return None
-
-
-def _plan_error(state: OlmState) -> str | None:
-    if state.plan is None or dig(state.plan, "status", "phase") != "Failed":
-        return None
-    message = dig(condition(state.plan, "Installed", "False"), "message", default="it gives no reason")
-    return f"{INSTALL_PLAN.ref_of(state.plan)} failed: {message.rstrip('.')}. Mend that and delete the plan"
-
-
-def _csv_error(state: OlmState) -> str | None:
-    if state.csv is None or state.phase != "Failed":
-        return None
-    status = state.csv["status"]
-    cause = f"{status.get('reason')}: {status.get('message', '').rstrip('.')}"
-    return f"{CLUSTER_SERVICE_VERSION.ref_of(state.csv)} failed with {cause}. Mend that"
+        edit(session, ref, lambda plan: plan and {**plan, "spec": {**plan["spec"], "approved": True}})

@@ -174,7 +174,7 @@ def workloads_pending(
             return f"the operator to update {ref}"
         else:
             rollouts.append((ref, workload))
-    reasons = [rollout_pending(ref, workload) for ref, workload in rollouts]
+    reasons = [rollout_pending(session, ref, workload) for ref, workload in rollouts]
     return next(filter(None, reasons), None)
 
 

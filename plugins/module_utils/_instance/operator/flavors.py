@@ -57,7 +57,7 @@ COMMUNITY = Flavor(
     Home("operatorhubio-catalog", "olm", "operators"),
 )
 FLAVORS = {flavor.name: flavor for flavor in (RED_HAT, COMMUNITY)}
-_BY_PACKAGE = {flavor.package: flavor for flavor in FLAVORS.values()}
+BY_PACKAGE = {flavor.package: flavor for flavor in FLAVORS.values()}
 
 
 def is_openshift(session: Session) -> bool:
@@ -69,12 +69,12 @@ def platform_flavor(session: Session) -> Flavor:
 
 
 def flavor_of(subscription: Object) -> Flavor:
-    return _BY_PACKAGE[subscription["spec"]["name"]]
+    return BY_PACKAGE[subscription["spec"]["name"]]
 
 
 def find_subscription(session: Session, namespace: str | None = None) -> Object | None:
     """By package, since a Subscription can have any name. Without `namespace`, anywhere in the cluster."""
-    found = [item for item in session.client.list(SUBSCRIPTION, namespace) if dig(item, "spec", "name") in _BY_PACKAGE]
+    found = [item for item in session.client.list(SUBSCRIPTION, namespace) if dig(item, "spec", "name") in BY_PACKAGE]
     if len(found) > 1:
         raise Failure(
             f"Several Subscriptions install an Argo CD operator ({listing(map(SUBSCRIPTION.ref_of, found))}), and "

@@ -8,10 +8,10 @@ from ..._kube.objects import Ref, finalizers_of, is_deleting
 from ..._kube.reconcile import remove
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
-from ..._model.kinds import APPLICATION, ARGOCD, SUBSCRIPTION
+from ..._model.kinds import APPLICATION, ARGOCD, SETTINGS_MAP, SUBSCRIPTION
 from ..._model.patterns import matches_namespace
-from ..olm.catalog import check_operator_can_delete, operator_csvs
 from ..olm.environment import DISABLE_DEFAULT, disables_default_instance, entries_of, keeps_default_instance
+from ..olm.presence import check_operator_can_delete, operator_csvs
 from .flavors import DEFAULT_INSTANCE, DEFAULT_REF, FLAVORS, RED_HAT, Flavor, flavor_of, visible_subscription
 
 
@@ -43,8 +43,15 @@ def check_nothing_stranded(session: Session, argocd: Object) -> None:
         )
 
 
-def check_default_instance_spared(session: Session, before: Object | None, wanted: Object, confirm: str | None) -> None:
-    """For a Subscription about to be written."""
+def check_default_instance(session: Session, before: Object | None, wanted: Object, confirm: str | None) -> None:
+    """For a Subscription about to be written, which may make Red Hat's operator create or delete it."""
+    if keeps_default_instance(wanted) and not keeps_default_instance(before):
+        found = map(ARGOCD.ref_of, session.client.list(ARGOCD, DEFAULT_INSTANCE, metadata_only=True))
+        if others := [ref for ref in found if ref != DEFAULT_REF]:
+            raise Failure(
+                f"Red Hat's operator would create {DEFAULT_REF} beside {listing(others)}, and both would own "
+                f"{SETTINGS_MAP}. Set {DISABLE_DEFAULT} to true in 'env', or delete that instance first."
+            )
     if flavor_of(wanted) != RED_HAT or disables_default_instance(wanted) is False or disables_default_instance(before):
         return
     if entries_of(before).get(DISABLE_DEFAULT) == entries_of(wanted).get(DISABLE_DEFAULT):

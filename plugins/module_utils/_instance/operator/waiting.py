@@ -9,9 +9,12 @@ from ..._base.fields import Object
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, Patience, reconcile_error, wait_until
 from ..._model.kinds import ARGOCD
+from ..olm.presence import why_no_operator_runs
 
 # A healthy installation has errors this brief. They stay out of progress lines, but not out of a timeout's message.
 _PASSING_SECONDS = 5.0
+# A running operator mostly acts sooner than the first look for it.
+_FIRST_LOOK_SECONDS, _NEXT_LOOK_SECONDS = 3.0, 15.0
 
 
 def as_found(argocd: Object) -> Change:
@@ -26,15 +29,20 @@ def wait_for_operator(
     ref = change.ref
     patience = Patience(reconcile_error(change.before) if change.changed else None)
     argocd, is_fresh = change.after, True
+    next_look = Deadline(_FIRST_LOOK_SECONDS)
 
     def explained() -> str | None:
-        nonlocal argocd, is_fresh
+        nonlocal argocd, is_fresh, next_look
         # In the first round, the task has only just read or written it.
         argocd, is_fresh = argocd if is_fresh else session.client.get(ref), False
         if argocd is None:
             raise deleted_meanwhile(ref)
         if (reason := pending(argocd)) is None:
             return None
+        if next_look.passed or deadline.passed:
+            if cause := why_no_operator_runs(session):
+                raise Failure(f"No operator acts on {ref}. {cause}, and run again. The change is stored.")
+            next_look = Deadline(_NEXT_LOOK_SECONDS)
         error = reconcile_error(argocd)
         if patience.exhausted(error):
             raise Failure(

@@ -59,8 +59,7 @@ def _check_status(live: LiveState, found: Findings, argocd: Object) -> None:
     except InvalidInput as problem:
         found.add_advice("instance-not-reconciled", ref, problem, message=error)
         return
-    # The operator reports each race that it loses, and retries at once.
-    if error and "the object has been modified" not in error:
+    if error:
         found.add("instance-not-reconciled", ref, message=error)
     elif live.config_maps is not None and not live.settings and not argocd.get("status"):
         found.add("instance-not-reconciled", ref, "No operator has taken it up", fix="Check that the operator runs.")
