@@ -92,7 +92,10 @@ class Api:
 
     def list(self, kind: str, namespace: str | None = None, selector: str | None = None) -> list[Json]:
         query = urlencode({"labelSelector": selector or ""})
-        return list(self.request("GET", f"{self.path(kind, None, namespace)}?{query}")["items"])
+        found = self.request("GET", f"{self.path(kind, None, namespace)}?{query}")
+        # The items of a built-in kind do not name it.
+        named = {"apiVersion": found["apiVersion"], "kind": found["kind"].removesuffix("List")}
+        return [named | item for item in found["items"]]
 
     def create(self, obj: Json) -> Json:
         return self.request("POST", self._path_of(obj, None), obj)
