@@ -15,6 +15,7 @@ from . import bundles
 from .catalog import OLM, PACKAGES, UNPULLABLE, Package
 
 _UNSATISFIABLE = "ConstraintsNotSatisfiable"
+_PENDING = {"type": "InstallPlanPending", "status": "True", "reason": "RequiresApproval"}
 
 
 class UnresolvedError(Exception):
@@ -47,13 +48,14 @@ class Resolver:
 
     def _follow(self, subscription: Json, plans: dict[str, Json], csvs: dict[str, Json]) -> None:
         """`installedCSV` means only that the CSV once existed."""
-        current = at(subscription, "status.currentCSV")
+        current, conditions = at(subscription, "status.currentCSV"), at(subscription, "status.conditions", [])
+        others = [item for item in conditions if item != _PENDING]
         if current in csvs:
             self._report(subscription, state="AtLatestKnown", installedCSV=current)
         elif at(subscription, "status.installPlanRef.name") in plans:
-            self._report(subscription, state="UpgradePending")
-        else:
-            self._report(subscription, state=None, currentCSV=None, installPlanRef=None)
+            self._report(subscription, state="UpgradePending", conditions=[*others, _PENDING])
+        elif _PENDING in conditions or at(subscription, "status.state") != "UpgradePending":
+            self._report(subscription, state=None, currentCSV=None, installPlanRef=None, conditions=others or None)
 
     def _report(self, subscription: Json, **status: object) -> None:
         updated = at(subscription, "status.lastUpdated") or now()

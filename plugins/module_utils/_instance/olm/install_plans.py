@@ -10,6 +10,7 @@ from ..._kube.kinds import DEPLOYMENT
 from ..._kube.objects import Ref, condition
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
+from ..._kube.waiting import Deadline, wait_until
 from ..._model.kinds import CLUSTER_SERVICE_VERSION, INSTALL_PLAN, SUBSCRIPTION
 from ..operator.flavors import Flavor, flavor_of, order
 from .environment import entries_of
@@ -17,6 +18,8 @@ from .environment import entries_of
 _TROUBLE = ("ResolutionFailed", "BundleUnpackFailed", "BundleUnpacking", "InstallPlanFailed", "InstallPlanMissing")
 # While a catalog starts, resolution fails for other reasons, and may do so for minutes.
 _FINAL_RESOLUTION = "ConstraintsNotSatisfiable"
+_PLAN_PENDING = "InstallPlanPending"
+_NOTING_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,13 @@ class OlmState:
         if not name or self.csv or not is_ended:
             return None
         return f"{name} was deleted, and OLM does not install it again by itself. {self.reinstall}"
+
+    @property
+    def lost_plan(self) -> str | None:
+        name = dig(self.subscription, "status", "installPlanRef", "name")
+        if self.plan or not name or dig(self.subscription, "status", "state") != "UpgradePending":
+            return None
+        return f"OLM still waits for the InstallPlan {name}, which was deleted. {self.reinstall}"
 
     @property
     def reinstall(self) -> str:
@@ -169,8 +179,20 @@ def advance(session: Session, aim: Aim, state: OlmState) -> None:
     ref = INSTALL_PLAN.ref_of(state.plan)
     if aim.is_outdated(state):
         # OLM does not look at the Subscription again while a plan waits.
+        _wait_until_noted(session, state.subscription, ref)
         edit(session, ref, lambda plan: plan if dig(plan, "spec", "approved") else None)
         aim.withdrawn.add(state.proposed or "")
     elif aim.approves(state) and (not state.csv or state.phase in ("Succeeded", "Failed")):
         aim.check_shared(state)
         edit(session, ref, lambda plan: plan and {**plan, "spec": {**plan["spec"], "approved": True}})
+
+
+def _wait_until_noted(session: Session, subscription: Object, plan: Ref) -> None:
+    """OLM keeps waiting for a deleted plan, unless it had marked the Subscription as waiting for it."""
+    ref = SUBSCRIPTION.ref_of(subscription)
+
+    def pending() -> str | None:
+        return None if condition(session.client.get(ref), _PLAN_PENDING) else f"OLM to note {plan} in {ref}"
+
+    if not condition(subscription, _PLAN_PENDING):
+        wait_until(session, Deadline(_NOTING_SECONDS), pending)

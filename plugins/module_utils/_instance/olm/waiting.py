@@ -121,7 +121,7 @@ class SubscriptionWait:
             )
         self._check_plan(state, state.plan)
         self._nudge(state)
-        error = self._aim.overshoot(state) or _plan_error(state.plan)
+        error = self._aim.overshoot(state) or _plan_error(state.plan) or state.lost_plan
         self._give_up_on(error or reported_trouble(state.subscription, final=True))
         trouble = error or reported_trouble(state.subscription)
         goal = self._aim.version or self._aim.newest
