@@ -74,11 +74,12 @@ options:
     type: str
   version:
     description: Pins the operator to this version, by making approval manual. Raising
-      it approves each plan on the way and no later one. Lowering it fails.
+      it approves each plan on the way and no later one. A lower version fails, and so
+      does one that the channel skips.
     type: str
   approval:
     description: Whether OLM upgrades by itself. With V(manual), the task approves only
-      the first installation.
+      the first installation. V(automatic) ends a pin.
     type: str
     choices:
       - automatic
