@@ -1,6 +1,7 @@
 """An operator's versions over its life, and what keeps OLM from installing one."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -102,6 +103,22 @@ def test_a_first_plan_for_another_version_is_not_approved(olm, operate):
     wait_until(lambda: waiting(olm.cluster) == ["0.16.0"], "the plan")
     operate.converges(olm.cluster, "subscription", version="0.18.0")
     assert approved(olm.cluster) == ["0.18.0"]
+
+
+def test_a_csv_whose_crd_lost_its_certificate_is_not_done(olm, operate):
+    if olm.real:
+        pytest.skip("real OLM repairs it")
+    cluster, name = olm.cluster, COMMUNITY.csv_name("0.18.0")
+    hook = {"op": "add", "path": "/spec/webhookdefinitions/0/conversionCRDs/-", "value": "argocds.argoproj.io"}
+    with ThreadPoolExecutor() as pool:
+        with olm.pods.paused():
+            options = {"flavor": "community", "wait_timeout": olm.seconds + 4}
+            task = pool.submit(operate.fails, "subscription", "certificate of its conversion webhook", **options)
+            wait_until(lambda: csvs(cluster), "the CSV")
+            path = cluster.api.path("ClusterServiceVersion", name, SHARED)
+            cluster.api.request("PATCH", path, [hook], "application/json-patch+json")
+        task.result()
+    assert csvs(cluster) == {name: "Succeeded"}
 
 
 def test_a_new_channel_is_followed_to_its_end(olm, operate):

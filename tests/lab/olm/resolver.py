@@ -143,6 +143,9 @@ class Resolver:
             for package, version in [step for step in steps if step[0].name in installed]:
                 csv = bundles.csv_for(package, version, namespace)
                 csv["spec"]["replaces"] = installed[package.name] if installed[package.name] in csvs else ""
+                for webhook in csv["spec"].get("webhookdefinitions", []):
+                    # Nothing here serves a conversion.
+                    webhook["conversionCRDs"] = []
                 create_once(self._api, csv)
         set_status(self._api, "InstallPlan", plan, {**status, "catalogSources": []})
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ..._base.errors import Failure, Forbidden, deleted_meanwhile
-from ..._base.fields import Object, dig
+from ..._base.fields import Object, dig, maps_at, texts_at
 from ..._base.times import timestamp
 from ..._kube.goals import Resource
+from ..._kube.kinds import CRD
 from ..._kube.objects import PREFIX, Kind, Ref, condition
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
@@ -17,7 +20,7 @@ from .install_plans import Aim, OlmState, advance, planned_csvs, read_olm_state,
 
 _RESOLVE = f"{PREFIX}resolve"
 _NUDGE_SECONDS = 5.0
-# The plan's last step, and the old CSV's end, each undo the webhook's certificate. OLM notices within a second.
+# OLM tidies up after the old CSV a moment after its end, which can undo the webhook's certificate.
 _STEADY_SECONDS = 3.0
 
 
@@ -92,6 +95,15 @@ class SubscriptionWait:
         old = CLUSTER_SERVICE_VERSION.ref(dig(csv, "spec", "replaces", default=""), self._ref.namespace)
         if old.name and self._session.client.get(old):
             return f"OLM to delete {old}"
+        return self._webhook_pending(csv) if is_new else None
+
+    def _webhook_pending(self, csv: Object) -> str | None:
+        """A plan's CRDs can land after the CSV has succeeded, without the certificate. OLM then installs it again."""
+        hooks = maps_at(csv, "spec", "webhookdefinitions")
+        for ref in (CRD.ref(name) for hook in hooks for name in texts_at(hook, "conversionCRDs")):
+            with suppress(Forbidden):
+                if not dig(self._session.client.get(ref), "spec", "conversion", "webhook", "clientConfig", "caBundle"):
+                    return f"OLM to give {ref} the certificate of its conversion webhook"
         return None
 
     def _plan_of(self, state: OlmState, csv_name: str) -> Object | None:
