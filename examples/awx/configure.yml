@@ -26,6 +26,8 @@
         credential_type: Kubeconfig
         inputs:
           kubeconfig: "{{ vault_kubeconfig }}"
+        update_secrets: "{{ awx_update_secrets }}"
+      when: "'Fleet kubeconfig' in awx_credentials"
       no_log: true
 
     - name: Store the Git login
@@ -36,6 +38,7 @@
         inputs:
           username: "{{ awx_git_username }}"
           password: "{{ vault_git_token }}"
+        update_secrets: "{{ awx_update_secrets }}"
       no_log: true
 
     - name: Add the execution environment
@@ -53,6 +56,8 @@
         credential: "{{ awx_project_credential | default(omit) }}"
         scm_update_on_launch: true
         default_environment: Argo CD
+        # A template's playbook must be in the commit that AWX last fetched.
+        update_project: "{{ not ansible_check_mode }}"
 
     - name: Add the inventory
       awx.awx.inventory:
@@ -66,6 +71,18 @@
         name: "{{ item }}"
         inventory: Argo CD hubs
       loop: "{{ awx_hubs }}"
+
+    - name: Remove the hosts of former hubs
+      awx.awx.host:
+        name: "{{ item }}"
+        inventory: Argo CD hubs
+        state: absent
+      loop: "{{ stored | map(attribute='name') | difference(awx_hubs) }}"
+      vars:
+        stored: "{{ query('awx.awx.controller_api', 'hosts', query_params=ours, return_all=true) }}"
+        ours:
+          inventory__name: Argo CD hubs
+          inventory__organization__name: "{{ awx_organization }}"
 
     - name: Add the job templates
       awx.awx.job_template:

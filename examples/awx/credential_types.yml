@@ -21,6 +21,7 @@ awx_credential_types:
         - {id: password, label: Password or token, type: string, secret: true}
       required: [username, password]
     injectors:
-      extra_vars:
-        git_username: !unsafe "{{ username }}"
-        git_password: !unsafe "{{ password }}"
+      # As an extra variable, a login such as 012345 would arrive as a number.
+      env:
+        FLEET_GIT_USERNAME: !unsafe "{{ username }}"
+        FLEET_GIT_PASSWORD: !unsafe "{{ password }}"

@@ -30,7 +30,7 @@ awx_questions:
     required: true
   release:
     question_name: Which tag, branch or commit?
-    question_description: Leave it empty for the one in fleet.yml.
+    question_description: Leave it empty for the one in fleet.yml. Write a tag such as 1.10 as refs/tags/1.10.
     variable: release
     type: text
     default: ""
@@ -58,6 +58,7 @@ awx_questions:
     required: true
   backup:
     question_name: Name of the backup
+    question_description: Not only a number or a date.
     variable: backup_name
     type: text
     min: 1

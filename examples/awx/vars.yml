@@ -6,6 +6,8 @@ awx_project_url: https://git.example.com/platform/fleet.git
 awx_image: registry.example.com/platform/argocd-ee:2.0.0
 awx_git_username: bot
 awx_credentials: [Fleet kubeconfig, Fleet Git login]
+# AWX never shows a stored secret, so a run cannot tell whether yours is new. After changing one, run once with true.
+awx_update_secrets: false
 
 # Each has a file in project/hubs/.
 awx_hubs: [east, west]

@@ -1,23 +1,26 @@
-"""examples/awx, without an AWX server: checked against awx.awx's argument specs, and run with ansible-runner."""
+"""examples/awx: checked against awx.awx's argument specs, run with ansible-runner, and applied to LAB_AWX if set."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.release import __version__ as ansible_version
 from dateutil.rrule import rrulestr
 from pyrage import x25519
 
 from lab import Lab, kubeconfig, manifests
 from lab.argocd import ArgoCD
 from lab.fleet import NAMESPACE, Fleet
-from support.awx import EXAMPLE, PEERS, Configuration, Controller, record_configuration, survey_answers
+from support.awx import EXAMPLE, PEERS, SECRETS, Configuration, Controller, Server, record_configuration, survey_answers
 from support.calls import ROOT
 from support.checks import assert_hidden
 
-# Jinja in a credential must stay text.
+# Digits and Jinja in a credential must stay text.
+GIT_USERNAME = "012345"
 GIT_PASSWORD = "marked-{{ git }}-password"
 INSTANCE = "openshift-gitops"
 
@@ -43,18 +46,41 @@ for name in sys.argv[1:]:
 print(json.dumps(specs))
 """
 
+pytestmark = pytest.mark.skipif(not (PEERS / ".done").exists(), reason="needs awx.awx, which `make pytest` fetches")
+
 
 @pytest.fixture(scope="module")
 def configuration(tmp_path_factory):
-    if not (PEERS / ".done").exists():
-        pytest.skip("needs awx.awx, which `make pytest` fetches")
     return Configuration(record_configuration(tmp_path_factory.mktemp("awx")))
+
+
+@pytest.fixture(scope="module")
+def edited(tmp_path_factory):
+    """A later run, with the hub `west` and the wave `canary` gone, and `early` and `late` swapped."""
+    nodes = ["wave-canary", "approve-late", "wave-late", "approve-early", "wave-early", "doctor"]
+    stored = {
+        "hosts": [{"name": "east"}, {"name": "west"}],
+        "workflow_job_template_nodes": [{"identifier": node} for node in nodes],
+    }
+    variables = {**SECRETS, "awx_hubs": ["east"], "awx_waves": ["early", "late", "last"], "awx_update_secrets": True}
+    return Configuration(record_configuration(tmp_path_factory.mktemp("awx"), variables=variables, stored=stored))
+
+
+@pytest.fixture
+def server(request, tmp_path):
+    if not os.environ.get("LAB_AWX"):
+        pytest.skip("needs an AWX server in LAB_AWX")
+    if not (project_url := os.environ.get("LAB_AWX_PROJECT")):
+        git, project = request.getfixturevalue("git"), EXAMPLE / "project"
+        git.commit({str(path.relative_to(project)): path.read_text() for path in project.rglob("*.yml")})
+        project_url = git.url
+    return Server(os.environ["LAB_AWX"], project_url, tmp_path)
 
 
 @pytest.fixture
 def awx(configuration, tmp_path):
     controller = Controller(configuration, tmp_path)
-    controller.add_credential("Git login for Argo CD", username="bot", password=GIT_PASSWORD)
+    controller.add_credential("Git login for Argo CD", username=GIT_USERNAME, password=GIT_PASSWORD)
     return controller
 
 
@@ -64,11 +90,12 @@ def add_kubeconfig(awx, contexts):
     awx.add_credential("Kubeconfig", kubeconfig=text)
 
 
-def test_every_call_fits_the_argument_specs_of_awx(configuration):
-    modules = {module for module, arguments in configuration.calls}
+def test_every_call_fits_the_argument_specs_of_awx(configuration, edited):
+    calls = configuration.calls + edited.calls
+    modules = {module for module, arguments in calls}
     specs = json.loads(subprocess.check_output([sys.executable, "-c", PRINT_SPECS, *modules], cwd=PEERS))
     assert specs.keys() == modules >= {"credential_type", "job_template", "workflow_job_template_node", "schedule"}
-    for module, arguments in configuration.calls:
+    for module, arguments in calls:
         rules = {key: value for key, value in specs[module].items() if key != "supports_check_mode"}
         assert ArgumentSpecValidator(**rules).validate(arguments).error_messages == [], module
 
@@ -90,6 +117,80 @@ def test_every_name_is_defined_before_it_is_used(configuration):
             names = arguments[key] if isinstance(arguments[key], list) else [arguments[key]]
             assert {(references[key], name) for name in names} <= defined
         defined.add((module, arguments.get("name") or arguments["identifier"]))
+
+
+def test_an_approval_is_linked_in_a_call_of_its_own(configuration):
+    """With both, awx.awx looks for the links under the approval's template, and AWX answers 404."""
+    (approval,) = [arguments for module, arguments in configuration.calls if "approval_node" in arguments]
+    assert approval.keys().isdisjoint({"success_nodes", "failure_nodes", "always_nodes"})
+
+
+def test_stored_secrets_are_replaced_only_on_request(configuration, edited):
+    """By default, awx.awx writes them and reports a change on every run."""
+    assert [one["update_secrets"] for one in configuration.named("credential").values()] == [False, False]
+    assert [one["update_secrets"] for one in edited.named("credential").values()] == [True, True]
+
+
+def test_the_project_is_fetched_on_every_run_but_a_check(configuration, tmp_path):
+    """Otherwise AWX finds no playbook after a failed first fetch, however often the run is repeated."""
+    checked = Configuration(record_configuration(tmp_path, "--check"))
+    assert configuration.named("project")["Argo CD fleet"]["update_project"] is True
+    assert checked.named("project")["Argo CD fleet"]["update_project"] is False
+
+
+def test_a_bearer_token_needs_no_kubeconfig(tmp_path):
+    variables = {"vault_git_token": "token", "awx_credentials": ["Hub token", "Fleet Git login"]}
+    configuration = Configuration(record_configuration(tmp_path, variables=variables))
+    assert list(configuration.named("credential")) == ["Fleet Git login"]
+
+
+def test_former_hubs_and_waves_are_removed(edited):
+    removed = [arguments for module, arguments in edited.calls if arguments.get("state") == "absent"]
+    assert sorted(one.get("name") or one["identifier"] for one in removed) == ["approve-early", "wave-canary", "west"]
+
+
+def test_waves_are_linked_from_the_last_one_back(edited):
+    """No link then leads into an old one, so none closes a cycle, which AWX would refuse."""
+    links = [(one["identifier"], *one["success_nodes"]) for module, one in edited.calls if "success_nodes" in one]
+    assert links == [
+        ("approve-late", "wave-late"),
+        ("approve-last", "wave-last"),
+        ("wave-last", "doctor"),
+        ("wave-late", "approve-last"),
+        ("wave-early", "approve-late"),
+    ]
+
+
+def test_a_server_takes_the_example_and_a_second_run_changes_nothing(server):
+    server.configure()
+    assert server.configure().count("changed") == 0
+    assert server.configure("--check").count("changed") == 0
+    assert workflow_of(server) == ["wave-canary", "approve-production", "wave-production", "doctor"]
+    templates = server.list("job_templates", project__name="Argo CD fleet")
+    assert sorted(one["playbook"] for one in templates) == sorted(path.name for path in ROOT.glob("playbooks/*.yml"))
+    schedules = server.list("schedules", name__contains="Argo CD")
+    assert [bool(schedule["next_run"]) for schedule in schedules] == [True] * 3
+
+
+def test_a_server_follows_edits_of_hubs_and_waves(server):
+    server.configure(awx_hubs=["east", "north"], awx_waves=["first", "canary", "late", "production"])
+    server.configure(awx_waves=["canary", "production", "late"])
+    assert [host["name"] for host in server.list("hosts", inventory__name="Argo CD hubs")] == ["east", "west"]
+    later = ["approve-production", "wave-production", "approve-late", "wave-late"]
+    assert workflow_of(server) == ["wave-canary", *later, "doctor"]
+
+
+def workflow_of(server):
+    """The identifiers, from the one root along the successes."""
+    found = server.list("workflow_job_template_nodes", workflow_job_template__name="Argo CD rollout with approvals")
+    nodes = {node["id"]: node for node in found}
+    upcoming = nodes.keys() - {later for node in found for later in node["success_nodes"]}
+    identifiers = []
+    while upcoming:
+        (node,) = [nodes[key] for key in upcoming]
+        identifiers.append(node["identifier"])
+        upcoming = node["success_nodes"]
+    return identifiers
 
 
 def test_every_playbook_has_a_template_and_a_wrapper(configuration):
@@ -131,6 +232,26 @@ def test_site_accepts_the_answers_and_artifacts_of_earlier_nodes(configuration, 
     assert "Did you mean 'argocd_rollout_wave'?" in played.output
 
 
+@pytest.mark.skipif(ansible_version < "2.19", reason="earlier versions keep an answer as text")
+@pytest.mark.parametrize(
+    ("template", "variable", "answer", "read"),
+    [
+        ("rollout", "release", "1.10", "1.1"),
+        ("rollout", "argocd_rollout_wave", "0", "0"),
+        ("backup", "backup_name", "2025-01-31", "2025-01-31"),
+    ],
+)
+def test_an_answer_that_is_no_longer_text_is_refused(awx, template, variable, answer, read):
+    """The wave 0 would count as no answer, which runs all waves."""
+    awx.hosts = ["east"]
+    (job,) = awx.launch(f"Argo CD {template}", fails=True, **{variable: answer})
+    assert (
+        f"The answer for {variable} looks like a number, a date or a boolean, so Ansible read it as {read}."
+        in job.output
+    )
+    assert "gitops.argocd" not in job.output
+
+
 def test_each_slice_sees_its_own_hub(awx, hub, namespace):
     """The survey chooses `east`, so the other slice has nothing to do."""
     add_kubeconfig(awx, {"east": hub})
@@ -156,7 +277,8 @@ def test_the_bearer_token_and_the_git_login(awx, hub, namespace):
     awx.variables |= {"argocd_namespace": namespace, "argocd_controller_rbac": []}
     awx.launch("Argo CD configure")
     (secret,) = hub.list("Secret", namespace, "argocd.argoproj.io/secret-type=repository")
-    assert hub.secret(secret["metadata"]["name"], namespace)["password"] == GIT_PASSWORD
+    login = hub.secret(secret["metadata"]["name"], namespace)
+    assert (login["username"], login["password"]) == (GIT_USERNAME, GIT_PASSWORD)
     assert_hidden(awx.output, hub.token, GIT_PASSWORD)
 
 
@@ -209,7 +331,7 @@ def test_every_playbook(awx, connect, tmp_path):
         fleet = Fleet(lab)
         hub = fleet.hub
         fleet.git.commit(manifests("tenants/shop"))
-        fleet.git.require_auth("bot", GIT_PASSWORD)
+        fleet.git.require_auth(GIT_USERNAME, GIT_PASSWORD)
         clusters = connect(awx, fleet)
         awx.variables |= {
             "git_url": fleet.git.url,

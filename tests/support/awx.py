@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ansible_runner
+import requests
 import yaml
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -27,16 +28,31 @@ class ActionModule(ActionBase):
             print(json.dumps([self._task.action.removeprefix("awx.awx."), self._task.args]), file=record)
         return {}
 """
+API_LOOKUP = """
+import json, os
+from ansible.plugins.lookup import LookupBase
+
+class LookupModule(LookupBase):
+    def run(self, terms, variables=None, **options):
+        return json.loads(os.environ["STORED"]).get(terms[0], [])
+"""
+SECRETS = {"vault_kubeconfig": "config", "vault_git_token": "token"}
 
 
-def record_configuration(folder):
-    """Runs configure.yml against a collection that only notes each call. Returns (module, arguments) in order."""
+def record_configuration(folder, *arguments, variables=SECRETS, stored=None):
+    """Runs configure.yml against a collection that only notes each call. Returns (module, arguments) in order.
+
+    `stored` is what AWX already holds: a list of objects for each endpoint.
+    """
     plugins = folder / "ansible_collections/awx/awx/plugins"
     (plugins / "action").mkdir(parents=True)
     for module in (PEERS / "ansible_collections/awx/awx/plugins/modules").glob("*.py"):
         (plugins / "action" / module.name).write_text(RECORDER)
-    player = Player(folder, {"ANSIBLE_COLLECTIONS_PATH": str(folder), "RECORD": str(folder / "calls")})
-    player.playbook(EXAMPLE / "configure.yml", variables={"vault_kubeconfig": "config", "vault_git_token": "token"})
+    (plugins / "lookup").mkdir()
+    (plugins / "lookup/controller_api.py").write_text(API_LOOKUP)
+    environment = {"RECORD": str(folder / "calls"), "STORED": json.dumps(stored or {})}
+    player = Player(folder, {"ANSIBLE_COLLECTIONS_PATH": str(folder), **environment})
+    player.playbook(EXAMPLE / "configure.yml", *arguments, variables=variables)
     return [json.loads(line) for line in (folder / "calls").read_text().splitlines()]
 
 
@@ -48,7 +64,7 @@ class Configuration:
         """A later call for the same object adds to it."""
         found = {}
         for called, arguments in self.calls:
-            if called == module:
+            if called == module and arguments.get("state") != "absent":
                 found.setdefault(arguments[key], {}).update(arguments)
         return found
 
@@ -76,13 +92,10 @@ def survey_answers(template, answers):
 
 
 class _UnsafeDumper(yaml.SafeDumper):
-    """AWX never lets Ansible evaluate an answer, an artifact or a credential."""
+    """AWX tags all text in answers and artifacts, so that Ansible never evaluates it."""
 
 
-_UnsafeDumper.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar("!unsafe", text, "'") if "{" in text else dumper.represent_str(text),
-)
+_UnsafeDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text))
 
 
 @dataclass
@@ -171,3 +184,21 @@ class Controller:
         self.output += output + json.dumps(events)
         (stats,) = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"]
         return Job(stats["artifact_data"], stats["changed"], output)
+
+
+class Server:
+    """A real AWX. `awx.awx` writes to it, and plain HTTP reads the result."""
+
+    def __init__(self, url, project_url, folder):
+        self.url = url.rstrip("/")
+        self.variables = {**SECRETS, "awx_project_url": project_url}
+        self.player = Player(folder, {"ANSIBLE_COLLECTIONS_PATH": str(PEERS), "CONTROLLER_HOST": self.url})
+
+    def configure(self, *arguments, **variables):
+        return self.player.playbook(EXAMPLE / "configure.yml", *arguments, variables=self.variables | variables)
+
+    def list(self, endpoint, **filters):
+        headers = {"Authorization": f"Bearer {os.environ['CONTROLLER_OAUTH_TOKEN']}"}
+        response = requests.get(f"{self.url}/api/v2/{endpoint}/", filters, headers=headers, timeout=60)
+        response.raise_for_status()
+        return response.json()["results"]

@@ -1,6 +1,8 @@
 ---
 # What all hubs share. A variable in hubs/NAME.yml replaces the one here.
 git_url: https://git.example.com/platform/config.git
+git_username: "{{ lookup('ansible.builtin.env', 'FLEET_GIT_USERNAME', default=undef()) }}"
+git_password: "{{ lookup('ansible.builtin.env', 'FLEET_GIT_PASSWORD', default=undef()) }}"
 backup_public_key: age1replace-this-with-the-output-of-age-keygen
 # It must outlive the job's container.
 backup_folder: /mnt/backups
@@ -34,7 +36,7 @@ argocd_rollout:
       project: platform
       repo: "{{ git_url }}"
       path: "builds/overlays/${cluster.labels.env}"
-      # A question that was left empty arrives as empty text.
+      # A question that was left empty arrives as empty text or as null.
       revision: "{{ release | default('v1.4.0', true) }}"
       dest_namespace: openshift-config
   waves:
