@@ -63,6 +63,8 @@
       awx.awx.inventory:
         name: Argo CD hubs
         organization: "{{ awx_organization }}"
+        # A regular inventory. Without it, the module sends null on every run, and --check reports a change.
+        kind: ""
         variables:
           ansible_connection: local
 

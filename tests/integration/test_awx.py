@@ -138,6 +138,11 @@ def test_the_project_is_fetched_on_every_run_but_a_check(configuration, tmp_path
     assert checked.named("project")["Argo CD fleet"]["update_project"] is False
 
 
+def test_the_inventory_states_its_kind(configuration):
+    """Otherwise awx.awx compares null with the empty text that AWX stores, and every check reports a change."""
+    assert configuration.named("inventory")["Argo CD hubs"]["kind"] == ""
+
+
 def test_a_bearer_token_needs_no_kubeconfig(tmp_path):
     variables = {"vault_git_token": "token", "awx_credentials": ["Hub token", "Fleet Git login"]}
     configuration = Configuration(record_configuration(tmp_path, variables=variables))
