@@ -151,7 +151,8 @@ class Run:
 
 
 def new_round(rollout: Rollout) -> Round:
-    return Round(secrets.token_hex(6), rollout.digest, rollout.waves[0].name)
+    # The letter keeps Ansible from reading an id of digits as a number.
+    return Round(f"r{secrets.token_hex(6)}", rollout.digest, rollout.waves[0].name)
 
 
 def _read_round(lease: Object | None) -> Round | None:
