@@ -293,7 +293,7 @@ def test_an_exec_plugin_fails_the_same_on_a_terminal(offline, hub, tmp_path, mon
 
 
 def test_an_exec_plugin_that_waits_for_a_person_is_quoted(offline, hub, tmp_path, monkeypatch):
-    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._kube.exec_plugin.TIMEOUT", 2)
+    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._kube.credentials.TIMEOUT", 2)
     user = {"exec": plugin(tmp_path / "login", "echo enter the code >&2; exec sleep 60")}
     offline.fails("application", "enter the code", **ABSENT, kubeconfig=save(tmp_path / "config", config(hub, user)))
 

@@ -124,7 +124,7 @@ class Aim:
         """Whether the plan that waits was made for something else than the Subscription now asks."""
         if not (state.proposed and self.may_approve):
             return False
-        if dig(state.plan, "metadata", "name") == self.outdated_plan:
+        if self.outdated_plan and dig(state.plan, "metadata", "name") == self.outdated_plan:
             return True
         is_foreign = self.offered and state.proposed not in self.offered
         starts_elsewhere = state.version is None and self.version not in (None, state.proposed)
