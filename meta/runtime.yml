@@ -11,12 +11,16 @@ action_groups:
     - backup
     - cluster
     - cluster_info
+    - cmd_params
     - controller_rbac
     - diagnosis_info
+    - export
     - export_job
     - extra_config
+    - helm_install
     - instance
     - instance_info
+    - notifications
     - preflight
     - project
     - repository
@@ -41,12 +45,16 @@ action_groups:
     - backup
     - cluster
     - cluster_info
+    - cmd_params
     - controller_rbac
     - diagnosis_info
+    - export
     - export_job
     - extra_config
+    - helm_install
     - instance
     - instance_info
+    - notifications
     - project
     - repository
     - restore

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Connection
+from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Connection, Merged, spec_of
 from ansible_collections.gitops.argocd.plugins.plugin_utils import _variables as variables
 
 from .documentation import ROOT, Json, documentation, plain_text, role_options
@@ -45,8 +45,7 @@ def build() -> Json:
 def _module_variables() -> Json:
     found = {}
     for name, module in {**variables.MAPS, **variables.OTHER_MAPS}.items():
-        # The role takes the keys of argocd-cm without `settings` around them, too.
-        bare = [{"type": "object", "not": {"required": ["settings"]}}] if module == "extra_config" else []
+        bare = [{"type": "object", "not": {"required": [variables.BARE[name]]}}] if name in variables.BARE else []
         found[name] = _either(_about(module, "Options"), _module(module), *bare, {"const": {}})
     for name, module in variables.LISTS.items():
         found[name] = _either(_about(module, "A list of options"), _list_of(_module(module)))
@@ -61,6 +60,7 @@ def _other_variables() -> Json:
     return {
         "argocd_connection": _either("How to reach the hub.", _object(CONNECTION, described(Connection))),
         "argocd_namespace": _either("The Argo CD instance's namespace. If unset, it is looked up.", {"type": "string"}),
+        "argocd_strategy": _option(spec_of(Merged)["strategy"], described(Merged)["strategy"]),
         "argocd_hosts": _either("The hosts that the playbooks run on.", {"type": ["string", "array"]}),
         "argocd_sliced": _either("True in a sliced AWX job, whose slice may lack the hosts.", {"type": "boolean"}),
         "argocd_in_process": _either("False runs each task as an ordinary module.", {"type": "boolean"}),

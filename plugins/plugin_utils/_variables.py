@@ -17,13 +17,15 @@ from ..module_utils._features.applications.tenant_applications import DEFAULT_OW
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import CONNECTION, Namespaced, spec_of
+from ..module_utils._task.options import CONNECTION, Merged, Namespaced, spec_of
 from ..module_utils._task.validation import validate, validate_task
 
 MAPS = {
     "argocd_instance": "instance",
     "argocd_subscription_env": "subscription_env",
     "argocd_extra_config": "extra_config",
+    "argocd_cmd_params": "cmd_params",
+    "argocd_notifications": "notifications",
     "argocd_user_rbac": "user_rbac",
     "argocd_trust": "trust",
     "argocd_tenants": "tenant_applications",
@@ -38,13 +40,20 @@ LISTS = {
     "argocd_applicationsets": "applicationset",
 }
 MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "apply"}
-INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "existing": None}
+INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "helm": "helm_install", "existing": None}
 
-SITE_VARIABLES = ("argocd_connection", "argocd_namespace", "argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS)
+# Their keys may stand alone, without the option that takes them.
+BARE = {"argocd_extra_config": "settings", "argocd_cmd_params": "params"}
+
+SITE_VARIABLES = (
+    *("argocd_connection", "argocd_namespace", "argocd_install", "argocd_strategy"),
+    *(*MAPS, *LISTS, *MAPS_OR_LISTS),
+)
 # For the roles that are not part of site.
 OTHER_MAPS = {
     "argocd_backup": "backup",
     "argocd_restore": "restore",
+    "argocd_export": "export",
     "argocd_doctor": "diagnosis_info",
     "argocd_uninstall": "uninstall",
 }
@@ -64,7 +73,7 @@ PUBLISHED = (
 OWNING = {"argocd_apply": "owner", "argocd_tenants": "owner", "argocd_rollout": "name"}
 OWNER_KEYS = ("owner", "name", "exclusive", "namespace")
 # Under an operator, these are written to the ArgoCD resource too.
-_SHARE_THE_INSTANCE = ("argocd_extra_config", "argocd_user_rbac", "argocd_accounts")
+_SHARE_THE_INSTANCE = (*BARE, "argocd_notifications", "argocd_user_rbac", "argocd_accounts")
 
 
 def load_module(name: str) -> Module:
@@ -126,8 +135,10 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         validate(CONNECTION, _as_map(value))
     elif name == "argocd_install":
         _check_install(_as_map(value), variables, runtime)
-    elif name == "argocd_extra_config":
-        _check_items("extra_config", [value if "settings" in _as_map(value) else {"settings": value}], runtime)
+    elif name == "argocd_strategy":
+        validate(spec_of(Merged), {"strategy": value})
+    elif name in BARE:
+        _check_items(MAPS[name], [value if BARE[name] in _as_map(value) else {BARE[name]: value}], runtime)
     elif name == "argocd_instance":
         _check_instance(_as_map(value), variables, runtime)
     elif name in MAPS:
@@ -145,8 +156,8 @@ def _check_install(install: Object, variables: Mapping[str, Any], runtime: Runti
     method = str(options.pop("method", "olm"))
     if method not in INSTALL_METHODS:
         raise InvalidInput(f"'method' cannot be '{method}'. {suggestion(method, INSTALL_METHODS)}")
-    if method == "upstream" and variables.get("argocd_instance"):
-        raise InvalidInput("An upstream install has no ArgoCD resource. Drop argocd_instance; use argocd_extra_config.")
+    if method in ("upstream", "helm") and variables.get("argocd_instance"):
+        raise InvalidInput(f"'method: {method}' has no ArgoCD resource. Drop argocd_instance; use argocd_extra_config.")
     if module := INSTALL_METHODS[method]:
         # First by name alone, so that a misspelt `method` is recognised.
         validate({name: {"type": "raw"} for name in ("method", *load_module(module).spec)}, options)

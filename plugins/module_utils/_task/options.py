@@ -199,6 +199,16 @@ class Labelled(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class Guarded(Options):
+    ignore_owner: bool = option(
+        "Write even where a Helm release, an ApplicationSet or an Application that deploys the object from Git would "
+        "undo the change or collide with it. Otherwise the task fails, and says where the change belongs.",
+        default=False,
+        added="2.0.0",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Targeted(Options):
     target: Annotated[Object, Connection] | None = option("How this task reaches another cluster than its own.")
 

@@ -10,6 +10,11 @@ argument_specs:
           - The Argo CD instance's namespace. If unset, the modules find it.
           - Defaults to C(argocd_namespace).
         type: raw
+      applications_strategy:
+        description:
+          - The C(strategy) of each project, Application and ApplicationSet that states none.
+          - Defaults to C(argocd_strategy).
+        type: raw
       applications_projects:
         description:
           - Items take the options of M(gitops.argocd.project).

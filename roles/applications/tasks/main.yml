@@ -2,6 +2,7 @@
 - name: Check the variables
   gitops.argocd.preflight:
     variables:
+      argocd_strategy: "{{ applications_strategy }}"
       argocd_projects: "{{ applications_projects }}"
       argocd_applications: "{{ applications_list }}"
       argocd_applicationsets: "{{ applications_sets }}"
@@ -11,18 +12,21 @@
 - name: Manage projects
   gitops.argocd.project:
     namespace: "{{ applications_namespace or omit }}"
+    strategy: "{{ applications_strategy or omit }}"
     each: "{{ __applications_present_projects }}"
   when: __applications_present_projects | length > 0
 
 - name: Manage Applications
   gitops.argocd.application:
     namespace: "{{ applications_namespace or omit }}"
+    strategy: "{{ applications_strategy or omit }}"
     each: "{{ __applications_present }}"
   when: __applications_present | length > 0
 
 - name: Manage ApplicationSets
   gitops.argocd.applicationset:
     namespace: "{{ applications_namespace or omit }}"
+    strategy: "{{ applications_strategy or omit }}"
     each: "{{ applications_sets }}"
   when: applications_sets | length > 0
 

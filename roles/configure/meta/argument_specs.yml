@@ -20,6 +20,17 @@ argument_specs:
           - Keys of argocd-cm. To give other options of M(gitops.argocd.extra_config), put the keys under C(settings).
           - Defaults to C(argocd_extra_config).
         type: dict
+      configure_cmd_params:
+        description:
+          - Keys of argocd-cmd-params-cm. To give other options of M(gitops.argocd.cmd_params), put the keys under
+            C(params).
+          - Defaults to C(argocd_cmd_params).
+        type: dict
+      configure_notifications:
+        description:
+          - The options of M(gitops.argocd.notifications).
+          - Defaults to C(argocd_notifications).
+        type: dict
       configure_controller_rbac:
         description:
           - The options of M(gitops.argocd.controller_rbac), or a list of such maps.

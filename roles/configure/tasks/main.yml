@@ -4,6 +4,8 @@
     variables:
       argocd_subscription_env: "{{ configure_subscription_env }}"
       argocd_extra_config: "{{ configure_extra_config }}"
+      argocd_cmd_params: "{{ configure_cmd_params }}"
+      argocd_notifications: "{{ configure_notifications }}"
       argocd_controller_rbac: "{{ configure_controller_rbac }}"
       argocd_user_rbac: "{{ configure_user_rbac }}"
       argocd_accounts: "{{ configure_accounts }}"
@@ -23,6 +25,18 @@
       - >-
         {{ configure_extra_config if 'settings' in configure_extra_config else dict(settings=configure_extra_config) }}
   when: configure_extra_config | length > 0
+
+- name: Set command parameters
+  gitops.argocd.cmd_params:
+    namespace: "{{ configure_namespace or omit }}"
+    each: ["{{ configure_cmd_params if 'params' in configure_cmd_params else dict(params=configure_cmd_params) }}"]
+  when: configure_cmd_params | length > 0
+
+- name: Configure notifications
+  gitops.argocd.notifications:
+    namespace: "{{ configure_namespace or omit }}"
+    each: ["{{ configure_notifications }}"]
+  when: configure_notifications | length > 0
 
 - name: Grant the controller its rights
   gitops.argocd.controller_rbac:
