@@ -34,6 +34,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: V(admin), or the name of a local account. Required, here or in each item
       of O(each).
@@ -82,6 +89,7 @@ password_changed:
   type: bool
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.access.account import AccountOptions, check_account, ensure_account
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -91,6 +99,7 @@ MODULE = Module(
     check=check_account,
     logic=ensure_account,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

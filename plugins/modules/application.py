@@ -127,6 +127,13 @@ options:
       - Otherwise a task that waits fails at once, and the operation stays paused.
     type: bool
     default: false
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   wait:
     description:
       - Wait until the Application is Synced and Healthy with this spec, or with O(state=absent)
@@ -187,6 +194,7 @@ resource:
   type: dict
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.application import ApplicationOptions, check_application, ensure_applications
 from ..module_utils._task.module import Each, Module
@@ -199,6 +207,7 @@ MODULE = Module(
     each=Each.TOGETHER,
     scope=("namespace", "app_namespace"),
     departures=wait_departed,
+    guard=OwnerGuard,
 )
 
 

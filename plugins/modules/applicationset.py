@@ -67,6 +67,13 @@ options:
         take their workloads along. V(false) keeps them and their workloads.
       - An edit that drops or renames such an Application needs V(true).
     type: bool
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: The ApplicationSet's name. Required, here or in each item of O(each).
     type: str
@@ -129,6 +136,7 @@ application_names:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.applicationset import (
     ApplicationSetOptions,
@@ -145,6 +153,7 @@ MODULE = Module(
     each=Each.TOGETHER,
     scope=("namespace", "app_namespace"),
     departures=wait_departed,
+    guard=OwnerGuard,
 )
 
 

@@ -95,6 +95,13 @@ options:
       that lacks auto-sync.
     type: bool
     default: false
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   src:
     description:
       - Files, folders and globs, relative to the playbook. One that finds nothing is
@@ -162,6 +169,7 @@ would_delete:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.apply import ApplyOptions, apply_manifests, check_apply
 from ..module_utils._task.module import Each, Module
@@ -175,6 +183,7 @@ MODULE = Module(
     # Two items with one owner could remove each other's objects.
     name_of=lambda options: options.owner,
     departures=wait_departed,
+    guard=OwnerGuard,
 )
 
 

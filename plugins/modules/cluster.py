@@ -67,6 +67,13 @@ options:
     description: The number of the controller that serves the cluster. V(-1) lets Argo
       CD choose.
     type: int
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   target:
     description:
       - How this task reaches the cluster. It inherits no host, identity or TLS setting
@@ -307,6 +314,7 @@ resource:
   type: dict
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.clusters.cluster import check_cluster, cluster_label, ensure_clusters
 from ..module_utils._features.clusters.options import ClusterOptions
 from ..module_utils._task.module import Each, Module
@@ -318,6 +326,7 @@ MODULE = Module(
     logic=ensure_clusters,
     each=Each.TOGETHER,
     name_of=cluster_label,
+    guard=OwnerGuard,
 )
 
 

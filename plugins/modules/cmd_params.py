@@ -47,6 +47,7 @@ EXAMPLES = r"""
 RETURN = r"""
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.settings.cmd_params import CmdParamsOptions, check_cmd_params, ensure_cmd_params
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -56,6 +57,7 @@ MODULE = Module(
     check=check_cmd_params,
     logic=ensure_cmd_params,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -96,6 +96,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: The grant's name.
     type: str
@@ -195,6 +202,7 @@ service_account:
   type: dict
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.access.controller_rbac import (
     ControllerRbacOptions,
     check_controller_rbac,
@@ -210,6 +218,7 @@ MODULE = Module(
     logic=ensure_controller_rbac,
     each=Each.IN_ORDER,
     name_of=grant_name,
+    guard=OwnerGuard,
 )
 
 

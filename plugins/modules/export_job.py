@@ -35,6 +35,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: The export's name. Required, here or in each item of O(each).
     type: str
@@ -155,6 +162,7 @@ secret_name:
   type: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.backup.export_job import ExportJobOptions, check_export, ensure_export
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -164,6 +172,7 @@ MODULE = Module(
     check=check_export,
     logic=ensure_export,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

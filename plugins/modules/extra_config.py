@@ -34,6 +34,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   settings:
     description:
       - The keys and their values. Required, here or in each item of O(each). V(null)
@@ -97,6 +104,7 @@ restarted:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.settings.extra_config import ExtraConfigOptions, check_extra_config, ensure_extra_config
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -106,6 +114,7 @@ MODULE = Module(
     check=check_extra_config,
     logic=ensure_extra_config,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -35,6 +35,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: The ArgoCD resource. If omitted, the namespace's only one, else C(argocd).
     type: str
@@ -130,6 +137,7 @@ redirect_uri:
   type: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.install.instance import InstanceOptions, check_instance, ensure_instance
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -139,6 +147,7 @@ MODULE = Module(
     check=check_instance,
     logic=ensure_instance,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -47,6 +47,7 @@ EXAMPLES = r"""
 RETURN = r"""
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.settings.notifications import (
     NotificationsOptions,
     check_notifications,
@@ -60,6 +61,7 @@ MODULE = Module(
     check=check_notifications,
     logic=ensure_notifications,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

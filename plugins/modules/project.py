@@ -54,6 +54,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   name:
     description: The project's name. Required, here or in each item of O(each).
     type: str
@@ -114,6 +121,7 @@ resource:
   type: dict
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.applications.project import ProjectOptions, check_project, ensure_projects
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -123,6 +131,7 @@ MODULE = Module(
     check=check_project,
     logic=ensure_projects,
     each=Each.TOGETHER,
+    guard=OwnerGuard,
 )
 
 

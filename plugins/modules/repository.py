@@ -36,6 +36,13 @@ options:
   annotations:
     description: Annotations to set. V(null) removes one, and those that others set stay.
     type: dict
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   url:
     description: The repository's URL, or a template's prefix. Required, here or in each
       item of O(each).
@@ -204,6 +211,7 @@ application_names:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.repositories.repository import ensure_repositories
 from ..module_utils._model.repository_secret import RepositoryOptions, check_repository, repository_label
 from ..module_utils._task.module import Each, Module
@@ -215,6 +223,7 @@ MODULE = Module(
     logic=ensure_repositories,
     each=Each.TOGETHER,
     name_of=repository_label,
+    guard=OwnerGuard,
 )
 
 

@@ -43,6 +43,13 @@ options:
       workloads because of this task, as when a cluster is removed, or gets a new name,
       label or annotation.
     type: bool
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   src:
     description: The file, on the host that runs the task. Required, here or in each item
       of O(each).
@@ -134,6 +141,7 @@ restarted:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.backup.restore import RestoreOptions, check_restore, restore
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -144,6 +152,7 @@ MODULE = Module(
     logic=restore,
     each=Each.IN_ORDER,
     name_of=lambda options: options.src,
+    guard=OwnerGuard,
 )
 
 

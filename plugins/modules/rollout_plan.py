@@ -73,6 +73,13 @@ options:
     description: Seconds for which the lock is held while a gate runs.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   applications:
     description:
       - What each cluster gets, as options of M(gitops.argocd.application). Required.
@@ -286,6 +293,7 @@ table:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.rollout.rollout_plan import RolloutPlanOptions, check_plan, plan_rollout
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -295,6 +303,7 @@ MODULE = Module(
     check=check_plan,
     logic=plan_rollout,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

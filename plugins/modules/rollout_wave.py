@@ -68,6 +68,13 @@ options:
       its turn comes.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   applications:
     description:
       - What each cluster gets, as options of M(gitops.argocd.application). Required.
@@ -273,6 +280,7 @@ revert_errors:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.rollout.rollout_wave import RolloutWaveOptions, check_single_wave, run_single_wave
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -282,6 +290,7 @@ MODULE = Module(
     check=check_single_wave,
     logic=run_single_wave,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -35,6 +35,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   env:
     description: Variables for the operator. A value is text, a map with C(valueFrom),
       or V(null) to remove the variable. Those not named stay.
@@ -166,6 +173,7 @@ default_namespace:
   type: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.install.subscription import SubscriptionOptions, check_subscription, ensure_subscription
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -175,6 +183,7 @@ MODULE = Module(
     check=check_subscription,
     logic=ensure_subscription,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

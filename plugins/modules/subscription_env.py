@@ -29,6 +29,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   env:
     description: Variables for the operator. A value is text, a map with C(valueFrom),
       or V(null) to remove the variable. Those not named stay.
@@ -78,6 +85,7 @@ cluster_config_namespaces:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.install.subscription_env import (
     SubscriptionEnvOptions,
     check_subscription_env,
@@ -91,6 +99,7 @@ MODULE = Module(
     check=check_subscription_env,
     logic=ensure_subscription_env,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

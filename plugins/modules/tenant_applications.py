@@ -75,6 +75,13 @@ options:
       that lacks auto-sync.
     type: bool
     default: false
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   application:
     description: The template, as options of M(gitops.argocd.application).
     type: dict
@@ -371,6 +378,7 @@ would_delete:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._apps.removal import wait_departed
 from ..module_utils._features.applications.tenant_applications import (
     TenantApplicationsOptions,
@@ -389,6 +397,7 @@ MODULE = Module(
     # Two items with one owner could remove each other's Applications.
     name_of=owner_of_tenants,
     departures=wait_departed,
+    guard=OwnerGuard,
 )
 
 

@@ -28,6 +28,13 @@ options:
       - present
       - absent
     default: present
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   ssh_known_hosts:
     description:
       - Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the
@@ -71,6 +78,7 @@ EXAMPLES = r"""
 RETURN = r"""
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.repositories.trust import TrustOptions, ensure_trust, planned_changes
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -80,6 +88,7 @@ MODULE = Module(
     check=planned_changes,
     logic=ensure_trust,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -26,6 +26,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   policy:
     description:
       - The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).
@@ -81,6 +88,7 @@ default_policy:
   type: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.access.user_rbac import UserRbacOptions, check_user_rbac, ensure_user_rbac
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -90,6 +98,7 @@ MODULE = Module(
     check=check_user_rbac,
     logic=ensure_user_rbac,
     each=Each.IN_ORDER,
+    guard=OwnerGuard,
 )
 
 

@@ -15,7 +15,7 @@ Entry points, from the simplest:
 
         dropped = monitor.soak(refs, seconds)       # failed results, as soon as one loses its health
 
-Around a write of specs: `windows.check_windows` and `owners.check_not_generated` before it, `owners.undone_by_owners`
+Around a write of specs: `windows.check_windows` before it, `undoing.undone_by_owners`
 after it, then `SyncPlan(asked=Asked.of(change.after))`, so that no other spec is taken for the written one.
 
 One Application's failure is a SyncResult and stops no other. An Application may be written while the Monitor is open,

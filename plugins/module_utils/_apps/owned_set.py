@@ -11,10 +11,10 @@ from .._base.errors import Failure, Forbidden, InvalidInput, summary
 from .._base.fields import Object, repeated
 from .._instance.version import check_goals_apply, check_protections_apply
 from .._kube.batch import ChangeSet, read_all, reconcile_all
-from .._kube.goals import OWNER, Resource, owned, owner_of
+from .._kube.goals import OWNER, OWNER_INSTANCE, Resource, owned, owner_of
 from .._kube.kinds import LEASE
 from .._kube.names import check_label_value
-from .._kube.objects import PREFIX, Kind, Ref, is_deleting, labels_of
+from .._kube.objects import Kind, Ref, is_deleting, labels_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .._model.application import set_cascade
@@ -22,12 +22,9 @@ from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, ROLLOUT
 from .._task.options import option
 from .applicationsets import with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
-from .owners import warn_if_generated
 from .removal import check_confirmations, plan_removal
 from .waits import WaitOptions, check_deployable, wait_applied
 
-# Two instances in one cluster may both have an owner called "tenants".
-OWNER_INSTANCE = f"{PREFIX}owner-instance"
 _DEFAULT_TIMEOUT = 600
 
 
@@ -130,8 +127,6 @@ def apply_owned_set(
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
         change_set.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
         change_set.errors.update(deleted.errors)
-    for ref in change_set.changes.keys() & {*named, *stale}:
-        warn_if_generated(session, change_set.changes[ref])
     return change_set
 
 

@@ -1,24 +1,43 @@
-"""Whether the ApplicationSet or the parent Application that manages an Application undoes a change of its spec."""
+"""Who owns this? The Helm release, set or Application that would undo a write, and the guard that refuses it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar, cast
 
-from .._base.errors import Failure, Forbidden, InvalidInput, summary
-from .._base.fields import Object, dig
-from .._kube.batch import read_all
+from .._base.errors import Failure, Forbidden, InvalidInput, NotFound, summary
+from .._base.fields import Object, dig, maps_at
+from .._instance.releases import find_rendered, read_manifest, release_named_by
+from .._kube.goals import Rules, owner_of
+from .._kube.kinds import SECRET
 from .._kube.names import check_name
 from .._kube.objects import Ref, annotations_of, is_deleting, labels_of
-from .._kube.session import Change, Session
-from .._kube.waiting import Deadline
-from .._model.application import TRACKING_ID, exact_digest, is_automated
-from .._model.kinds import APPLICATION, APPLICATION_SET
-from .._model.sync import SyncPlan
-from .applicationsets import wait_generated
-from .monitor import Monitor
+from .._kube.session import Session
+from .._model.application import TRACKING_ID
+from .._model.generators import Clusters, expand, reads_clusters
+from .._model.kinds import APPLICATION, APPLICATION_SET, SECRET_TYPE
+from .._model.ownership import (
+    ALL_FIELDS,
+    Claim,
+    ForeignOwner,
+    as_stored,
+    changed_paths,
+    chart_value,
+    field_names,
+    git_claim,
+    last_applied,
+    managed_fields,
+    set_claim,
+)
+from .._model.templates import may_equal
+
+T = TypeVar("T")
 
 _TRACKING_LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")
+_ANYWAY = "or set 'ignore_owner: true' to write anyway"
 
 
 def generating_set(application: Object | None) -> Ref | None:
@@ -28,116 +47,186 @@ def generating_set(application: Object | None) -> Ref | None:
     return None
 
 
-def check_not_generated(session: Session, changes: Iterable[Change]) -> None:
-    """Before the write, of predicted changes. Raises where a set is sure to put the spec back."""
-    generated = {change.ref: owner for change in _of_specs(changes) if (owner := generating_set(change.before))}
-    try:
-        stored = read_all(session, set(generated.values()))
-        undoing = {ref for ref, applicationset in stored.items() if _restores_whole_spec(applicationset)}
-    except Forbidden:
-        undoing = set(generated.values())
-    if errors := [_undone(ref, owner) for ref, owner in generated.items() if owner in undoing]:
-        raise Failure(summary(errors), errors=errors)
+def tracking_names(ref: Ref, obj: Object | None) -> list[tuple[str | None, str]]:
+    """The namespace, if stated, and name of each Application that the object's marks point to."""
+    marks = [annotations_of(obj).get(TRACKING_ID, "").partition(":")[0], *map(labels_of(obj).get, _TRACKING_LABELS)]
+    if obj and release_named_by(obj) and not _tracks_itself(ref, obj):
+        # The first label is then the chart's own.
+        marks[1] = None
+    names = []
+    for mark in dict.fromkeys(filter(None, marks)):
+        home, name = mark.rpartition("_")[::2]
+        with suppress(InvalidInput):
+            names.append((check_name(home) if home else None, check_name(name)))
+    return names
 
 
-def undone_by_owners(
-    session: Session, changes: Iterable[Change], deadline: Deadline, namespace: str | None = None
-) -> dict[Ref, str]:
-    """After the write. Makes each owner look now, since a wait could end before it does. A message for each loss.
-
-    `namespace` is the instance's, for Applications outside it.
-    """
-    edited = [] if session.check_mode else _of_specs(changes)
-    sets = {change.ref: owner for change in edited if (owner := generating_set(change.before))}
-    parents = {change.ref: _possible_parents(change, namespace) for change in edited if change.ref not in sets}
-    with suppress(Forbidden):
-        existing = read_all(session, set(sets.values()))
-        wait_generated(session, deadline, [Change(ref, None, None, changed=False) for ref in existing])
-    owners, undone = _ask_parents(session, parents, deadline)
-    owners.update(sets)
-    stored = read_all(session, owners)
-    for change in edited:
-        if change.ref in stored and _digest(stored[change.ref]) != _digest(change.after):
-            undone.add(change.ref)
-    return {ref: _undone(ref, owner) for ref, owner in owners.items() if ref in undone}
+def _tracks_itself(ref: Ref, obj: Object) -> bool:
+    """A mark that was copied from another object still names that one."""
+    identity = annotations_of(obj).get(TRACKING_ID, "").partition(":")[2]
+    return identity.startswith(f"{ref.kind.group}/{ref.kind.name}:") and identity.endswith(f"/{ref.name}")
 
 
-def _ask_parents(
-    session: Session, candidates: dict[Ref, list[Ref]], deadline: Deadline
-) -> tuple[dict[Ref, Ref], set[Ref]]:
-    """Each child's parent, and the children that differ from what a parent with auto-sync wants."""
-    try:
-        stored = read_all(session, {ref for refs in candidates.values() for ref in refs}, _as_parent)
-    except Forbidden:
-        return {}, set()
-    # Tracking marks get copied, so only the parent's own list is proof.
-    parents = {
-        child: ref
-        for child, refs in candidates.items()
-        for ref in refs
-        if child in stored.get(ref, {}).get("children", ())
-    }
-    if not parents:
-        return {}, set()
-    plans = dict.fromkeys(parents.values(), SyncPlan("refresh"))
-    with Monitor(session.branch(), plans) as monitor:
-        monitor.run(plans, deadline)
-    stored, undone = read_all(session, plans, _as_parent), set()
-    for child, ref in parents.items():
-        if dig(stored.get(ref), "children", default={}).get(child) != "OutOfSync":
-            continue
-        if stored[ref]["automated"]:
-            undone.add(child)
-        else:
-            session.warn(f"The next sync of {ref} undoes this change to {child}. Make it in that one's source too.")
-    return parents, undone
+def find_owners(session: Session, namespace: str, objects: Mapping[Ref, Object]) -> dict[Ref, ForeignOwner]:
+    """Of those that have one. `namespace` is the instance's."""
+    guard = OwnerGuard(session, namespace)
+    return {ref: ForeignOwner(claims) for ref, obj in objects.items() if (claims := guard.claims(session, ref, obj))}
+
+
+class OwnerGuard:
+    """The engine asks it before each write that changes a stored object. It reads an owner once, and only by a sign."""
+
+    def __init__(self, hub: Session, namespace: str | None = None) -> None:
+        self._hub, self._namespace = hub, namespace
+        self._waived: set[Ref] = set()
+        self._read: dict[Hashable, Any] = {}
+        self._lock = threading.RLock()
+
+    def waive(self, refs: Iterable[Ref]) -> None:
+        self._waived.update(refs)
+
+    def permits(self, session: Session, ref: Ref, current: Object, wanted: Object | None, rules: Rules) -> bool:
+        if ref in self._waived or is_deleting(current):
+            return True
+        if wanted is None:
+            self.check_deletions(session, {ref: current})
+            return True
+        if not (paths := changed_paths(current, wanted, rules)):
+            # Only our own marks differ. A new owner's label is worth the request that makes sure.
+            if owner_of(current) == owner_of(wanted) and _has_sign(ref, current):
+                return False
+            return not self.claims(session, ref, current)
+        for claim in self.claims(session, ref, current):
+            undone = [path for path in paths if claim.undoes(path, wanted)]
+            if undone and claim.is_unsure:
+                session.warn(f"{claim.owner} may undo this change to {ref}, unless its rules ignore the field.")
+            elif undone:
+                raise Failure(
+                    f"{ref} is managed by {claim.owner}, which undoes this change to {field_names(undone)}. "
+                    f"{claim.advice(undone)}, {_ANYWAY}."
+                )
+        return True
+
+    def check_deletions(self, session: Session, objects: Mapping[Ref, Object]) -> None:
+        errors = [
+            f"{ref} is managed by {claim.owner}, which would create it again. Remove it from {claim.place}, "
+            "or set 'ignore_owner: true' to delete it anyway."
+            for ref, obj in objects.items()
+            if ref not in self._waived and not is_deleting(obj)
+            for claim in self.claims(session, ref, obj)
+            if claim.ref not in objects and self._may_create(claim, ref)
+        ]
+        if errors:
+            raise Failure(summary(errors), errors=errors)
+
+    def claims(self, session: Session, ref: Ref, obj: Object) -> tuple[Claim, ...]:
+        """`session` reaches the object's own cluster."""
+        return (*self._by_set(ref, obj), *self._by_git(session, ref, obj), *self._by_helm(session, ref, obj))
+
+    def _once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """Not the session's memory, since an earlier item of the task may have changed the owner."""
+        with self._lock:
+            if key not in self._read:
+                self._read[key] = read()
+            return cast(T, self._read[key])
+
+    def _by_set(self, ref: Ref, obj: Object) -> Iterator[Claim]:
+        owner = generating_set(obj) if ref.kind == APPLICATION else None
+        if owner and (applicationset := self._set(owner)) and not is_deleting(applicationset):
+            yield set_claim(applicationset, ref)
+
+    def _set(self, ref: Ref) -> Object | None:
+        def read() -> Object | None:
+            try:
+                return self._hub.client.get(ref)
+            except Forbidden:
+                return ref.blank()
+
+        return self._once(ref, read)
+
+    def _may_create(self, claim: Claim, ref: Ref) -> bool:
+        """An Application outlives its place in a set for a moment, or for good where the set may not delete."""
+        if not (owner := claim.ref) or owner.kind != APPLICATION_SET:
+            return True
+
+        def generated() -> list[str] | None:
+            spec, clusters = dig(self._set(owner), "spec"), None
+            if spec and reads_clusters(spec):
+                with suppress(Forbidden):
+                    home = self._namespace or owner.namespace
+                    clusters = Clusters(self._hub.client.list(SECRET, home, selector=f"{SECRET_TYPE}=cluster"))
+            return [one.name for one in expand(spec, clusters)] if spec else None
+
+        names = self._once((expand, owner), generated)
+        return names is None or any(may_equal(pattern, ref.name) for pattern in names)
+
+    def _by_git(self, session: Session, ref: Ref, obj: Object) -> Iterator[Claim]:
+        fields = partial(_applied_fields, session, ref, obj)
+        for home, name in tracking_names(ref, obj):
+            homes = (home,) if home else (None, self._namespace or ref.namespace)
+            parents = self._once((homes, name), partial(self._parents, homes, name))
+            if parents is None and _tracks_itself(ref, obj):
+                yield Claim(f"the Application {name}", "that Application's source", fields)
+            # Marks get copied and outlive their Application, so only its own list is proof.
+            for parent in parents or ():
+                if (ref.kind.group, ref.kind.name, ref.namespace or "", ref.name) in parent["deployed"]:
+                    yield git_claim(parent, APPLICATION.ref_of(parent), ref, obj, fields)
+                    return
+
+    def _parents(self, homes: tuple[str | None, ...], name: str) -> list[Object] | None:
+        """In the whole cluster, since one Argo CD often deploys another. None for a user who may not look."""
+        for home in homes:
+            with suppress(Forbidden):
+                found = self._hub.client.list(APPLICATION, home, name=name, trim=_as_parent)
+                return [parent for parent in found if not is_deleting(parent)]
+        return None
+
+    def _by_helm(self, session: Session, ref: Ref, obj: Object) -> Iterator[Claim]:
+        if not (release := release_named_by(obj)):
+            return
+
+        def read() -> list[str] | None:
+            try:
+                return read_manifest(session, *release)
+            except Forbidden:
+                return None
+
+        documents = self._once((session.endpoint and str(session.endpoint), release), read)
+        owner, value = f"the Helm release {release[1]}/{release[0]}", chart_value(ref, obj)
+        place = f"the chart's value '{value}'" if value else "the release's values"
+        if documents is None:
+            yield Claim(owner, place, partial(_recorded_fields, session, ref, "helm"))
+        elif rendered := find_rendered(documents, ref):
+            manifest, template = rendered
+            yield Claim(
+                owner, place if value or not template else f"the values of {template}", partial(as_stored, manifest)
+            )
+
+
+def _has_sign(ref: Ref, obj: Object) -> bool:
+    is_deployed = _tracks_itself(ref, obj) or (tracking_names(ref, obj) and last_applied(obj))
+    return bool(generating_set(obj) or is_deployed or release_named_by(obj))
 
 
 def _as_parent(application: Object) -> Object:
-    children = {
-        APPLICATION.ref(item["name"], item.get("namespace")): item.get("status")
-        for item in dig(application, "status", "resources", default=[])
-        if (item.get("group"), item.get("kind")) == (APPLICATION.group, APPLICATION.name)
-        and not item.get("requiresPruning")
+    deployed = {
+        tuple(item.get(key, "") for key in ("group", "kind", "namespace", "name"))
+        for item in maps_at(application, "status", "resources")
+        if not (item.get("requiresPruning") or item.get("hook"))
     }
-    automated = is_automated(dig(application, "spec", "syncPolicy"))
-    return {"metadata": application["metadata"], "children": children, "automated": automated}
+    return {"metadata": application["metadata"], "spec": application.get("spec"), "deployed": deployed}
 
 
-def _possible_parents(change: Change, namespace: str | None) -> list[Ref]:
-    labels = labels_of(change.before)
-    marks = [annotations_of(change.before).get(TRACKING_ID, "").partition(":")[0], *map(labels.get, _TRACKING_LABELS)]
-    refs = []
-    for mark in filter(None, marks):
-        home, name = mark.rpartition("_")[::2]
-        with suppress(InvalidInput):
-            refs.append(
-                APPLICATION.ref(check_name(name), check_name(home) if home else namespace or change.ref.namespace)
-            )
-    # A root that deploys itself is judged by its own wait.
-    return [ref for ref in refs if ref != change.ref]
+def _applied_fields(session: Session, ref: Ref, obj: Object) -> Object:
+    """A server-side apply leaves no copy of its manifest, or that of an earlier tool."""
+    applied = last_applied(obj)
+    if applied and tracking_names(ref, applied):
+        return applied
+    return _recorded_fields(session, ref, "argocd-controller") or applied or ALL_FIELDS
 
 
-def _of_specs(changes: Iterable[Change]) -> list[Change]:
-    edited = (change for change in changes if change.changed and change.before and change.after)
-    return [change for change in edited if _digest(change.before) != _digest(change.after)]
-
-
-def _digest(application: Object | None) -> str:
-    return exact_digest(dig(application, "spec", default={}))
-
-
-def _restores_whole_spec(applicationset: Object) -> bool:
-    spec = applicationset.get("spec") or {}
-    updates = dig(spec, "syncPolicy", "applicationsSync") not in ("create-only", "create-delete")
-    return updates and not spec.get("ignoreApplicationDifferences") and not is_deleting(applicationset)
-
-
-def _undone(ref: Ref, owner: Ref) -> str:
-    place = "the set's template" if owner.kind == APPLICATION_SET else "that Application's source"
-    return f"{ref} is managed by {owner}, which undoes this change to its spec. Make the change in {place}."
-
-
-def warn_if_generated(session: Session, change: Change) -> None:
-    if change.changed and (owner := generating_set(change.before)):
-        session.warn(f"The ApplicationSet {owner.name} will undo this change to {change.ref}. Change the set.")
+def _recorded_fields(session: Session, ref: Ref, manager: str) -> Object:
+    try:
+        return managed_fields(session.client.call("GET", ref.path, f"read {ref}"), manager)
+    except NotFound:
+        return {}

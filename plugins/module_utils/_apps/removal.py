@@ -122,6 +122,7 @@ def plan_removal(
     `goals` are written before the removal is carried out, and make sets drop the Applications in `dropped`.
     """
     removal = Removal(forecast.session, unwanted, stored)
+    _check_owners(removal, dropped)
     for ref in removal.of_kind(APPLICATION):
         _check_cascade_stated(ref, stored.get(ref), unwanted[ref].cascade)
     for ref in (*removal.of_kind(APPLICATION_SET), *removal.of_kind(APPLICATION)):
@@ -131,6 +132,17 @@ def plan_removal(
     if projects:
         _check_unused(removal, projects, goals, dropped)
     return removal
+
+
+def _check_owners(removal: Removal, dropped: Collection[Ref]) -> None:
+    session = removal.session
+    if session.guard:
+        session.guard.check_deletions(
+            session,
+            {ref: removal.stored[ref] for ref in removal.unwanted if ref in removal.stored and ref not in dropped},
+        )
+    # The way to a deletion has edits of its own, such as of finalizers.
+    session.ignore_owners(removal.unwanted)
 
 
 def _check_unused(removal: Removal, projects: list[Ref], goals: Sequence[Goal], dropped: Collection[Ref]) -> None:

@@ -18,7 +18,7 @@ from .._model.normalisation import without_zero_values
 from .._model.sync import Asked, SyncPlan, SyncResult, failures_message
 from .._task.options import Options, option
 from .monitor import Monitor
-from .owners import check_not_generated, undone_by_owners
+from .undoing import undone_by_owners
 from .windows import check_windows
 
 
@@ -51,7 +51,6 @@ def check_deployable(session: Session, goals: Iterable[Goal], stored: Mapping[Re
             before = stored.get(goal.ref)
             after = goal.wanted(before)
             changes.append(Change(goal.ref, before, after, changed=differs(before, after, goal.rules)))
-    check_not_generated(session, changes)
     moved = [change.after for change in changes if change.after and _target(change.before) != _target(change.after)]
     for manual in (False, True):
         chosen = [one for one in moved if is_automated(dig(one, "spec", "syncPolicy")) != manual]

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._base.errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound, summary
+from .._base.errors import Conflict, Failure, Forbidden, MissingPrerequisite, NotFound, Unreachable, summary
 from .._base.fields import Object
 from .._base.threads import attempt_all, run_all, until_outage
 from .client import Trim
@@ -74,7 +74,7 @@ def reconcile_all(
     goals = [goal for stage in stages for goal in stage]
     stored = read_all(session, [goal.ref for goal in goals], trim) if known is None else known
     outcome = ChangeSet()
-    writes = _plan(goals, stored, outcome)
+    writes = _plan(session, goals, stored, outcome)
     if not outcome.errors and any(stores_something(ref, item.wanted) for ref, item in writes.items()):
         session.check_preconditions()
     if not outcome.errors and (session.check_mode or len(writes) > 1):
@@ -85,20 +85,29 @@ def reconcile_all(
     return outcome
 
 
-def _plan(goals: list[Goal], stored: Mapping[Ref, Object], outcome: ChangeSet) -> dict[Ref, _Write]:
+def _plan(session: Session, goals: list[Goal], stored: Mapping[Ref, Object], outcome: ChangeSet) -> dict[Ref, _Write]:
     writes = {}
     for goal in goals:
         current = stored.get(goal.ref)
         try:
             wanted = goal.wanted(current)
+            is_due = _is_due(session, goal, current, wanted)
+        except Unreachable:
+            raise
         except Failure as failure:
             outcome.errors[goal.ref] = failure
             continue
-        if differs(current, wanted, goal.rules) and not (wanted is None and is_deleting(current)):
+        if is_due:
             writes[goal.ref] = _Write(goal, current, wanted)
         else:
             outcome.changes[goal.ref] = Change(goal.ref, current, None if wanted is None else current, changed=False)
     return writes
+
+
+def _is_due(session: Session, goal: Goal, current: Object | None, wanted: Object | None) -> bool:
+    if not differs(current, wanted, goal.rules) or (wanted is None and is_deleting(current)):
+        return False
+    return session.permits(goal.ref, current, wanted, goal.rules)
 
 
 def _rehearse(session: Session, writes: list[_Write], outcome: ChangeSet) -> None:

@@ -17,6 +17,8 @@ STRATEGIES = ("apply", "merge", "replace")
 Adjust: TypeAlias = "Callable[[Object | None, Object], None]"
 
 OWNER = f"{PREFIX}owner"
+# Two instances in one cluster may both have an owner called "tenants".
+OWNER_INSTANCE = f"{PREFIX}owner-instance"
 
 _WRITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 # The server drops these when they are empty.

@@ -26,7 +26,7 @@ def reconcile(
     first, maybe_written = current, False
     for attempt in range(_MAX_ATTEMPTS):
         wanted = goal.wanted(current)
-        if not needs_write(session, goal, current, wanted):
+        if not (needs_write(session, goal, current, wanted) and session.permits(ref, current, wanted, goal.rules)):
             if maybe_written:
                 return session.record(Change(ref, first, None if wanted is None else current, changed=True))
             return Change(ref, current, None if wanted is None else current, changed=False)

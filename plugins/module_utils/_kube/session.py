@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from .._base.errors import Failure
 from .._base.fields import Object
@@ -13,6 +13,7 @@ from .._base.runtime import Runtime
 from .client import Client, cluster_key
 from .connection import ConnectionOptions, target_endpoint, task_endpoint
 from .endpoint import Endpoint
+from .goals import Rules
 from .objects import Ref
 from .predictions import predictions_of
 
@@ -39,6 +40,19 @@ class Change:
         return "created" if self.before is None else "deleted" if self.after is None else "updated"
 
 
+class Guard(Protocol):
+    """Knows who else manages an object."""
+
+    def permits(self, session: Session, ref: Ref, current: Object, wanted: Object | None, rules: Rules) -> bool:
+        """Raises if the write would be undone. False if it has no meaning, and so is better left out."""
+
+    def waive(self, refs: Iterable[Ref]) -> None:
+        """The task writes these whoever manages them."""
+
+    def check_deletions(self, session: Session, objects: Mapping[Ref, Object]) -> None:
+        """Raises if something that stays would create one of them again."""
+
+
 @dataclass(frozen=True)
 class Session:
     runtime: Runtime
@@ -47,6 +61,7 @@ class Session:
     endpoint: Endpoint | None = None
     # With each change, the name of its cluster where that is not the task's own.
     changes: list[tuple[Change, str | None]] = field(default_factory=list, repr=False)
+    guard: Guard | None = field(default=None, repr=False)
     _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
     _clients: list[Client] = field(default_factory=list, repr=False)
@@ -95,6 +110,14 @@ class Session:
         for key, check in list(self.runtime.preconditions.items()):
             check()
             self.runtime.preconditions.pop(key, None)
+
+    def permits(self, ref: Ref, current: Object | None, wanted: Object | None, rules: Rules | None = None) -> bool:
+        """`reconcile` asks this. Ask it sooner where other writes come first."""
+        return not (self.guard and current) or self.guard.permits(self, ref, current, wanted, rules or Rules())
+
+    def ignore_owners(self, refs: Iterable[Ref]) -> None:
+        if self.guard:
+            self.guard.waive(refs)
 
     def record(self, change: Change) -> Change:
         if change.changed:

@@ -11,7 +11,7 @@ from .._base.fields import Object
 from .._kube.goals import Resource, Rules
 from .._kube.names import check_name, clean_annotations, clean_labels
 from .._kube.objects import Ref, decoded, encoded
-from .._task.options import Labelled, Namespaced, Stateful, option
+from .._task.options import Guarded, Labelled, Namespaced, Stateful, option
 from .cluster import check_proxy
 from .kinds import MANAGED_BY, SECRET_TYPE
 from .patterns import clean_url, is_http, is_ssh
@@ -44,7 +44,7 @@ _NOT_FOR_TEMPLATES = ("name", "project", "insecure", "enable_lfs", "depth", "dis
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RepositoryOptions(Labelled, Stateful, Namespaced):
+class RepositoryOptions(Guarded, Labelled, Stateful, Namespaced):
     url: str = option(
         "The repository's URL, or a template's prefix. Required, here or in each item of O(each).", required=True
     )

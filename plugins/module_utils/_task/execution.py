@@ -14,7 +14,7 @@ from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .masking import secrets_in
 from .module import Each, Module, Result
-from .options import Options, Waiting
+from .options import Guarded, Options, Waiting
 from .output import finish, with_masked_progress
 from .sensitive.places import Search
 from .validation import validate_task
@@ -43,9 +43,9 @@ def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = Fal
         if given.get("each") is not None:
             result = _run_each(module, session, items)
         elif module.each is Each.TOGETHER:
-            result = _only(module.logic(session, items))
+            result = _only(module.logic(_guarded(module, session, items), items))
         else:
-            result = module.logic(session, items[0])
+            result = module.logic(_guarded(module, session, items), items[0])
         if awaits_deletions and module.departures and items:
             module.departures(session, Deadline(max(item.wait_timeout for item in items if isinstance(item, Waiting))))
     except Failure as failure:
@@ -59,6 +59,14 @@ def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = Fal
     return finish({**result, **place}, session, diff, given)
 
 
+def _guarded(module: Module, session: Session, items: list[Options]) -> Session:
+    """Where only some of the items ignore owners, their logic says which objects those are."""
+    heeding = [item for item in items if isinstance(item, Guarded) and not item.ignore_owner]
+    if not (module.guard and heeding):
+        return session
+    return replace(session, guard=module.guard(session, getattr(heeding[0], "namespace", None)))
+
+
 def _only(outcomes: list[Result | Failure]) -> Result:
     if isinstance(outcomes[0], Failure):
         raise outcomes[0]
@@ -69,7 +77,7 @@ def _run_each(module: Module, session: Session, items: list[Options]) -> Result:
     def run_one(options: Options) -> Result:
         branch = session.branch()
         try:
-            result = module.logic(branch, options)
+            result = module.logic(_guarded(module, branch, [options]), options)
         finally:
             session.changes.extend(branch.changes)
             session.predict(change for change, cluster in branch.changes)
@@ -77,7 +85,7 @@ def _run_each(module: Module, session: Session, items: list[Options]) -> Result:
 
     outcomes: list[Any]
     if module.each is Each.TOGETHER:
-        outcomes = module.logic(session, items) if items else []
+        outcomes = module.logic(_guarded(module, session, items), items) if items else []
     else:
         outcomes = [run_one(options) for options in items]
     return _combine(

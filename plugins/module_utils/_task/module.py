@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .._kube.session import Session
+from .._kube.session import Guard, Session
 from .._kube.waiting import Deadline
 from .options import CONNECTION, EACH, Options, Spec, spec_of
 
@@ -43,6 +43,8 @@ class Module:
     scope: tuple[str, ...] = ("namespace",)
     # Waits for what controllers delete because of the task's changes, where a playbook asks for that.
     departures: Callable[[Session, Deadline], None] | None = None
+    # For options that are `Guarded`. It takes the instance's namespace, if that is stated.
+    guard: Callable[[Session, str | None], Guard] | None = None
 
     @cached_property
     def required(self) -> tuple[str, ...]:

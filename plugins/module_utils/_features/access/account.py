@@ -18,14 +18,14 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import ARGOCD_SECRET
-from ..._task.options import Namespaced, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
 
 # A dot would name another key, and Argo CD refuses longer names at login.
 _NAME = re.compile(r"[A-Za-z0-9][-_A-Za-z0-9]{0,31}")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class AccountOptions(Waiting, Stateful, Namespaced):
+class AccountOptions(Guarded, Waiting, Stateful, Namespaced):
     name: str = option(
         "V(admin), or the name of a local account. Required, here or in each item of O(each).", required=True
     )

@@ -23,7 +23,7 @@ from ..._kube.objects import PREFIX, Ref, annotations_of, labels_of
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import MANAGED_BY_LABEL
-from ..._task.options import Connection, Namespaced, Options, Stateful, Targeted, Waiting, option
+from ..._task.options import Connection, Guarded, Namespaced, Options, Stateful, Targeted, Waiting, option
 
 _VERBS = (
     *("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"),
@@ -48,7 +48,7 @@ class ServiceAccountOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ControllerRbacOptions(Waiting, Targeted, Stateful, Namespaced):
+class ControllerRbacOptions(Guarded, Waiting, Targeted, Stateful, Namespaced):
     target: Annotated[Object, Connection] | None = option(
         "How to reach the cluster of O(service_account), if that is not the task's own. It inherits no host, identity "
         "or TLS setting from the task or the environment."

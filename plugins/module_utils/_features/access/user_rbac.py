@@ -27,7 +27,7 @@ from ..._model.policy import (
     is_policy_key,
     parse_policy,
 )
-from ..._task.options import Namespaced, Waiting, option
+from ..._task.options import Guarded, Namespaced, Waiting, option
 
 _POLICY = "policy.csv"
 _OPTIONS = ("policy", "admin_groups", "default_policy", "scopes", "match_mode")
@@ -36,7 +36,7 @@ _WORD = re.compile(r"[A-Za-z_]+")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class UserRbacOptions(Waiting, Namespaced):
+class UserRbacOptions(Guarded, Waiting, Namespaced):
     policy: str | None = option(
         "The policy as CSV text. It replaces the stored one, except for the lines of O(admin_groups).",
         "A line that would stop Argo CD from loading it is an error, and so is a C(deny) that has no effect. Any "

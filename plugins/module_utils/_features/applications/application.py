@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._apps.deletion import Consent, Forecast
-from ..._apps.owners import warn_if_generated
 from ..._apps.removal import check_confirmations, plan_removal
 from ..._apps.waits import WaitOptions, check_deployable, wait_applied
 from ..._base.fields import Object
@@ -21,11 +20,11 @@ from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application import Application
 from ..._model.application_spec import ApplicationFields, application_ref, desired_application
 from ..._model.kinds import APPLICATION
-from ..._task.options import Namespaced, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationOptions(WaitOptions, Waiting, ApplicationFields, Stateful, Namespaced):
+class ApplicationOptions(Guarded, WaitOptions, Waiting, ApplicationFields, Stateful, Namespaced):
     name: str = option("The Application's name. Required, here or in each item of O(each).", required=True)
     wait: bool = option(
         "Wait until the Application is Synced and Healthy with this spec, or with O(state=absent) until it is gone.",
@@ -68,6 +67,7 @@ def ensure_applications(session: Session, items: list[ApplicationOptions]) -> li
             outlines[ref] = Application.outline(application)
         return without_status(application)
 
+    session.ignore_owners(ref for ref, options in by_ref.items() if options.ignore_owner)
     stored = read_all(session, refs, trim)
     removal = plan_removal(Forecast(session), unwanted, stored)
     for namespace, members in instances.items():
@@ -78,8 +78,6 @@ def ensure_applications(session: Session, items: list[ApplicationOptions]) -> li
     deleted.raise_errors()
 
     changes = {**written.changes, **deleted.changes}
-    for ref in refs:
-        warn_if_generated(session, changes[ref])
     _wait(session, instances, changes)
     touched = {change.ref for change, cluster in session.changes}
     return [{"changed": changes[ref].changed or ref in touched, "resource": changes[ref].after} for ref in refs]

@@ -21,11 +21,11 @@ from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application_spec import SpecOptions, check_revisions
 from ..._model.applicationset import APPLICATION_SET_RULES, applicationset_problems
 from ..._model.kinds import APPLICATION_SET
-from ..._task.options import Namespaced, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationSetOptions(ConsentOptions, Waiting, SpecOptions, Stateful, Namespaced):
+class ApplicationSetOptions(Guarded, ConsentOptions, Waiting, SpecOptions, Stateful, Namespaced):
     cascade: bool | None = option(
         "It must be stated to delete the set if one of its Applications has the resources finalizer or delete hooks. "
         "V(true) deletes them, and those with the finalizer take their workloads along. V(false) keeps them and their "
@@ -55,6 +55,7 @@ def ensure_applicationsets(session: Session, items: list[ApplicationSetOptions])
     unwanted = {ref: Consent(options.cascade) for ref, options in by_ref.items() if ref not in present}
     deadline = Deadline(max(options.wait_timeout for options in items))
 
+    session.ignore_owners(ref for ref, options in by_ref.items() if options.ignore_owner)
     stored = read_all(session, by_ref, with_set_conditions)
     forecast = Forecast(session)
     removal = plan_removal(forecast, unwanted, stored)

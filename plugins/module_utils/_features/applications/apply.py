@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 from ..._apps.applicationsets import wait_generated
 from ..._apps.deletion import Consent
 from ..._apps.owned_set import (
-    OWNER_INSTANCE,
     OwnedSetOptions,
     apply_owned_set,
     check_owned_set,
@@ -23,7 +22,7 @@ from ..._base.errors import Failure, InvalidInput, listing, summary
 from ..._base.fields import Object, dig
 from ..._instance.discovery import expect_instance, instance_namespace
 from ..._kube.batch import ChangeSet
-from ..._kube.goals import OWNER, Adjust, Resource
+from ..._kube.goals import OWNER, OWNER_INSTANCE, Adjust, Resource
 from ..._kube.manifests import Manifest
 from ..._kube.merge import merge, without_nulls
 from ..._kube.objects import LAST_APPLIED, Ref, annotations_of, finalizers_of, labels_of
@@ -35,7 +34,7 @@ from ..._model.applicationset import APPLICATION_SET_RULES, applicationset_probl
 from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, REQUESTS
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.project import PROJECT_RULES, keep_role_tokens, project_problems
-from ..._task.options import Merged, Namespaced, Stateful, Waiting, option
+from ..._task.options import Guarded, Merged, Namespaced, Stateful, Waiting, option
 from .manifests import KINDS, check_strays, find_files, from_definitions, from_files, ref_of
 
 _MAX_WARNINGS = 20
@@ -46,7 +45,7 @@ _COPIED = (OWNER, OWNER_INSTANCE, LAST_APPLIED)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplyOptions(OwnedSetOptions, Waiting, Merged, Stateful, Namespaced):
+class ApplyOptions(Guarded, OwnedSetOptions, Waiting, Merged, Stateful, Namespaced):
     src: list[str] | None = option(
         "Files, folders and globs, relative to the playbook. One that finds nothing is an error.",
         "A folder stands for its C(.yaml), C(.yml) and C(.json) files. C(apps/**/*.yaml) includes subfolders. Endings "

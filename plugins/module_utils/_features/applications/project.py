@@ -19,7 +19,7 @@ from ..._kube.waiting import Deadline
 from ..._model.application_spec import SpecOptions
 from ..._model.kinds import PROJECT
 from ..._model.project import PROJECT_RULES, SHORT_OPTIONS, keep_role_tokens, project_problems
-from ..._task.options import Namespaced, Options, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Options, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -30,7 +30,7 @@ class DestinationOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ProjectOptions(Waiting, SpecOptions, Stateful, Namespaced):
+class ProjectOptions(Guarded, Waiting, SpecOptions, Stateful, Namespaced):
     name: str = option("The project's name. Required, here or in each item of O(each).", required=True)
     description: str | None = option("What the project is for.")
     source_repos: list[str] | None = option(
@@ -57,6 +57,7 @@ def check_project(options: ProjectOptions) -> None:
 
 def ensure_projects(session: Session, items: list[ProjectOptions]) -> list[Object]:
     refs = [PROJECT.ref(options.name, instance_namespace(session, options)) for options in items]
+    session.ignore_owners(ref for ref, options in zip(refs, items, strict=True) if options.ignore_owner)
     stored = read_all(session, refs)
     goals: list[Resource] = []
     unwanted: dict[Ref, Consent] = {}

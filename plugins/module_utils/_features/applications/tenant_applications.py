@@ -33,7 +33,7 @@ from ..._model.kinds import APPLICATION, SECRET_TYPE
 from ..._model.placeholders import fill, tenant_subject
 from ..._model.repository import REPOSITORY, Identity, LoginOptions, identity_of
 from ..._model.repository_secret import check_repository, item_identity, repository_label, repository_with, stated_data
-from ..._task.options import Namespaced, Options, Waiting, build, option
+from ..._task.options import Guarded, Namespaced, Options, Waiting, build, option
 
 DEFAULT_OWNER = "tenants"
 
@@ -83,7 +83,7 @@ _ANY_SOURCE = DefaultSourceOptions(repo="https://git.invalid/any.git", revision=
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TenantApplicationsOptions(OwnedSetOptions, Waiting, Namespaced):
+class TenantApplicationsOptions(Guarded, OwnedSetOptions, Waiting, Namespaced):
     owner: str | None = option(
         "A name for this list of tenants, stored in the label C(gitops.argocd/owner) of their Applications.",
         "V(tenants) if omitted. O(exclusive) needs it stated.",

@@ -32,7 +32,7 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._model.argocd_resource import normal_spec
 from ..._model.kinds import APPLICATION, ARGOCD_EXPORT
-from ..._task.options import Namespaced, Options, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Options, Stateful, Waiting, option
 
 # For each backend, its options and their keys in the Secret.
 _SECRET_KEYS = {
@@ -82,7 +82,7 @@ class StorageOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ExportJobOptions(Waiting, Stateful, Namespaced):
+class ExportJobOptions(Guarded, Waiting, Stateful, Namespaced):
     name: str = option("The export's name. Required, here or in each item of O(each).", required=True)
     schedule: str | None = option(
         "A cron schedule, such as V(0 2 * * *).",

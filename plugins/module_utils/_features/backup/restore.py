@@ -40,7 +40,7 @@ from ..._model.kinds import (
     SETTINGS_SECRETS,
 )
 from ..._model.releases import CONTROLLER, DEPLOYERS, runs
-from ..._task.options import Namespaced, Waiting, option
+from ..._task.options import Guarded, Namespaced, Waiting, option
 from .content import KINDS, PAUSE, RESTORING, named_in, resumed
 from .credentials import renew_local_users
 from .layout import MAX_BYTES, Backup, check_protection, decrypt, is_encrypted, parse
@@ -66,7 +66,7 @@ _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RestoreOptions(ConsentOptions, Waiting, Namespaced):
+class RestoreOptions(Guarded, ConsentOptions, Waiting, Namespaced):
     src: str = option(
         "The file, on the host that runs the task. Required, here or in each item of O(each).", required=True
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from ..._apps.deletion import foreseen
@@ -55,7 +56,7 @@ def _check_distinct(registrations: list[Registration]) -> None:
 def _carry_out(session: Session, dropped: Dropped, registration: Registration | Failure) -> Object:
     if isinstance(registration, Failure):
         raise registration
-    hub = session.branch()
+    hub = replace(session.branch(), guard=None) if registration.item.ignore_owner else session.branch()
     try:
         secret = None
         if registration.is_removal:

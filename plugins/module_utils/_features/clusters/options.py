@@ -11,7 +11,7 @@ from ..._base.fields import Object, stated
 from ..._base.keys import check_key_pair, clean_certificates, clean_private_key, clean_token
 from ..._kube.names import as_text
 from ..._model.cluster import TLS, ClusterFields
-from ..._task.options import Connection, Namespaced, Options, option
+from ..._task.options import Connection, Guarded, Namespaced, Options, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -49,7 +49,7 @@ class ClusterCredentialsOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ClusterOptions(ClusterFields, Namespaced):
+class ClusterOptions(Guarded, ClusterFields, Namespaced):
     target: Annotated[Object, Connection] | None = option(
         "How this task reaches the cluster. It inherits no host, identity or TLS setting from the task or the "
         "environment.",

@@ -35,9 +35,18 @@ def check_usage(session: Session, registrations: Sequence[Registration]) -> Drop
     dropped: dict[Registration, Losses] = {}
     for namespace in dict.fromkeys(registration.namespace for registration in registrations):
         changing = {one: writes for one in registrations if one.namespace == namespace and (writes := _writes(one))}
+        _check_owners(session, changing)
         if changing:
             dropped |= _check(session, namespace, changing)
     return dropped
+
+
+def _check_owners(session: Session, changing: Mapping[Registration, _Writes]) -> None:
+    """Now, since a registration writes to its cluster before it writes the Secret."""
+    for registration, writes in changing.items():
+        for secret in () if registration.item.ignore_owner else registration.secrets:
+            if (ref := SECRET.ref_of(secret)) in writes:
+                session.permits(ref, secret, writes[ref])
 
 
 def check_facts(session: Session, registration: Registration, facts: Mapping[str, str | None]) -> None:

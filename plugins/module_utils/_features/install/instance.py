@@ -42,7 +42,7 @@ from ..._model.argocd_resource import RULES, check_whole, clean_spec
 from ..._model.kinds import ARGOCD, SETTINGS_MAP
 from ..._model.operator_settings import RBAC_FIELDS, TEXT_FIELDS, expected_settings, uses_openshift_login
 from ..._model.settings import LABEL_KEY, TRACKING_METHOD, moot_label_key, runs_dex
-from ..._task.options import Namespaced, Options, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Options, Stateful, Waiting, option
 
 _DEFAULT_NAME = "argocd"
 # The sections of the default instance in which Red Hat's operator keeps `resources`.
@@ -58,7 +58,7 @@ class TlsSecretOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class InstanceOptions(Waiting, Stateful, Namespaced):
+class InstanceOptions(Guarded, Waiting, Stateful, Namespaced):
     name: str | None = option("The ArgoCD resource. If omitted, the namespace's only one, else C(argocd).")
     spec: Object | None = option(
         "Fields of the ArgoCD resource, under the operator's own names. V(null) removes one.",

@@ -27,11 +27,11 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import SUBSCRIPTION
-from ..._task.options import Stateful, Waiting, option
+from ..._task.options import Guarded, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class SubscriptionEnvOptions(Waiting, Stateful):
+class SubscriptionEnvOptions(Guarded, Waiting, Stateful):
     env: Object | None = option(
         "Variables for the operator. A value is text, a map with C(valueFrom), or V(null) to remove the variable. "
         "Those not named stay."

@@ -55,6 +55,7 @@ def ensure_repositories(session: Session, items: list[RepositoryOptions]) -> lis
     # The Secrets that go or lose their login, and that nothing may be using.
     leaving: dict[Ref, str] = {}
     for key, item in by_key.items():
+        session.ignore_owners(refs[key] if item.ignore_owner else ())
         leaving |= {ref: repository_label(item) for ref in refs[key] if _must_be_unused(item, known[ref])}
         if item.state == "absent":
             removals += [absent(ref) for ref in refs[key]]

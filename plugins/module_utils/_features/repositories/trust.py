@@ -20,7 +20,7 @@ from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._model.kinds import PART_OF
 from ..._model.trust import DEFAULT_HOSTS, KnownHost, armour, edited, gpg_key_id, parse_entries, parse_keys
-from ..._task.options import Namespaced, Stateful, option
+from ..._task.options import Guarded, Namespaced, Stateful, option
 
 Data = Mapping[str, str]
 # From a ConfigMap's data to the keys that change. Null removes one.
@@ -31,7 +31,7 @@ _HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TrustOptions(Stateful, Namespaced):
+class TrustOptions(Guarded, Stateful, Namespaced):
     ssh_known_hosts: list[str] | None = option(
         "Lines as C(ssh-keyscan) prints them, in one text or a list. A key replaces the host's other keys of its type.",
         "With O(state=absent), a host alone removes all its keys.",

@@ -14,7 +14,7 @@ from ..._model.application import is_automated, sources_of
 from ..._model.application_spec import ApplicationFields, check_named, desired_application, in_long_form
 from ..._model.kinds import LOCAL_NAME
 from ..._model.placeholders import any_cluster, fill, placeholders_in
-from ..._task.options import Namespaced, Options, build, option
+from ..._task.options import Guarded, Namespaced, Options, build, option
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (
@@ -72,7 +72,7 @@ class ClusterChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RolloutOptions(WaveSettings, Namespaced):
+class RolloutOptions(Guarded, WaveSettings, Namespaced):
     applications: list[Annotated[Object, ApplicationFields]] = option(
         "What each cluster gets, as options of M(gitops.argocd.application). Required.",
         "Each needs a C(name) that differs for each cluster. The cluster is the destination, by its name, or by its "

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..._apps.monitor import Monitor
-from ..._apps.owners import undone_by_owners, warn_if_generated
+from ..._apps.undoing import undone_by_owners
 from ..._base.errors import Failure
 from ..._base.fields import Object
 from ..._base.threads import attempt_all, until_outage
@@ -102,7 +102,7 @@ class Runner(abc.ABC):
         for change in made:
             if change.changed:
                 self.changed.add(self._cluster_of[change.ref])
-                warn_if_generated(self.session, self.session.record(change))
+                self.session.record(change)
         return [Failure(undone[one.ref]) if isinstance(one, Change) and one.ref in undone else one for one in written]
 
     def fail(self, ref: Ref, message: str, *, held: bool = False) -> None:

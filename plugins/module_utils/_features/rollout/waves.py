@@ -8,7 +8,7 @@ from functools import partial
 from typing import NoReturn
 
 from ..._apps.monitor import Monitor
-from ..._apps.owners import check_not_generated, generating_set
+from ..._apps.owners import generating_set
 from ..._apps.windows import check_windows
 from ..._base.errors import Failure, InvalidInput, listing, summary
 from ..._base.fields import Object, dig
@@ -92,7 +92,6 @@ def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) 
             "Split it into several rollouts."
         )
     _check_held(specs)
-    check_not_generated(session, change_set.changes.values())
     return change_set.changes
 
 

@@ -30,14 +30,14 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import rollout_pending
 from ..._model.settings import LABEL_KEY, LEGACY_REPOSITORIES, clean_settings, doubts, moot_label_key
-from ..._task.options import Namespaced, Stateful, Waiting, option
+from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
 
 # On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
 STAMP = f"{PREFIX}restarted-for"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ExtraConfigOptions(Waiting, Stateful, Namespaced):
+class ExtraConfigOptions(Guarded, Waiting, Stateful, Namespaced):
     settings: Object = option(
         "The keys and their values. Required, here or in each item of O(each). V(null) removes a key.",
         'Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text stays as it is.',
