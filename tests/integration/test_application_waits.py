@@ -71,6 +71,8 @@ def test_a_change_that_a_parent_undoes_fails(run, shop, edit):
     # The parent's source does not state this field, so it stays.
     assert run("application", **edit, spec={"revisionHistoryLimit": 3})["changed"]
     run.fails("application", f"Application {shop.namespace}/root", "undoes", **edit, revision="next")
+    assert shop.stored()["spec"]["source"]["targetRevision"] == "main"
+    run.fails("application", f"Application {shop.namespace}/root", "undoes", **edit, revision="next", ignore_owner=True)
     wait_until(lambda: shop.stored()["spec"]["source"]["targetRevision"] == "main", "the parent to undo it")
     run("application_sync", namespace=shop.namespace, name="root", action="wait", recursive=True, wait_timeout=60)
 

@@ -487,6 +487,17 @@ fault(
         p.configure({}, annotations={LAST_APPLIED: json.dumps({"data": {"exec.enabled": "true"}})}),
     ),
 )
+
+
+def drifted_from_git(patient):
+    marks = {"argocd.argoproj.io/tracking-id": f"shop:/ConfigMap:{patient.namespace}/argocd-cm"}
+    applied = {"metadata": {"annotations": marks}, "data": {"exec.enabled": "false"}}
+    patient.configure({"exec.enabled": "true"}, annotations={**marks, LAST_APPLIED: json.dumps(applied)})
+    resource = {"kind": "ConfigMap", "namespace": patient.namespace, "name": "argocd-cm"}
+    patient.app(status={"resources": [resource]})
+
+
+fault("setting-contested", "exec.enabled", drifted_from_git)
 fault("instance-duplicate", "one, two", lambda p: (operated(p, "one"), operated(p, "two")))
 instance("instance-not-reconciled", "spec.sso", sso={"provider": "dex"})
 fault("instance-not-reconciled", "No operator", lambda p: p.argocd())

@@ -98,6 +98,12 @@ def test_a_modules_logic_starts_in_its_own_file_and_takes_typed_options(name):
     assert not hasattr(module.options, "__getitem__")
 
 
+@pytest.mark.parametrize("name", WITH_LOGIC)
+def test_a_module_that_takes_ignore_owner_has_the_guard(name):
+    module = load_module(name)
+    assert ("ignore_owner" in module.spec) == (module.guard is not None)
+
+
 def test_a_class_name_means_one_thing():
     texts = [path.read_text() for path in (ROOT / "plugins/module_utils").rglob("*.py")]
     names = Counter(name for text in texts for name in re.findall(r"^class ([A-Z]\w*)", text, re.MULTILINE))

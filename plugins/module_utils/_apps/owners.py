@@ -14,7 +14,7 @@ from .._instance.releases import find_rendered, read_manifest, release_named_by
 from .._kube.goals import Rules, owner_of
 from .._kube.kinds import SECRET
 from .._kube.names import check_name
-from .._kube.objects import Ref, annotations_of, is_deleting, labels_of
+from .._kube.objects import Ref, annotations_of, is_deleting, labels_of, last_applied
 from .._kube.session import Session
 from .._model.application import TRACKING_ID
 from .._model.generators import Clusters, expand, reads_clusters
@@ -28,7 +28,6 @@ from .._model.ownership import (
     chart_value,
     field_names,
     git_claim,
-    last_applied,
     managed_fields,
     set_claim,
 )
@@ -220,9 +219,9 @@ def _as_parent(application: Object) -> Object:
 def _applied_fields(session: Session, ref: Ref, obj: Object) -> Object:
     """A server-side apply leaves no copy of its manifest, or that of an earlier tool."""
     applied = last_applied(obj)
-    if applied and tracking_names(ref, applied):
-        return applied
-    return _recorded_fields(session, ref, "argocd-controller") or applied or ALL_FIELDS
+    if tracking_names(ref, applied):
+        return as_stored(applied)
+    return _recorded_fields(session, ref, "argocd-controller") or (as_stored(applied) if applied else ALL_FIELDS)
 
 
 def _recorded_fields(session: Session, ref: Ref, manager: str) -> Object:

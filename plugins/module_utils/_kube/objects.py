@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -84,6 +85,15 @@ def labels_of(obj: Object | None) -> dict[str, str]:
 
 def annotations_of(obj: Object | None) -> dict[str, str]:
     return dict(dig(obj, "metadata", "annotations", default={}))
+
+
+def last_applied(obj: Object) -> Object:
+    """What kubectl, or a parent Application, last asked for."""
+    try:
+        applied = json.loads(annotations_of(obj).get(LAST_APPLIED) or "{}")
+    except (ValueError, RecursionError):
+        return {}
+    return applied if isinstance(applied, dict) else {}
 
 
 def finalizers_of(obj: Object | None) -> list[str]:

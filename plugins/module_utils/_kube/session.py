@@ -95,6 +95,10 @@ class Session:
         """The same cluster with its own list of changes: for one item of many, or for writes that do not count."""
         return replace(self, changes=[])
 
+    def dry(self) -> Session:
+        """A branch in check mode, to meet every refusal before the first write."""
+        return replace(self, runtime=replace(self.runtime, check_mode=True), changes=[])
+
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Computes a value once for this cluster and task, however many items and threads ask."""
         with self._lock:

@@ -326,6 +326,10 @@ _INSTALLATION = {
         "The operator undoes direct edits of a ConfigMap",
         "Set the keys with gitops.argocd.extra_config, which writes them to the ArgoCD resource.",
     ),
+    "setting-contested": _warning(
+        "Two owners give a setting different values",
+        "State the setting in one place, which the finding names.",
+    ),
     "upgrade-breaks": _info(
         "An upgrade of Argo CD would break something that works today",
         "Make the change that the finding names before you upgrade.",

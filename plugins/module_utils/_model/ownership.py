@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 from .._base.errors import listing
 from .._base.fields import Object, dig, maps_at, same, text_at, texts_at
 from .._kube.goals import OWNER, OWNER_INSTANCE, Rules, comparable
 from .._kube.merge import RECORD
-from .._kube.objects import LAST_APPLIED, Ref, annotations_of, encoded, labels_of
+from .._kube.objects import Ref, annotations_of, encoded, labels_of
 from .application import DELETION_APPROVED
 from .kinds import APPLICATION_SET, SYNC_OPTIONS
 from .patterns import glob_matches
@@ -80,6 +80,13 @@ class Claim:
             value = value.get(key)
         return value
 
+    def values(self, base: Path) -> Iterator[tuple[Path, Any]]:
+        """The texts that it is known to state directly below `base`."""
+        stated = self.stated(base)
+        for key in stated if isinstance(stated, dict) else ():
+            if isinstance(value := self.stated((*base, key)), str):
+                yield (*base, key), value
+
     def undoes(self, path: Path, wanted: Object) -> bool:
         value = self.stated(path)
         return value is not None and not same(value, dig(wanted, *path))
@@ -98,6 +105,21 @@ class ForeignOwner:
 
     def owns(self, *path: str) -> bool:
         return any(claim.stated(path) is not None for claim in self.claims)
+
+    def contested(self, obj: Object, *base: str) -> Iterator[tuple[Claim, Claim | None, list[Path]]]:
+        """Keys below `base` on which a claim disagrees with a later one, or else with whoever wrote `obj`."""
+        settled: set[Path] = set()
+        for first, second in (*combinations(self.claims, 2), *((claim, None) for claim in self.claims)):
+            paths = [
+                path
+                for path, value in first.values(base)
+                if path not in settled
+                and (other := second.stated(path) if second else dig(obj, *path, default="")) not in (None, OWNED)
+                and not same(value, other)
+            ]
+            settled.update(paths)
+            if paths:
+                yield first, second, paths
 
     def __str__(self) -> str:
         return " and ".join(claim.owner for claim in self.claims)
@@ -135,13 +157,6 @@ def as_stored(manifest: Any) -> Object:
     data = {**dig(manifest, "data", default={}), **encoded({key: str(text) for key, text in texts.items()})}
     # A key without a value is stored as an empty text.
     return {**manifest, "data": {key: "" if value is None else value for key, value in data.items()}}
-
-
-def last_applied(obj: Object) -> Object | None:
-    try:
-        return as_stored(json.loads(annotations_of(obj).get(LAST_APPLIED, "")))
-    except ValueError:
-        return None
 
 
 def managed_fields(obj: Object, manager: str) -> Object:

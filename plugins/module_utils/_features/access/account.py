@@ -10,7 +10,14 @@ from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object, dig
 from ..._instance.accounts import ADMIN, check_password, key_prefix, matches, password_keys
 from ..._instance.discovery import instance_namespace
-from ..._instance.installation import ADMIN_ENABLED, Data, Installation, find_installation, write_operator_secret
+from ..._instance.installation import (
+    ADMIN_ENABLED,
+    Data,
+    Installation,
+    Settings,
+    find_installation,
+    write_operator_secret,
+)
 from ..._kube.kinds import SECRET
 from ..._kube.names import check_name
 from ..._kube.objects import decoded, encoded
@@ -73,15 +80,25 @@ def ensure_account(session: Session, options: AccountOptions) -> Object:
         return {"password_changed": write_operator_secret(session, options.instance, namespace, password).changed}
     installation.require(session)
 
+    settings = {} if declared_in else _settings(options, installation.stored_settings(session))
+    if password is not None:
+        _write_settings(session.dry(), installation, options, settings, None)
     # The password comes first, so that an account is never switched on with its earlier one.
     password_changed = password is not None and _set_password(session, installation, name, password, deadline)
-    settings = {} if declared_in else _settings(options, installation.stored_settings(session))
-    if name == ADMIN and options.enabled is not None and installation.switch_admin(session, options.enabled, waiting):
-        settings.pop(ADMIN_ENABLED, None)
-    if settings:
-        # The steps above may have waited, or written where the settings are.
-        find_installation(session, namespace).write_settings(session, settings, waiting)
+    _write_settings(session, installation, options, settings, waiting)
     return {"password_changed": password_changed}
+
+
+def _write_settings(
+    session: Session, installation: Installation, options: AccountOptions, settings: Settings, deadline: Deadline | None
+) -> None:
+    enabled = options.enabled if options.name == ADMIN else None
+    if enabled is not None and installation.switch_admin(session, enabled, deadline):
+        settings = {key: value for key, value in settings.items() if key != ADMIN_ENABLED}
+    stored = installation.stored_settings(session)
+    if (deadline and settings) or any(stored.get(key) != value for key, value in settings.items()):
+        # The steps before may have waited, or written where the settings are.
+        find_installation(session, installation.namespace).write_settings(session, settings, deadline)
 
 
 def _is_before_install(session: Session, installation: Installation, options: AccountOptions) -> bool:

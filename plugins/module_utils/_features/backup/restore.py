@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 
 from ..._apps.deletion import Consent, ConsentOptions, Forecast, Losses, check_consent, foreseen
+from ..._apps.owners import generating_set
 from ..._base.errors import Failure, InvalidInput, TimedOut, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, read_bytes
@@ -103,6 +104,8 @@ def restore(session: Session, options: RestoreOptions) -> Object:
     found = list_managed(session, APPLICATION_SET, plan.before, lambda obj: obj)
     sets = {APPLICATION_SET.ref_of(obj): obj for obj in found}
     deleted = _guard_deletions(session, plan, sets, Consent(options.cascade, options.max_deletions))
+    restored_sets = {goal.ref for goal in plan.of_kind(APPLICATION_SET)}
+    session.ignore_owners(ref for ref, obj in plan.stored.items() if generating_set(obj) in restored_sets)
     writer = _Writer(session, plan, options, Deadline(options.wait_timeout), restarts)
     change = writer.write() if session.check_mode else writer.write_safely(_to_pause(plan, sets, restarts))
     if kept := plan.kept_credentials():
@@ -170,6 +173,8 @@ class _Writer:
         # The server sees every shape of object before the first one is written.
         rehearsal = replace(session.branch(), runtime=replace(session.runtime, check_mode=True, warnings=[]))
         replace(self, session=rehearsal).write()
+        # A pause is not meant to last.
+        session.ignore_owners(sets)
         _pause_sets(session, sets)
         try:
             for ref in self.restarts:

@@ -14,7 +14,7 @@ from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, maps_at, text_at, texts_at
 from ..._base.times import parse_time
 from ..._kube.goals import owner_of
-from ..._kube.objects import LAST_APPLIED, annotations_of, labels_of
+from ..._kube.objects import annotations_of, labels_of, last_applied
 from ..._model.application import TRACKING_ID, Application, commits_of, resource_name, without_secret_data
 from ..._model.application_spec import check_complete
 from ..._model.kinds import SNAPSHOT
@@ -100,15 +100,6 @@ def examine(obj: Object) -> Examined:
         app.malformed = True
     app.finalizers, app.urls, app.sync_options = _shared((app.finalizers, app.urls, app.sync_options))
     return app
-
-
-def last_applied(obj: Object) -> Object:
-    """What kubectl, or a parent Application, last asked for."""
-    try:
-        applied = json.loads(annotations_of(obj).get(LAST_APPLIED) or "{}")
-    except (ValueError, RecursionError):
-        return {}
-    return applied if isinstance(applied, dict) else {}
 
 
 def _read_metadata(app: Examined, obj: Object) -> None:

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from ..._apps.owners import find_owners
 from ..._base.errors import ApiError, Failure, Forbidden, Unauthorized, listing, suggestion
 from ..._base.fields import Object, dig, grouped, maps_at
 from ..._base.times import parse_time
@@ -26,7 +27,7 @@ from ..._kube.kinds import (
     STATEFUL_SET,
 )
 from ..._kube.names import parse_selector
-from ..._kube.objects import Kind, containers_of, decoded, env_of, labels_of
+from ..._kube.objects import Kind, Ref, containers_of, decoded, env_of, labels_of
 from ..._kube.session import Session
 from ..._model.cluster import Claims, Cluster, claims_of, cluster_of, parse_config, with_in_cluster
 from ..._model.kinds import (
@@ -45,6 +46,7 @@ from ..._model.kinds import (
     SETTINGS_MAPS,
     SUBSCRIPTION,
 )
+from ..._model.ownership import ForeignOwner
 from ..._model.patterns import matches_namespace
 from ..._model.releases import Release, flag_values, release_of
 from ..._model.settings import TRACKING_METHOD
@@ -72,6 +74,8 @@ class LiveState:
     parameters_changed: datetime | None = None
     argocds: list[Object] = field(default_factory=list)
     exports: list[Object] = field(default_factory=list)
+    # The holders of settings that Helm or Git manages.
+    owned_settings: dict[Ref, tuple[Object, ForeignOwner]] = field(default_factory=dict, repr=False)
 
     # Those that the task chose, all of the instance's, and chosen ones that it does not watch.
     applications: list[Examined] = field(default_factory=list)
@@ -209,6 +213,11 @@ def read_state(
     _read_operator(reader, live)
     _read_projects(reader, live)
     _read_applications(reader, live, names, selector)
+    holders = {CONFIG_MAP.ref_of(obj): obj for obj in (live.config_maps or {}).values()}
+    holders |= {ARGOCD.ref_of(obj): obj for obj in live.argocds}
+    with found.examining(f"Namespace {live.namespace}"):
+        owners = find_owners(session, live.namespace, holders)
+        live.owned_settings = {ref: (holders[ref], owner) for ref, owner in owners.items()}
 
 
 class _Reader:

@@ -131,6 +131,7 @@ def ensure_instance(session: Session, options: InstanceOptions) -> Object:
     warn_of_client_secrets(session, namespace, expected_settings(spec), options.sso_secrets)
     if options.sso_secrets or options.tls_secrets or argocd is None:
         _validate(session, goal, current)
+        session.permits(ref, current, goal.wanted(current), RULES)
         _write_prerequisites(session, namespace, options)
     is_awaited = options.wait and spec and not session.check_mode
     workloads = read_workloads(session, ref) if is_awaited and differs(current, goal.wanted(current), RULES) else {}

@@ -82,7 +82,7 @@ def _predict(run: Run, wave: Wave, stored: dict[Ref, Object], changes: dict[Ref,
 
 def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> dict[Ref, Change]:
     """What the writes would change. It writes nothing, and records nothing in `session`."""
-    change_set = reconcile_all(_dry(session), goals_of(targets), known=stored)
+    change_set = reconcile_all(session.dry(), goals_of(targets), known=stored)
     change_set.raise_errors()
     specs = {ref: dig(change.after, "spec", default={}) for ref, change in change_set.changes.items()}
     count = len({key for spec in specs.values() for key in source_keys(spec)})
@@ -97,7 +97,7 @@ def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) 
 
 def dry_run_snapshots(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> None:
     """For waves that revert. Only a snapshot that is too large for its annotation costs a request."""
-    aside = partial(set_aside, _dry(session))
+    aside = partial(set_aside, session.dry())
     for target in targets:
         for application in target.applications:
             current = stored.get(application.ref)
@@ -108,10 +108,6 @@ def dry_run_snapshots(session: Session, targets: list[Target], stored: dict[Ref,
                 )
             if current:
                 with_snapshot(application, Snapshot("", "", target.cluster), {}, aside).wanted(current)
-
-
-def _dry(session: Session) -> Session:
-    return replace(session, runtime=replace(session.runtime, check_mode=True), changes=[])
 
 
 def _check_held(specs: dict[Ref, Object]) -> None:

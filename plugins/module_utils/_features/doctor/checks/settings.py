@@ -12,16 +12,16 @@ from ...._base.times import parse_time
 from ...._instance.accounts import HAS_BCRYPT, matches
 from ...._instance.installation import ADMIN_PASSWORD
 from ...._kube.kinds import CONFIG_MAP, SECRET
-from ...._kube.objects import Ref, decoded, labels_of
+from ...._kube.objects import Ref, decoded, labels_of, last_applied
 from ...._model.findings import WARNING
 from ...._model.kinds import ARGOCD_SECRET, PARAMETERS_MAP, PROJECT, RBAC_MAP, SECRET_TYPE, SETTINGS_MAP
+from ...._model.ownership import field_names
 from ...._model.policy import SHUT_OUT, Policy, is_policy_key
 from ...._model.releases import release_name
 from ...._model.repository import REPOSITORY, TEMPLATE
 from ...._model.settings import LEGACY_REPOSITORIES, check_setting_key, clean_setting, doubts, is_misread
 from ...._model.trust import parse_entries, parse_keys
 from ...._model.upgrade_notes import Installed, impacts
-from ..application import last_applied
 from ..findings import Findings
 from ..fixes import task
 from ..live_state import LiveState
@@ -57,6 +57,7 @@ def check_settings(live: LiveState, found: Findings) -> None:
             _check_setting(live, found, ref, key, value)
     _check_dropped(live, found, ref)
     _check_policy(live, found)
+    _check_contested(live, found)
     for name in (SETTINGS_MAP, PARAMETERS_MAP) if live.installation.reverts_edits else ():
         with found.examining(CONFIG_MAP.ref(name, live.namespace)):
             _check_reverted(live, found, name)
@@ -140,6 +141,20 @@ def _check_reverted(live: LiveState, found: Findings, name: str) -> None:
     if lost := [key for key, value in asked.items() if live.data(name).get(key) != value]:
         cause = f"Someone applied {listing(lost)} to it, and the operator undid that"
         found.add("setting-reverted", CONFIG_MAP.ref(name, live.namespace), cause)
+
+
+def _check_contested(live: LiveState, found: Findings) -> None:
+    for ref, (obj, owner) in live.owned_settings.items():
+        for base in (("data",), ("spec", "extraConfig"), ("spec", "rbac")):
+            for first, second, paths in owner.contested(obj, *base):
+                names = field_names(paths)
+                if second:
+                    cause = f"{names} gets one value from {first.owner}, and another from {second.owner}"
+                    fix = f"State the same value in {first.place} and in {second.place}, or keep it in only one."
+                else:
+                    cause = f"{names} is not as {first.owner} states it, which will put it back or fail on it"
+                    fix = f"If the live value is the right one, state it in {first.place}."
+                found.add("setting-contested", ref, cause, fix=fix)
 
 
 def _check_workloads(live: LiveState, found: Findings) -> None:
