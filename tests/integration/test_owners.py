@@ -66,7 +66,10 @@ def test_git_owns_the_keys_that_it_states(run, hub, shop, argocd, namespace, opt
         assert run("user_rbac", namespace=namespace, policy=POLICY)["changed"]
 
 
-def test_objects_of_every_kind_from_git(run, hub, shop, namespace):
+def test_objects_of_every_kind_from_git(run, hub, shop, namespace, request):
+    # The next test's root would take it for its own.
+    request.addfinalizer(lambda: hub.delete("Application", "child", namespace))
+
     def secret(name, kind, /, **keys):
         labels = {"argocd.argoproj.io/secret-type": kind}
         return new("v1/Secret", name, namespace, metadata={"labels": labels}, stringData=keys)
