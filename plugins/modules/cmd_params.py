@@ -10,7 +10,10 @@ short_description: Set keys of argocd-cmd-params-cm
 version_added: 2.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
-  - Set keys of argocd-cmd-params-cm.
+  - Writes the named keys where they last, and restarts exactly the workloads that read a changed one.
+  - An operator's pods read few keys from the ConfigMap. There the task sets the field or the variable of the ArgoCD
+    resource that has the same effect, or fails and names the field to use.
+  - O(state=absent) removes the named keys, whatever their values.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
@@ -39,12 +42,57 @@ options:
     type: bool
     default: false
     version_added: 2.0.0
+  params:
+    description:
+      - The keys and their values. Required, here or in each item of O(each). V(null)
+        removes a key.
+      - Each value is stored in the form that Argo CD reads. A list is joined, and a bare
+        duration is seconds.
+      - A key that is misspelt, that belongs in argocd-cm, or that no workload reads,
+        is an error.
+    type: dict
+  restart:
+    description:
+      - Restart the workloads that read a changed key, also where an earlier run left
+        that undone.
+      - Under an operator, which restarts them by itself, V(false) refuses such a change.
+    type: bool
+    default: true
+  wait:
+    description: Wait until those workloads run with the new values.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""
+- name: Tune the controller, and restart it
+  gitops.argocd.cmd_params:
+    params:
+      controller.status.processors: 50
+      controller.diff.server.side: true
+      reposerver.git.request.timeout: 30s
 """
 
 RETURN = r"""
+changed_keys:
+  description: The keys that changed.
+  returned: success
+  type: list
+  elements: str
+unread_keys:
+  description: The named keys that are stored but not in effect, because no workload reads them.
+  returned: success
+  type: list
+  elements: str
+restart_needed:
+  description: Whether a workload still owes a restart, because O(restart=false).
+  returned: success
+  type: bool
+restarted:
+  description: The workloads that were restarted.
+  returned: success
+  type: list
+  elements: str
 """
 
 from ..module_utils._apps.owners import OwnerGuard

@@ -47,7 +47,7 @@ options:
         removes a key.
       - Each value is stored in the form that Argo CD reads, so C("True") becomes C(true).
         Other text stays as it is.
-      - A key that belongs elsewhere, such as the command parameter C(application.namespaces),
+      - A key that belongs elsewhere, such as a command parameter of M(gitops.argocd.cmd_params),
         is an error.
     type: dict
   instance:

@@ -10,7 +10,10 @@ short_description: Configure notifications
 version_added: 2.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
-  - Configure notifications.
+  - Writes the named entries of argocd-notifications-cm and of its Secret, and leaves the others.
+  - Under an operator it sets C(spec.notifications.enabled), and writes to the NotificationsConfiguration.
+  - A reference that would lead nowhere fails before any write. One that did so before only warns.
+  - O(state=absent) removes the named entries, whatever their values.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
@@ -39,12 +42,78 @@ options:
     type: bool
     default: false
     version_added: 2.0.0
+  services:
+    description:
+      - Where messages go. A key is a type, such as C(slack), or a type and a name, such
+        as C(webhook.ci).
+      - A value has the service's own fields, in which C($NAME) stands for a key of O(secrets).
+        V(null) removes one.
+    type: dict
+  templates:
+    description:
+      - What messages say, by name. A value has C(message), and fields for each type of
+        service. V(null) removes one.
+      - Mark text that holds Go's double braces with C(!unsafe), or Ansible takes it for
+        Jinja and fails.
+    type: dict
+  triggers:
+    description: When messages are sent, by name. A value is a list of conditions, each
+      with C(when), C(send), and optionally C(oncePer) and C(description). V(null) removes
+      one.
+    type: dict
+  subscriptions:
+    description:
+      - Who hears of all Applications. An item has C(recipients), as C(SERVICE) or C(SERVICE:RECIPIENT),
+        and optionally C(triggers) and a label C(selector).
+      - The list replaces the stored one, so V([]) removes all. O(state=absent) removes
+        the listed items.
+    type: list
+    elements: dict
+  default_triggers:
+    description: The triggers of a subscription that names none. The list is handled as
+      that of O(subscriptions) is.
+    type: list
+    elements: str
+  template_context:
+    description: Values that templates read as C(.context.NAME), such as C(argocdUrl).
+      V(null) removes one.
+    type: dict
+  secrets:
+    description: Keys of the notifications' Secret. V(null) removes one.
+    type: dict
 """
 
 EXAMPLES = r"""
+- name: Tell Slack of failed syncs
+  gitops.argocd.notifications:
+    secrets:
+      slack-token: "{{ vault_slack_token }}"
+    services:
+      slack:
+        token: $slack-token
+    templates:
+      sync-failed:
+        message: !unsafe "{{.app.metadata.name}} failed to sync: {{.app.status.operationState.message}}"
+    triggers:
+      on-sync-failed:
+        - when: app.status.operationState != nil and app.status.operationState.phase in ['Error', 'Failed']
+          send: [sync-failed]
+    subscriptions:
+      - recipients: ["slack:platform"]
+        triggers: [on-sync-failed]
 """
 
 RETURN = r"""
+changed_keys:
+  description: The keys of argocd-notifications-cm that changed, such as C(service.slack).
+  returned: success
+  type: list
+  elements: str
+changed_secrets:
+  description: The names of the secrets that changed.
+  returned: success
+  type: list
+  elements: str
 """
 
 from ..module_utils._apps.owners import OwnerGuard

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -81,7 +82,7 @@ _UNTRIMMED_LISTS = ("exec.shells", "resource.customLabels")
 
 SCALARS = (*_EXACT_FLAGS, *_PARSED_FLAGS, *DURATIONS, *_NUMBERS, *_CHOICES, *_UNTRIMMED_LISTS, "url")
 
-# A shape is `str`, `bool`, `object` for anything, a list of one shape, or a map of fields. "*" is any other field.
+# A shape is `str`, `bool`, `int`, `object` for anything, a list of one shape, or a map of fields. "*" is any other.
 _FILTERS = [{"apiGroups": [str], "kinds": [str], "clusters": [str]}]
 _OPEN = {"*": object}
 _OVERRIDE = {"health.lua": str, "actions": str, "ignoreDifferences": str, "ignoreResourceUpdates": str, **_OPEN}
@@ -140,10 +141,6 @@ _PARAMETER = (
 _OPERATOR_FIELDS = {
     "application.namespaces": "spec.sourceNamespaces",
     "applicationsetcontroller.namespaces": "spec.applicationSet.sourceNamespaces",
-    "server.insecure": "spec.server.insecure",
-    "controller.status.processors": "spec.controller.processors.status",
-    "controller.operation.processors": "spec.controller.processors.operation",
-    "controller.resource.health.persist": "spec.cmdParams",
 }
 _HOMES = (
     (r"policy\.(?:.*csv|default|matchMode)|scopes", RBAC_MAP, "Use gitops.argocd.user_rbac."),
@@ -158,7 +155,7 @@ _HOMES = (
     (
         r"(?:service|template|trigger)\..+|subscriptions|defaultTriggers",
         "argocd-notifications-cm",
-        "Set it there, or under an operator in the NotificationsConfiguration.",
+        "Use gitops.argocd.notifications.",
     ),
 )
 
@@ -196,6 +193,10 @@ def check_setting_key(key: str, what: str) -> None:
             raise InvalidInput(f"{what}: '{parts[2]}' is no customization. {suggestion(parts[2], _CUSTOMIZATIONS)}")
         if parts[3].count("_") > 1:
             raise InvalidInput(f"{what} must end in GROUP_KIND, KIND or 'all', with at most one '_'.")
+
+
+def is_setting(key: str) -> bool:
+    return key in _KNOWN or key.startswith(("resource.customizations.", "accounts.", "kustomize.", "ui.", "oidc."))
 
 
 def doubts(settings: Mapping[str, str | None]) -> Iterator[str]:
@@ -242,7 +243,7 @@ def readable_form(key: str, text: str, what: str) -> str:
             raise InvalidInput(f"{what} must be true or false.")
         return _FLAG_WORDS[word]
     if key in DURATIONS:
-        return _duration(key, word, what)
+        return duration_text(key, word, what)
     if key in _UNTRIMMED_LISTS:
         return ",".join(item.strip() for item in word.split(","))
     if ACCOUNT.fullmatch(key):
@@ -269,7 +270,7 @@ def _is_parsed_flag(key: str) -> bool:
     return key in _PARSED_FLAGS or _OTHER_PARSED_FLAG.fullmatch(key) is not None
 
 
-def _duration(key: str, text: str, what: str) -> str:
+def duration_text(key: str, text: str, what: str) -> str:
     seconds = _seconds(text)
     if seconds is None or seconds > _MOST_SECONDS:
         raise InvalidInput(f"{what} is not a duration. Write it like '90s' or '5m', or as a number of seconds.")
@@ -294,9 +295,9 @@ def _seconds(text: str) -> float | None:
 def right_place(key: str) -> tuple[str, str] | None:
     """Where a key belongs and how to set it there. None if it may be a key of argocd-cm."""
     if re.fullmatch(_PARAMETER, key):
-        field = _OPERATOR_FIELDS.get(key, "the component's 'env' or 'extraCommandArgs'")
-        advice = f"Set it there and restart Argo CD. Under an operator, set {field} with gitops.argocd.instance."
-        return PARAMETERS_MAP, advice
+        field = _OPERATOR_FIELDS.get(key)
+        other = f" Under an operator, set {field} with gitops.argocd.instance." if field else ""
+        return PARAMETERS_MAP, f"Use gitops.argocd.cmd_params.{other}"
     return next(((home, advice) for pattern, home, advice in _HOMES if re.fullmatch(pattern, key)), None)
 
 
@@ -308,10 +309,22 @@ def shape_of(key: str) -> Any:
     return SHAPES.get(key)
 
 
-def as_yaml(value: Any) -> str:
-    text = str(yaml.safe_dump(value, allow_unicode=True, width=2**20))
+def as_yaml(value: Any, *, blocks: bool = False) -> str:
+    """With `blocks`, text of several lines keeps them, so that a diff can be read."""
+    stream = io.StringIO()
+    dumper = yaml.SafeDumper(stream, allow_unicode=True, width=2**20)
+    if blocks:
+        dumper.yaml_representers = {**dumper.yaml_representers, str: _as_block}
+    dumper.open()
+    dumper.represent(value)
+    dumper.close()
+    text = stream.getvalue()
     # Go reads a few plain words, such as `y` and `1e3`, as other types. JSON is YAML that leaves no doubt.
     return text if same(load_one(text, "a setting"), value) else json.dumps(value, indent=2, sort_keys=True)
+
+
+def _as_block(dumper: Any, text: str) -> Any:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
 
 
 def check_yaml(text: str, shape: Any, what: str) -> None:
@@ -333,6 +346,8 @@ def _misfit(value: Any, shape: Any, path: _Path) -> tuple[_Path, str] | None:
         return _misfit_in_map(value, shape, path) if isinstance(value, dict) else (path, f"{name} must be a map.")
     if shape is bool and not isinstance(value, bool):
         return path, f"{name} must be true or false."
+    if shape is int and (isinstance(value, bool) or not isinstance(value, int)):
+        return path, f"{name} must be a whole number, without quotes."
     return (path, f"{name} must be text.") if isinstance(value, (list, dict)) else None
 
 

@@ -2,37 +2,21 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 
 from ..._base.errors import Failure, InvalidInput, listing
-from ..._base.fields import Object, dig
-from ..._base.files import short_digest
-from ..._base.times import timestamp
+from ..._base.fields import Object
 from ..._instance.discovery import instance_namespace
-from ..._instance.installation import (
-    POD_ANNOTATIONS,
-    RESTART_KEYS,
-    Data,
-    Installation,
-    Reader,
-    Settings,
-    find_installation,
-)
+from ..._instance.installation import RESTART_KEYS, Installation, Settings, find_installation
 from ..._instance.sso import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
-from ..._kube.goals import Resource
 from ..._kube.names import check_name
 from ..._kube.objects import PREFIX
-from ..._kube.reconcile import reconcile
 from ..._kube.session import Session
-from ..._kube.waiting import Deadline, wait_until
-from ..._kube.workloads import rollout_pending
+from ..._kube.waiting import Deadline
 from ..._model.settings import LABEL_KEY, LEGACY_REPOSITORIES, clean_settings, doubts, moot_label_key
 from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
+from .restart import restart_readers
 
-# On a pod template: a checksum of those settings, and the time. A run that was cut short then still owes its restart.
 STAMP = f"{PREFIX}restarted-for"
 
 
@@ -41,7 +25,7 @@ class ExtraConfigOptions(Guarded, Waiting, Stateful, Namespaced):
     settings: Object = option(
         "The keys and their values. Required, here or in each item of O(each). V(null) removes a key.",
         'Each value is stored in the form that Argo CD reads, so C("True") becomes C(true). Other text stays as it is.',
-        "A key that belongs elsewhere, such as the command parameter C(application.namespaces), is an error.",
+        "A key that belongs elsewhere, such as a command parameter of M(gitops.argocd.cmd_params), is an error.",
         required=True,
     )
     instance: str | None = option("The name of the ArgoCD resource. If omitted, the namespace's only one.")
@@ -95,7 +79,7 @@ def ensure_extra_config(session: Session, options: ExtraConfigOptions) -> Object
     needing = [key for key in changed if key in at_start]
     restarted = []
     if (at_start and options.restart) or (needing and options.restart is None):
-        restarted = _restart(session, installation.readers(session), after, changed, deadline)
+        restarted = restart_readers(session, STAMP, installation.readers(session), after, changed, deadline)
     elif needing:
         session.warn(f"Argo CD reads {listing(needing)} only when it starts. Set 'restart: true' to restart it.")
     return {
@@ -116,40 +100,3 @@ def _check_readable(session: Session, installation: Installation, settings: Sett
             f"Argo CD in '{installation.namespace}' has an 'oidc.config', which it would use in place of 'dex.config'. "
             "Set 'oidc.config' to null in the same task."
         )
-
-
-def _restart(
-    session: Session, readers: list[Reader], settings: Data, changed: Collection[str], deadline: Deadline | None
-) -> list[str]:
-    """Restarts each workload that has not been restarted for `settings`, and returns their names."""
-    restarted = []
-    for reader in readers:
-        stamp = _new_stamp(dig(reader.holder, *reader.path, STAMP), reader.keys, settings, changed)
-        if stamp:
-            content: Object = {STAMP: stamp}
-            for key in reversed(reader.path):
-                content = {key: content}
-            reconcile(session, Resource(reader.holder_ref, content))
-            restarted.append(reader.workload.name)
-    if deadline:
-        for reader in readers:
-            wait_until(session, deadline, partial(_pending, session, reader))
-    return restarted
-
-
-def _new_stamp(old: str | None, keys: Collection[str], settings: Data, changed: Collection[str]) -> str | None:
-    values = {key: settings[key] for key in keys if key in settings}
-    checksum = short_digest(json.dumps(values, sort_keys=True))
-    is_current = old.startswith(checksum) if old else not values
-    if is_current and not any(key in changed for key in keys):
-        return None
-    return f"{checksum} {timestamp()}"
-
-
-def _pending(session: Session, reader: Reader) -> str | None:
-    # The stamp is read anew, since another job's later restart serves as well.
-    stamp = dig(session.client.get(reader.holder_ref), *reader.path, STAMP)
-    workload = session.client.get(reader.workload)
-    if dig(workload, *POD_ANNOTATIONS, STAMP) != stamp:
-        return f"the operator to restart {reader.workload}"
-    return rollout_pending(session, reader.workload, workload)
