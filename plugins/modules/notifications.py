@@ -109,11 +109,6 @@ changed_keys:
   returned: success
   type: list
   elements: str
-changed_secrets:
-  description: The names of the secrets that changed.
-  returned: success
-  type: list
-  elements: str
 """
 
 from ..module_utils._apps.owners import OwnerGuard

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -311,14 +310,13 @@ def shape_of(key: str) -> Any:
 
 def as_yaml(value: Any, *, blocks: bool = False) -> str:
     """With `blocks`, text of several lines keeps them, so that a diff can be read."""
-    stream = io.StringIO()
-    dumper = yaml.SafeDumper(stream, allow_unicode=True, width=2**20)
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
     if blocks:
-        dumper.yaml_representers = {**dumper.yaml_representers, str: _as_block}
-    dumper.open()
-    dumper.represent(value)
-    dumper.close()
-    text = stream.getvalue()
+        Dumper.add_representer(str, _as_block)
+    text = str(yaml.dump(value, Dumper=Dumper, allow_unicode=True, width=2**20))
     # Go reads a few plain words, such as `y` and `1e3`, as other types. JSON is YAML that leaves no doubt.
     return text if same(load_one(text, "a setting"), value) else json.dumps(value, indent=2, sort_keys=True)
 

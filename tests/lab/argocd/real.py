@@ -63,6 +63,11 @@ class Programs:
         server.wait_until(lambda: listening(port))
         return f"127.0.0.1:{port}"
 
+    def start_notifications(self) -> None:
+        port = self._hub.lab.free_port()
+        options = [f"--argocd-repo-server={self._repo_server}", f"--metrics-port={port}"]
+        self._run("notifications", f"--namespace={self._namespace}", *options).wait_until(lambda: listening(port))
+
     def stop(self, *parts: str) -> None:
         for part in parts or list(self._processes):
             if part in self._processes:

@@ -132,6 +132,10 @@ class ArgoCD:
             self._server = ApiServer(address, decoded(initial or {}).get("password"), self._programs())
         return self._server
 
+    def start_notifications(self) -> None:
+        """Run the real notifications controller until the test ends."""
+        self._programs().start_notifications()
+
     def set_parameters(self, parameters: dict[str, str]) -> None:
         """Set keys of argocd-cmd-params-cm, such as `application.namespaces`, and wait until they are in effect."""
         self.hub.api.patch("ConfigMap", "argocd-cmd-params-cm", self.namespace, {"data": parameters})
@@ -140,7 +144,7 @@ class ArgoCD:
     def reset(self) -> None:
         """Go back to a new instance."""
         if self.real:
-            self._programs().stop("server", "open-server")
+            self._programs().stop("server", "open-server", "notifications")
         self._server = self._open_address = None
         cleaning.empty(self.hub, self.namespace, _secret_key() if self.real else {})
         self._service.update(self.namespace)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import crd_files
 from ..cluster import Cluster
 from ..programs import Process, real_program
-from . import red_hat, standin
+from . import notifications, red_hat, standin
 from .instance import Instance
 from .loop import Loop
 from .objects import PART_OF, serves
@@ -52,6 +52,7 @@ class Manager:
                 standin.reconcile(Instance(self._api, resource, self._env, self._red_hat), self._has_routes)
             except Exception as error:
                 errors.append(error)
+        notifications.write_config_maps(self._api)
         if errors:
             raise errors[0]
 
@@ -91,6 +92,8 @@ class Manager:
             self._process = self._cluster.run_as_pod(command, log, namespace, env | own)
         else:
             self.loop.watch("Namespace")
+            self.loop.watch(notifications.CONFIGURATION)
+            self.loop.watch("ConfigMap", notifications.TRACKED)
             self.loop.watch("Secret", "argocd.argoproj.io/secret-type=cluster")
             for kind in ("ConfigMap", "Secret", "Deployment", "StatefulSet", "networking.k8s.io/v1/Ingress", "Route"):
                 self.loop.watch(kind, PART_OF)

@@ -9,6 +9,7 @@ from ..values import at, now
 from .access import reconcile_access, remove_access
 from .exposure import reconcile_exposure
 from .instance import FINALIZER, Instance
+from .notifications import reconcile_notifications
 from .objects import set_status
 from .settings import reconcile_config_maps, reconcile_secrets
 from .users import reconcile_users
@@ -36,6 +37,7 @@ def reconcile(instance: Instance, has_routes: bool) -> None:
     host, route = reconcile_exposure(instance, has_routes)
     reconcile_config_maps(instance, host)
     reconcile_users(instance)
+    reconcile_notifications(instance)
     components = reconcile_workloads(instance)
     admitted = [e["host"] for e in at(route, "status.ingress", []) if e["conditions"][0]["status"] == "True"]
     waiting = any(state == "Pending" for name, state in components.items() if name != "applicationSetController")

@@ -8,6 +8,11 @@ from .instance import Instance
 
 _IMAGE, _VERSION = "argocd.example.com/argocd", "v3.3.10"
 _PROXY = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_LIMITS = {
+    "--status-processors": ("processors.status", 20),
+    "--operation-processors": ("processors.operation", 10),
+    "--kubectl-parallelism-limit": ("parallelismLimit", 10),
+}
 
 
 def reconcile_workloads(instance: Instance) -> dict[str, str]:
@@ -66,8 +71,14 @@ def _workload(instance: Instance, kind: str, suffix: str, section: str, replicas
         "template": {"metadata": metadata, "spec": pod},
     }
     workload = instance.child(f"apps/v1/{kind}", name, spec=spec)
-    workload["metadata"]["labels"]["app.kubernetes.io/component"] = suffix
+    workload["metadata"]["labels"]["app.kubernetes.io/component"] = (
+        "controller" if section == "notifications" else suffix
+    )
     return workload
+
+
+def _format_field(section: str) -> str:
+    return "logformat" if section in ("applicationSet", "notifications") else "logFormat"
 
 
 def _container(instance: Instance, suffix: str, section: str) -> Json:
@@ -80,10 +91,15 @@ def _container(instance: Instance, suffix: str, section: str) -> Json:
     extra = own.get("extraCommandArgs") or own.get("extraRepoCommandArgs") or []
     if own.get("insecure"):
         extra = [*extra, "--insecure"]
+    flags = {"--loglevel": own.get("logLevel", "info"), "--logformat": own.get(_format_field(section), "text")}
+    if section == "controller":
+        flags |= {flag: str(at(own, field) or default) for flag, (field, default) in _LIMITS.items()}
+        if instance.spec("cmdParams", {}).get("controller.resource.health.persist", "true") == "true":
+            extra = ["--persist-resource-health", *extra]
     return {
         "name": f"argocd-{suffix}",
         "image": f"{image}{'@' if ':' in version else ':'}{version}",
-        "command": [f"argocd-{suffix}", "--loglevel", own.get("logLevel", "info"), *extra],
+        "command": [f"argocd-{suffix}", *(word for pair in flags.items() for word in pair), *extra],
         "env": list(env.values()),
         "resources": own.get("resources", {}),
     }

@@ -141,7 +141,7 @@ def ensure_notifications(session: Session, options: NotificationsOptions) -> Obj
     notifier.write(decide)
     notifier.wait(deadline, list(dict.fromkeys([*entries, *changed, *([CONTEXT] if context else [])])))
     _write_secrets(session, notifier, {name: None for name, value in new_secrets.items() if value is None})
-    return {"changed_keys": sorted(changed), "changed_secrets": sorted(new_secrets)}
+    return {"changed_keys": sorted(changed)}
 
 
 def _merged(data: Data, changes: Mapping[str, Any]) -> dict[str, str]:
