@@ -39,14 +39,14 @@ def find_notifier(session: Session, installation: Installation, *, is_needed: bo
     """A task that only removes needs no controller."""
     if installation.resource:
         return OperatorNotifier(session, installation, installation.resource, is_needed)
-    return Notifier(session, installation)
+    return Notifier(session, installation, is_needed)
 
 
 class Notifier:
     """The notifications controller of manifests or of a Helm release, which reads its ConfigMap as it changes."""
 
-    def __init__(self, session: Session, installation: Installation) -> None:
-        self._session, self._installation = session, installation
+    def __init__(self, session: Session, installation: Installation, is_needed: bool) -> None:
+        self._session, self._installation, self._is_needed = session, installation, is_needed
         self._workloads = self._list_workloads()
         self._controller = next(((ref, item) for ref, item in self._workloads.items() if _notifies(item)), None)
         self.holder = CONFIG_MAP.ref(self._flag("--config-map-name", NOTIFICATIONS_MAP), installation.namespace)
@@ -73,8 +73,10 @@ class Notifier:
         return dict(dig(holder, "data", default={}))
 
     def require_controller(self, deadline: Deadline, *, adds: bool) -> None:
-        """For a task that states something. `adds` tells whether that is new."""
+        """`adds` tells whether the task stores something new."""
         namespace = self._installation.namespace
+        if not self._is_needed:
+            return
         if self._controller:
             if dig(self._controller[1], "spec", "replicas") == 0:
                 self._session.warn(f"{self._controller[0]} has no replicas, so nothing is sent. Scale it up.")
@@ -87,7 +89,11 @@ class Notifier:
         if self._installation.require(self._session):
             self._session.warn(f"{problem}, so nothing is sent. {advice}")
 
-    def write(self, decide: Decide) -> Change:
+    def check_owner(self, entries: Entries) -> None:
+        if entries:
+            self._session.permits(self.holder, self._current, self._with(self._current, entries))
+
+    def write(self, decide: Decide) -> None:
         """After `read`."""
 
         def changed(current: Object | None) -> Object | None:
@@ -95,7 +101,7 @@ class Notifier:
             return self._with(current, entries) if entries else current
 
         known = {self.holder: self._current} if self._current else {}
-        return reconcile(self._session, Edit(self.holder, changed), known)
+        reconcile(self._session, Edit(self.holder, changed), known)
 
     def _with(self, current: Object | None, entries: Entries) -> Object:
         return Resource(self.holder, {"data": dict(entries)}, labels={} if current else PART_OF).wanted(current)
@@ -114,10 +120,9 @@ class OperatorNotifier(Notifier):
 
     def __init__(self, session: Session, installation: Installation, argocd: Object, is_needed: bool) -> None:
         self._argocd, self._ref = argocd, ARGOCD.ref_of(argocd)
-        super().__init__(session, installation)
+        super().__init__(session, installation, is_needed)
         self.holder = NOTIFICATIONS.ref(CONFIGURATION, installation.namespace)
         self._is_enabled = bool(dig(argocd, "spec", "notifications", "enabled"))
-        self._is_needed = is_needed
 
     def _list_workloads(self) -> Mapping[Ref, Object]:
         return read_workloads(self._session, self._ref)
@@ -132,6 +137,8 @@ class OperatorNotifier(Notifier):
     def require_controller(self, deadline: Deadline, *, adds: bool) -> None:
         session = self._session
         change = as_found(self._argocd)
+        if not (self._is_enabled or self._is_needed):
+            return
         if not self._is_enabled:
             goal = Resource(self._ref, {"spec": {"notifications": {"enabled": True}}})
             change = reconcile(session, goal, {self._ref: self._argocd})
@@ -145,6 +152,13 @@ class OperatorNotifier(Notifier):
 
         if change.changed or self._current is None:
             wait_for_operator(session, deadline, change, pending)
+
+    def write(self, decide: Decide) -> None:
+        if self._current:
+            super().write(decide)
+        elif entries := decide(self._entries(None)):
+            # Only in check mode. A dry run would ask for the right to create it, which the real run does not need.
+            self._session.record(Change(self.holder, None, self._with(None, entries), changed=True))
 
     def _with(self, current: Object | None, entries: Entries) -> Object:
         return with_entries(current or self.holder.blank(), entries)

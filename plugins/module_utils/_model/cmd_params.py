@@ -172,6 +172,9 @@ def reads_the_same(key: str, stored: str | None, text: str | None) -> bool:
         return stored == text
     if key.endswith((".log.level", ".log.format")) or (key in _FLAGS and not key.endswith(".profile.enabled")):
         return stored.lower() == text
+    if (key, stored) == ("controller.repo.error.grace.period.seconds", "180"):
+        # Upstream's example. It does not parse, and so gives the default, which is the same.
+        return text == "180s"
     if key in _SEPARATORS and key.endswith(".namespaces"):
         return re.split(r"\s*,\s*", stored.strip()) == re.split(r"\s*,\s*", text.strip())
     return stored == text

@@ -10,6 +10,7 @@ from typing import Any
 from .._base.errors import listing
 from .._base.fields import Object, clone, dig, maps_at, texts_at
 from .cmd_params import (
+    HEADERS,
     KNOWN_PARAMS,
     LOG_LEVELS,
     NOTIFIER,
@@ -208,7 +209,9 @@ def slots_of(key: str) -> list[Slot]:
         return [Slot(key, PARAM_FIELDS[key][0], PARAM_FIELDS[key])]
     if key not in KNOWN_PARAMS or key in _OTHER_FIELDS or WIRING.search(key):
         return []
-    return [Slot(key, section, (section, "env"), name) for section, name in variables_of(key)]
+    # The repo server of Argo CD 3.3 looks for another name than its manifests give it.
+    older = [("repo", "ARGOCD_REPO_OTLP_HEADERS")] if key == HEADERS else []
+    return [Slot(key, section, (section, "env"), name) for section, name in (*variables_of(key), *older)]
 
 
 def running_slots(spec: Object, key: str) -> list[Slot]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..._base.errors import Failure, InvalidInput, suggestion, summary
@@ -132,9 +133,10 @@ def ensure_notifications(session: Session, options: NotificationsOptions) -> Obj
         return changed
 
     # Before the first write, and again for the object as it is at its own write.
-    decide(stored)
-    if is_needed:
-        notifier.require_controller(deadline, adds=any((*changed.values(), *new_secrets.values())))
+    notifier.check_owner(decide(stored))
+    if new_secrets:
+        session.permits(notifier.secret, secret, _with_secrets(notifier, new_secrets, secret))
+    notifier.require_controller(deadline, adds=any((*changed.values(), *new_secrets.values())))
     _warn_of_inline_secrets(session, changed)
     # The controller acts on each write, so a secret comes before its use and goes after it.
     _write_secrets(session, notifier, {name: value for name, value in new_secrets.items() if value})
@@ -231,10 +233,11 @@ def _warn_of_inline_secrets(session: Session, entries: Entries) -> None:
 
 
 def _write_secrets(session: Session, notifier: Notifier, data: Entries) -> None:
-    def wanted(current: Object | None) -> Object | None:
-        if current is None and not any(data.values()):
-            return None
-        return Resource(notifier.secret, {"data": dict(data)}, labels={} if current else PART_OF).wanted(current)
-
     if data:
-        edit(session, notifier.secret, wanted)
+        edit(session, notifier.secret, partial(_with_secrets, notifier, data))
+
+
+def _with_secrets(notifier: Notifier, data: Entries, current: Object | None) -> Object | None:
+    if current is None and not any(data.values()):
+        return None
+    return Resource(notifier.secret, {"data": dict(data)}, labels={} if current else PART_OF).wanted(current)
