@@ -1,5 +1,8 @@
+import secrets
+
 import pytest
 
+from support import helm
 from support.checks import assert_hidden
 from support.manifests import workload
 
@@ -108,6 +111,18 @@ def test_a_collectors_login_is_not_shown(run, hub, namespace, task):
     results = [run("cmd_params", params={"otlp.headers": {"x-team": f"hush-{n}-value"}}, **task) for n in (1, 2)]
     assert stored(hub, namespace) == {"otlp.headers": "x-team=hush-2-value"}
     assert_hidden(results, "hush-1-value", "hush-2-value")
+
+
+@pytest.mark.skipif(helm.CHART == helm.SMALL_CHART, reason="needs LAB_CHART")
+def test_a_helm_upgrade_undoes_neither_a_value_nor_its_restart(run, hub):
+    task = {"namespace": f"chart-{secrets.token_hex(4)}", "wait": False}
+    helm.install(hub, task["namespace"])
+    run.fails("cmd_params", "Helm release", "configs.params", params={"server.log.level": "warn"}, **task)
+    task["params"] = {"application.namespaces": "team-*"}
+    readers = ["prod-argocd-application-controller", "prod-argocd-notifications-controller", "prod-argocd-server"]
+    assert run.converges(hub, "cmd_params", **task)["restarted"] == readers
+    helm.install(hub, task["namespace"])
+    assert not run("cmd_params", **task)["changed"]
 
 
 def container(operated, kind, suffix):

@@ -1,5 +1,6 @@
 import http.server
 import json
+import secrets
 import threading
 
 import pytest
@@ -7,6 +8,7 @@ import yaml
 
 from lab import manifests, wait_until
 from lab.operator.objects import new
+from support import helm
 from support.checks import assert_hidden
 from support.manifests import workload
 
@@ -141,6 +143,18 @@ def test_the_controller_decides_what_can_be_sent(run, hub, namespace):
     hub.patch("Deployment", "cd-argocd-notifications-controller", namespace, {"spec": {"replicas": 0}})
     assert "no replicas" in run("notifications", namespace=namespace, **OPTIONS)["warnings"][0]
     assert hub.secret("own", namespace) == {"hook-token": TOKEN}
+
+
+def test_a_helm_upgrade_loses_nothing(run, hub):
+    namespace = f"chart-{secrets.token_hex(4)}"
+    helm.install(hub, namespace)
+    with hub.audit() as log:
+        run.fails("notifications", "Helm release", "'context'", namespace=namespace, **OPTIONS)
+    assert log.writes == []
+    options = {**OPTIONS, "template_context": None, "namespace": namespace}
+    assert "warnings" not in run.converges(hub, "notifications", **options)
+    helm.install(hub, namespace)
+    assert not run("notifications", **options)["changed"]
 
 
 def test_notifications_last_under_an_operator(operated, operate):
