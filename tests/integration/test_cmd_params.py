@@ -203,6 +203,7 @@ def test_what_an_operator_would_not_follow(operated, operate):
         ("controller.status.processors", "ten", "whole number"),
         ("reposerver.git.request.timeout", "soon", "not a duration"),
         ("server.rootpath", ["a"], "must be text"),
+        ("application.namespaces", ["a,kube-system"], "would split it"),
         ("a b", "c", "cannot be a key"),
     ],
 )

@@ -162,7 +162,10 @@ def _text(key: str, value: Any, what: str) -> str:
     if isinstance(value, dict) and key in _PAIRS:
         value = [f"{name}{_PAIRS[key]}{as_text(item, what)}" for name, item in value.items()]
     if isinstance(value, list) and key in _SEPARATORS:
-        return _SEPARATORS[key].join(as_text(item, what) for item in value)
+        items = [as_text(item, what) for item in value]
+        if any(_SEPARATORS[key] in item for item in items):
+            raise InvalidInput(f"An item of {what} holds '{_SEPARATORS[key]}', where Argo CD would split it.")
+        return _SEPARATORS[key].join(items)
     return str(value) if isinstance(value, float) and key in _RATES | _TLS_VERSIONS else as_text(value, what)
 
 
