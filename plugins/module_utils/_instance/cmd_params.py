@@ -16,6 +16,7 @@ from .._kube.waiting import Deadline
 from .._kube.workloads import list_workloads, rollout_pending
 from .._model.cmd_params import (
     HEADERS,
+    PERSIST_HEALTH,
     Params,
     keys_mounted,
     keys_read_at_start,
@@ -164,14 +165,14 @@ def _write_to_resource(
 
 def _is_on(key: str, text: str | None) -> bool:
     """The operator persists health unless it is told otherwise."""
-    return text == "true" if text else key == READ_PARAMS[0]
+    return text == "true" if text else key == PERSIST_HEALTH
 
 
 def _check_resource(session: Session, installation: Installation, ref: Ref, spec: Object, params: Params) -> None:
     for key, text in params.items():
         if reason := obstacle(spec, key, text):
             raise Failure(f"Under {ref}, {reason}")
-        if text and NEWER_PARAMS.search(key) and (installation.release(session) or ()) < (3, 5):
+        if text and key in NEWER_PARAMS and (installation.release(session) or ()) < (3, 5):
             section, variable = variables_of(key)[0]
             raise Failure(
                 f"The Argo CD of {ref} may be too old to read '{key}', which 3.3 lacks. If it is not, set {variable} "
@@ -186,5 +187,5 @@ def _lagging(workloads: dict[Ref, Object], spec: Object, params: Params) -> Iter
         for slot in running_slots(spec, key):
             place, container = programs.get(CONTAINERS[slot.section], (None, {}))
             # A flag of the user's own may outlast a removal.
-            is_shown = slot.is_shown(container, text) or (not text and obstacle(spec, key, "info") is not None)
+            is_shown = slot.is_shown(container, text) or slot.overriding_field(spec)
             yield place, None if place and is_shown else key

@@ -202,6 +202,7 @@ def flag_of(key: str) -> str:
 
 
 def has_flag(container: Object, flag: str) -> bool:
+    # A flag that takes no value may stand last.
     return bool(flag_values({**container, "args": [*(container.get("args") or []), "-"]}, flag))
 
 

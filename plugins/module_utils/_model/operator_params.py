@@ -73,8 +73,10 @@ _OTHER_FIELDS = {
     f"{NOTIFIER}.selfservice.enabled": "spec.notifications.sourceNamespaces",
 }
 # The operators ship Argo CD 3.3, which lacks these variables.
-NEWER_PARAMS = re.compile(
-    r"grpc\.enable|hydration\.|\.count$(?<!resources\.count)|client\.ca|user\.agent|glob\.|workers"
+NEWER_PARAMS = (
+    *("controller.hydration.processors", f"{NOTIFIER}.processors.count", "reposerver.client.ca.path"),
+    *("reposerver.helm.user.agent", "server.glob.cache.size", "server.webhook.refresh.workers"),
+    *(f"{start}.grpc.enable.txt.service.config" for start in ("controller", "server", "reposerver", SETS)),
 )
 
 # The variables that are not named after their key. First those that any program may have, by the rest of the key.
@@ -161,6 +163,12 @@ class Slot:
         default = _DEFAULTS[self.path[-1].lower()]
         return [default, *flag_values(container, self.flag)][-1].lower() == (text or default)
 
+    def overriding_field(self, spec: Object) -> str | None:
+        """The user's own arguments, if they hold its flag."""
+        field = "extraRepoCommandArgs" if self.section == "repo" else "extraCommandArgs"
+        is_there = has_flag({"args": texts_at(spec, self.section, field)}, self.flag)
+        return f"spec.{self.section}.{field}" if is_there else None
+
     @property
     def flag(self) -> str:
         return "--persist-resource-health" if self.key == PERSIST_HEALTH else flag_of(self.key)
@@ -240,9 +248,8 @@ def obstacle(spec: Object, key: str, text: str | None) -> str | None:
         section = slots_of(key)[0].section
         return f"no workload reads '{key}', as its program does not run. Enable spec.{section} {elsewhere}"
     for slot in slots:
-        field = "extraRepoCommandArgs" if slot.section == "repo" else "extraCommandArgs"
-        if has_flag({"args": texts_at(spec, slot.section, field)}, slot.flag):
-            return f"{slot.flag} in spec.{slot.section}.{field} wins over '{key}'. Change it {elsewhere}"
+        if field := slot.overriding_field(spec):
+            return f"{slot.flag} in {field} wins over '{key}'. Change it {elsewhere}"
     if key.endswith(".log.level") and text not in LOG_LEVELS:
         return f"'{key}' cannot be '{text}', which the operator would ignore. Valid: {listing(LOG_LEVELS)}."
     if key in PARAM_FIELDS and str(text).startswith(("0", "-")):
