@@ -50,8 +50,10 @@ else ifneq ($(filter-out 0,$(REAL)),)
 $(error REAL is 1 or 0, not $(REAL))
 endif
 
-PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize
-REAL_PROGRAMS := redis-server kubernetes-helm
+PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize kubernetes-helm
+# Named after the list, so that an earlier setup gains a program that is added.
+PROGRAMS_DONE := .cache/programs/.done-$(firstword $(shell echo $(PROGRAMS) | cksum))
+REAL_PROGRAMS := redis-server
 
 .PHONY: help setup link argocd lint test test-full pytest molecule sanity demo bench dist docs generate release-files
 
@@ -69,7 +71,7 @@ help:
 	@echo "make setup      only install the tools, into .cache"
 	@echo "Add REAL=1 to run the real Argo CD $(ARGOCD_RELEASE) in place of a stand-in."
 
-setup: link $(VENV)/.done .cache/programs/.done $(if $(LAB_ARGOCD),.cache/programs-argocd/.done)
+setup: link $(VENV)/.done $(PROGRAMS_DONE) $(if $(LAB_ARGOCD),.cache/programs-argocd/.done)
 setup: $(if $(filter 1,$(REAL)),argocd)
 
 link:
@@ -86,7 +88,7 @@ $(VENV)/.done: requirements.txt tests/requirements.txt tests/requirements-base.t
 	$(RELEASE_BIN)/pip install --quiet --disable-pip-version-check -r tests/requirements-release.txt
 	@touch $@
 
-.cache/programs/.done: | $(VENV)/.done
+$(PROGRAMS_DONE): | $(VENV)/.done
 	$(BIN)/python tools/fetch_programs.py $(@D) $(PROGRAMS)
 	@touch $@
 

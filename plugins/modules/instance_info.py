@@ -52,7 +52,8 @@ instances:
       description: Its namespace.
       type: str
     method:
-      description: V(operator) or V(upstream).
+      description: V(operator), V(helm) or V(upstream). The last also covers a chart that something other than Helm
+        applied.
       type: str
     phase:
       description: V(Available), V(Pending), V(Failed) or V(Unknown).
@@ -84,6 +85,14 @@ instances:
     resource:
       description: The ArgoCD resource, or V(null).
       type: dict
+    release:
+      description: The name of its Helm release, or V(null).
+      type: str
+      version_added: 2.0.0
+    chart:
+      description: That release's chart with its version, such as V(argo-cd-10.1.1), or V(null).
+      type: str
+      version_added: 2.0.0
 """
 
 from ..module_utils._features.install.instance_info import InstanceInfoOptions, check_instance_info, list_instances

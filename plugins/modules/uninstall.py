@@ -12,7 +12,8 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Removes the instance's Applications, ApplicationSets, AppProjects, credentials, settings and pods, and then the
     operator if no other instance needs it. It waits until nothing is left terminating.
-  - It works under either operator and on an upstream install. CRDs and namespaces stay.
+  - It works under either operator, on an upstream install, and on a Helm release, without the C(helm) program. CRDs
+    and namespaces stay.
   - Take a backup with M(gitops.argocd.backup) first.
 extends_documentation_fragment:
   - gitops.argocd.options

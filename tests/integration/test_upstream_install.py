@@ -238,7 +238,7 @@ def test_a_mirror_with_its_own_ca(run, upstream, tmp_path):
 
 
 def test_an_operators_namespace_is_refused(run, operated, mirror):
-    run.fails(MODULE, "An operator manages", "example", **operated.options, base_url=mirror.url, version="v1.0.0")
+    run.fails(MODULE, "from an operator", "example", **operated.options, base_url=mirror.url, version="v1.0.0")
 
 
 @pytest.mark.parametrize(

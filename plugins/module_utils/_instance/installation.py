@@ -1,6 +1,6 @@
 """How Argo CD was installed. An Installation says where a setting lasts, what to restart, and what belongs to it.
 
-Another way to install is one more subclass, and its case in `find_installation`.
+Another way to install is one more subclass, and its case in `installation_of`.
 """
 # An empty method is a step that most installations do not have.
 # ruff: noqa: B027
@@ -9,15 +9,17 @@ from __future__ import annotations
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from .._base.errors import Failure, listing
+from .._base.errors import Failure, Forbidden, listing
 from .._base.fields import Object, dig, maps_at, texts_at
-from .._kube.goals import Edit, Resource
+from .._kube.batch import reconcile_all
+from .._kube.goals import Edit, Resource, absent
 from .._kube.kinds import CONFIG_MAP, ROLE_BINDING, SECRET, STATEFUL_SET
-from .._kube.objects import Kind, Ref, containers_of, encoded
+from .._kube.objects import Kind, Ref, containers_of, encoded, labels_of
 from .._kube.reconcile import edit, reconcile
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, reconcile_error
@@ -46,6 +48,8 @@ from .._model.operator_settings import (
 from .._model.releases import CONTROLLER, SET_CONTROLLER, Release, release_of, runs
 from .._model.settings import TRACKING_METHOD, runs_dex
 from .discovery import find_argocd, note_instance, report_missing
+from .helm import CHART_LABEL, HelmRelease, find_release, is_controller, removable_objects, revision_secrets
+from .manifests import INSTALLED
 from .olm.environment import is_cluster_scoped
 from .olm.presence import check_operator_can_delete, describe_extension, find_extension
 from .operator.exports import remove_export
@@ -78,19 +82,55 @@ _MAX_INSTANCE_NAME = 37
 
 
 def find_installation(session: Session, namespace: str, name: str | None = None) -> Installation:
-    """With one request. `name` chooses an ArgoCD resource. A namespace without Argo CD counts as one of manifests."""
+    """With one request. `name` chooses an ArgoCD resource.
+
+    A namespace without Argo CD counts as one of manifests. So does a Helm release, until it is `identified`.
+    """
     return installation_of(namespace, find_argocd(session, namespace, name))
 
 
 def list_installations(session: Session, namespace: str) -> list[Installation]:
-    """As `find_installation`, but one for each ArgoCD resource where there are several."""
-    found = session.client.list(ARGOCD, namespace)
-    return [installation_of(namespace, argocd) for argocd in found] or [installation_of(namespace, None)]
+    """One for each ArgoCD resource, else the only one. It also finds a Helm release that has no objects yet."""
+    if found := session.client.list(ARGOCD, namespace):
+        return [installation_of(namespace, argocd) for argocd in found]
+    installation = ManifestInstallation(namespace).identified(session)
+    if not installation.helm_release and not instance_workloads(session, namespace):
+        with suppress(Forbidden):
+            if release := find_release(session, namespace):
+                return [HelmInstallation(namespace, release)]
+    return [installation]
 
 
-def installation_of(namespace: str, argocd: Object | None) -> Installation:
-    """From the namespace's ArgoCD resource, as already read or as it will be, with no request."""
-    return OperatorInstallation(namespace, argocd) if argocd else ManifestInstallation(namespace)
+def installation_of(namespace: str, argocd: Object | None, objects: Iterable[Object] = ()) -> Installation:
+    """With no request: from the ArgoCD resource, as read or as it will be, and from the workloads and argocd-cm."""
+    if argocd:
+        return OperatorInstallation(namespace, argocd)
+    # The controller decides, since argocd-cm may come from elsewhere than the rest.
+    signs = [obj for obj in objects if is_controller(obj) or obj["kind"] == CONFIG_MAP.name]
+    sign = max(signs, key=is_controller, default=None)
+    if release := HelmRelease.of(sign):
+        return HelmInstallation(namespace, release, labels_of(sign).get(CHART_LABEL))
+    return ManifestInstallation(namespace)
+
+
+def find_occupant(session: Session, namespace: str) -> Installation | None:
+    """What an installer finds in the namespace. None if that has no Argo CD, as far as the user may see."""
+    with suppress(Forbidden):
+        if found := session.client.list(ARGOCD, namespace):
+            return OperatorInstallation(namespace, found[0])
+    with suppress(Forbidden):
+        plain = ManifestInstallation(namespace)
+        installation = plain.identified(session)
+        if installation.helm_release or any(map(is_controller, instance_workloads(session, namespace).values())):
+            return installation
+    return None
+
+
+def second_instance(occupant: Installation, intruder: str) -> Failure:
+    return Failure(
+        f"The namespace '{occupant.namespace}' already has an Argo CD, from {occupant.origin}. {intruder} would add a "
+        f"second one on the same settings. Use {occupant.installer} for that one, or set another 'namespace'."
+    )
 
 
 @dataclass(frozen=True)
@@ -109,6 +149,8 @@ class Installation(ABC):
 
     # As the role `install` calls it.
     method: ClassVar[str]
+    # What to use for it, as a message says it.
+    installer: ClassVar[str]
     needs_operator: ClassVar[bool] = False
     # Whether something writes the ConfigMaps and workloads from another source, and so undoes a direct edit.
     reverts_edits: ClassVar[bool] = False
@@ -119,6 +161,16 @@ class Installation(ABC):
         self.namespace = namespace
         # The ArgoCD resource and its name, for code whose subject is that resource itself.
         self.name, self.resource = name, resource
+        self.helm_release: HelmRelease | None = None
+
+    def identified(self, session: Session) -> Installation:
+        """Tells a Helm release from manifests. That takes the workloads, which a change of settings does not need."""
+        return self
+
+    @property
+    @abstractmethod
+    def origin(self) -> str:
+        """As a message says it."""
 
     # Where a setting lasts.
 
@@ -236,16 +288,32 @@ class Installation(ABC):
     def remove_extras(self, session: Session, deadline: Deadline) -> None:
         """What an uninstall would miss by labels. The Applications are gone, and Argo CD still runs."""
 
+    def renews(self, obj: Object) -> bool:
+        """Whether installing again makes this ConfigMap or Secret, other than settings, so that no backup needs it."""
+        return False
+
 
 class ManifestInstallation(Installation):
     """Applied manifests. Nothing rewrites them, so a setting lasts in its ConfigMap."""
 
     method = "upstream"
+    installer = "gitops.argocd.upstream_install or 'method: existing'"
 
     def __init__(self, namespace: str) -> None:
         super().__init__(namespace)
         self._ref = CONFIG_MAP.ref(SETTINGS_MAP, namespace)
         self._read: dict[Ref, Object | None] = {}
+
+    def identified(self, session: Session) -> Installation:
+        objects = list(instance_workloads(session, self.namespace).values())
+        if not any(map(is_controller, objects)):
+            objects += filter(None, [self._config_map(session)])
+        found = installation_of(self.namespace, None, objects)
+        return found if found.helm_release else self
+
+    @property
+    def origin(self) -> str:
+        return "manifests that no Helm release or operator manages"
 
     def _config_map(self, session: Session) -> Object | None:
         if self._ref not in self._read:
@@ -304,10 +372,12 @@ class ManifestInstallation(Installation):
         return split_patterns(parameters().get(key, ""))
 
     def readers(self, session: Session) -> list[Reader]:
+        workloads = list_workloads(session, self.namespace, PART_OF_SELECTOR)
         return [
             Reader(ref, keys, workload, ref, POD_ANNOTATIONS)
-            for component, keys in (("application-controller", RESTART_KEYS), ("repo-server", (_INTERVAL,)))
-            for ref, workload in self._workloads(session, component).items()
+            for program, keys in ((CONTROLLER, RESTART_KEYS), ("repo-server", (_INTERVAL,)))
+            for ref, workload in workloads.items()
+            if runs(workload, program)
         ]
 
     def pod_specs(self, session: Session) -> list[Object]:
@@ -319,7 +389,7 @@ class ManifestInstallation(Installation):
         return [one for item in workloads if runs(item, program) for one in containers_of(item)[:1]]
 
     def release(self, session: Session) -> Release | None:
-        return release_of(next(iter(self._workloads(session, "application-controller").values()), None))
+        return release_of(next(filter(is_controller, instance_workloads(session, self.namespace).values()), None))
 
     def check_removable(self, session: Session) -> None:
         """A namespace that only holds Applications for an instance elsewhere must not be emptied in its place."""
@@ -338,14 +408,59 @@ class ManifestInstallation(Installation):
                 "gitops.argocd.application."
             )
 
-    def _workloads(self, session: Session, component: str) -> dict[Ref, Object]:
-        return list_workloads(session, self.namespace, f"app.kubernetes.io/name=argocd-{component}")
+    def renews(self, obj: Object) -> bool:
+        return INSTALLED.items() <= labels_of(obj).items()
+
+
+class HelmInstallation(ManifestInstallation):
+    """A Helm release. A setting lasts in its ConfigMap, unless the chart renders that key."""
+
+    method = "helm"
+    installer = "gitops.argocd.helm_install or 'method: helm'"
+    helm_release: HelmRelease
+
+    def __init__(self, namespace: str, release: HelmRelease, chart: str | None = None) -> None:
+        super().__init__(namespace)
+        self.helm_release, self._chart = release, chart
+
+    def identified(self, session: Session) -> Installation:
+        return self
+
+    @property
+    def origin(self) -> str:
+        return str(self.helm_release)
+
+    def describe(self, session: Session) -> Object:
+        return {"release": self.helm_release.name, "chart": self._chart}
+
+    def renews(self, obj: Object) -> bool:
+        # Its Secrets come from values, which may be lost with the cluster.
+        return obj["kind"] == CONFIG_MAP.name and HelmRelease.of(obj) == self.helm_release
+
+    def check_removable(self, session: Session) -> None:
+        super().check_removable(session)
+        self._removable(session)
+
+    def _removable(self, session: Session) -> list[Ref]:
+        return session.once(
+            (removable_objects, self.helm_release), lambda: removable_objects(session, self.helm_release)
+        )
+
+    def remove_extras(self, session: Session, deadline: Deadline) -> None:
+        """The revisions go last. Until then, the workloads and argocd-cm lead a second run to the release."""
+        release = self.helm_release
+        signs = {self._ref, *instance_workloads(session, self.namespace)}
+        objects = [absent(ref) for ref in self._removable(session) if ref not in signs]
+        reconcile_all(session, objects).raise_errors()
+        for secret in revision_secrets(session, release.namespace, release.name).get(release.name, []):
+            reconcile(session, absent(SECRET.ref_of(secret)))
 
 
 class OperatorInstallation(Installation):
     """An operator writes everything from the ArgoCD resource, so a setting lasts only there."""
 
     method = "operator"
+    installer = "gitops.argocd.instance"
     needs_operator = True
     reverts_edits = True
     manages_namespaces = True
@@ -357,6 +472,10 @@ class OperatorInstallation(Installation):
         self._ref = ARGOCD.ref(self.name, namespace)
         self._controller = STATEFUL_SET.ref(f"{self.name}-application-controller", namespace)
         self._spec: Object = argocd.get("spec") or {}
+
+    @property
+    def origin(self) -> str:
+        return f"an operator, through {self._ref}"
 
     def require(self, session: Session) -> bool:
         return True

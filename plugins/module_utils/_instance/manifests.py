@@ -8,11 +8,13 @@ from functools import partial
 from .._base.errors import Forbidden
 from .._base.fields import Object, dig
 from .._base.threads import run_all
+from .._kube import kinds
 from .._kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SERVICE, SERVICE_ACCOUNT
 from .._kube.objects import PREFIX, Kind, Ref, labels_of
 from .._kube.reconcile import edit, remove
 from .._kube.session import Session
 from .._kube.workloads import WORKLOADS
+from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 
 INSTALLED = {f"{PREFIX}installed-by": "upstream_install"}
 OURS = f"{PREFIX}installed-by=upstream_install"
@@ -29,6 +31,12 @@ STATELESS = (
     ROLE,
     SERVICE_ACCOUNT,
 )
+# By apiVersion and kind. Others cost a request.
+KNOWN_KINDS = {
+    (kind.api_version, kind.name): kind
+    for kind in (NETWORK_POLICY, APPLICATION, APPLICATION_SET, PROJECT, *vars(kinds).values())
+    if isinstance(kind, Kind)
+}
 
 
 def labelled(session: Session, wanted: Iterable[Kind], namespace: str | None, selector: str) -> dict[Ref, Object]:

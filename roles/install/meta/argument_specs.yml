@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Install the operator and an instance, or Argo CD from upstream manifests
+    short_description: Install the operator and an instance, or Argo CD from upstream manifests or the Helm chart
     description: It connects with C(argocd_connection). The playbook C(gitops.argocd.install) runs it.
     version_added: 1.0.0
     options:
@@ -12,8 +12,8 @@ argument_specs:
         type: raw
       install_settings:
         description:
-          - C(method), which is C(olm) (the default), C(upstream) or C(existing). Beside it, the options of
-            M(gitops.argocd.subscription) or M(gitops.argocd.upstream_install).
+          - C(method), which is C(olm) (the default), C(upstream), C(helm) or C(existing). Beside it, the options of
+            M(gitops.argocd.subscription), M(gitops.argocd.upstream_install) or M(gitops.argocd.helm_install).
           - Defaults to C(argocd_install).
         type: dict
       install_instance:
@@ -21,3 +21,39 @@ argument_specs:
           - The options of M(gitops.argocd.instance).
           - Defaults to C(argocd_instance).
         type: dict
+      install_extra_config:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_extra_config).
+        type: raw
+        version_added: 2.0.0
+      install_cmd_params:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_cmd_params).
+        type: raw
+        version_added: 2.0.0
+      install_notifications:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_notifications).
+        type: raw
+        version_added: 2.0.0
+      install_user_rbac:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_user_rbac).
+        type: raw
+        version_added: 2.0.0
+      install_accounts:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_accounts).
+        type: raw
+        version_added: 2.0.0
+      install_trust:
+        description:
+          - "With C(method: helm), those of these settings whose keys the chart renders become the release's values."
+          - Defaults to C(argocd_trust).
+        type: raw
+        version_added: 2.0.0

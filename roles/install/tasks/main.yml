@@ -6,6 +6,11 @@
       argocd_instance: "{{ install_instance }}"
   when: __argocd_site is undefined
 
+- name: Check the settings that may become the chart's values
+  gitops.argocd.preflight:
+    variables: "{{ __install_chart_settings }}"
+  when: __install_method == 'helm' and __argocd_site is undefined
+
 - name: Install the operator
   gitops.argocd.subscription:
     namespace: "{{ install_namespace or omit }}"
@@ -17,6 +22,13 @@
     namespace: "{{ install_namespace or omit }}"
     each: ["{{ __install_options }}"]
   when: __install_method == 'upstream'
+
+- name: Install Argo CD as a Helm release
+  gitops.argocd.helm_install:
+    namespace: "{{ install_namespace or omit }}"
+    settings: "{{ __install_chart_settings | gitops.argocd.chart_settings }}"
+    each: ["{{ __install_options }}"]
+  when: __install_method == 'helm'
 
 - name: Create or adopt the instance
   gitops.argocd.instance:

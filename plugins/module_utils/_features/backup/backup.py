@@ -65,9 +65,8 @@ def back_up(session: Session, options: BackupOptions) -> Object:
     settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
     if settings is None:
         require_instance(session, namespace, f"So {path} was left alone. Check 'namespace' and the context.")
-    backup = Backup(
-        namespace, dig(settings, "metadata", "uid"), collect(session, find_installation(session, namespace))
-    )
+    installation = find_installation(session, namespace).identified(session)
+    backup = Backup(namespace, dig(settings, "metadata", "uid"), collect(session, installation))
     try:
         with contextlib.nullcontext() if session.check_mode else _locked(path):
             written, earlier = _save(session, path, backup, options)

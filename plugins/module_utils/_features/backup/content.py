@@ -14,7 +14,6 @@ from ..._base.documents import load_one
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, stated
 from ..._instance.installation import Installation
-from ..._instance.manifests import INSTALLED
 from ..._instance.source_namespaces import list_managed
 from ..._kube.kinds import CONFIG_MAP, SECRET
 from ..._kube.objects import PREFIX, Kind, annotations_of, labels_of
@@ -165,7 +164,7 @@ def _if_needed(kind: Kind, installation: Installation, named: set[tuple[Kind, st
         return obj
     if kind.ref(name, installation.namespace) == installation.admin_secret:
         return obj
-    if is_generated(obj) or INSTALLED.items() <= labels_of(obj).items() or name == "argocd-redis":
+    if is_generated(obj) or installation.renews(obj) or name == "argocd-redis":
         return {}
     # Also if another program fills it in: after a loss, Argo CD may have to deploy that program first.
     if (kind, name) in named:

@@ -9,6 +9,7 @@ from ..._base.errors import Failure, InvalidInput, being_deleted, listing
 from ..._base.fields import Object, clone, dig
 from ..._base.threads import run_all
 from ..._instance.discovery import require_instance
+from ..._instance.helm import CHART_LABEL, HelmRelease
 from ..._instance.installation import (
     Installation,
     find_installation,
@@ -68,6 +69,9 @@ _RULES = {
 _GENERATED = ("server.secretkey", "admin.password", "admin.passwordMtime", "tls.crt", "tls.key")
 # These say which install an object belongs to.
 _OF_THE_INSTALL = ("app.kubernetes.io/managed-by", "app.kubernetes.io/version", *INSTALLED)
+_OF_THE_RELEASE = ("meta.helm.sh/release-name", "meta.helm.sh/release-namespace")
+# A chart names its Services after the release, and tells the components so in these command parameters.
+_ADDRESSES = ("repo.server", "redis.server", "server.dex.server", "commit.server")
 
 # The operator computes all of their data.
 _COMPUTED_MAPS = (SETTINGS_MAP, PARAMETERS_MAP)
@@ -131,7 +135,7 @@ def trimmed(obj: Object) -> Object:
 
 
 def plan_restore(session: Session, backup: Backup, namespace: str, *, replace_credentials: bool) -> RestorePlan:
-    before = find_installation(session, namespace)
+    before = find_installation(session, namespace).identified(session)
     settings = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
     backup, target = _translated(session, backup, before, is_blank=settings is None)
     goals = _goals(session, backup, target)
@@ -186,9 +190,11 @@ def _resource_goal(session: Session, backup: Backup, target: Installation, *, ke
 
 
 def _dictated_keys(ref: Ref, installation: Installation, backup: Backup) -> tuple[str, ...]:
-    """The keys of a ConfigMap or Secret that the operator sets, or leaves at its own defaults."""
+    """The keys of a ConfigMap or Secret that the operator or the chart sets, or leaves at its own defaults."""
     if not installation.reverts_edits:
-        return ()
+        is_parameters = (ref.kind, ref.name) == (CONFIG_MAP, PARAMETERS_MAP)
+        has_chart = is_parameters and (installation.helm_release or HelmRelease.of(backup.find(CONFIG_MAP, ref.name)))
+        return _ADDRESSES if has_chart else ()
     if (ref.kind, ref.name) == (SECRET, ARGOCD_SECRET):
         has_sso = dig(installation.resource, "spec", "sso")
         return ("tls.crt", "tls.key", *(("oidc.dex.clientSecret",) if has_sso else ()))
@@ -322,7 +328,7 @@ class Restored:
 
     ref: Ref
     packed: Packed
-    # Keys of `data` that an operator dictates.
+    # Keys of `data` that an operator or a chart dictates.
     dictated: Collection[str] = ()
     # A prediction need not hold every Application's history in memory.
     with_history: bool = True
@@ -337,6 +343,8 @@ class Restored:
         if is_deleting(current):
             raise being_deleted(self.ref)
         saved = self.packed.unpacked()
+        if self.ref.kind in (CONFIG_MAP, SECRET):
+            _leave_release(saved, current)
         labels = {key: value for key, value in labels_of(saved).items() if key not in _OF_THE_INSTALL}
         saved["metadata"].update(self.ref.blank()["metadata"], labels=labels)
         dig(saved, "metadata", "annotations", default={}).pop(RESTORING, None)
@@ -369,6 +377,20 @@ class Restored:
         kept = [name for name in finalizers_of(obj) if name in cascading or not name.startswith(FINALIZER)]
         obj["metadata"]["finalizers"] = list(dict.fromkeys([*kept, *cascading]))
         return obj
+
+
+def _leave_release(saved: Object, current: Object | None) -> None:
+    """The target may be another Helm release or none. Helm refuses an object that bears another's name."""
+    labels = labels_of(saved)
+    if release := HelmRelease.of(saved):
+        labels.pop(CHART_LABEL, None)
+        if labels.get("app.kubernetes.io/instance") == release.name:
+            del labels["app.kubernetes.io/instance"]
+        for key in _OF_THE_RELEASE:
+            del saved["metadata"]["annotations"][key]
+    if HelmRelease.of(current):
+        labels |= {key: value for key, value in labels_of(current).items() if key.startswith("app.kubernetes.io/")}
+    saved["metadata"]["labels"] = labels
 
 
 def _add_tokens(project: Object, saved: Object) -> None:

@@ -11,7 +11,7 @@ from ..._base.fields import Object, dig
 from ..._base.files import clean_pem
 from ..._base.keys import clean_certificates, clean_private_key
 from ..._instance.discovery import find_argocd, find_namespace
-from ..._instance.installation import read_settings
+from ..._instance.installation import find_occupant, read_settings, second_instance
 from ..._instance.olm.environment import (
     DISABLE_DEFAULT,
     disables_default_instance,
@@ -166,6 +166,8 @@ def _new_ref(session: Session, namespace: str, name: str | None, subscription: O
         raise Failure(f"With {DISABLE_DEFAULT}, the operator deletes {ref} whoever creates it. Choose another name.")
     if len(ref.name) > MAX_NAME:
         raise Failure(f"The name of {ref} is too long for the objects named after it. Use at most {MAX_NAME} letters.")
+    if not others and (occupant := find_occupant(session, namespace)) and occupant.helm_release:
+        raise second_instance(occupant, str(ref))
     settings_map = session.client.get(CONFIG_MAP.ref(SETTINGS_MAP, namespace))
     if settings_map and not dig(settings_map, "metadata", "ownerReferences"):
         raise Failure(

@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base.fields import Object, dig
-from ..._instance.installation import Installation, installation_of
+from ..._instance.installation import Installation, installation_of, instance_workloads
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.names import parse_selector
 from ..._kube.objects import containers_of, labels_of
 from ..._kube.session import Session
-from ..._kube.workloads import list_workloads
-from ..._model.kinds import ARGOCD, PART_OF_SELECTOR, SETTINGS_MAP
+from ..._model.kinds import ARGOCD, SETTINGS_MAP
 from ..._model.settings import TRACKING_METHOD
 from ..._task.options import Options, option
 
@@ -23,9 +22,9 @@ class InstanceInfoOptions(Options):
     namespace: str | None = option(
         "Only the instance in this namespace. Falls back to E(ARGOCD_NAMESPACE), then to the whole cluster."
     )
-    name: str | None = option("Only instances of this name. An upstream install is called C(argocd).")
+    name: str | None = option("Only instances of this name. One without an operator is called C(argocd).")
     selector: str | None = option(
-        "A label selector for the ArgoCD resource, or for the argocd-cm of an upstream install."
+        "A label selector for the ArgoCD resource, or for the argocd-cm of an instance without one."
     )
 
 
@@ -58,7 +57,8 @@ def list_instances(session: Session, options: InstanceInfoOptions) -> Object:
 
 
 def _describe(session: Session, installation: Installation, settings: Object) -> Object:
-    workloads = list_workloads(session, installation.namespace, PART_OF_SELECTOR).values()
+    installation = installation.identified(session)
+    workloads = instance_workloads(session, installation.namespace).values()
     ready = {item["metadata"]["name"]: _is_ready(item) for item in workloads}
     controllers = [item for item in workloads if item["metadata"]["name"].endswith("application-controller")]
     return {
@@ -75,6 +75,8 @@ def _describe(session: Session, installation: Installation, settings: Object) ->
         "operator": None,
         "cluster_scoped": None,
         "resource": None,
+        "release": None,
+        "chart": None,
         **installation.describe(session),
     }
 

@@ -10,8 +10,7 @@ from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, NotFound
 from ..._base.fields import Object, clone, dig, text_at
 from ..._base.files import short_digest
 from ..._base.threads import attempt_all, run_all
-from ..._instance.manifests import INSTALLED, NETWORK_POLICY, other_instances_subjects
-from ..._kube import kinds
+from ..._instance.manifests import INSTALLED, KNOWN_KINDS, other_instances_subjects
 from ..._kube.goals import Edit, Rules, differs
 from ..._kube.kinds import CLUSTER_ROLE_BINDING, CONFIG_MAP, CRD, NAMESPACE, SECRET
 from ..._kube.objects import PREFIX, Kind, Ref, annotations_of, encoded, is_deleting, labels_of, without_status
@@ -19,9 +18,6 @@ from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._model.kinds import SETTINGS_MAPS, SETTINGS_SECRETS
 
-_KNOWN = {
-    (kind.api_version, kind.name): kind for kind in (NETWORK_POLICY, *vars(kinds).values()) if isinstance(kind, Kind)
-}
 _MAX_ATTEMPTS = 5
 
 # A JSON map from each key that the manifests brought to a digest of its value.
@@ -30,7 +26,7 @@ RECORD = f"{PREFIX}defaults"
 
 def addressed(session: Session, objects: list[Object], namespace: str) -> dict[Ref, Object]:
     """The manifests by their addresses in this namespace, labelled as ours."""
-    known = {**_KNOWN, **_brought_kinds(objects)}
+    known = {**KNOWN_KINDS, **_brought_kinds(objects)}
     manifests = {}
     for obj in objects:
         key = (obj["apiVersion"], obj["kind"])

@@ -9,6 +9,7 @@ from typing import Literal
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object, dig, stated
 from ..._instance.discovery import find_namespace, known_instances
+from ..._instance.installation import find_occupant, second_instance
 from ..._instance.olm.catalog import (
     Channel,
     Offer,
@@ -17,11 +18,19 @@ from ..._instance.olm.catalog import (
     needs_operator_group,
     read_offer,
 )
-from ..._instance.olm.environment import CLUSTER_CONFIG, EnvEdit, check_sources, cluster_config_namespaces
+from ..._instance.olm.environment import (
+    CLUSTER_CONFIG,
+    DISABLE_DEFAULT,
+    EnvEdit,
+    check_sources,
+    cluster_config_namespaces,
+    keeps_default_instance,
+)
 from ..._instance.olm.install_plans import Aim, OlmState, advance, read_olm_state
 from ..._instance.olm.presence import check_no_extension, check_no_leftover
 from ..._instance.olm.waiting import SubscriptionWait
 from ..._instance.operator.flavors import (
+    DEFAULT_INSTANCE,
     FLAVORS,
     Flavor,
     find_subscription,
@@ -155,6 +164,8 @@ def ensure_subscription(session: Session, options: SubscriptionOptions) -> Objec
     default_namespace = _default_namespace(session, request.flavor)
     changes = _env_changes(session, options, request.flavor)
     _check_stored(session, request)
+    if request.stored is None:
+        _check_vacant(session, options.namespace or default_namespace, request, changes)
     needs_group = needs_operator_group(session, namespace)
     if needs_group or request.needs_catalog or options.catalog_image:
         # This raises for an edit of the environment that is refused, before those steps write or wait.
@@ -247,6 +258,20 @@ def _env_changes(session: Session, options: SubscriptionOptions, flavor: Flavor)
     # Among several instances this fails, because cluster-wide rights must not go to a guess.
     namespace = find_namespace(session, options.namespace) or flavor.instance_namespace
     return replace(changes, add_namespaces=[*changes.add_namespaces, namespace])
+
+
+def _check_vacant(session: Session, namespace: str, request: _Request, changes: EnvEdit) -> None:
+    """Before OLM takes over the CRDs for an operator whose instance could not be created."""
+    subscription = {"spec": {"name": request.flavor.package}}
+    changes.apply(subscription)
+    for home in dict.fromkeys([namespace, *([DEFAULT_INSTANCE] if keeps_default_instance(subscription) else [])]):
+        if (occupant := find_occupant(session, home)) and not occupant.needs_operator:
+            if home == namespace:
+                raise second_instance(occupant, "The operator's instance")
+            raise Failure(
+                f"The namespace '{home}' already has an Argo CD, from {occupant.origin}, and Red Hat's operator would "
+                f"add its default instance there. Set {DISABLE_DEFAULT} to true in 'env'."
+            )
 
 
 def _check_stored(session: Session, request: _Request) -> None:

@@ -94,7 +94,13 @@ def uninstall(session: Session, options: UninstallOptions) -> Object:
 
     cleanup = Cleanup(session, installation, options.cascade, deadline, options.confirm_deletion)
     cleanup.run()
-    installation.remove_extras(session, deadline)
+    extras = session.branch()
+    try:
+        installation.remove_extras(extras, deadline)
+    finally:
+        session.changes.extend(extras.changes)
+    # Or check mode would find them again by their labels.
+    session.predict(change for change, cluster in extras.changes)
     if subscription and namespace == DEFAULT_INSTANCE and keeps_default_instance(subscription):
         _edit_subscription(session, subscription, deadline, env_edit({DISABLE_DEFAULT: "true"}, None))
     # Read again: the operator may have created or deleted its default instance meanwhile.

@@ -12,9 +12,8 @@ from ..._kube.objects import Kind, containers_of
 from ..._kube.session import Change, Session
 from ..._kube.workloads import WORKLOADS, list_workloads
 from ..._model.kinds import APPLICATION, APPLICATION_SET, PARAMETERS_MAP, PART_OF_SELECTOR, PROJECT, SECRET_TYPE
-from ..._model.releases import Release, release_name, release_of
+from ..._model.releases import CONTROLLER, Release, release_name, release_of, runs
 from ..._model.upgrade_notes import NEWEST, NOTES, Installed, Trait, impacts, use_of
-from .sources import CONTROLLER
 
 _UNCHECKED, _AUTO_SYNC = "unchecked", "auto-sync-resumes"
 _IDS = (*(note.id for note in NOTES), _UNCHECKED, _AUTO_SYNC)
@@ -30,7 +29,7 @@ def check_accepted(accepted: Collection[str]) -> None:
 
 def check_upgrade(session: Session, namespace: str, changes: list[Change], accepted: Collection[str]) -> list[Object]:
     """What the new release changes for this instance. Raises for what breaks, unless it is accepted."""
-    controller = next((one for one in changes if one.ref.kind in WORKLOADS and one.ref.name == CONTROLLER), None)
+    controller = next((one for one in changes if one.ref.kind in WORKLOADS and _is_controller(one)), None)
     if controller is None or controller.before is None:
         return []
     current, target = release_of(controller.before), release_of(controller.after)
@@ -52,6 +51,10 @@ def check_upgrade(session: Session, namespace: str, changes: list[Change], accep
         session.progress(_line(one))
         session.warn(_line(one).removeprefix("- "))
     return found
+
+
+def _is_controller(change: Change) -> bool:
+    return change.after is not None and runs(change.after, CONTROLLER)
 
 
 def _findings(session: Session, namespace: str, current: Release, target: Release) -> list[Object]:

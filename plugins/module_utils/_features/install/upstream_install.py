@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..._base.errors import Failure, Forbidden, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
-from ..._instance.manifests import OURS, STATELESS, binds, labelled, release_cluster_roles
+from ..._instance.helm import CHART_LABEL, HelmRelease, is_controller, revision_secrets
+from ..._instance.installation import find_occupant, instance_workloads, second_instance
+from ..._instance.manifests import INSTALLED, OURS, STATELESS, binds, labelled, release_cluster_roles
 from ..._instance.operator.flavors import is_openshift
 from ..._kube.kinds import (
     CLUSTER_ROLE_BINDING,
@@ -23,12 +26,12 @@ from ..._kube.kinds import (
     SERVICE,
     STATEFUL_SET,
 )
-from ..._kube.objects import Kind, Ref, condition
+from ..._kube.objects import Kind, Ref, condition, labels_of
 from ..._kube.reconcile import ensure_namespace, remove
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import WORKLOADS, admission_pending, rollout_pending
-from ..._model.kinds import APPLICATION, ARGOCD, PROJECT
+from ..._model.kinds import APPLICATION, PROJECT
 from ..._task.options import Namespaced, Waiting, option
 from .patches import (
     IngressOptions,
@@ -87,10 +90,15 @@ def check_upstream_install(options: UpstreamInstallOptions) -> None:
 
 def ensure_upstream_install(session: Session, options: UpstreamInstallOptions) -> Object:
     namespace = find_namespace(session, options.namespace) or DEFAULT_NAMESPACE
-    _refuse_operated(session, namespace)
+    occupant = find_occupant(session, namespace)
+    if occupant and occupant.method != "upstream":
+        raise second_instance(occupant, "An upstream install")
     manifests = _manifests(session, options, namespace)
+    if occupant:
+        _check_same_controller(session, manifests, namespace)
     _check_kinds(session, manifests)
     changes = predict(session, manifests, namespace)
+    _check_not_helms(session, changes)
     findings = check_upgrade(session, namespace, changes, options.accept_changes or ())
 
     deadline = Deadline(options.wait_timeout)
@@ -101,7 +109,7 @@ def ensure_upstream_install(session: Session, options: UpstreamInstallOptions) -
         if stage == 0:
             _wait_for_crds(session, deadline, [ref for ref in manifests if ref.kind == CRD])
     if options.wait:
-        _wait_for_rollouts(session, deadline, list(manifests))
+        wait_for_rollouts(session, deadline, list(manifests))
     switched_off = [
         kind for kind, given in ((ROUTE, options.route), (INGRESS, options.ingress)) if given and not given.enabled
     ]
@@ -120,15 +128,30 @@ def _stage(change: Change) -> int:
     return 0 if kind == CRD else 3 if kind in WORKLOADS else 1
 
 
-def _refuse_operated(session: Session, namespace: str) -> None:
-    try:
-        found = session.client.list(ARGOCD, namespace, metadata_only=True)
-    except Forbidden:
-        return
-    if found:
+def _check_same_controller(session: Session, manifests: Mapping[Ref, Object], namespace: str) -> None:
+    """A chart that Argo CD or kubectl applied is no release, but has names and selectors of its own."""
+    for ref, workload in instance_workloads(session, namespace).items():
+        labels = labels_of(workload)
+        is_other = ref not in manifests or (CHART_LABEL in labels and CHART_LABEL not in labels_of(manifests[ref]))
+        if is_controller(workload) and is_other and not INSTALLED.items() <= labels.items():
+            origin = f"the chart {labels[CHART_LABEL]}" if CHART_LABEL in labels else "other manifests"
+            raise Failure(
+                f"The namespace '{namespace}' already has an Argo CD, from {origin}: it runs {ref}. An upstream "
+                "install would add a second one on the same settings. Use 'method: existing' for that one, or set "
+                "another 'namespace'."
+            )
+
+
+def _check_not_helms(session: Session, changes: list[Change]) -> None:
+    """Instances share the CRDs, and may share the names of cluster roles. Those of a removed release are free."""
+    owned = {change.ref: release for change in changes if (release := HelmRelease.of(change.before))}
+    for release in set(owned.values()):
+        with suppress(Forbidden):
+            if not revision_secrets(session, release.namespace, release.name):
+                continue
         raise Failure(
-            f"An operator manages the namespace '{namespace}' through {ARGOCD.ref_of(found[0])}, and would fight an "
-            "upstream install. Use gitops.argocd.instance, or set another 'namespace'."
+            f"These manifests would overwrite {listing(ref for ref in owned if owned[ref] == release)}, of {release}. "
+            "For a second instance, set 'crds: false' and a namespaced 'variant'."
         )
 
 
@@ -223,7 +246,7 @@ def _wait_for_crds(session: Session, deadline: Deadline, refs: list[Ref]) -> Non
     wait_until(session, deadline, pending)
 
 
-def _wait_for_rollouts(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
+def wait_for_rollouts(session: Session, deadline: Deadline, refs: list[Ref]) -> None:
     left = [ref for ref in refs if ref.kind in (*WORKLOADS, ROUTE)]
 
     def pending() -> str | None:
