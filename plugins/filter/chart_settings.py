@@ -10,7 +10,7 @@ version_added: 2.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
   - The role C(install) uses it, so that a setting whose key the chart renders becomes one of the release's values.
-  - Passwords and other secrets are left out.
+  - Accounts' passwords, C(sso_secrets) and the notifications' C(secrets) are left out.
 options:
   _input:
     description:
@@ -87,7 +87,10 @@ def chart_settings(variables: Any) -> Object:
                 settings["removed_hosts"] = [*lines, *defaults] if is_removal else defaults
     except InvalidInput as error:
         raise AnsibleFilterError(Masker(secrets).text(str(error))) from None
-    return {"config_maps": dict(maps), **settings}
+    # Ansible forgets that a text came from a vault once it has passed through a filter.
+    texts = [str(text) for data in (*maps.values(), settings.get("template_context", {})) for text in data.values()]
+    sensitive = sorted(secret for secret in secrets if any(secret in text for text in texts))
+    return {"config_maps": dict(maps), **settings, "sensitive": sensitive}
 
 
 def _items(variables: Any, secrets: set[str]) -> Iterator[tuple[str, Any]]:

@@ -12,7 +12,7 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Makes a real release of the argo-cd chart with the C(helm) program, or takes over the one that the namespace has,
     whatever its name. A run that changes nothing makes no revision.
-  - The release keeps the values that others gave it, and an upgrade keeps the settings that were changed in the cluster.
+  - The release keeps the values that others gave it, and an upgrade keeps what was set in the cluster.
   - Without O(namespace), and with no instance on the cluster, the namespace is C(argocd).
   - M(gitops.argocd.uninstall) removes the release.
 requirements:
@@ -31,6 +31,84 @@ options:
       its outcome is known.
     type: int
     default: 600
+  chart:
+    description: A folder, an archive, an C(oci://) or C(https://) URL, C(REPOSITORY/NAME)
+      after C(helm repo add), or a name in O(repo_url). If omitted, C(argo-cd).
+    type: str
+  repo_url:
+    description: The chart repository in which to find a chart by its name. If omitted,
+      U(https://argoproj.github.io/argo-helm).
+    type: str
+  version:
+    description:
+      - The chart's version, such as V(10.1.1). It is not Argo CD's.
+      - If omitted, a release keeps its version, and a new one gets the latest. A folder
+        or an archive has its own.
+    type: str
+  release:
+    description: The release's name. If omitted, that of the namespace's Argo CD, else
+      C(argocd).
+    type: str
+  values:
+    description: The chart's values, laid over O(values_files). If both are omitted, a
+      release keeps its values.
+    type: dict
+  values_files:
+    description: Files of values, on the host that runs the task. A later one wins.
+    type: list
+    elements: str
+  strategy:
+    description: How the stated values combine with those that the release has. Lists
+      are always replaced whole.
+    type: str
+    choices:
+      apply: A value that an earlier run stated and this one omits is removed. Values
+        that others set stay.
+      merge: Only the named values change.
+      replace: The release gets exactly what is stated. Changes that were made in the
+        cluster are undone.
+    default: apply
+  settings:
+    description:
+      - Settings that later tasks will state. Those whose keys the chart renders become
+        values, since they would not last otherwise. The others are left to those tasks.
+      - The role C(install) fills this in from the settings variables.
+    type: dict
+    suboptions:
+      config_maps:
+        description: By the name of a settings ConfigMap, such as C(argocd-cm), its keys
+          with their text. V(null) removes a key.
+        type: dict
+      admin_groups:
+        description: As in M(gitops.argocd.user_rbac).
+        type: list
+        elements: str
+      template_context:
+        description: As in M(gitops.argocd.notifications).
+        type: dict
+      known_hosts:
+        description: Lines that C(ssh_known_hosts) must have.
+        type: list
+        elements: str
+      removed_hosts:
+        description: Hosts or lines that it must not have.
+        type: list
+        elements: str
+      sensitive:
+        description: Parts of these settings that no output may show.
+        type: list
+        elements: str
+  accept_changes:
+    description: Before a change of Argo CD's release, the instance is checked against
+      the upgrade notes, and the task fails if something would break. These are the ids
+      of the findings to go on with.
+    type: list
+    elements: str
+  wait:
+    description: Whether to wait until every workload has rolled out. The chart's hooks
+      are always waited for.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""

@@ -20,11 +20,11 @@ options:
       then to the whole cluster.
     type: str
   name:
-    description: Only instances of this name. An upstream install is called C(argocd).
+    description: Only instances of this name. One without an operator is called C(argocd).
     type: str
   selector:
     description: A label selector for the ArgoCD resource, or for the argocd-cm of an
-      upstream install.
+      instance without one.
     type: str
 """
 

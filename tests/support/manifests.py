@@ -77,7 +77,7 @@ def as_yaml(objects):
 
 
 class Mirror(http.server.ThreadingHTTPServer):
-    """`files` maps a path to its text, or to a status and headers."""
+    """`files` maps a path to its text or bytes, or to a status and headers."""
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -112,7 +112,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers.get("Authorization")))
         entry = self.server.files.get(self.path, (404, {}))
-        status, headers, body = (200, {}, entry.encode()) if isinstance(entry, str) else (*entry, b"")
+        entry = entry.encode() if isinstance(entry, str) else entry
+        status, headers, body = (200, {}, entry) if isinstance(entry, bytes) else (*entry, b"")
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, str(value))

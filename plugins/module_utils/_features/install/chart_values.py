@@ -51,6 +51,7 @@ class ChartSettingsOptions(Options):
     template_context: Object | None = option("As in M(gitops.argocd.notifications).")
     known_hosts: list[str] | None = option("Lines that C(ssh_known_hosts) must have.")
     removed_hosts: list[str] | None = option("Hosts or lines that it must not have.")
+    sensitive: list[str] | None = option("Parts of these settings that no output may show.", no_log=True)
 
 
 def check_chart_settings(settings: ChartSettingsOptions) -> None:

@@ -168,6 +168,14 @@ def _hide(session: Session, values: object) -> None:
     session.runtime.hide(*secrets_in({"values": values}, {}))
 
 
+def _hide_revision(session: Session, revision: HelmRevision) -> None:
+    secrets = [manifest for manifest in revision.manifests if manifest.get("kind") == SECRET.name]
+    _hide(session, [revision.values, secrets])
+    # Those of clusters and repositories also hold names and addresses.
+    texts = [text for secret in secrets if SECRET_TYPE not in labels_of(secret) for text in _secret_texts(secret)]
+    session.runtime.hide(*(text for text in texts if len(text) >= _SHORTEST_SECRET))
+
+
 def _chart(session: Session, options: HelmInstallOptions) -> Chart:
     reference, version = options.chart or _CHART, options.version and options.version.removeprefix("v")
     if "://" in reference:
@@ -197,7 +205,7 @@ def _find_release(
         )
     revisions = [one for one in read_revisions(session, release) if one.status != "uninstalled"]
     for revision in revisions:
-        _hide(session, revision.values)
+        _hide_revision(session, revision)
     if revisions:
         _check_settled(session, revisions)
     elif occupant and occupant.release(session):
@@ -315,11 +323,7 @@ class _Planner:
             revision = self.helm.render(self.release, chart, values)
         except HelmFailure as error:
             raise Failure(f"{error} {_advice(str(error))}") from None
-        for manifest in revision.manifests:
-            if manifest.get("kind") == SECRET.name:
-                _hide(self.session, manifest)
-                texts = () if SECRET_TYPE in labels_of(manifest) else _secret_texts(manifest)
-                self.session.runtime.hide(*(text for text in texts if len(text) >= _SHORTEST_SECRET))
+        _hide_revision(self.session, revision)
         return revision
 
     def _differs(self, revision: HelmRevision, values: Object) -> bool:
