@@ -88,8 +88,8 @@ def chart_settings(variables: Any) -> Object:
     except InvalidInput as error:
         raise AnsibleFilterError(Masker(secrets).text(str(error))) from None
     # Ansible forgets that a text came from a vault once it has passed through a filter.
-    texts = [str(text) for data in (*maps.values(), settings.get("template_context", {})) for text in data.values()]
-    sensitive = sorted(secret for secret in secrets if any(secret in text for text in texts))
+    shown = [str(text) for data in (*maps.values(), settings.get("template_context", {})) for text in data.values()]
+    sensitive = sorted(secret for secret in secrets if any(secret in text for text in shown))
     return {"config_maps": dict(maps), **settings, "sensitive": sensitive}
 
 

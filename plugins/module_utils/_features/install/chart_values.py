@@ -194,7 +194,7 @@ class ChartKeys:
 
     def with_keys(self, values: Object, keys: Mapping[Key, str | None]) -> Object:
         """The values from which the chart renders these keys so."""
-        values = clone(values)
+        values = dict(clone(values))
         for key, text in keys.items():
             if means_same(key, text, self.rendered.get(key)):
                 continue
