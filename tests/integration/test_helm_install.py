@@ -220,7 +220,7 @@ def test_one_fleet_file_converges_and_outlasts_upgrades(blank, tmp_path):
         "argocd_namespace": "gitops",
         "argocd_install": {"method": "helm", "release": "prod", "chart": helm.CHART, "values": values},
         "argocd_extra_config": {"url": "https://cd.example.com", "exec.enabled": True, "timeout.reconciliation": 60},
-        "argocd_cmd_params": {"server.log.level": "debug"},
+        "argocd_cmd_params": {"reposerver.log.level": "debug"},
         "argocd_notifications": {
             "services": {"slack": {"token": "$slack"}},
             "template_context": {"argocdUrl": "https://cd.example.com", "region": "eu"},

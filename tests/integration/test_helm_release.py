@@ -25,7 +25,7 @@ def test_a_release_of_any_name_is_recognised(charted, mirror):
 
     restarted = run("extra_config", settings={"timeout.hard.reconciliation": "1h"}, ignore_owner=True)["restarted"]
     assert restarted == ["blue-argocd-application-controller", "blue-argocd-repo-server"]
-    rules = [{"api_groups": [""], "resources": ["pods"], "verbs": ["get"]}]
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
     run("controller_rbac", name="pods", namespaces=[namespace], rules=rules)
     (binding,) = cluster.list("RoleBinding", namespace, "gitops.argocd/grant")
     assert binding["subjects"][0]["name"] == "deployer"

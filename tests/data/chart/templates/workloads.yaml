@@ -27,6 +27,12 @@ spec:
         - name: {{ $component }}
           image: {{ $.Values.global.image.repository }}:{{ $.Values.global.image.tag | default $.Chart.AppVersion }}
           args: [/usr/local/bin/argocd-{{ $component }}]
+          {{- if eq $component "repo-server" }}
+          env:
+            - name: ARGOCD_REPO_SERVER_LOGLEVEL
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: reposerver.log.level, optional: true}
+          {{- end }}
 {{- end }}
 ---
 apiVersion: v1
