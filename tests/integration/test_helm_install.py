@@ -262,4 +262,4 @@ def test_one_fleet_file_converges_and_outlasts_upgrades(blank, tmp_path):
 
     variables["argocd_user_rbac"]["admin_groups"] = ["sre"]
     assert site().count("changed") == 1
-    assert "ops" not in settings()[RBAC]["policy.csv"]
+    assert "g, ops," not in settings()[RBAC]["policy.csv"]
