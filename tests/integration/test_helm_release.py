@@ -5,7 +5,9 @@ import json
 import pytest
 
 from lab.operator.objects import new
+from lab.programs import SEARCH_PATH
 from support import helm
+from support.calls import Runner
 from support.manifests import labelled, workload
 
 PARAMETERS = "argocd-cmd-params-cm"
@@ -108,3 +110,17 @@ def test_a_backup_fits_a_release_of_another_name(charted, tmp_path):
     run("helm_install", **charted.options({"server": {"replicas": 2}}))
     assert (charted.data()["exec.enabled"], charted.data()["accounts.alice"]) == ("true", "login")
     assert charted.revisions("green") == ["superseded", "deployed"]
+
+
+@pytest.mark.full
+def test_instances_in_other_namespaces_leave_a_releases_crds_alone(blank, mirror):
+    run = Runner({"KUBECONFIG": str(blank.kubeconfig), "K8S_AUTH_CONTEXT": blank.name, "PATH": SEARCH_PATH})
+    helm.install(blank, "gitops", values={"crds": {"install": True}})
+    upstream = {"namespace": "second", "base_url": mirror.url, "version": "v1.0.0", "wait": False}
+    with blank.audit() as log:
+        run.fails("upstream_install", "applications.argoproj.io", "gitops/prod", "'crds: false'", **upstream)
+        run.fails("helm_install", "'crds.install'", namespace="second", chart=helm.CHART)
+    assert log.writes == []
+    run("uninstall", namespace="gitops", confirm="gitops")
+    assert blank.get("CustomResourceDefinition", "applications.argoproj.io")
+    assert run("upstream_install", **upstream)["changed"]
