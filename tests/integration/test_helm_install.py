@@ -134,6 +134,18 @@ def test_a_repositorys_newer_chart_comes_only_when_asked_for(charted, mirror, tm
     assert [path for path in (*home.rglob("*"), *scratch.rglob("*")) if path.is_file()] == []
 
 
+@pytest.mark.full
+def test_a_chart_that_depends_on_argo_cd_gets_settings_under_its_alias(charted, tmp_path):
+    shutil.move(chart_copy(tmp_path, version="1.0.0"), tmp_path / "mine/charts/argo-cd")
+    dependency = {"name": "argo-cd", "version": "1.0.0", "alias": "cd"}
+    metadata = {"apiVersion": "v2", "name": "mine", "version": "1.0.0", "dependencies": [dependency]}
+    (tmp_path / "mine/Chart.yaml").write_text(yaml.safe_dump(metadata))
+    settings = {"config_maps": {CM: {"url": "https://cd.example.com"}}}
+    charted.run(MODULE, chart=str(tmp_path / "mine"), values={"cd": helm.SHARED}, settings=settings)
+    assert charted.values("argocd")["cd"]["configs"]["cm"] == {"url": "https://cd.example.com"}
+    assert charted.data()["url"] == "https://cd.example.com"
+
+
 def set_status(charted, number, status):
     name = f"sh.helm.release.v1.prod.v{number}"
     record = json.loads(gzip.decompress(base64.b64decode(charted.cluster.secret(name, charted.namespace)["release"])))

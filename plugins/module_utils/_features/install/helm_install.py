@@ -11,11 +11,12 @@ from urllib.parse import urlsplit
 
 from ..._base.documents import load_all
 from ..._base.errors import Failure, InvalidInput, listing
-from ..._base.fields import Object, dig, maps_at, same, text_at
+from ..._base.fields import Object, dig, same, text_at
 from ..._base.files import check_path, read_text
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
 from ..._instance.helm import HelmRelease, HelmRevision, by_ref, find_release, read_revisions
 from ..._instance.installation import find_occupant, second_instance
+from ..._instance.releases import find_rendered
 from ..._kube.batch import read_all
 from ..._kube.endpoint import is_address
 from ..._kube.kinds import CRD, JOB, SECRET
@@ -353,10 +354,12 @@ def _has_own_version(chart: Chart) -> bool:
 
 
 def _root(revision: HelmRevision) -> tuple[str, ...]:
-    dependencies = maps_at(revision.record, "chart", "metadata", "dependencies")
-    return tuple(one.get("alias") or _CHART for one in dependencies if _CHART in (one.get("name"), one.get("alias")))[
-        :1
-    ]
+    """From the template's path, PARENT/charts/ALIAS/templates/…, since a dependency's values are under its alias."""
+    documents = text_at(revision.record, "manifest").split("\n---\n")
+    name = text_at(revision.controller, "metadata", "name")
+    refs = [kind.ref(name, revision.instance_namespace) for kind in WORKLOADS]
+    found = next(filter(None, (find_rendered(documents, ref) for ref in refs)), None)
+    return tuple(found[1].partition("/templates/")[0].split("/")[2::2]) if found else ()
 
 
 def _secret_texts(manifest: Object) -> list[str]:
