@@ -121,6 +121,10 @@ def manifest_files(stage):
     stage.write({name: json.dumps(content) for name, content in files.items()})
 
 
+def a_values_file(stage):
+    stage.write({"files/argocd-values.yaml": "server: {replicas: 2}\n"})
+
+
 def a_backup_folder(stage):
     (stage.folder / "backups").mkdir()
 
@@ -148,6 +152,7 @@ SCENES = {
     "docs/connections.md": [clusters_to_register],
     "docs/getting-started-kubernetes.md": [Stage.own_hub],
     "docs/getting-started-openshift.md": [Stage.own_openshift],
+    "docs/helm.md": [Stage.own_hub],
     "docs/many-applications.md": [registered_clusters],
     "docs/migrating.md": [kubernetes_core],
     "docs/rollouts.md": [registered_clusters, a_wave_at_its_gate],
@@ -166,6 +171,7 @@ SCENES = {
     "diagnosis_info": [a_synced_shop],
     "export_job": [community_instance],
     "extra_config": [red_hat_instance],
+    "helm_install": [Stage.own_hub, a_values_file],
     "instance": [red_hat_instance],
     "restore": [a_backup_folder, backups_of_a_lost_application],
     "rollout_gate": [a_smoke_test],

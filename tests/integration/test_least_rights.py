@@ -16,6 +16,7 @@ PAGE = (ROOT / "docs/rights.md").read_text()
 GRANTS = [grant for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL) for grant in yaml.safe_load_all(block)]
 OWN_GRANTS = {
     "upstream_install": "install-upstream",
+    "helm_install": "install-helm",
     "subscription_env": "configure-operator",
     "controller_rbac": "configure-rbac",
 }

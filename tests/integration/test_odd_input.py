@@ -15,7 +15,7 @@ from support.checks import assert_hidden
 WRONG = [None, True, -1, 1.5, "", "text", [], ["text"], [None], [["text"]], [{"a": 1}], {}, {"a": 1}, {"a": None}]
 SLY = ["..", "a/../sly", "a?sly=1", "a&sly=1", "a#sly", "a%2Fsly", "a,sly", "a\nsly", "a sly", "a\x00sly", "ä\ud83dsly"]
 # Changing these would send a request or a file somewhere else.
-ADDRESSES = {"target", "server", "base_url", "dest"}
+ADDRESSES = {"target", "server", "base_url", "chart", "dest"}
 QUERY_KEYS = {
     "limit",
     "continue",
@@ -88,7 +88,8 @@ def test_text_never_alters_a_path_or_a_query(request, module, count):
         url = urlsplit(sent.uri)
         query = parse_qs(url.query)
         assert not {"..", "sly", ""} & set(url.path.split("/")[1:]), sent.uri
-        assert query.keys() <= QUERY_KEYS, sent.uri
+        # The helm program adds these two to its own requests.
+        assert query.keys() <= QUERY_KEYS | ({"timeout", "hash"} if module == "helm_install" else set()), sent.uri
         assert "sly" not in str(query.get("labelSelector")), sent.uri
         assert ",sly" not in str(query.get("fieldSelector")).replace("\\,", ""), sent.uri
 

@@ -55,8 +55,8 @@ def tasks_for(name, call):
 
 def variable_for(name, call):
     options = {key: value for key, value in call.options.items() if key != "namespace"}
-    if name == "upstream_install":
-        return {**options, "method": "upstream"}
+    if name in ("upstream_install", "helm_install"):
+        return {**options, "method": name.removesuffix("_install")}
     is_list = name in ("account", "repository", "cluster", "project", "application", "applicationset")
     return [options] if is_list else options
 

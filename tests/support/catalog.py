@@ -142,6 +142,18 @@ def upstream_install(upstream, shared_olm):
     return Call(cluster, options, done, writes=10, later=[{"route": {}}])
 
 
+@entry("install", "argocd_install")
+def helm_install(charted):
+    cluster, namespace = charted.cluster, charted.namespace
+    values = {"configs": {"secret": {"extra": {"webhook": f"{MARK}-helm"}}}}
+    options = charted.options(values, namespace=namespace, release="prod")
+
+    def done(result):
+        return cluster.secret("argocd-secret", namespace)["webhook"] == f"{MARK}-helm"
+
+    return Call(cluster, options, done, writes=10, later=[charted.options({"server": {"replicas": 2}})])
+
+
 @entry("install", "argocd_instance")
 def instance(operated):
     certificate, key = pki.Authority("public").issue("argocd.example.com")

@@ -11,6 +11,7 @@ from lab.operator.objects import new
 
 from .calls import ROOT, Player, Runner
 from .examples import GIT_HOST, write_kubeconfig
+from .helm import SMALL_CHART
 from .manifests import as_yaml, release, workload
 from .samples import sample_files, sample_variables
 from .snippets import OTHER_ROLES, OURS, Snippet, dump
@@ -139,14 +140,16 @@ class Stage:
         for old, replacement in replacements.items():
             text = text.replace(old, replacement)
         (data,) = Snippet(snippet.source, snippet.line, text).documents
-        for options in _upstream_installs(data):
+        for options in _installs(data, "upstream"):
             if "version" in options:
                 options["base_url"] = theatre.mirror.url
+        for options in _installs(data, "helm"):
+            options.update(chart=SMALL_CHART, version="1.0.0")
         return Snippet(snippet.source, snippet.line, dump(data))
 
 
-def _upstream_installs(data):
+def _installs(data, method):
     if isinstance(data, list):
-        return [task[f"{OURS}upstream_install"] for task in data if f"{OURS}upstream_install" in task]
+        return [task[f"{OURS}{method}_install"] for task in data if f"{OURS}{method}_install" in task]
     install = data.get("argocd_install", {})
-    return [install] if install.get("method") == "upstream" else []
+    return [install] if install.get("method") == method else []

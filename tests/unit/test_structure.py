@@ -75,7 +75,7 @@ def test_the_model_does_no_io():
 
 
 def test_only_the_instance_layer_asks_how_argo_cd_was_installed():
-    telling = ("find_argocd", "OperatorInstallation", "ManifestInstallation")
+    telling = ("find_argocd", "OperatorInstallation", "ManifestInstallation", "HelmInstallation")
     used = [found for layer in ("_apps", "_features") for found in imports(f"plugins/module_utils/{layer}")]
     asking = {file.rpartition("/")[2] for file, name in used if name.endswith(telling)}
     # The ArgoCD resource is that module's own subject.

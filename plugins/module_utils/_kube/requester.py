@@ -59,7 +59,7 @@ class Requester:
         self.endpoint = endpoint
         self._runtime = runtime
         self._unanswered = runtime.unanswered
-        self._credentials = Credentials(endpoint, runtime)
+        self.credentials = Credentials(endpoint, runtime)
         self._transports: dict[tuple[str, str] | None, Transport] = {}
         self._lock = threading.Lock()
         self._reached = False
@@ -120,7 +120,7 @@ class Requester:
             tries += 1
             if (rest := self._quiet_until - time.monotonic()) > 0:
                 time.sleep(rest)
-            credential = self._credentials.current()
+            credential = self.credentials.current()
             started = time.monotonic()
             try:
                 reply = self._send(credential, method, url, headers, payload, stream_for)
@@ -135,7 +135,7 @@ class Requester:
             self._reached = True
             if change and reply.status in _GATEWAY_GAVE_UP:
                 self._unanswered.add(change)
-            if reply.status == 401 and not renewed and self._credentials.renew(credential):
+            if reply.status == 401 and not renewed and self.credentials.renew(credential):
                 renewed = True
                 continue
             passing = reply.status in BUSY or (reply.status == 500 and tries < _MAX_INTERNAL_ERRORS)
@@ -182,12 +182,12 @@ class Requester:
         return reply.parsed() if reply.status < 300 and stream_for is None else reply
 
     def close(self) -> None:
-        if token := self._credentials.login_token:
+        if token := self.credentials.login_token:
             # The token expires by itself, so a failed logout must not fail the task.
             with contextlib.suppress(NoReply, Failure):
                 headers = [("User-Agent", USER_AGENT)]
                 url = self.endpoint.server + token_path(token)
-                self._send(self._credentials.current(), "DELETE", url, headers, None, None)
+                self._send(self.credentials.current(), "DELETE", url, headers, None, None)
         for transport in self._transports.values():
             transport.close()
 

@@ -104,7 +104,8 @@ class LiveState:
 
     @cached_property
     def installation(self) -> Installation:
-        return installation_of(self.namespace, next(iter(self.argocds), None))
+        signs = [*(self.workloads or ()), *filter(None, [self.config_maps.get(SETTINGS_MAP)])]
+        return installation_of(self.namespace, next(iter(self.argocds), None), signs)
 
     @property
     def subscription(self) -> Object | None:

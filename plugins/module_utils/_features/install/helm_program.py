@@ -109,7 +109,7 @@ class Helm:
 
     def _environment(self, folder: str, chart: Chart) -> dict[str, str]:
         session, endpoint = self.session, self.session.client.endpoint
-        credential = session.client.requester._credentials.current()
+        credential = session.client.requester.credentials.current()
         env = {name: text for name, text in session.env.items() if not name.startswith(_OVERRIDING)}
         env |= tls_environment(session.runtime)
         env |= {"KUBECONFIG": os.path.join(folder, "kubeconfig"), "KUBECACHEDIR": folder}
