@@ -13,7 +13,7 @@ from .._kube.goals import Adjust, Resource, Rules
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from .._kube.objects import Ref
 from .._task.options import Labelled, Merged, option
-from .application import set_cascade, sources_of
+from .application import is_automated, set_cascade, sources_of
 from .kinds import APPLICATION
 from .normalisation import APPLICATION_RULES
 
@@ -30,6 +30,8 @@ _SHORT_OPTIONS = {
     "dest_namespace": ("destination", "namespace"),
     "sync_options": ("syncPolicy", "syncOptions"),
 }
+_AUTOMATED = ("syncPolicy", "automated")
+_AUTOMATED_OPTIONS = {"auto_prune": "prune", "self_heal": "selfHeal"}
 
 _SWITCH = ("true", "false")
 SYNC_OPTIONS = {
@@ -122,6 +124,30 @@ def in_long_form(template: Mapping[str, Any]) -> Object:
     return {**{key: value for key, value in template.items() if key not in _SHORT_OPTIONS}, "spec": spec}
 
 
+def in_short_form(spec: Object) -> Object:
+    """The options that state a stored spec: the short ones where they say the same, and `spec` for the rest."""
+    rest: Object = clone(spec)
+    options = {name: _take(rest, path) for name, path in _SHORT_OPTIONS.items() if dig(rest, *path)}
+    if is_automated(rest.get("syncPolicy")):
+        options["auto_sync"] = True
+        for name, key in _AUTOMATED_OPTIONS.items():
+            if key in dig(rest, *_AUTOMATED, default={}):
+                options[name] = _take(rest, (*_AUTOMATED, key))
+        if dig(rest, *_AUTOMATED) == {}:
+            _take(rest, _AUTOMATED)
+    return {**options, "spec": {key: value for key, value in rest.items() if value != {}}}
+
+
+def _take(fields: Object, path: tuple[str, ...]) -> Any:
+    """Removes a value, and the maps that held nothing else."""
+    if len(path) == 1:
+        return fields.pop(path[0])
+    value = _take(fields[path[0]], path[1:])
+    if not fields[path[0]]:
+        del fields[path[0]]
+    return value
+
+
 def _stated_spec(options: ApplicationFields, ref: Ref) -> Object:
     # Not `spec`, which may be pasted from a cluster.
     check_named({"project": options.project, "source": {"targetRevision": options.revision}})
@@ -161,8 +187,7 @@ def _contradiction(name: str, path: tuple[str, ...]) -> InvalidInput:
 
 
 def _state_auto_sync(spec: Object, options: ApplicationFields) -> None:
-    path = ("syncPolicy", "automated")
-    auto_sync = options.auto_sync
+    path, auto_sync = _AUTOMATED, options.auto_sync
     if auto_sync and dig(spec, *path, "enabled") is False:
         raise _contradiction("auto_sync", (*path, "enabled"))
     if auto_sync is not None and dig(spec, *path, "enabled") is not False:
@@ -177,7 +202,7 @@ def _state_auto_sync(spec: Object, options: ApplicationFields) -> None:
 
 def _automated_settings(options: ApplicationFields) -> list[tuple[str, str, bool]]:
     """The stated ones: each option, its key in `automated`, and its value."""
-    settings = (("auto_prune", "prune", options.auto_prune), ("self_heal", "selfHeal", options.self_heal))
+    settings = ((name, key, getattr(options, name)) for name, key in _AUTOMATED_OPTIONS.items())
     return [(name, key, value) for name, key, value in settings if value is not None]
 
 

@@ -11,13 +11,13 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._base.errors import InvalidInput
-from .._base.fields import Object, dig, text_at
+from .._base.fields import Object, dig, stated, text_at
 from .._base.keys import jwt_claims
 from .._kube.endpoint import Endpoint, Identity, is_address, server_url
 from .._kube.merge import merge
-from .._kube.names import clean_annotations, clean_labels
+from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from .._kube.objects import LAST_APPLIED, PREFIX, annotations_of, decoded, labels_of
-from .._task.options import Labelled, Stateful, option
+from .._task.options import Labelled, Stateful, build, option
 from .kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
 
 # Each fact, and the annotation that records it.
@@ -168,6 +168,48 @@ def planned_cluster(item: ClusterFields, server: str, current: Cluster | None) -
         project=base.project if item.project is None else item.project or None,
         shard=base.shard if item.shard is None else None if item.shard == -1 else item.shard,
     )
+
+
+def cluster_item(secret: Object) -> Object:
+    """The options that state a stored Secret, without its login, labels and annotations.
+
+    Raises InvalidInput where the module would refuse them, or would change the Secret.
+    """
+    cluster, config = cluster_of(secret), parse_config(decoded(secret).get("config", ""))[0]
+    if cluster.hidden:
+        raise InvalidInput(f"Argo CD does not see it, since {cluster.hidden}.")
+    if not cluster.name or server_url(cluster.server, "Its 'server'") != cluster.server:
+        raise InvalidInput("A run would add a name, or the scheme of its address.")
+    if cluster.name == LOCAL_NAME and cluster.server != LOCAL_SERVER:
+        raise InvalidInput(f"The name '{LOCAL_NAME}' belongs to {LOCAL_SERVER}.")
+    if dig(config, TLS, "insecure") and dig(config, TLS, "caData"):
+        raise InvalidInput("Argo CD refuses its CA beside 'insecure'.")
+    item = stated(
+        name=cluster.name,
+        server=cluster.server,
+        namespaces=list(dict.fromkeys(cluster.namespaces)) or None,
+        cluster_resources=cluster.cluster_resources or None,
+        project=cluster.project,
+        shard=None if cluster.shard == -1 else cluster.shard,
+    )
+    check_cluster_fields(build(ClusterFields, item))
+    if (proxy := config.get("proxyUrl")) and check_proxy(proxy, "Its proxy") == proxy:
+        item["cluster_proxy"] = proxy
+    return item
+
+
+def check_cluster_fields(item: ClusterFields) -> None:
+    name = item.name
+    if name is not None and not (name and name == name.strip() and name.isprintable()):
+        raise InvalidInput(f"'name' {name!r} is empty, or has a stray space or control character. Correct it.")
+    for namespace in item.namespaces or ():
+        if "*" in namespace:
+            raise InvalidInput("Argo CD takes no patterns in 'namespaces'. List each one, or write [] for all.")
+        check_namespace(namespace, "'namespaces':")
+    if item.project:
+        check_name(item.project, "'project'")
+    if item.shard is not None and not -1 <= item.shard < 2**31:
+        raise InvalidInput("'shard' must be a controller's number, from 0, or -1 to let Argo CD choose.")
 
 
 def parse_config(text: str) -> tuple[Object, str | None]:

@@ -20,6 +20,12 @@ from .normalisation import without_zero_values
 from .patterns import glob_matches, matches_namespace, normal_url
 
 SHORT_OPTIONS = {"description": "description", "source_repos": "sourceRepos", "destinations": "destinations"}
+# The spec with which Argo CD creates the project `default`.
+DEFAULT_PROJECT = {
+    "sourceRepos": ["*"],
+    "destinations": [{"server": "*", "namespace": "*"}],
+    "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+}
 
 _ROLE_NAME = re.compile(r"[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?")
 _RESOURCES = ("applications", "applicationsets", "repositories", "clusters", "logs", "exec")
@@ -27,6 +33,15 @@ _ACTIONS = ("get", "create", "update", "delete", "sync", "override", "*")
 _ACTION_PATHS = ("action/", "update/", "delete/")
 _WINDOW_SELECTORS = ("applications", "namespaces", "clusters")
 _WINDOW_IDENTITY = ("kind", "schedule", "duration", "timeZone", "andOperator", *_WINDOW_SELECTORS)
+
+
+def project_options(spec: Object) -> Object:
+    """The options that state a stored spec. The short one for destinations takes only those that name a cluster."""
+    short = {name: key for name, key in SHORT_OPTIONS.items() if key in spec}
+    if not all(item.get("server") or item.get("name") for item in maps_at(spec, "destinations")):
+        del short["destinations"]
+    rest = {key: value for key, value in spec.items() if key not in short.values()}
+    return {**{name: spec[key] for name, key in short.items()}, "spec": rest}
 
 
 def normal_project_spec(spec: Object) -> Object:

@@ -11,7 +11,7 @@ from .._base.fields import Object
 from .._kube.goals import Resource, Rules
 from .._kube.names import check_name, clean_annotations, clean_labels
 from .._kube.objects import Ref, decoded, encoded
-from .._task.options import Guarded, Labelled, Namespaced, Stateful, option
+from .._task.options import Guarded, Labelled, Namespaced, Stateful, option, spec_of
 from .cluster import check_proxy
 from .kinds import MANAGED_BY, SECRET_TYPE
 from .patterns import clean_url, is_http, is_ssh
@@ -32,6 +32,7 @@ from .repository import (
     unreadable_keys,
 )
 
+_TEXT_OPTIONS = {"name": "name", "project": "project", "repo_no_proxy": "noProxy"}
 _SWITCH_OPTIONS = {
     "insecure": "insecure",
     "enable_lfs": "enableLfs",
@@ -165,7 +166,7 @@ def stated_data(item: RepositoryOptions) -> dict[str, str | None]:
     data: dict[str, str | None] = {"url": url}
     if repo_type := _type_of(item, url):
         data["type"] = repo_type
-    for name, key in (("name", "name"), ("project", "project"), ("repo_no_proxy", "noProxy")):
+    for name, key in _TEXT_OPTIONS.items():
         if getattr(item, name) is not None:
             data[key] = getattr(item, name).strip() or None
     if item.repo_proxy is not None:
@@ -181,6 +182,24 @@ def stated_data(item: RepositoryOptions) -> dict[str, str | None]:
     if item.credentials is not None or item.remove_credentials:
         data.update(credential_data(item.credentials or CredentialsOptions(), item.template))
     return data
+
+
+def repository_item(secret: Object) -> Object:
+    """The options that state a stored Secret, without its login, labels and annotations."""
+    data, is_template = decoded(secret), identity_of(secret)[0] == TEMPLATE
+    depth = data.get("depth", "")
+    item = {
+        "template": is_template,
+        "type": data.get("type") != "git" and data.get("type"),
+        **{name: data.get(key) for name, key in _TEXT_OPTIONS.items()},
+        "repo_proxy": data.get("proxy"),
+        **{name: data.get(key) in TRUE for name, key in _SWITCH_OPTIONS.items()},
+        "depth": depth.isdecimal() and int(depth),
+    }
+    if item["type"] and item["type"] not in spec_of(RepositoryOptions)["type"]["choices"]:
+        raise InvalidInput("Argo CD does not know its 'type'.")
+    ignored = _NOT_FOR_TEMPLATES if is_template else ()
+    return {"url": data.get("url", ""), **{key: value for key, value in item.items() if value and key not in ignored}}
 
 
 @dataclass(frozen=True)

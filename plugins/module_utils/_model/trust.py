@@ -9,12 +9,13 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from .._base.errors import InvalidInput
-from .._base.keys import is_ssh_public_key, visible
+from .._base.keys import clean_certificates, is_ssh_public_key, visible
 
 # The public services whose keys come with Argo CD.
 DEFAULT_HOSTS = (
@@ -30,6 +31,7 @@ _MARKERS = ("@cert-authority", "@revoked")
 _NAME = r"[\w.*?-]+"
 _IPV6 = r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*"
 _HOST = re.compile(rf"{_NAME}|{_IPV6}|\[({_NAME}|{_IPV6})\]:[0-9]{{1,5}}|\|1\|[\w+/=]+\|[\w+/=]+", re.ASCII)
+_HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 _KEY_TYPES = ("ssh-ed25519", "ssh-rsa", "ssh-dss", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521)))
 
 _BEGIN = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
@@ -114,6 +116,12 @@ def edited(text: str, add: list[KnownHost], drop: list[KnownHost]) -> str:
     return text if lines == text.splitlines() else "".join(f"{line}\n" for line in lines)
 
 
+def own_lines(text: str) -> list[str]:
+    """The entries of a known_hosts file, without those for the hosts that come with Argo CD."""
+    lines = ((line.strip(), _split(line)[1]) for line in text.splitlines())
+    return [line for line, words in lines if words and not set(words[0].split(",")) <= set(DEFAULT_HOSTS)]
+
+
 def knows(text: str, host: str) -> bool:
     """Whether some line of a known_hosts file is for `host`."""
     plain, others = _hosts_in(text)
@@ -158,6 +166,18 @@ def _hashed_among(stored: str, hosts: Iterable[str]) -> bool:
     except ValueError:
         return False
     return any(hmac.digest(salt, host.encode(), "sha1") == digest for host in hosts if not _is_hashed(host))
+
+
+def check_certificate_host(host: str) -> None:
+    if len(host) > 253 or not _HOST_NAME.fullmatch(host):
+        raise InvalidInput(f"'tls_certs': {host!r} is not a host name. Give it without scheme, port or wildcard.")
+
+
+def holds_certificates(stored: str, pem: str) -> bool:
+    """Other tools lay out the same certificates differently."""
+    with suppress(InvalidInput):
+        return clean_certificates(stored, "A stored certificate") == pem
+    return False
 
 
 def gpg_key_id(text: str) -> str | None:
