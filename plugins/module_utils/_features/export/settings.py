@@ -20,7 +20,10 @@ from ..._kube.kinds import CONFIG_MAP, ROUTE
 from ..._kube.objects import PREFIX, Ref, annotations_of, labels_of
 from ..._kube.session import Session
 from ..._model.argocd_resource import RULES, check_whole, clean_spec, normal_spec
-from ..._model.kinds import ARGOCD, NOTIFICATIONS, PART_OF, RBAC_MAP, SETTINGS_MAP, SETTINGS_MAPS
+from ..._model.kinds import ARGOCD, PARAMETERS_MAP, PART_OF, RBAC_MAP, SETTINGS_MAP, SETTINGS_MAPS
+from ..._instance.notifications import find_notifier
+from ..._model.cmd_params import clean_params, reads_the_same
+from ..._model.notifications import (CONTEXT, DEFAULT_TRIGGERS, STOCK_ENTRIES, SUBSCRIPTIONS, clean_entry, entries_in, entry_key, inline_secrets, means_the_same)
 from ..._model.operator_settings import RBAC_FIELDS, expected_rbac, uses_openshift_login
 from ..._model.policy import Policy
 from ..._model.settings import LEGACY_REPOSITORIES, clean_setting
@@ -32,14 +35,23 @@ _SHIPPED = f"{PREFIX}defaults"
 _ACCOUNT = re.compile(r"accounts\.(?!admin\Z)([A-Za-z0-9][-_A-Za-z0-9]{0,31})")
 _SWITCH = {"true": True, "false": False}
 _SCOPES = re.compile(r"\[([A-Za-z_]+(?:, [A-Za-z_]+)*)\]")
+_NAMED_ENTRIES = ("service", "template", "trigger")
+_NOTIFICATION_OPTIONS = {SUBSCRIPTIONS: "subscriptions", DEFAULT_TRIGGERS: "default_triggers", CONTEXT: "template_context"}
+_LISTED: dict[str, Any] = {SUBSCRIPTIONS: dict, DEFAULT_TRIGGERS: str}
+_SECRET_REFERENCE = re.compile(r"(?i)(?<![\w$])(?:(?:bearer|basic|token) )?\$[\w-]+(?=[\s\"',}]|\Z)")
 _NO_OPTION = "no option states it"
 
 
 def read_holders(session: Session, installation: Installation) -> dict[Ref, Object]:
     """The objects that settings are kept in."""
-    kinds = {kind.name: kind for kind in (ARGOCD, NOTIFICATIONS)}
-    holders = {kinds[obj["kind"]].ref_of(obj): obj for obj in installation.definitions(session)}
-    return {**holders, **read_all(session, [CONFIG_MAP.ref(name, installation.namespace) for name in SETTINGS_MAPS])}
+    refs = [CONFIG_MAP.ref(name, installation.namespace) for name in SETTINGS_MAPS]
+    holders = read_all(session, {*refs, _notifications_holder(session, installation)})
+    return {**holders, ARGOCD.ref_of(installation.resource): installation.resource} if installation.resource else holders
+
+
+def _notifications_holder(session: Session, installation: Installation) -> Ref:
+    key = (_notifications_holder, installation.namespace)
+    return session.once(key, lambda: find_notifier(session, installation, is_needed=False).holder)
 
 
 class SettingsExport:
@@ -57,6 +69,10 @@ class SettingsExport:
         settings = self._settings()
         accounts = self._take_accounts(settings)
         yield Variable("argocd_extra_config", {"settings": settings} if "settings" in settings else settings)
+        # An ArgoCD resource has them among its fields.
+        params = {} if self._resource else self._data("argocd_cmd_params", PARAMETERS_MAP, self._param)
+        yield Variable("argocd_cmd_params", {"params": params} if "params" in params else params)
+        yield Variable("argocd_notifications", self._notifications())
         yield Variable("argocd_user_rbac", self._user_rbac())
         yield Variable("argocd_accounts", accounts, ["Passwords and tokens stay as they are."] if accounts else [])
         yield Variable("argocd_trust", self._trust())
@@ -140,6 +156,52 @@ class SettingsExport:
                 enabled = {} if switch is None else {"enabled": _SWITCH[switch]}
                 accounts.append({"name": match[1], "capabilities": capabilities, **enabled})
         return accounts
+
+    def _param(self, key: str, text: str) -> str:
+        self._survey.check_public(key, text)
+        if not reads_the_same(key, text, clean_params({key: text})[key]):
+            raise InvalidInput(REWRITTEN)
+        return text
+
+    def _notifications(self) -> Object:
+        variable, ref = "argocd_notifications", _notifications_holder(self._session, self._installation)
+        entries: Object = {}
+        if not self._resource:
+            entries = self._each(variable, ref, ("data",), self._notification)
+        # Otherwise the module would switch them on.
+        elif dig(self._spec, "notifications", "enabled"):
+            for section in ("services", "templates", "triggers", SUBSCRIPTIONS):
+                entries |= self._each(variable, ref, ("spec", section), self._notification)
+            if text := entries_in(self._objects.get(ref)).get(CONTEXT):
+                with self._survey.attempt(variable, CONTEXT):
+                    self._survey.check_field_unowned(ref, "spec", CONTEXT)
+                    entries[CONTEXT] = self._notification(CONTEXT, text)
+        options: Object = {}
+        for key, content in sorted(entries.items()):
+            kind, _dot, name = key.partition(".")
+            if name:
+                options.setdefault(f"{kind}s", {})[name] = content
+            elif content:
+                options[_NOTIFICATION_OPTIONS[key]] = content
+        return options
+
+    def _notification(self, key: str, text: str) -> Any:
+        kind, _dot, name = key.partition(".")
+        if self._resource and key in STOCK_ENTRIES:
+            raise InvalidInput("the operator brings it, so add it here if you have changed it")
+        if not (entry_key(kind, name) == key if kind in _NAMED_ENTRIES else key in _NOTIFICATION_OPTIONS):
+            raise InvalidInput(_NO_OPTION)
+        self._survey.check_public(key, _SECRET_REFERENCE.sub("", text), is_service=kind == "service")
+        if any(inline_secrets(key, text)):
+            raise InvalidInput(HOLDS_SECRET)
+        content = load_one(text, "it")
+        if (content or name) and not means_the_same(key, text, clean_entry(key, content, "it")):
+            raise InvalidInput(REWRITTEN)
+        if content and not name:
+            parts, wanted = (content.values(), (str, int)) if key == CONTEXT else (content, _LISTED[key])
+            if not all(isinstance(part, wanted) for part in parts):
+                raise InvalidInput(REWRITTEN)
+        return content
 
     def _user_rbac(self) -> Object:
         variable, ref = "argocd_user_rbac", CONFIG_MAP.ref(RBAC_MAP, self._namespace)

@@ -29,6 +29,7 @@ _LONGEST_REASON = 240
 _TOKEN = r"(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{16})"
 _ADDRESS_WITH_TOKEN = re.compile(rf"https?://[^/\s\"]+/[^\s\"\\]{{0,300}}?{_TOKEN}", re.IGNORECASE)
 _NEAR = 60
+_COLLECTOR_LOGIN = re.compile(r"otlp[._-]headers", re.IGNORECASE)
 
 
 class Survey:
@@ -75,7 +76,7 @@ class Survey:
                 if value and isinstance(value, dict) and isinstance(masked.get(key), dict):
                     if inner := public(value, masked[key], f"{base}{key}."):
                         kept[key] = inner
-                elif same(value, masked.get(key)) and not _has_webhook(f"{base}{key}", value):
+                elif same(value, masked.get(key)) and not _escapes_masking(f"{base}{key}", value):
                     kept[key] = value
                 else:
                     paths.append(f"{base}{key}")
@@ -120,7 +121,9 @@ def _made_by(obj: Object) -> str:
     return " and ".join(f"{one['kind']} {one['name']}" for one in maps_at(obj, "metadata", "ownerReferences"))
 
 
-def _has_webhook(path: str, value: Any) -> bool:
+def _escapes_masking(path: str, value: Any) -> bool:
     text = f"{path} {json.dumps(value)}"
+    if _COLLECTOR_LOGIN.search(text):
+        return True
     addresses = _ADDRESS_WITH_TOKEN.finditer(text)
     return any("hook" in text[max(0, found.start() - _NEAR) : found.end()].lower() for found in addresses)
