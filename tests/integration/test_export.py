@@ -35,7 +35,11 @@ MODULES = {
     "argocd_repositories": "repository",
     "argocd_clusters": "cluster",
 }
-MERGED = {"argocd_projects": "project", "argocd_applications": "application", "argocd_applicationsets": "applicationset"}
+MERGED = {
+    "argocd_projects": "project",
+    "argocd_applications": "application",
+    "argocd_applicationsets": "applicationset",
+}
 
 
 class Instance:
@@ -58,7 +62,7 @@ class Instance:
         else:
             self.cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": head, "data": data})
 
-    def store(self, name, kind, **data):
+    def store(self, name, kind, /, **data):
         store_secret(self.cluster, self.namespace, name, data, kind)
 
     def export(self, *, site=False):
@@ -212,7 +216,10 @@ def test_secrets_stay_in_the_cluster(live):
     oidc = f"issuer: https://okta.example.com\nclientID: argo\nclientSecret: {MARK}-oidc\n"
     live.configure("argocd-cm", {"oidc.config": oidc, "url": "https://argo.example.com"})
     live.configure("argocd-cmd-params-cm", {"otlp.headers": f"x-team={MARK}-otlp"})
-    services = {"service.slack": f"token: {MARK}-slack", "service.mattermost.a": f"apiURL: {HOOK.replace('hooks', 'in')}"}
+    services = {
+        "service.slack": f"token: {MARK}-slack",
+        "service.mattermost.a": f"apiURL: {HOOK.replace('hooks', 'in')}",
+    }
     live.configure("argocd-notifications-cm", services)
     live.store("inline", "repository", url=f"https://bot:{MARK}-url@git.example.com/a.git")
     live.store("proxied", "repository", url=REPO, proxy=f"http://bot:{MARK}-proxy@proxy.example.com", password=MARK)

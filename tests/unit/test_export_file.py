@@ -3,6 +3,7 @@
 import random
 
 import pytest
+import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.gitops.argocd.plugins.module_utils._base.documents import load_one
 from ansible_collections.gitops.argocd.plugins.module_utils._base.fields import same
@@ -19,8 +20,6 @@ from ansible_collections.gitops.argocd.plugins.module_utils._model.application_s
 )
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import build
 from ansible_collections.gitops.argocd.plugins.plugin_utils._plain import plain
-
-import yaml
 
 from support.snippets import Loader, Unsafe
 
@@ -105,7 +104,7 @@ def test_the_layout():
     item = {"name": "a", "revision": "main", "helm": {"values": "a: 1 \n\tb\n", "url": "{{ url }}"}, "list": ["y"]}
     written = render("here", [Variable("items", [item], ["Above."], {0: ["Beside."]})])
     assert written.partition("here.\n")[2] == (
-        "\n# Above.\nitems:\n  # Beside.\n  - name: a\n    revision: \"main\"\n    helm:\n      values: |\n"
+        '\n# Above.\nitems:\n  # Beside.\n  - name: a\n    revision: "main"\n    helm:\n      values: |\n'
         '        a: 1 \n        \tb\n      url: !unsafe "{{ url }}"\n    list:\n      - "y"\n'
     )
     assert is_unedited(written)

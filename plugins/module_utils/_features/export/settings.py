@@ -13,6 +13,7 @@ from ..._base.fields import Object, dig
 from ..._base.files import short_digest
 from ..._base.keys import clean_certificates
 from ..._instance.installation import ADMIN_ENABLED, Installation
+from ..._instance.notifications import find_notifier
 from ..._instance.operator.flavors import DEFAULT_REF, RED_HAT, platform_flavor
 from ..._kube.batch import read_all
 from ..._kube.goals import Resource, differs
@@ -20,10 +21,19 @@ from ..._kube.kinds import CONFIG_MAP, ROUTE
 from ..._kube.objects import PREFIX, Ref, annotations_of, labels_of
 from ..._kube.session import Session
 from ..._model.argocd_resource import RULES, check_whole, clean_spec, normal_spec
-from ..._model.kinds import ARGOCD, PARAMETERS_MAP, PART_OF, RBAC_MAP, SETTINGS_MAP, SETTINGS_MAPS
-from ..._instance.notifications import find_notifier
 from ..._model.cmd_params import clean_params, reads_the_same
-from ..._model.notifications import (CONTEXT, DEFAULT_TRIGGERS, STOCK_ENTRIES, SUBSCRIPTIONS, clean_entry, entries_in, entry_key, inline_secrets, means_the_same)
+from ..._model.kinds import ARGOCD, PARAMETERS_MAP, PART_OF, RBAC_MAP, SETTINGS_MAP, SETTINGS_MAPS
+from ..._model.notifications import (
+    CONTEXT,
+    DEFAULT_TRIGGERS,
+    STOCK_ENTRIES,
+    SUBSCRIPTIONS,
+    clean_entry,
+    entries_in,
+    entry_key,
+    inline_secrets,
+    means_the_same,
+)
 from ..._model.operator_settings import RBAC_FIELDS, expected_rbac, uses_openshift_login
 from ..._model.policy import Policy
 from ..._model.settings import LEGACY_REPOSITORIES, clean_setting
@@ -36,7 +46,11 @@ _ACCOUNT = re.compile(r"accounts\.(?!admin\Z)([A-Za-z0-9][-_A-Za-z0-9]{0,31})")
 _SWITCH = {"true": True, "false": False}
 _SCOPES = re.compile(r"\[([A-Za-z_]+(?:, [A-Za-z_]+)*)\]")
 _NAMED_ENTRIES = ("service", "template", "trigger")
-_NOTIFICATION_OPTIONS = {SUBSCRIPTIONS: "subscriptions", DEFAULT_TRIGGERS: "default_triggers", CONTEXT: "template_context"}
+_NOTIFICATION_OPTIONS = {
+    SUBSCRIPTIONS: "subscriptions",
+    DEFAULT_TRIGGERS: "default_triggers",
+    CONTEXT: "template_context",
+}
 _LISTED: dict[str, Any] = {SUBSCRIPTIONS: dict, DEFAULT_TRIGGERS: str}
 _SECRET_REFERENCE = re.compile(r"(?i)(?<![\w$])(?:(?:bearer|basic|token) )?\$[\w-]+(?=[\s\"',}]|\Z)")
 _NO_OPTION = "no option states it"
@@ -46,7 +60,9 @@ def read_holders(session: Session, installation: Installation) -> dict[Ref, Obje
     """The objects that settings are kept in."""
     refs = [CONFIG_MAP.ref(name, installation.namespace) for name in SETTINGS_MAPS]
     holders = read_all(session, {*refs, _notifications_holder(session, installation)})
-    return {**holders, ARGOCD.ref_of(installation.resource): installation.resource} if installation.resource else holders
+    return (
+        {**holders, ARGOCD.ref_of(installation.resource): installation.resource} if installation.resource else holders
+    )
 
 
 def _notifications_holder(session: Session, installation: Installation) -> Ref:
