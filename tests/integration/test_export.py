@@ -227,6 +227,8 @@ def test_secrets_stay_in_the_cluster(live):
     parameters = [{"name": "replicas", "value": "2"}, {"name": "auth.token", "value": f"{MARK}-parameter"}]
     helm = {"valuesObject": values, "values": f"a: 1\napiKey: {MARK}-text\n", "parameters": parameters}
     live.add("Application", "values", with_helm(**helm), annotations={"example.com/api-token": f"{MARK}-note"})
+    live.add("Application", "weak", with_helm(valuesObject={"password": "postgres", "again": "postgres"}))
+    live.add("Application", "word", with_helm(valuesObject={"host": "postgres"}))
     sources = [with_helm(parameters=parameters)["source"]]
     live.add("Application", "sources", {"project": "default", "destination": SPEC["destination"], "sources": sources})
     live.add("ApplicationSet", "listed", a_set({"list": {"elements": [{"name": "a", "password": f"{MARK}-list"}]}}))
@@ -235,8 +237,11 @@ def test_secrets_stay_in_the_cluster(live):
 
     assert fleet["argocd_extra_config"] == {"url": "https://argo.example.com"}
     assert fleet["argocd_repositories"] == [{"url": REPO}]
-    (application,) = fleet["argocd_applications"]
-    assert application["helm"] == {"valuesObject": {"db": {"host": "db"}}}
+    assert {item["name"]: item.get("helm") for item in fleet["argocd_applications"]} == {
+        "values": {"valuesObject": {"db": {"host": "db"}}},
+        "weak": None,
+        "word": {"valuesObject": {"host": "postgres"}},
+    }
     assert fleet.keys().isdisjoint(("argocd_cmd_params", "argocd_notifications", "argocd_applicationsets"))
     for subject in ("oidc.config", "otlp.headers", *services, "inline", "repo_proxy of proxied", "sources", "listed"):
         assert "may hold a secret" in live.why(subject)

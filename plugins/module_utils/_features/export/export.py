@@ -27,8 +27,8 @@ from .survey import Survey
 _CONNECTION = "The cluster that was exported, so that this file acts on no other by mistake."
 _STRATEGY = (
     "With 'merge', a run changes only what this file names, and a line that you delete stays in the cluster.",
-    "To make the file the whole truth, add the fields that were left out. Then replace this variable with "
-    "'argocd_owner: NAME' and 'argocd_exclusive: true'.",
+    "To make the file the whole truth, first add the fields that a comment on an item names.",
+    "Then replace this variable with 'argocd_owner: NAME' and 'argocd_exclusive: true'.",
 )
 
 

@@ -99,6 +99,10 @@ def _dumper() -> Any:
         def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
             super().increase_indent(flow, False)
 
+        def choose_scalar_style(self) -> str:
+            style: str = super().choose_scalar_style()
+            return '"' if style == "'" else style
+
         def analyze_scalar(self, scalar: str) -> Any:
             # PyYAML would put a whole script on one line for one tab, or one space at the end of a line.
             analysis = super().analyze_scalar(scalar)

@@ -39,7 +39,6 @@ class Survey:
         asked = {ref: obj for ref, obj in objects.items() if not generating_set(obj)}
         self._owners = find_owners(session, namespace, asked)
         self._masker = Masker(session.runtime.secrets)
-        self._masker.learn([{"spec": obj.get("spec")} for obj in asked.values()])
         # By variable and reason.
         self._left_out: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 
@@ -82,7 +81,8 @@ class Survey:
                     paths.append(f"{base}{key}")
             return kept
 
-        return public(fields, self._masker.masked(fields), ""), paths
+        # The first learns from this object alone: its password "postgres" must not take that word out of all others.
+        return public(fields, self._masker.masked(Masker(()).value(fields)), ""), paths
 
     def masked(self, text: str) -> str:
         self._masker.learn(text, Place.SETTING)
