@@ -133,7 +133,7 @@ def test_the_playbook_exports_all_that_site_then_leaves_alone(live, hub, namespa
     }
     live.configure("argocd-notifications-cm", notifications)
     live.configure("argocd-ssh-known-hosts-cm", {"ssh_known_hosts": f"github.com {HOST_KEY}\ngit,mirror {HOST_KEY}"})
-    live.configure("argocd-tls-certs-cm", {"git.example.com": CA})
+    live.configure("argocd-tls-certs-cm", {"git.example.com": CA.strip()})
     live.configure("argocd-gpg-keys-cm", {"1F001DD2A08A1BF9": GPG_KEY})
     live.store("shop", "repository", url=REPO, username="bot", password=MARK, insecure="True", project="")
     live.store("charts", "repository", url="ghcr.io/team/charts", type="helm", name="team", enableOCI="true")
@@ -152,7 +152,8 @@ def test_the_playbook_exports_all_that_site_then_leaves_alone(live, hub, namespa
     live.add("ApplicationSet", "shops", a_set())
 
     variables = {"argocd_namespace": namespace, "argocd_export": {"dest": "fleet.yml"}}
-    played = live.play.playbook("gitops.argocd.export", variables=variables)
+    played = live.play.playbook("gitops.argocd.export", "--diff", variables=variables)
+    assert "\n+argocd_strategy: merge\n" in played.output
     assert played.count("changed") == 1
     assert "default: as Argo CD makes it" in played.output
     fleet = live.export(site=True)

@@ -422,6 +422,14 @@ def backup(hub, namespace, tmp_path):
     return Call(hub, options, lambda result: path.read_bytes().count(b"scrypt") == 1, writes=0)
 
 
+@entry("export", "argocd_export")
+def export(hub, namespace, tmp_path):
+    store_secret(hub, namespace, "exported", {"url": f"{REPO}/exported", **login("exported")}, "repository")
+    path = tmp_path / "fleet.yml"
+    options = {"namespace": namespace, "dest": str(path), "force": True}
+    return Call(hub, options, lambda result: f"{REPO}/exported" in path.read_text(), writes=0)
+
+
 @entry("restore", "argocd_restore")
 def restore(hub, namespace, tmp_path):
     private, public = ssh_key()

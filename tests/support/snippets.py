@@ -14,6 +14,7 @@ OURS = "gitops.argocd."
 OTHER_ROLES = {
     "argocd_doctor": ("doctor", "diagnosis_info"),
     "argocd_backup": ("backup", "backup"),
+    "argocd_export": ("export", "export"),
     "argocd_restore": ("restore", "restore"),
     "argocd_uninstall": ("uninstall", "uninstall"),
 }

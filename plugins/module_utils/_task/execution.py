@@ -102,7 +102,10 @@ def _entry(name: str | None, outcome: Result | Failure) -> Result:
 
 def _combine(entries: list[Result]) -> Result:
     changed = [entry for entry in entries if entry["changed"]]
+    diffs = [diff for entry in entries for diff in entry.pop("diff", ())]
     result = {"changed": bool(changed), "each": entries, "changed_names": [e["name"] for e in changed if e["name"]]}
+    if diffs:
+        result["diff"] = diffs
     if failed := [entry for entry in entries if entry.get("failed")]:
         errors = [f"{entry['name']}: {entry['msg']}" for entry in failed]
         message = f"{len(failed)} of {len(entries)} failed.\n{summary(errors)}" if len(entries) > 1 else errors[0]

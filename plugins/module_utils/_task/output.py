@@ -41,6 +41,9 @@ def finish(result: Result, session: Session, diff: bool, given: Object | None = 
         session.warn(f"No answer came to the request to {attempts}. It may have been carried out. Run the task again.")
         result = {**result, "changed": True}
     result = {**result, "changed": bool(session.changes or result.get("changed"))}
+    if not diff:
+        # Logic that writes a file gives that diff itself.
+        result.pop("diff", None)
     if session.runtime.warnings:
         result["warnings"] = session.runtime.warnings
     masker = Masker(session.runtime.secrets, given)

@@ -14,7 +14,7 @@ from ..._kube.endpoint import server_url
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from ..._kube.objects import PREFIX
 from ..._kube.session import Session
-from ..._model.cluster import check_proxy, cluster_of
+from ..._model.cluster import check_cluster_fields, check_proxy, cluster_of
 from ..._model.kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
 from .cluster_info import described
 from .options import ClusterOptions, stated_auth, stated_trust
@@ -79,8 +79,7 @@ def cluster_label(item: ClusterOptions) -> str | None:
 
 def check_cluster(item: ClusterOptions) -> None:
     name, target = item.name, item.target
-    if name is not None and not (name and name == name.strip() and name.isprintable()):
-        raise InvalidInput(f"'name' {name!r} is empty, or has a stray space or control character. Correct it.")
+    check_cluster_fields(item)
     if name is None and item.server is None and target is None:
         raise InvalidInput("Nothing names a cluster. Give 'name', with 'target' or 'server' to register it.")
     server = None if item.server is None else server_url(item.server, "'server'")
@@ -88,23 +87,11 @@ def check_cluster(item: ClusterOptions) -> None:
         check_target(target)
     if name == LOCAL_NAME and server != LOCAL_SERVER and (server or target):
         raise InvalidInput(f"The name '{LOCAL_NAME}' belongs to {LOCAL_SERVER}. Choose another, or set that 'server'.")
-    _check_scope(item)
     _check_metadata(item)
     _check_issuing(item)
     stated_trust(item)
     if item.cluster_proxy:
         check_proxy(item.cluster_proxy, "'cluster_proxy'")
-
-
-def _check_scope(item: ClusterOptions) -> None:
-    for namespace in item.namespaces or ():
-        if "*" in namespace:
-            raise InvalidInput("Argo CD takes no patterns in 'namespaces'. List each one, or write [] for all.")
-        check_namespace(namespace, "'namespaces':")
-    if item.project:
-        check_name(item.project, "'project'")
-    if item.shard is not None and not -1 <= item.shard < 2**31:
-        raise InvalidInput("'shard' must be a controller's number, from 0, or -1 to let Argo CD choose.")
 
 
 def _check_metadata(item: ClusterOptions) -> None:

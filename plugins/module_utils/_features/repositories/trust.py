@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,17 @@ from ..._kube.kinds import CONFIG_MAP
 from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._model.kinds import PART_OF
-from ..._model.trust import DEFAULT_HOSTS, KnownHost, armour, edited, gpg_key_id, parse_entries, parse_keys
+from ..._model.trust import (
+    DEFAULT_HOSTS,
+    KnownHost,
+    armour,
+    check_certificate_host,
+    edited,
+    gpg_key_id,
+    holds_certificates,
+    parse_entries,
+    parse_keys,
+)
 from ..._task.options import Guarded, Namespaced, Stateful, option
 
 Data = Mapping[str, str]
@@ -27,7 +36,6 @@ Data = Mapping[str, str]
 Changes = Callable[[Data], dict[str, str | None]]  # pylint: disable=unsupported-binary-operation
 
 _HOSTS_KEY = "ssh_known_hosts"
-_HOST_NAME = re.compile(r"[\w-]+(\.[\w-]+)*\.?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -96,8 +104,7 @@ def _host_changes(add: list[KnownHost], drop: list[KnownHost], data: Data) -> di
 def _certificates(given: Mapping[str, Any], removing: bool) -> dict[str, str | None]:
     certificates: dict[str, str | None] = {}
     for host, pem in given.items():
-        if len(host) > 253 or not _HOST_NAME.fullmatch(host):
-            raise InvalidInput(f"'tls_certs': {host!r} is not a host name. Give it without scheme, port or wildcard.")
+        check_certificate_host(host)
         if not (removing or pem is None or isinstance(pem, str)):
             raise InvalidInput(f"'tls_certs.{host}' must be PEM text, or null to remove the host.")
         certificates[host] = None if removing or pem is None else clean_certificates(pem, f"'tls_certs.{host}'")
@@ -105,7 +112,8 @@ def _certificates(given: Mapping[str, Any], removing: bool) -> dict[str, str | N
 
 
 def _certificate_changes(certificates: Mapping[str, str | None], data: Data) -> dict[str, str | None]:
-    return {host: pem for host, pem in certificates.items() if pem != data.get(host)}
+    changes = {host: pem for host, pem in certificates.items() if pem != data.get(host)}
+    return {host: pem for host, pem in changes.items() if not (pem and holds_certificates(data.get(host, ""), pem))}
 
 
 def _keys(given: list[str], removing: bool) -> dict[str, bytes | None]:
