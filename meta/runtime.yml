@@ -21,6 +21,7 @@ action_groups:
     - instance
     - instance_info
     - notifications
+    - ownership
     - preflight
     - project
     - repository
@@ -55,6 +56,7 @@ action_groups:
     - instance
     - instance_info
     - notifications
+    - ownership
     - project
     - repository
     - restore

@@ -5,12 +5,20 @@
   vars:
     # The roles leave the check of their variables, and the removal of what Applications need, to this playbook.
     __argocd_site: true
+    # The roles add these to their variables: the owner's labels, and the removal of what has left the file.
+    __argocd_amendments: "{{ __argocd_ownership.amendments | default('') }}"
   tasks:
     - name: Check all variables before anything is written
-      gitops.argocd.preflight:
+      gitops.argocd.ownership: {step: check}
 
     - name: Install
       ansible.builtin.import_role: {name: gitops.argocd.install}
+
+    - name: Compare the file with what its owner wrote
+      gitops.argocd.ownership: {step: claim}
+      when: argocd_owner | default('', true) | length > 0
+      register: __argocd_ownership
+      notify: Note what the owner wrote
 
     - name: Configure
       ansible.builtin.import_role: {name: gitops.argocd.configure}
@@ -22,8 +30,10 @@
       vars:
         # Argo CD needs an Application's cluster, repository and rights to finish deleting it.
         __argocd_await_deletions: >-
-          {{ [argocd_clusters | default([]), argocd_repositories | default([]), argocd_controller_rbac | default([])]
-             | flatten(1) | gitops.argocd.in_state('absent') | length > 0 }}
+          {{ (argocd_clusters | default([]) | gitops.argocd.amended('clusters', __argocd_amendments)
+              + argocd_repositories | default([]) | gitops.argocd.amended('repositories', __argocd_amendments)
+              + argocd_controller_rbac | default([]) | gitops.argocd.amended('controller_rbac', __argocd_amendments))
+             | gitops.argocd.in_state('absent') | length > 0 }}
       block:
         - name: Manage projects, Applications and ApplicationSets
           ansible.builtin.import_role: {name: gitops.argocd.applications}
@@ -44,3 +54,7 @@
 
     - name: Remove repositories and rights
       ansible.builtin.import_role: {name: gitops.argocd.configure, tasks_from: remove}
+
+  handlers:
+    - name: Note what the owner wrote
+      gitops.argocd.ownership: {step: settle}

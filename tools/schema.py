@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from ansible_collections.gitops.argocd.plugins.module_utils._features.ownership.fleet import OwnerOptions
 from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Connection, Merged, spec_of
 from ansible_collections.gitops.argocd.plugins.plugin_utils import _variables as variables
 
@@ -65,6 +66,10 @@ def _other_variables() -> Json:
         "argocd_sliced": _either("True in a sliced AWX job, whose slice may lack the hosts.", {"type": "boolean"}),
         "argocd_in_process": _either("False runs each task as an ordinary module.", {"type": "boolean"}),
         "argocd_install": _either("How Argo CD is installed.", *map(_install, variables.INSTALL_METHODS)),
+        **{
+            name: _option(spec_of(OwnerOptions)[option], described(OwnerOptions)[option])
+            for name, option in variables.OWNER_VARIABLES.items()
+        },
         **{
             name: _option(rollout[own], {"description": rollout[own]["description"][0]})
             for name, own in _ROLLOUT.items()

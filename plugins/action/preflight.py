@@ -2,29 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from ansible.errors import AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._base.errors import InvalidInput
-from ..module_utils._base.fields import Object
-from ..module_utils._base.runtime import Runtime
-from ..module_utils._kube.session import Session
-from ..module_utils._task.execution import execute
-from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import Options
-from ..plugin_utils._action import is_own_playbook, untrusted
-from ..plugin_utils._hosts import chosen_hosts
+from ..module_utils._task.module import Result
 from ..plugin_utils._plain import plain
-from ..plugin_utils._scope import SELECTING, Scope, refuse_empty_choice
-from ..plugin_utils._spelling import check_spelling
-from ..plugin_utils._variables import OWNER_KEYS, OWNING, SITE_VARIABLES, check_owners, check_variables
-
-_CLUSTER_VARIABLES = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K8S_AUTH_API_KEY")
+from ..plugin_utils._preflight import preflight
+from ..plugin_utils._scope import Scope
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -33,60 +18,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
-        runtime = Runtime({})
-        scope = Scope(self._templar, task_vars or {}, runtime.secrets)
+        scope = Scope(self._templar, task_vars or {}, set())
         # Beside `variables`, these are connection options from module_defaults.
-        given = plain(self._task.args, runtime.secrets)
-        variables = given.pop("variables", None)
-        if variables is None:
-            variables = {name: scope.render(scope.raw[name]) for name in SITE_VARIABLES if name in scope.raw}
-        # Outside the check, whose errors are all ours: an undefined variable is for Ansible to report.
-        scope.render(scope.raw.get("argocd_connection"))
-        owners = {**_owners_in(scope), **variables} if any(map(variables.get, OWNING)) else {}
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
-        ambient = [value for name in _CLUSTER_VARIABLES if (value := {**os.environ, **environment}.get(name))]
-
-        def check(session: Session, options: Options) -> Result:
-            check_spelling(scope.raw, [*given.values(), *ambient])
-            check_variables(variables, runtime)
-            _check_connection(scope, given)
-            check_owners(owners)
-            self._check_host(scope)
-            return {}
-
-        return untrusted(execute(Module(options=Options, logic=check), given, runtime))
-
-    def _check_host(self, scope: Scope) -> None:
-        """Ansible chooses a play's hosts before it reads any host's variables."""
-        if "argocd_hosts" in scope.raw and is_own_playbook(self._loader):
-            host = scope.raw["inventory_hostname"]
-            if host == "localhost" and host not in chosen_hosts(
-                scope.render(scope.raw["argocd_hosts"]), self._loader, scope.raw
-            ):
-                raise InvalidInput("The playbook runs on localhost, since argocd_hosts counts only with -e. Set it so.")
-
-
-def _check_connection(scope: Scope, defaults: Object) -> None:
-    refuse_empty_choice(defaults)
-    used = scope.connected(defaults)
-    for key, value in scope.connection().items():
-        if key in SELECTING and used.get(key) != value:
-            raise InvalidInput(
-                f"argocd_connection and module_defaults each name a cluster, and disagree on '{key}'. Keep one of them."
-            )
-
-
-def _owners_in(scope: Scope) -> dict[str, Any]:
-    """Only what says who owns: the rest of another role's variable may need values that this run lacks."""
-
-    def owner_keys(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return value and {key: scope.render(value.get(key)) for key in OWNER_KEYS}
-        return [owner_keys(item) for item in value] if isinstance(value, list) else scope.render(value)
-
-    found = {}
-    for name in (*OWNING, "argocd_namespace"):
-        with suppress(AnsibleUndefinedVariable):
-            found[name] = owner_keys(scope.raw.get(name))
-    return found
+        given = plain(self._task.args, scope.secrets)
+        return preflight(self, scope, given.pop("variables", None), given)

@@ -36,17 +36,18 @@ _value:
   elements: dict
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
+
+from ..module_utils._features.ownership.amendments import as_items
 
 
 def in_state(items: Any, state: str) -> list[Any]:
     if state not in ("present", "absent"):
         raise AnsibleFilterError("in_state takes 'present' or 'absent'.")
-    listed = [items] if items and isinstance(items, Mapping) else items or []
-    return [item for item in listed if (item.get("state") == "absent") == (state == "absent")]
+    return [item for item in as_items(items) if (item.get("state") == "absent") == (state == "absent")]
 
 
 class FilterModule:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -57,16 +58,24 @@ class Action(ActionBase):  # type: ignore[misc]
             # What a block or a play in check mode predicted will not happen, now that real tasks go on.
             _journal.clear()
         earlier = _journal.read(self._machine) if self._task.check_mode else ""
-        if self._can_run_in_process(task_vars):
-            runtime = self._runtime(secrets, earlier)
-            result = untrusted(execute(self.module, given, runtime, diff=bool(self._task.diff)))
-            predicted = predictions_of(runtime).added
-        else:
-            result, predicted = self._run_as_module(given, secrets, task_vars, earlier)
+        result, predicted = self._call(self.module, self._options(given, scope), scope, earlier)
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
             _journal.append(self._machine, predicted)
         return result
+
+    def _options(self, given: dict[str, Any], scope: Scope) -> dict[str, Any]:
+        return given
+
+    def _call(
+        self, module: Module, given: dict[str, Any], scope: Scope, earlier: str, name: str | None = None
+    ) -> tuple[Result, str]:
+        """The result, and the predictions. `name` is for another module than the task's."""
+        if not self._can_run_in_process(scope.raw):
+            return self._run_as_module(name, given, scope.secrets, scope.raw, earlier)
+        runtime = self._runtime(scope.secrets, earlier)
+        result = untrusted(execute(module, given, runtime, diff=bool(self._task.diff)))
+        return result, predictions_of(runtime).added
 
     @property
     def _machine(self) -> str:
@@ -76,7 +85,7 @@ class Action(ActionBase):  # type: ignore[misc]
     def _is_local(self) -> bool:
         return self._connection.transport in ("local", "ansible.builtin.local", "ansible.legacy.local")
 
-    def _can_run_in_process(self, task_vars: dict[str, Any]) -> bool:
+    def _can_run_in_process(self, task_vars: Mapping[str, Any]) -> bool:
         if not (self._is_local and HAS_KUBERNETES and HAS_YAML) or self._connection.become or self._task.async_val:
             return False
         if not boolean(self._templar.template(task_vars.get("argocd_in_process", True))):
@@ -98,9 +107,8 @@ class Action(ActionBase):  # type: ignore[misc]
         return (os.getcwd(),) if is_own_playbook(self._loader) else (playbook_folder, os.getcwd())
 
     def _run_as_module(
-        self, given: dict[str, Any], secrets: set[str], task_vars: dict[str, Any], earlier: str
+        self, name: str | None, given: dict[str, Any], secrets: set[str], task_vars: Mapping[str, Any], earlier: str
     ) -> tuple[Result, str]:
-        """The result, and the task's predictions."""
         key = Fernet.generate_key().decode()
         if self._task.check_mode:
             given[PREDICTIONS] = {"earlier": earlier, "key": key}
@@ -108,7 +116,7 @@ class Action(ActionBase):  # type: ignore[misc]
             given[FOLDERS] = list(self._folders())
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         try:
-            result: Result = self._execute_module(module_args=given, task_vars=task_vars, wrap_async=wrap_async)
+            result: Result = self._execute_module(name, module_args=given, task_vars=task_vars, wrap_async=wrap_async)
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)

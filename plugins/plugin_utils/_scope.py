@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,10 @@ class Scope:
 
     def render(self, value: Any) -> Any:
         return _without(plain(self.templar.template(value), self.secrets), self.raw.get("omit"))
+
+    def rendered(self, names: Iterable[str]) -> Object:
+        """Those that are defined."""
+        return {name: self.render(self.raw[name]) for name in names if name in self.raw}
 
     def connection(self) -> Object:
         """The options in argocd_connection."""

@@ -14,10 +14,12 @@ from ..module_utils._base.errors import InvalidInput, suggestion, summary
 from ..module_utils._base.fields import Object
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._features.applications.tenant_applications import DEFAULT_OWNER
+from ..module_utils._features.ownership.fleet import OwnerOptions
+from ..module_utils._features.ownership.ownership import check_ownership
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import CONNECTION, Merged, Namespaced, spec_of
+from ..module_utils._task.options import CONNECTION, Merged, Namespaced, build, spec_of
 from ..module_utils._task.validation import validate, validate_task
 
 MAPS = {
@@ -49,6 +51,8 @@ SITE_VARIABLES = (
     *("argocd_connection", "argocd_namespace", "argocd_install", "argocd_strategy"),
     *(*MAPS, *LISTS, *MAPS_OR_LISTS),
 )
+# With the option of the module `ownership` that each one is.
+OWNER_VARIABLES = {f"argocd_{option}": option for option in spec_of(OwnerOptions)}
 # For the roles that are not part of site.
 OTHER_MAPS = {
     "argocd_backup": "backup",
@@ -59,6 +63,7 @@ OTHER_MAPS = {
 }
 VARIABLES = (
     *SITE_VARIABLES,
+    *OWNER_VARIABLES,
     *OTHER_MAPS,
     *("argocd_hosts", "argocd_sliced", "argocd_in_process"),
     *("argocd_rollout_wave", "argocd_rollout_restart", "argocd_rollout_rounds"),
@@ -81,12 +86,24 @@ def load_module(name: str) -> Module:
     return module
 
 
+def owner_options(variables: Mapping[str, Any]) -> OwnerOptions:
+    """An empty answer of a survey counts as none."""
+    given = {name: variables[name] for name in OWNER_VARIABLES if variables.get(name) not in (None, "")}
+    if "argocd_owner" not in given:
+        # The others may then be the user's own.
+        given = {"argocd_exclusive": given.get("argocd_exclusive")}
+    spec = {name: spec_of(OwnerOptions)[option] for name, option in OWNER_VARIABLES.items()}
+    options = build(OwnerOptions, {OWNER_VARIABLES[name]: value for name, value in validate(spec, given).items()})
+    check_ownership(options)
+    return options
+
+
 def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
     """Reports every variable that is wrong, not only the first."""
     problems = []
     for name, value in variables.items():
         try:
-            if value or name not in SITE_VARIABLES:
+            if name not in OWNER_VARIABLES and (value or name not in SITE_VARIABLES):
                 _check(name, value, variables, runtime)
         except InvalidInput as error:
             problems += [f"{name}: {problem}" for problem in error.result.get("errors", [error])]
@@ -97,6 +114,13 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
 def check_owners(variables: Mapping[str, Any]) -> None:
     """An exclusive part removes all that carries its owner's label, also what another part has just written."""
     parts = list(_owning_parts(variables))
+    site = owner_options(variables).owner
+    for part in parts:
+        if part.owner == site and part.namespace in (None, variables.get("argocd_namespace") or part.namespace):
+            raise InvalidInput(
+                f"argocd_owner is '{site}', and {part.label} writes as that owner too, so one could delete what the "
+                "other made. Give one of them another name; a rollout's owner is its name."
+            )
     for first, second in itertools.permutations(parts, 2):
         is_one_instance = None in (first.namespace, second.namespace) or first.namespace == second.namespace
         if first.exclusive and first.owner == second.owner and is_one_instance:
@@ -138,7 +162,7 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
     elif name == "argocd_strategy":
         validate(spec_of(Merged), {"strategy": value})
     elif name in BARE:
-        _check_items(MAPS[name], [value if BARE[name] in _as_map(value) else {BARE[name]: value}], runtime)
+        _check_items(MAPS[name], [with_option(name, _as_map(value))], runtime)
     elif name == "argocd_instance":
         _check_instance(_as_map(value), variables, runtime)
     elif name in MAPS:
@@ -149,6 +173,11 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         _check_items(LISTS[name], _as_list(value), runtime)
     else:
         raise InvalidInput(f"No role reads this variable. {suggestion(name, SITE_VARIABLES)}")
+
+
+def with_option(name: str, value: Any) -> Any:
+    """The options of a variable whose keys may stand alone."""
+    return {BARE[name]: value} if value and name in BARE and BARE[name] not in value else value
 
 
 def _check_install(install: Object, variables: Mapping[str, Any], runtime: Runtime) -> None:

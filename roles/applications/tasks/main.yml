@@ -7,6 +7,8 @@
       argocd_applications: "{{ applications_list }}"
       argocd_applicationsets: "{{ applications_sets }}"
       argocd_apply: "{{ applications_apply }}"
+  vars:
+    __argocd_partial: true
   when: __argocd_site is undefined
 
 - name: Manage projects
@@ -27,7 +29,7 @@
   gitops.argocd.applicationset:
     namespace: "{{ applications_namespace or omit }}"
     strategy: "{{ applications_strategy or omit }}"
-    each: "{{ applications_sets }}"
+    each: "{{ __applications_sets }}"
   when: applications_sets | length > 0
 
 # After the sets, which would make them again.

@@ -2,6 +2,8 @@
 - name: Check the variables
   gitops.argocd.preflight:
     variables: {}
+  vars:
+    __argocd_partial: true
   when: __argocd_site is undefined
 
 - name: Register clusters
