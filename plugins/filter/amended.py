@@ -27,9 +27,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Show the names of the accounts, with those that have left the file
+- name: Show the names of the accounts, with nothing added
   ansible.builtin.debug:
-    msg: "{{ argocd_accounts | gitops.argocd.amended('accounts', amendments) | map(attribute='name') }}"
+    msg: "{{ argocd_accounts | gitops.argocd.amended('accounts', '') | map(attribute='name') }}"
 """
 
 RETURN = r"""

@@ -13,7 +13,7 @@ description:
   - Checks each C(argocd_*) variable as its module would, and reports all mistakes at once. Every playbook and role
     starts with it. It sends no request, so it also suits a pull request's pipeline.
   - It always refuses a name that is nearly one of the collection's, and a connection that leaves the cluster in doubt.
-  - It refuses two variables that write as one owner, if either is C(exclusive).
+  - It refuses two variables that write as one owner, if either is C(exclusive) or C(argocd_owner).
   - Field names inside a C(spec) are checked later, by the cluster's own CRDs.
   - It always runs on the controller.
 extends_documentation_fragment:

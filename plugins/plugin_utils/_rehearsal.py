@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..module_utils._base.errors import Failure, listing
 from ..module_utils._base.fields import Object, stated
 from ..module_utils._features.ownership.amendments import amend
-from ..module_utils._features.ownership.fleet import OwnerOptions, is_absent
+from ..module_utils._features.ownership.fleet import OwnerOptions, installs_chart, is_absent
 from ..module_utils._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..module_utils._task.module import Result
 from ._variables import LISTS, MAPS, MAPS_OR_LISTS
@@ -27,7 +27,7 @@ _REMOVED_LATER = {name for name, is_removal in _ORDER if is_removal}
 _COUNTED = tuple(f"{kind.name} " for kind in (APPLICATION, APPLICATION_SET, PROJECT))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Rehearsal:
     # Runs a module in check mode with a diff, after what the earlier calls predicted.
     call: Callable[[str, Object], Result]
@@ -36,23 +36,22 @@ class Rehearsal:
     variables: Mapping[str, list[Object]]
     # What the module `ownership` returned.
     plan: Result
-    _deleted: set[str] = field(default_factory=set)
 
     def run(self) -> None:
-        self._deleted = set(self.plan["counted"])
-        self._check_limit()
+        deleted = set(self.plan["counted"])
+        self.options.check_limit(deleted)
         for variable, items, is_counted in self._steps():
             result = self.call(_MODULES[variable], {"each": items})
             if result.get("failed"):
                 raise Failure(self._refusal(variable, result["msg"]), **stated(would_delete=result.get("would_delete")))
             changes = [change for change in result.get("diff", ()) if change["before_header"].startswith(_COUNTED)]
             self._check_not_moved(variable, [change["before_header"] for change in changes if not change["before"]])
-            self._deleted.update(change["before_header"] for change in changes if is_counted and not change["after"])
-        self._check_limit()
+            deleted.update(change["before_header"] for change in changes if is_counted and not change["after"])
+        self.options.check_limit(deleted)
 
     def _steps(self) -> Iterator[tuple[str, list[Object], bool]]:
         """What the file itself calls absent has its own consent, and is not counted."""
-        is_helm = any(item.get("method") == "helm" for item in self.variables["install"])
+        is_helm = installs_chart(self.variables)
         for variable, is_removal in _ORDER:
             own = self.variables[variable]
             items = amend(own, variable, self.plan["amendments"])
@@ -85,13 +84,4 @@ class Rehearsal:
                 f"{listing(moved)} has moved to argocd_{variable}, so this run would delete it and create it again. "
                 "Nothing was changed. Give that part an 'owner' and 'adopt: true', and run once with "
                 "-e argocd_exclusive=false."
-            )
-
-    def _check_limit(self) -> None:
-        if len(deleted := sorted(self._deleted)) > self.options.max_deletions:
-            raise Failure(
-                f"This run would delete {len(deleted)} objects, and argocd_max_deletions is "
-                f"{self.options.max_deletions}: {listing(deleted, 20)}. Nothing was changed. Check that the file is "
-                f"complete, or run with -e argocd_max_deletions={len(deleted)}.",
-                would_delete=deleted,
             )

@@ -1,6 +1,8 @@
 """What argocd_owner notes and argocd_exclusive removes, with the modules called as the playbook site calls them."""
 
 import json
+import secrets
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import LI
 
 from lab.pki import Authority
 from lab.reader import decoded
+from support import helm
+from support.calls import Runner
 from support.clusters import secrets_of, store_secret
 from support.keys import ssh_key
 
@@ -258,6 +262,30 @@ def test_what_git_deploys_now_stays(site, run, hub, namespace, data):
     assert hub.get("AppProject", "shop", namespace) and "help.chatUrl" in data()
 
 
+@pytest.mark.full
+def test_what_a_helm_release_renders_now_stays(run, hub):
+    namespace = f"helm-{secrets.token_hex(4)}"
+    helm.install(hub, namespace, values={"configs": {"cm": {"help.chatUrl": "https://a.example.com"}}})
+    site, install = Site(run, namespace), {"install": [{"method": "helm"}]}
+    site(settings(chatText="Ask", chatUrl="https://a.example.com", download="x"))
+    options = {"namespace": namespace, "owner": "platform", "exclusive": True, "variables": install}
+    run.fails("ownership", "the Helm release would lose", "help.chatUrl", **options)
+
+    claimed = site.settles(hub, settings(chatText="Ask"))
+    assert (claimed["removed"], claimed.get("warnings")) == (["extra_config.settings 'help.download'"], None)
+    assert "help.chatUrl" in hub.get("ConfigMap", "argocd-cm", namespace)["data"]
+
+
+@pytest.mark.full
+def test_a_thousand_applications_cost_a_few_requests(site, hub):
+    applications = [application(f"app-{number}") for number in range(1000)]
+    site({"applications": applications})
+    with hub.audit() as log:
+        claimed = site.step("claim", {"applications": applications[2:]})
+    assert len(claimed["removed"]) == 2
+    assert len(log.requests) < 15
+
+
 def test_instances_and_tasks_of_one_name_stay_apart(site, run, hub, namespace, other_hub):
     Site(run, other_hub)({**settings(chatUrl="https://a.example.com"), "applications": [application("far")]})
     manifest = {"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": {"name": "applied"}, "spec": {}}
@@ -305,6 +333,15 @@ def test_a_key_that_moves_to_another_variable_stays(site, hub, data):
     assert site.settles(hub, moved)["removed"] == []
     assert site.settles(hub, {**settings(chatText="Ask"), "accounts": [{"name": "ci"}, {"name": "b"}]})["removed"] == []
     assert data()["accounts.ci"] == "login"
+
+
+def test_a_team_needs_rights_on_its_applications_alone(hub, namespace):
+    rules = [{"apiGroups": ["argoproj.io"], "resources": ["applications"], "verbs": ["*"]}]
+    login = {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": hub.token_for(rules, namespace)}
+    site = Site(partial(Runner({}), **login), namespace)
+    site({"applications": [application("web"), application("old")]})
+    site.settles(hub, {"applications": [application("web")]})
+    assert names(hub.list("Application", namespace)) == ["web"]
 
 
 def test_a_backup_holds_the_inventory(site, run, namespace, tmp_path):

@@ -18,18 +18,14 @@ class Amendment:
 
     # Options for the file's own items, by position.
     patches: dict[str, Object] = field(default_factory=dict)
-    # Further items.
-    items: list[Object] = field(default_factory=list)
+    # Further items, by the options that name them.
+    items: dict[str, Object] = field(default_factory=dict)
 
     def patch(self, position: int, **options: Any) -> None:
         self.patches[str(position)] = _patched(self.patches.get(str(position), {}), options)
 
     def add(self, address: Object, **options: Any) -> None:
-        """An item, or more options for the one that was added with this address."""
-        item = next((item for item in self.items if address.items() <= item.items()), None)
-        if item is None:
-            self.items.append(item := dict(address))
-        item.update(options)
+        self.items.setdefault(compact_json(address), dict(address)).update(options)
 
 
 def pack(amendments: Mapping[str, Amendment]) -> str:
@@ -47,7 +43,7 @@ def amend(value: Any, variable: str, packed: str) -> list[Any]:
         return items
     amendment = Amendment(**json.loads(zlib.decompress(bytes.fromhex(packed))).get(variable, {}))
     patched = [_patched(item, amendment.patches.get(str(position), {})) for position, item in enumerate(items)]
-    return patched + amendment.items
+    return [*patched, *amendment.items.values()]
 
 
 def _patched(item: Mapping[str, Any], patch: Object) -> Object:

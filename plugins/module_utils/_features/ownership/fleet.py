@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from ..._apps.owners import find_owners
-from ..._base.errors import Forbidden, listing
+from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object
 from ..._instance.installation import Installation, find_installation
 from ..._kube.objects import Kind, Ref
@@ -33,6 +33,15 @@ class OwnerOptions(Options):
         "If an exclusive run would delete more objects and accounts than this, it fails before any write.", default=5
     )
     adopt: bool = option("Take over the objects that the file names and that another owner wrote.", default=False)
+
+    def check_limit(self, deleted: Collection[str]) -> None:
+        if len(deleted) > self.max_deletions:
+            raise Failure(
+                f"This run would delete {len(deleted)} objects, and argocd_max_deletions is {self.max_deletions}: "
+                f"{listing(sorted(deleted), 20)}. Nothing was changed. Check that the file is complete, or run with "
+                f"-e argocd_max_deletions={len(deleted)}.",
+                would_delete=sorted(deleted),
+            )
 
 
 @dataclass
@@ -72,6 +81,11 @@ class Fleet:
             f"argocd_{what} is undefined or empty, so these stay: {listing(sorted(kept))}. If that is a slip, check "
             f"its name and its vars file. To remove the last one on purpose, keep it {how} for one run."
         )
+
+
+def installs_chart(variables: Mapping[str, list[Object]]) -> bool:
+    """The role `install` then makes values of the settings that the chart renders."""
+    return any(item.get("method") == "helm" for item in variables.get("install", ()))
 
 
 def is_absent(item: Object) -> bool:

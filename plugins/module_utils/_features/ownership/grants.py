@@ -130,11 +130,11 @@ class Grants(ListSection):
             if address in self._positions:
                 self._amendment.patch(self._positions[address], **revoked)
             elif set(names) == self._parts(address).keys():
-                self._amendment.items.append({**address.options, "state": "absent"})
+                self._amendment.add(address.options, state="absent")
                 self.fleet.removed[str(address)] = True
                 continue
             else:
-                self._amendment.items.append({**address.options, **revoked})
+                self._amendment.add(address.options, **revoked)
             self.fleet.removed.update(dict.fromkeys(map(self.title, names), False))
 
     def title(self, name: str) -> str:

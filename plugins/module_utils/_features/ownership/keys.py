@@ -203,7 +203,7 @@ class _AbsentItem(Section):
 
     def _amend(self, keys: StoredKeys) -> None:
         shared = {key: self.item.get(key) for key in ("operator_namespace", "wait", "wait_timeout")}
-        self._amendment.items.append(stated(**shared, **{self.option: self._entries(keys)}, state="absent"))
+        self._amendment.add(stated(**shared), **{self.option: self._entries(keys)}, state="absent")
 
     def _entries(self, keys: StoredKeys) -> list[str]:
         return list(keys)
@@ -333,7 +333,8 @@ class _Accounts(ListSection):
         return {name: keys[key] for name in names if (key := f"accounts.{name}") in keys and not moved.get(key)}
 
     def remove(self, keys: StoredKeys) -> None:
-        self._amendment.items += [{"name": name, "state": "absent"} for name in keys]
+        for name in keys:
+            self._amendment.add({"name": name}, state="absent")
         self.fleet.removed.update(dict.fromkeys(map(self.title, keys), True))
 
     def title(self, name: str) -> str:

@@ -104,7 +104,7 @@ class ObjectList(ABC):
                 continue
             # One that is being deleted is only waited for, and keeps the consent that it got.
             consent = {} if is_deleting(obj) else self.consent()
-            fleet.amendments[self.variable].items.append({**self.address(obj), **consent, "state": "absent"})
+            fleet.amendments[self.variable].add(self.address(obj), **consent, state="absent")
             if not is_deleting(obj):
                 fleet.removed[self.title(obj)] = True
         if taken:

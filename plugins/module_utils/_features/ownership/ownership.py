@@ -17,7 +17,7 @@ from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._task.options import Namespaced, option
 from .amendments import pack
-from .fleet import Fleet, OwnerOptions
+from .fleet import Fleet, OwnerOptions, installs_chart
 from .grants import Grants
 from .inventory import INVENTORY, Inventory, KeyClaim, checksum, claims_in, inventory_ref, write_claims
 from .keys import Section, key_sections
@@ -73,13 +73,16 @@ def compare_with_file(session: Session, options: OwnershipOptions) -> Object:
         # A key that the file itself removes is forgotten only at the end.
         is_open = is_open or any(name in claims for name, value in section.stated.items() if value is None)
         is_open = is_open or any(claim.is_pending for claim in after[section.name].values())
+    counted = [title for title, counts in fleet.removed.items() if counts]
     if options.step != "check":
+        # The playbook has counted before, unless --start-at-task skipped that.
+        options.check_limit(counted if options.step == "claim" else ())
         write_claims(session, options.owner, fleet.namespace, before, after)
     return {
         # It makes the playbook settle.
         "changed": options.step == "claim" and (is_open or bool(fleet.removed)),
         "removed": list(fleet.removed),
-        "counted": [title for title, counts in fleet.removed.items() if counts],
+        "counted": counted,
         "amendments": pack(fleet.amendments),
     }
 
@@ -126,22 +129,40 @@ class _Review:
 
     def claimed(self, siblings: Collection[Section]) -> dict[str, KeyClaim]:
         """Also tells the fleet what to remove."""
-        fleet, section = self._fleet, self._section
-        debts = self._debts()
-        if fleet.options.exclusive:
-            free = self._not_taken_over([name for name in self._unnamed if name not in self._shared])
-            if edited := [section.title(name) for name in free if name not in debts]:
-                fleet.session.warn(
-                    f"These have left the file but stay, because their value is not the one that it wrote: "
-                    f"{listing(edited)}. To remove one, name it {section.how_to_remove} for one run."
-                )
-            debts = {name: debts[name] for name in free if name in debts}
-            if debts and (empty := section.empty_part(siblings)):
-                fleet.warn_of_empty(empty, map(section.title, debts), section.how_to_remove)
-            elif debts:
-                section.remove({name: self._stored[name] for name in debts})
-        leaving = {name: claim for name, claim in self._claims.items() if name in section.stated}
+        written = self._debts()
+        free = self._not_taken_over([name for name in self._unnamed if name not in self._shared])
+        debts = {name: written[name] for name in free if name in written}
+        if self._fleet.options.exclusive:
+            empty = self._section.empty_part(siblings)
+            if empty and installs_chart(self._fleet.variables):
+                self._refuse_losing_values(empty, written.keys() - debts.keys())
+            self._warn_of_edited([name for name in free if name not in debts])
+            self._remove(debts, empty)
+        leaving = {name: claim for name, claim in self._claims.items() if name in self._section.stated}
         return debts | leaving | {name: self._before_write(name) for name in self._named}
+
+    def _remove(self, names: Collection[str], empty: str | None) -> None:
+        section = self._section
+        if names and empty:
+            self._fleet.warn_of_empty(empty, map(section.title, names), section.how_to_remove)
+        elif names:
+            section.remove({name: self._stored[name] for name in names})
+
+    def _refuse_losing_values(self, empty: str, names: Collection[str]) -> None:
+        if names:
+            raise Failure(
+                f"argocd_{empty} is undefined or empty, so the Helm release would lose "
+                f"{listing(sorted(map(self._section.title, names)))}. Nothing was changed. Check its name and its "
+                "vars file. If it is on purpose, run once with -e argocd_exclusive=false."
+            )
+
+    def _warn_of_edited(self, names: Collection[str]) -> None:
+        if names:
+            self._fleet.session.warn(
+                "These have left the file but stay, because their value is not the one that site wrote: "
+                f"{listing(map(self._section.title, names))}. To remove one, name it {self._section.how_to_remove} "
+                "for one run."
+            )
 
     def _before_write(self, name: str) -> KeyClaim:
         unchanged = KeyClaim(self._stated_sum(name), self._stored_sum(name))
