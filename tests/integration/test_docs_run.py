@@ -25,7 +25,7 @@ RUN_ELSEWHERE = {
 }
 READ_ONLY = {
     *("admin_password", "application_info", "backup", "cluster_info", "clusters", "diagnosis_info", "instance_info"),
-    *("export", "preflight", "rollout_gate", "rollout_plan", "rollout_step"),
+    *("amended", "export", "ownership", "preflight", "rollout_gate", "rollout_plan", "rollout_step"),
 }
 CLUSTERS = [{"name": name, "target": {"context": name}, "labels": {"env": name}} for name in ("pre", "pro")]
 

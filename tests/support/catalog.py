@@ -414,6 +414,13 @@ def rollout_plan(hub, rollout_fleet):
     return reading(hub, options, lambda result: [wave["clusters"] for wave in result["waves"]] == [["a"], ["b"]])
 
 
+@entry()
+def ownership(hub, namespace):
+    variables = {"extra_config": [{"settings": {"help.chatText": "Ask"}}]}
+    options = {"namespace": namespace, "owner": "platform", "step": "settle", "variables": variables}
+    return Call(hub, options, lambda result: bool(hub.get("ConfigMap", "gitops-argocd-owner-platform", namespace)))
+
+
 @entry("backup", "argocd_backup")
 def backup(hub, namespace, tmp_path):
     store_secret(hub, namespace, "saved", {"url": f"{REPO}/saved", **login("saved")}, "repository")

@@ -88,6 +88,7 @@ class Resource:
         obj: Object = clone(current) if current else self.ref.blank()
         fields = self._fields()
         paths = paths_of(without_nulls(fields, self.rules.data_keys))
+        _forget_marks(paths)
         if self.strategy != "merge":
             drop_omitted(obj, read_record(current), {"metadata": {}, **paths}, self.rules.switches)
         if self.strategy == "replace":
@@ -114,6 +115,20 @@ class Resource:
             if chosen and isinstance(parent := dig(obj, *path), dict):
                 for key in set(keys) - set(chosen):
                     parent.pop(key, None)
+
+
+def is_mark(label: str) -> bool:
+    """Whether the label says who owns an object."""
+    return label.startswith(OWNER)
+
+
+def _forget_marks(paths: Object) -> None:
+    """They stay out of the record, so that a task without an owner leaves them alone."""
+    metadata = paths.get("metadata", {})
+    if labels := {key: below for key, below in metadata.pop("labels", {}).items() if not is_mark(key)}:
+        metadata["labels"] = labels
+    if not metadata:
+        paths.pop("metadata", None)
 
 
 def owner_of(obj: Object | None) -> str | None:

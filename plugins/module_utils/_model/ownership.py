@@ -11,7 +11,7 @@ from typing import Any
 
 from .._base.errors import listing
 from .._base.fields import Object, dig, maps_at, same, text_at, texts_at
-from .._kube.goals import OWNER, OWNER_INSTANCE, Rules, comparable
+from .._kube.goals import Rules, comparable, is_mark
 from .._kube.merge import RECORD
 from .._kube.objects import Ref, annotations_of, encoded, labels_of
 from .application import DELETION_APPROVED
@@ -25,7 +25,6 @@ OWNED = object()
 ALL_FIELDS: Object = {"spec": OWNED, "data": OWNED, "metadata": OWNED, "rules": OWNED, "subjects": OWNED}
 # A set carries these over from the live Application.
 _KEPT_BY_SETS = ("notified.notifications.argoproj.io", "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate")
-_BOOKKEEPING = (RECORD, OWNER, OWNER_INSTANCE)
 _ALWAYS_MAPS = (("data",), ("metadata", "labels"), ("metadata", "annotations"))
 _JQ_STEP = re.compile(r'\.([A-Za-z_]\w*)|\.?\["([^"\\]*)"\]|\."([^"\\]*)"')
 _RESPECT = "RespectIgnoreDifferences=true"
@@ -128,7 +127,7 @@ class ForeignOwner:
 def changed_paths(current: Object, wanted: Object, rules: Rules) -> list[Path]:
     """What differs in meaning. A list counts as one field, and the collection's bookkeeping as none."""
     paths = _differences(comparable(current, rules), comparable(wanted, rules), ())
-    return [path for path in paths if path[0] != "metadata" or path[-1] not in _BOOKKEEPING]
+    return [path for path in paths if path[0] != "metadata" or not (path[-1] == RECORD or is_mark(path[-1]))]
 
 
 def _differences(old: Object, new: Object, base: Path) -> Iterator[Path]:

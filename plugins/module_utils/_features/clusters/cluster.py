@@ -11,6 +11,7 @@ from ..._base.fields import Object
 from ..._base.threads import attempt_all
 from ..._kube.connection import check_target
 from ..._kube.endpoint import server_url
+from ..._kube.goals import is_mark
 from ..._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from ..._kube.objects import PREFIX
 from ..._kube.session import Session
@@ -96,7 +97,7 @@ def check_cluster(item: ClusterOptions) -> None:
 
 def _check_metadata(item: ClusterOptions) -> None:
     for key in (*clean_labels(item.labels), *clean_annotations(item.annotations)):
-        if key == SECRET_TYPE or key.startswith(PREFIX):
+        if key == SECRET_TYPE or (key.startswith(PREFIX) and not is_mark(key)):
             raise InvalidInput(f"'{key}' is set by this module. Remove it from 'labels' and 'annotations'.")
 
 
