@@ -31,6 +31,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   chart:
     description: A folder, an archive, an C(oci://) or C(https://) URL, C(REPOSITORY/NAME)
       after C(helm repo add), or a name in O(repo_url). If omitted, C(argo-cd).
@@ -159,6 +166,7 @@ upgrade_findings:
   elements: dict
 """
 
+from ..module_utils._apps.owners import GitGuard
 from ..module_utils._features.install.helm_install import HelmInstallOptions, check_helm_install, ensure_helm_install
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -169,6 +177,7 @@ MODULE = Module(
     logic=ensure_helm_install,
     each=Each.IN_ORDER,
     name_of=lambda options: options.namespace,
+    guard=GitGuard,
 )
 
 

@@ -29,6 +29,13 @@ options:
       its outcome is known.
     type: int
     default: 600
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   confirm:
     description: The instance's namespace, as the confirmation. Required, here or in each
       item of O(each).
@@ -75,6 +82,7 @@ application_names:
   elements: str
 """
 
+from ..module_utils._apps.owners import GitGuard
 from ..module_utils._features.install.uninstall import UninstallOptions, check_uninstall, uninstall
 from ..module_utils._task.module import Each, Module
 from ..module_utils._task.standalone import run_module
@@ -85,6 +93,7 @@ MODULE = Module(
     logic=uninstall,
     each=Each.IN_ORDER,
     name_of=lambda options: options.confirm,
+    guard=GitGuard,
 )
 
 

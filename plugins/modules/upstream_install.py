@@ -67,6 +67,13 @@ options:
       or team owns them.
     type: bool
     default: true
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   accept_changes:
     description: Before a change of release, the instance is checked against Argo CD's
       upgrade notes, and the task fails if something would break. These are the ids of
@@ -178,6 +185,7 @@ upgrade_findings:
   elements: dict
 """
 
+from ..module_utils._apps.owners import GitGuard
 from ..module_utils._features.install.upstream_install import (
     UpstreamInstallOptions,
     check_upstream_install,
@@ -192,6 +200,7 @@ MODULE = Module(
     logic=ensure_upstream_install,
     each=Each.IN_ORDER,
     name_of=lambda options: options.namespace,
+    guard=GitGuard,
 )
 
 

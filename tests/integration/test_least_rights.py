@@ -75,7 +75,10 @@ def test_the_documented_rights_are_enough(request, module):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("module", ["extra_config", "user_rbac", "account", "trust", "backup", "export", "restore"])
+@pytest.mark.parametrize(
+    "module",
+    ["extra_config", "cmd_params", "notifications", "user_rbac", "account", "trust", "backup", "export", "restore"],
+)
 def test_they_are_enough_under_an_operator(operated, tmp_path, module):
     entry = CATALOG[module]
     fixtures = {"hub": operated.cluster, "namespace": operated.namespace, "tmp_path": tmp_path}

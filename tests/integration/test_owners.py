@@ -1,5 +1,6 @@
 """Who owns this? A change that Helm, Git or a set would undo is refused, with the place where it belongs."""
 
+import json
 import secrets
 
 import pytest
@@ -223,3 +224,41 @@ def test_helm_and_git_on_one_object(run, hub, shop, release):
     refused(run, hub, "extra_config", "Helm release", namespace=release, settings={"url": "https://b.example.com"})
     (finding,) = contested(run, release)
     assert all(text in finding["cause"] for text in ("'exec.enabled'", "/root", "Helm release"))
+
+
+def deployed_by(cluster, home, kind, name, namespace):
+    """As the Application `platform` in `home` leaves it. No controller runs on that cluster."""
+    obj = cluster.get(kind, name, namespace)
+    group = obj["apiVersion"].rpartition("/")[0]
+    marks = {"argocd.argoproj.io/tracking-id": f"platform:{group}/{kind}:{namespace}/{name}"}
+    applied = {"metadata": {"annotations": dict(marks)}, "spec": obj["spec"]}
+    marks["kubectl.kubernetes.io/last-applied-configuration"] = json.dumps(applied)
+    cluster.patch(kind, name, namespace, {"metadata": {"annotations": marks}})
+    spec = {"project": "default", "source": {"repoURL": REPO, "path": "argocd"}, "destination": {"name": "in-cluster"}}
+    status = {"resources": [{"group": group, "kind": kind, "namespace": namespace, "name": name}]}
+    cluster.create(new("argoproj.io/v1alpha1/Application", "platform", home, spec=spec, status=status))
+
+
+def test_an_argo_cd_that_another_deploys_is_upgraded_and_removed_in_git(operate, shared_olm, upstream, request):
+    cluster, namespace = shared_olm.cluster, upstream["namespace"]
+    operate("upstream_install", **upstream)
+    request.addfinalizer(lambda: cluster.delete("Application", "platform", "default"))
+    deployed_by(cluster, "default", "Deployment", "argocd-server", namespace)
+    assert not operate("upstream_install", **upstream)["changed"]
+    mirrored = {**upstream, "images": {"quay.io": "mirror.example.com"}}
+    pointer = ("Application default/platform", REPO, "path argocd", "ignore_owner")
+    refused(operate, cluster, "upstream_install", *pointer, **mirrored)
+    removal = {"context": cluster.name, "namespace": namespace, "confirm": namespace, "keep_operator": True}
+    refused(operate, cluster, "uninstall", *pointer, **removal)
+    assert operate("upstream_install", **mirrored, ignore_owner=True)["changed"]
+    operate("uninstall", **removal, ignore_owner=True)
+    assert cluster.get("Deployment", "argocd-server", namespace) is None
+
+
+def test_a_release_that_deploys_itself_is_changed_in_git_and_can_be_removed(charted):
+    cluster, namespace = charted.cluster, charted.namespace
+    charted.helm()
+    deployed_by(cluster, namespace, "Deployment", "prod-argocd-server", namespace)
+    refused(charted.run, cluster, "helm_install", "/platform", REPO, **charted.options({"server": {"replicas": 2}}))
+    charted.run("uninstall", confirm=namespace, keep_operator=True)
+    assert cluster.get("Deployment", "prod-argocd-server", namespace) is None

@@ -200,6 +200,34 @@ def extra_config(hub, namespace):
     return Call(hub, options, done, writes=2, later=[{"sso_secrets": {"oidc.clientSecret": f"{MARK}-next"}}, ABSENT])
 
 
+@entry("configure", "argocd_cmd_params")
+def cmd_params(hub, namespace):
+    params = {"controller.status.processors": 50, "otlp.headers": {"authorization": f"{MARK}-otlp"}}
+
+    def done(result):
+        return setting(hub, namespace, "argocd-cmd-params-cm", "controller.status.processors") == "50"
+
+    later = [{"params": {"controller.status.processors": 60}}, ABSENT]
+    return Call(hub, {"namespace": namespace, "params": params}, done, later=later)
+
+
+@entry("configure", "argocd_notifications")
+def notifications(hub, namespace):
+    options = {
+        "namespace": namespace,
+        "secrets": {"slack-token": f"{MARK}-slack"},
+        "services": {"slack": {"token": "$slack-token"}},
+        "templates": {"failed": {"message": "A sync failed."}},
+        "triggers": {"on-failed": [{"when": "app.status.operationState.phase == 'Failed'", "send": ["failed"]}]},
+        "subscriptions": [{"recipients": ["slack:platform"], "triggers": ["on-failed"]}],
+    }
+
+    def done(result):
+        return "A sync failed." in setting(hub, namespace, "argocd-notifications-cm", "template.failed")
+
+    return Call(hub, options, done, writes=2, later=[{"secrets": {"slack-token": f"{MARK}-next"}}, ABSENT])
+
+
 @entry("configure", "argocd_controller_rbac")
 def controller_rbac(hub, namespace):
     hub.create(

@@ -202,6 +202,13 @@ class OwnerGuard:
             )
 
 
+class GitGuard(OwnerGuard):
+    """For the modules that act on a Helm release as a whole, and so take Helm's part."""
+
+    def claims(self, session: Session, ref: Ref, obj: Object) -> tuple[Claim, ...]:
+        return (*self._by_set(ref, obj), *self._by_git(session, ref, obj))
+
+
 def _has_sign(ref: Ref, obj: Object) -> bool:
     is_deployed = _tracks_itself(ref, obj) or (tracking_names(ref, obj) and last_applied(obj))
     return bool(generating_set(obj) or is_deployed or release_named_by(obj))

@@ -30,7 +30,7 @@ from ..._kube.workloads import WORKLOADS
 from ..._model.kinds import SECRET_TYPE
 from ..._model.ownership import as_stored
 from ..._task.masking import secrets_in
-from ..._task.options import Namespaced, Waiting, option
+from ..._task.options import Guarded, Namespaced, Waiting, option
 from .chart_values import (
     ChartKeys,
     ChartSettingsOptions,
@@ -56,7 +56,7 @@ _SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class HelmInstallOptions(Waiting, Namespaced):
+class HelmInstallOptions(Guarded, Waiting, Namespaced):
     chart: str | None = option(
         "A folder, an archive, an C(oci://) or C(https://) URL, C(REPOSITORY/NAME) after C(helm repo add), or a name "
         "in O(repo_url). If omitted, C(argo-cd)."
@@ -130,6 +130,8 @@ def ensure_helm_install(session: Session, options: HelmInstallOptions) -> Object
     release, revisions = _find_release(session, options, namespace)
     planner = _Planner(session, helm, options, namespace, release, revisions)
     plan = planner.plan(chart, stated)
+    for change in plan.changes:
+        session.permits(change.ref, change.before, change.after)
     deadline = Deadline(options.wait_timeout)
     findings = check_upgrade(session, namespace, plan.changes, options.accept_changes or ())
     revision = _apply(planner, plan, deadline) if plan.is_due else revisions[-1]

@@ -9,7 +9,7 @@ from ..._base.errors import Forbidden, InvalidInput, listing
 from ..._base.fields import Object
 from ..._instance.controller import GRANT, Grant
 from ..._instance.discovery import find_namespace
-from ..._instance.installation import Installation, list_installations
+from ..._instance.installation import Installation, instance_workloads, list_installations
 from ..._instance.manifests import OURS, STATELESS, labelled, release_cluster_roles
 from ..._instance.olm.environment import (
     DISABLE_DEFAULT,
@@ -22,6 +22,7 @@ from ..._instance.olm.presence import EXTENSION, find_extension, operator_csvs
 from ..._instance.operator.exports import KEY_LABEL
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, visible_subscription
 from ..._instance.operator.removal import remove_operator
+from ..._instance.source_namespaces import list_managed
 from ..._kube.batch import reconcile_all
 from ..._kube.goals import Edit, absent
 from ..._kube.kinds import (
@@ -42,6 +43,8 @@ from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._kube.workloads import WORKLOADS
 from ..._model.kinds import (
+    APPLICATION,
+    APPLICATION_SET,
     ARGOCD,
     PART_OF_SELECTOR,
     PROJECT,
@@ -51,7 +54,7 @@ from ..._model.kinds import (
     SETTINGS_MAPS,
     SETTINGS_SECRETS,
 )
-from ..._task.options import Namespaced, Waiting, option
+from ..._task.options import Guarded, Namespaced, Waiting, option
 from .cleanup import Cleanup, without_finalizers
 from .subscription_env import edit_env
 
@@ -60,7 +63,7 @@ _GENERATED_SECRETS = ("argocd-initial-admin-secret", "argocd-redis")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class UninstallOptions(Waiting, Namespaced):
+class UninstallOptions(Guarded, Waiting, Namespaced):
     confirm: str | None = option(
         "The instance's namespace, as the confirmation. Required, here or in each item of O(each)."
     )
@@ -91,6 +94,9 @@ def uninstall(session: Session, options: UninstallOptions) -> Object:
     for one in installations:
         one.check_removable(session)
     installation = installations[0]
+    _check_owners(session, installation)
+    # What the instance deploys itself loses its owner on the way.
+    session = replace(session, guard=None)
 
     cleanup = Cleanup(session, installation, options.cascade, deadline, options.confirm_deletion)
     cleanup.run()
@@ -127,6 +133,19 @@ def _check_confirmed(namespace: str, options: UninstallOptions) -> None:
             f"'confirm' is '{options.confirm}', but the instance's namespace is '{namespace}'. "
             "Nothing was removed. Check 'namespace' and the context."
         )
+
+
+def _check_owners(session: Session, installation: Installation) -> None:
+    """Another Argo CD that deploys this one, or its Applications, would bring that back."""
+    if not session.guard:
+        return
+    namespace = installation.namespace
+    parts = dict(instance_workloads(session, namespace))
+    parts |= {ARGOCD.ref_of(argocd): argocd for argocd in session.client.list(ARGOCD, namespace)}
+    for kind in (APPLICATION, APPLICATION_SET):
+        found = list_managed(session, kind, installation, lambda obj: {"metadata": obj["metadata"]})
+        parts |= {kind.ref_of(obj): obj for obj in found}
+    session.guard.check_deletions(session, parts)
 
 
 def _was_added(subscription: Object, namespace: str) -> bool:

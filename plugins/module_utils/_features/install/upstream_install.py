@@ -32,7 +32,7 @@ from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._kube.workloads import WORKLOADS, admission_pending, rollout_pending
 from ..._model.kinds import APPLICATION, PROJECT
-from ..._task.options import Namespaced, Waiting, option
+from ..._task.options import Guarded, Namespaced, Waiting, option
 from .patches import (
     IngressOptions,
     RouteOptions,
@@ -58,7 +58,7 @@ from .upgrade import check_accepted, check_upgrade
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class UpstreamInstallOptions(SourceOptions, Waiting, Namespaced):
+class UpstreamInstallOptions(Guarded, SourceOptions, Waiting, Namespaced):
     accept_changes: list[str] | None = option(
         "Before a change of release, the instance is checked against Argo CD's upgrade notes, and the task fails if "
         "something would break. These are the ids of the findings to go on with."
@@ -99,6 +99,7 @@ def ensure_upstream_install(session: Session, options: UpstreamInstallOptions) -
     _check_kinds(session, manifests)
     changes = predict(session, manifests, namespace)
     _check_not_helms(session, changes)
+    changes = [change for change in changes if session.permits(change.ref, change.before, change.after)]
     findings = check_upgrade(session, namespace, changes, options.accept_changes or ())
 
     deadline = Deadline(options.wait_timeout)
