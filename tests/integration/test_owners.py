@@ -245,7 +245,7 @@ def test_an_argo_cd_that_another_deploys_is_upgraded_and_removed_in_git(operate,
     request.addfinalizer(lambda: cluster.delete("Application", "platform", "default"))
     deployed_by(cluster, "default", "Deployment", "argocd-server", namespace)
     assert not operate("upstream_install", **upstream)["changed"]
-    mirrored = {**upstream, "images": {"quay.io": "mirror.example.com"}}
+    mirrored = {**upstream, "images": {"registry.example.com": "mirror.example.com"}}
     pointer = ("Application default/platform", REPO, "path argocd", "ignore_owner")
     refused(operate, cluster, "upstream_install", *pointer, **mirrored)
     removal = {"context": cluster.name, "namespace": namespace, "confirm": namespace, "keep_operator": True}
