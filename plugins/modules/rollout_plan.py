@@ -202,7 +202,7 @@ options:
     elements: dict
     suboptions:
       clusters:
-        description: The wave's clusters, by name or server. Application this or C(selector).
+        description: The wave's clusters, by name or server. State this or C(selector).
         type: list
         elements: str
       selector:

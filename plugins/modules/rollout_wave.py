@@ -189,7 +189,7 @@ options:
     type: bool
     default: false
   clusters:
-    description: The wave's clusters, by name or server. Application this or C(selector).
+    description: The wave's clusters, by name or server. State this or C(selector).
     type: list
     elements: str
   selector:

@@ -12,7 +12,7 @@ WRITERS = ["application", "applicationset", "apply", "project", "repository", "t
 
 @pytest.mark.parametrize("module", WRITERS)
 def test_nothing_is_written_there(request, run, hub, namespace, module):
-    options = {**CATALOG[module].call(request).spec, "namespace": "default"}
+    options = {**CATALOG[module].call(request).options, "namespace": "default"}
     with hub.audit() as log:
         run.fails(module, "'default' has no Argo CD instance", "Argo CD is in", "dest_namespace", **options)
     assert log.writes == []

@@ -8,7 +8,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible_collections.gitops.argocd.plugins.module_utils._base.documents import load_one
 from ansible_collections.gitops.argocd.plugins.module_utils._base.fields import same
 from ansible_collections.gitops.argocd.plugins.module_utils._features.export.fleet_file import (
-    Variable,
+    FleetVariable,
     is_unedited,
     render,
 )
@@ -78,8 +78,11 @@ def test_any_data_is_read_back_as_it_was(seed):
     rng = random.Random(seed)
     for _round in range(100):
         items, mapping = [{"a": data(rng)} for _item in range(3)], {"b": data(rng)}
-        variables = [Variable("items", items, [text(rng)], {1: [text(rng)]}), Variable("map", mapping, [text(rng)])]
-        written = render("here", [*variables, Variable("last", "x")])
+        variables = [
+            FleetVariable("items", items, [text(rng)], {1: [text(rng)]}),
+            FleetVariable("map", mapping, [text(rng)]),
+        ]
+        written = render("here", [*variables, FleetVariable("last", "x")])
         expected = {"items": items, "map": mapping, "last": "x"}
         assert same(plain(DataLoader().load(written), set()), expected), written
         assert same(load_one(written, "the file"), expected), written
@@ -93,7 +96,7 @@ def test_short_options_make_the_same_application(seed):
     for _round in range(100):
         stored = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "spec": spec(rng)}
         stored["metadata"] = {"name": "a", "namespace": "argocd"}
-        written = render("here", [Variable("items", [{"name": "a", **in_short_form(stored["spec"])}])])
+        written = render("here", [FleetVariable("items", [{"name": "a", **in_short_form(stored["spec"])}])])
         (item,) = plain(DataLoader().load(written), set())["items"]
         goal = desired_application(build(ApplicationFields, {**item, "strategy": "merge"}), "argocd")
         assert not differs(stored, goal.wanted(stored), goal.rules), written
@@ -102,7 +105,7 @@ def test_short_options_make_the_same_application(seed):
 
 def test_the_layout():
     item = {"name": "a", "revision": "main", "helm": {"values": "a: 1 \n\tb\n", "url": "{{ url }}"}, "list": ["y"]}
-    written = render("here", [Variable("items", [item], ["Above."], {0: ["Beside."]})])
+    written = render("here", [FleetVariable("items", [item], ["Above."], {0: ["Beside."]})])
     assert written.partition("here.\n")[2] == (
         '\n# Above.\nitems:\n  # Beside.\n  - name: a\n    revision: "main"\n    helm:\n      values: |\n'
         '        a: 1 \n        \tb\n      url: !unsafe "{{ url }}"\n    list:\n      - "y"\n'

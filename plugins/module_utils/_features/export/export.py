@@ -19,7 +19,7 @@ from ..._kube.objects import Ref, without_status
 from ..._kube.session import Session
 from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..._task.options import Namespaced, option
-from .fleet_file import Variable, is_from, is_unedited, render
+from .fleet_file import FleetVariable, is_from, is_unedited, render
 from .items import Items
 from .settings import SettingsExport, read_holders
 from .survey import Survey
@@ -62,10 +62,10 @@ def export_instance(session: Session, options: ExportOptions) -> Object:
     objects = _read(session, installation)
     survey = Survey(session, namespace, objects)
     variables = [
-        Variable("argocd_connection", _connection(session), [_CONNECTION]),
-        Variable("argocd_namespace", namespace),
-        Variable("argocd_install", {"method": "existing"}),
-        Variable("argocd_strategy", "merge", list(_STRATEGY)),
+        FleetVariable("argocd_connection", _connection(session), [_CONNECTION]),
+        FleetVariable("argocd_namespace", namespace),
+        FleetVariable("argocd_install", {"method": "existing"}),
+        FleetVariable("argocd_strategy", "merge", list(_STRATEGY)),
         *SettingsExport(session, installation, objects, survey).variables(),
         *Items(session, namespace, objects, survey).variables(),
     ]

@@ -29,7 +29,7 @@ _CHECKSUM = "# Checksum, by which a later export sees edits: "
 
 
 @dataclass
-class Variable:
+class FleetVariable:
     name: str
     # Empty for one that is only commented on.
     value: Any
@@ -38,7 +38,7 @@ class Variable:
     item_comments: dict[int, list[str]] = field(default_factory=dict)
 
 
-def render(origin: str, variables: Iterable[Variable]) -> str:
+def render(origin: str, variables: Iterable[FleetVariable]) -> str:
     parts = [_origin_line(origin)]
     for variable in variables:
         if variable.value or variable.comments:
@@ -61,7 +61,7 @@ def _origin_line(origin: str) -> str:
     return f"# Exported from {origin}.\n"
 
 
-def _parts(variable: Variable) -> Iterator[str]:
+def _parts(variable: FleetVariable) -> Iterator[str]:
     yield from _comments(variable.comments, "")
     if variable.value and isinstance(variable.value, list):
         yield f"{variable.name}:\n"

@@ -37,7 +37,7 @@ from ..._model.project import (
 from ..._model.repository import REPOSITORY, TEMPLATE, identity_of
 from ..._model.repository_secret import RepositoryOptions, RepositorySecret, check_repository, repository_item
 from ..._task.options import build
-from .fleet_file import Variable
+from .fleet_file import FleetVariable
 from .survey import HOLDS_SECRET, REWRITTEN, Survey, is_refusal
 
 # What programs note on an object for themselves.
@@ -82,7 +82,7 @@ class Items:
     def __init__(self, session: Session, namespace: str, objects: Mapping[Ref, Object], survey: Survey) -> None:
         self._session, self._namespace, self._objects, self._survey = session, namespace, objects, survey
 
-    def variables(self) -> Iterator[Variable]:
+    def variables(self) -> Iterator[FleetVariable]:
         repositories, clusters = self._secrets(REPOSITORY, TEMPLATE), self._secrets("cluster")
         for name, refs, identities, item_of in (
             ("argocd_repositories", repositories, _repository_identities, self._repository),
@@ -111,8 +111,8 @@ class Items:
             self._survey.leave_out(name, ref.name, "another Secret registers the same")
         return sorted(known.keys() - twins, key=lambda ref: known[ref])
 
-    def _variable(self, name: str, refs: list[Ref], item_of: Callable[[_Draft], Object]) -> Variable:
-        survey, variable = self._survey, Variable(name, [])
+    def _variable(self, name: str, refs: list[Ref], item_of: Callable[[_Draft], Object]) -> FleetVariable:
+        survey, variable = self._survey, FleetVariable(name, [])
         for ref in refs:
             subject = ref.name_from(self._namespace)
             with survey.attempt(name, subject):

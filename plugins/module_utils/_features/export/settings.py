@@ -38,7 +38,7 @@ from ..._model.operator_settings import RBAC_FIELDS, expected_rbac, uses_openshi
 from ..._model.policy import Policy
 from ..._model.settings import LEGACY_REPOSITORIES, clean_setting
 from ..._model.trust import armour, check_certificate_host, edited, own_lines, parse_entries, parse_keys
-from .fleet_file import Variable
+from .fleet_file import FleetVariable
 from .survey import HOLDS_SECRET, REWRITTEN, Survey
 
 _SHIPPED = f"{PREFIX}defaults"
@@ -80,18 +80,18 @@ class SettingsExport:
         self._resource = ARGOCD.ref_of(installation.resource) if installation.resource else None
         self._spec: Object = dig(installation.resource, "spec", default={})
 
-    def variables(self) -> Iterator[Variable]:
-        yield Variable("argocd_instance", self._instance(self._resource) if self._resource else {})
+    def variables(self) -> Iterator[FleetVariable]:
+        yield FleetVariable("argocd_instance", self._instance(self._resource) if self._resource else {})
         settings = self._settings()
         accounts = self._take_accounts(settings)
-        yield Variable("argocd_extra_config", {"settings": settings} if "settings" in settings else settings)
+        yield FleetVariable("argocd_extra_config", {"settings": settings} if "settings" in settings else settings)
         # An ArgoCD resource has them among its fields.
         params = {} if self._resource else self._data("argocd_cmd_params", PARAMETERS_MAP, self._param)
-        yield Variable("argocd_cmd_params", {"params": params} if "params" in params else params)
-        yield Variable("argocd_notifications", self._notifications())
-        yield Variable("argocd_user_rbac", self._user_rbac())
-        yield Variable("argocd_accounts", accounts, ["Passwords and tokens stay as they are."] if accounts else [])
-        yield Variable("argocd_trust", self._trust())
+        yield FleetVariable("argocd_cmd_params", {"params": params} if "params" in params else params)
+        yield FleetVariable("argocd_notifications", self._notifications())
+        yield FleetVariable("argocd_user_rbac", self._user_rbac())
+        yield FleetVariable("argocd_accounts", accounts, ["Passwords and tokens stay as they are."] if accounts else [])
+        yield FleetVariable("argocd_trust", self._trust())
 
     def _each(
         self, variable: str, ref: Ref, path: tuple[str, ...], convert: Callable[[str, Any], Any]

@@ -67,7 +67,7 @@ class GatedSettings(WaveSettings):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ClusterChoice(Options):
-    clusters: list[str] | None = option("The wave's clusters, by name or server. Application this or C(selector).")
+    clusters: list[str] | None = option("The wave's clusters, by name or server. State this or C(selector).")
     selector: str | None = option("A label selector that chooses the wave's clusters.")
 
 
@@ -133,7 +133,7 @@ def wave_of(options: RolloutOptions, **own: Any) -> Wave:
     wave = build(Wave, vars(options) | stated(**own))
     label = f"The wave '{wave.name}'" if wave.name else "The wave"
     if (wave.clusters is None) == (wave.selector is None):
-        raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. Application exactly one of them.")
+        raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")
     if wave.selector is not None:
         parse_selector(wave.selector)
     elif not wave.clusters:
