@@ -109,6 +109,13 @@ def settings(effects, result):
     assert "gitops.argocd/restarted-for" in template["metadata"]["annotations"]
 
 
+def parameters(effects, result):
+    controller = effects.container("application-controller")
+    command = controller["command"]
+    assert command[command.index("--status-processors") + 1] == "50"
+    assert {"name": "ARGOCD_APPLICATION_CONTROLLER_SERVER_SIDE_DIFF", "value": "true"} in controller["env"]
+
+
 OUTCOMES = {
     "Route": route,
     "Ingress and gRPC": ingress,
@@ -120,6 +127,7 @@ OUTCOMES = {
     "Login with OIDC": oidc_login,
     "Health checks, ignored differences, exclusions and tracking": customizations,
     "Settings": settings,
+    "Command parameters": parameters,
 }
 
 

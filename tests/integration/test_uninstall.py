@@ -15,7 +15,13 @@ RED_HAT = "openshift-gitops"
 
 
 def left_in(cluster, namespace, kinds=KINDS):
-    return [f"{kind}/{obj['metadata']['name']}" for kind in kinds for obj in cluster.list(kind, namespace)]
+    return [
+        f"{kind}/{obj['metadata']['name']}"
+        for kind in kinds
+        for obj in cluster.list(kind, namespace)
+        # The console's parts are the operator's, and no instance's.
+        if kind == "ArgoCD" or "GitopsService" not in str(obj["metadata"].get("ownerReferences"))
+    ]
 
 
 def operator_parts(cluster):

@@ -27,7 +27,8 @@ def running_env(cluster, package=COMMUNITY, namespace=SHARED):
     assert deployment["status"]["observedGeneration"] == deployment["metadata"]["generation"]
     assert deployment["status"]["updatedReplicas"] == 1
     entries = deployment["spec"]["template"]["spec"]["containers"][0].get("env", [])
-    return {entry["name"]: entry.get("value") for entry in entries}
+    # Real OLM adds this one to every operator.
+    return {entry["name"]: entry.get("value") for entry in entries if entry["name"] != "OPERATOR_CONDITION_NAME"}
 
 
 def refused(operate, cluster, module, *expected, **options):

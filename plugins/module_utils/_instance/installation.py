@@ -121,7 +121,10 @@ def find_occupant(session: Session, namespace: str) -> Installation | None:
     with suppress(Forbidden):
         plain = ManifestInstallation(namespace)
         installation = plain.identified(session)
-        if installation.helm_release or any(map(is_controller, instance_workloads(session, namespace).values())):
+        # That of a deleted ArgoCD resource is on its way out.
+        controllers = filter(is_controller, instance_workloads(session, namespace).values())
+        owners = ([owner.get("kind") for owner in maps_at(one, "metadata", "ownerReferences")] for one in controllers)
+        if installation.helm_release or any(ARGOCD.name not in kinds for kinds in owners):
             return installation
     return None
 

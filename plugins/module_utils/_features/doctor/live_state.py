@@ -104,7 +104,7 @@ class LiveState:
 
     @cached_property
     def installation(self) -> Installation:
-        signs = [*(self.workloads or ()), *filter(None, [self.config_maps.get(SETTINGS_MAP)])]
+        signs = [*(self.workloads or ()), *filter(None, [dig(self.config_maps, SETTINGS_MAP)])]
         return installation_of(self.namespace, next(iter(self.argocds), None), signs)
 
     @property

@@ -262,7 +262,7 @@ def _env_changes(session: Session, options: SubscriptionOptions, flavor: Flavor)
 
 def _check_vacant(session: Session, namespace: str, request: _Request, changes: EnvEdit) -> None:
     """Before OLM takes over the CRDs for an operator whose instance could not be created."""
-    subscription = {"spec": {"name": request.flavor.package}}
+    subscription = {**request.ref.blank(), "spec": {"name": request.flavor.package}}
     changes.apply(subscription)
     for home in dict.fromkeys([namespace, *([DEFAULT_INSTANCE] if keeps_default_instance(subscription) else [])]):
         if (occupant := find_occupant(session, home)) and not occupant.needs_operator:
