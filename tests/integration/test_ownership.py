@@ -245,6 +245,26 @@ def test_what_others_have_taken_over_stays(site, run, hub, namespace, data):
     assert sorted(data()) == ["help.chatText", "help.chatUrl"]
 
 
+def test_a_copy_with_the_owners_labels_stays(site, hub, namespace):
+    file = {
+        "repositories": [{"url": "https://git.example.com/a.git"}],
+        "clusters": [cluster("pre")],
+        "applications": [application("web")],
+    }
+    site(file)
+    for original, data in (
+        (hub.get("Application", "web", namespace), {}),
+        (*secrets_of(hub, namespace, "repository"), {"url": "https://git.example.com/b.git"}),
+        (*secrets_of(hub, namespace), {"name": "pro", "server": "https://pro.example.com"}),
+    ):
+        metadata = {"name": f"{original['metadata']['name']}-copy", "labels": original["metadata"]["labels"]}
+        hub.create(
+            {**original, "metadata": {**metadata, "namespace": namespace}} | ({"stringData": data} if data else {})
+        )
+
+    assert site(file)["removed"] == []
+
+
 def test_what_git_deploys_now_stays(site, run, hub, namespace, data):
     site({**settings(chatText="Ask", chatUrl="https://a.example.com", download="x"), "projects": [{"name": "shop"}]})
     run("application", namespace=namespace, **application("root"))

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object, dig, grouped, stated
+from ..._base.files import short_digest
 from ..._instance.registry import cluster_secrets, repository_secrets
 from ..._kube.batch import read_all
 from ..._kube.connection import target_endpoint
@@ -24,6 +25,7 @@ from ..._task.validation import validate
 from .fleet import Fleet, is_absent
 
 # Tells the playbook's objects from those of a task or a rollout that has the same owner's name.
+# Its value is a checksum of the object's key, since whoever copies an object copies its labels too.
 OWNER_PLAYBOOK = f"{OWNER}-playbook"
 
 
@@ -37,10 +39,12 @@ class ObjectList(ABC):
     def __init__(self, fleet: Fleet, variable: str, kind: Kind) -> None:
         self.fleet, self.variable, self.kind = fleet, variable, kind
         self.items = fleet.items(variable)
-        self.marks = {OWNER: fleet.options.owner, OWNER_INSTANCE: fleet.namespace, OWNER_PLAYBOOK: "site"}
 
     @abstractmethod
     def key_of(self, item: Object) -> str: ...
+
+    @abstractmethod
+    def stored_key(self, obj: Object) -> str: ...
 
     @abstractmethod
     def read(self) -> dict[str, list[Object]]:
@@ -73,8 +77,15 @@ class ObjectList(ABC):
     def positions(self) -> dict[str, int]:
         return {self.key_of(item): position for position, item in enumerate(self.items)}
 
+    def marks(self, key: str) -> Object:
+        return {
+            OWNER: self.fleet.options.owner,
+            OWNER_INSTANCE: self.fleet.namespace,
+            OWNER_PLAYBOOK: short_digest(key),
+        }
+
     def is_marked(self, obj: Object) -> bool:
-        return self.marks.items() <= labels_of(obj).items()
+        return self.marks(self.stored_key(obj)).items() <= labels_of(obj).items()
 
     def mark(self) -> None:
         """The modules write the labels with the objects, so that no run can end between the two."""
@@ -85,7 +96,7 @@ class ObjectList(ABC):
         for key, position in self.positions.items():
             is_foreign = key in unmarked and self.kind.ref_of(unmarked[key]) in foreign
             if not (is_absent(self.items[position]) or is_foreign or self._is_built_in(key)):
-                self.fleet.amendments[self.variable].patch(position, labels=self.marks)
+                self.fleet.amendments[self.variable].patch(position, labels=self.marks(key))
 
     def remove_unnamed(self) -> None:
         fleet = self.fleet
@@ -144,9 +155,12 @@ class _Resources(ObjectList):
     def key_of(self, item: Object) -> str:
         return self._ref(item).name_from(self.fleet.namespace)
 
+    def stored_key(self, obj: Object) -> str:
+        return self.kind.ref_of(obj).name_from(self.fleet.namespace)
+
     def read(self) -> dict[str, list[Object]]:
         fleet, named = self.fleet, [self._ref(item) for item in self.items]
-        selector = ",".join(f"{key}={value}" for key, value in self.marks.items())
+        selector = f"{OWNER}={fleet.options.owner},{OWNER_INSTANCE}={fleet.namespace},{OWNER_PLAYBOOK}"
         nearby = {ref.namespace or "" for ref in named}
         marked = fleet.search(self.kind, nearby, selector=selector, metadata_only=True)
         found = {self.kind.ref_of(obj): obj for obj in marked}
@@ -174,9 +188,11 @@ class _Repositories(ObjectList):
         options = validate(spec_of(RepositoryOptions), {key: item.get(key) for key in ("url", "project", "template")})
         return " ".join(item_identity(build(RepositoryOptions, options))).strip()
 
+    def stored_key(self, obj: Object) -> str:
+        return " ".join(identity_of(obj)).strip()
+
     def read(self) -> dict[str, list[Object]]:
-        secrets = repository_secrets(self.fleet.session, self.fleet.namespace)
-        return dict(grouped(secrets, lambda secret: " ".join(identity_of(secret)).strip()))
+        return dict(grouped(repository_secrets(self.fleet.session, self.fleet.namespace), self.stored_key))
 
     def address(self, obj: Object) -> Object:
         secret_type, _url, project = identity_of(obj)
@@ -202,6 +218,9 @@ class _Clusters(ObjectList):
         server = server or (LOCAL_SERVER if item.get("name") == LOCAL_NAME else "")
         return next(iter(self._by_server.get(server, ())), cluster_secret_name(server))
 
+    def stored_key(self, obj: Object) -> str:
+        return SECRET.ref_of(obj).name
+
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         return grouped(self.stored, lambda key: cluster_of(self.stored[key][0]).name or key)
@@ -214,7 +233,7 @@ class _Clusters(ObjectList):
         secrets = cluster_secrets(self.fleet.session, self.fleet.namespace)
         twins = grouped(secrets, lambda secret: cluster_of(secret).server).values()
         return {
-            one["metadata"]["name"]: [one, *(other for other in group if other is not one)]
+            self.stored_key(one): [one, *(other for other in group if other is not one)]
             for group in twins
             for one in group
         }
