@@ -220,6 +220,9 @@ def test_secrets_stay_in_the_cluster(live):
     services = {
         "service.slack": f"token: {MARK}-slack",
         "service.mattermost.a": f"apiURL: {HOOK.replace('hooks', 'in')}",
+        "service.webhook.a": f"url: {HOOK.replace('/hooks/', '?id=')}",
+        "template.jenkins": f"webhook: {{a: {{path: '/job/shop/build?token={MARK}-query'}}}}",
+        "template.telegram": f"webhook: {{a: {{path: '/bot123:{'x' * 35}/sendMessage'}}}}",
     }
     live.configure("argocd-notifications-cm", services)
     live.store("inline", "repository", url=f"https://bot:{MARK}-url@git.example.com/a.git")
@@ -314,6 +317,7 @@ def test_what_others_manage_is_left_out(live, hub, namespace):
     assert fleet["argocd_extra_config"] == {"exec.enabled": "true"}
     assert "made-09 and 2 more: made by ApplicationSet shops" in live.why("made-00")
     assert "the owner 'team-0'" in live.why("owned-00")
+    assert "# NAME must not be 'team-0', " in live.text
     assert "other reasons" in live.why("owned-24")
     assert "being deleted" in live.why("leaving")
     for subject in ("child", "url"):

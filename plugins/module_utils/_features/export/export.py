@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._base.errors import Failure, InvalidInput
+from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, stated
 from ..._base.files import read_bytes
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import Installation, find_installation
 from ..._instance.registry import cluster_secrets, repository_secrets
 from ..._instance.source_namespaces import list_managed
+from ..._kube.goals import owner_of
 from ..._kube.kinds import SECRET
 from ..._kube.objects import Ref, without_status
 from ..._kube.session import Session
@@ -65,7 +67,7 @@ def export_instance(session: Session, options: ExportOptions) -> Object:
         FleetVariable("argocd_connection", _connection(session), [_CONNECTION]),
         FleetVariable("argocd_namespace", namespace),
         FleetVariable("argocd_install", {"method": "existing"}),
-        FleetVariable("argocd_strategy", "merge", list(_STRATEGY)),
+        FleetVariable("argocd_strategy", "merge", [*_STRATEGY, *_taken_names(objects)]),
         *SettingsExport(session, installation, objects, survey).variables(),
         *Items(session, namespace, objects, survey).variables(),
     ]
@@ -85,6 +87,12 @@ def export_instance(session: Session, options: ExportOptions) -> Object:
         _write(path, text)
     before = survey.masked(earlier) if is_edited else earlier
     return {**result, "diff": [{"before_header": path, "after_header": path, "before": before, "after": text}]}
+
+
+def _taken_names(objects: Mapping[Ref, Object]) -> list[str]:
+    owners = sorted({f"'{owner}'" for obj in objects.values() if (owner := owner_of(obj))})
+    warning = f"NAME must not be {listing(owners)}: this file lacks that owner's objects, so a run could delete them."
+    return [warning] if owners else []
 
 
 def _kept(path: str, reason: str) -> Failure:

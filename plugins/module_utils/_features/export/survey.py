@@ -17,6 +17,7 @@ from ..._kube.goals import owner_of
 from ..._kube.objects import PREFIX, Ref, annotations_of, is_deleting
 from ..._kube.session import Session
 from ..._task.masking import Masker
+from ..._task.sensitive.forms import holds_secret, is_placeholder
 from ..._task.sensitive.places import Place
 
 HOLDS_SECRET = "may hold a secret"
@@ -27,8 +28,11 @@ _MOST_REASONS = 20
 _LONGEST_REASON = 240
 # Whoever knows a webhook's address may post to it. Masking knows only those of a few services.
 _TOKEN = r"(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{16})"
-_ADDRESS_WITH_TOKEN = re.compile(rf"https?://[^/\s\"]+/[^\s\"\\]{{0,300}}?{_TOKEN}", re.IGNORECASE)
+_ADDRESS_WITH_TOKEN = re.compile(rf"https?://[^/?\s\"]+[/?][^\s\"\\]{{0,300}}?{_TOKEN}", re.IGNORECASE)
 _NEAR = 60
+# Masking leaves a path alone, and a template's webhook has its address as one. `$` and `{` start a reference.
+_PARAMETER = re.compile(r"[?&]([\w.-]+)=([^${&\s\"'\\][^&\s\"'\\]*)")
+_BOT_PATH = re.compile(r"/bot\d+:[\w-]{30}")
 _COLLECTOR_LOGIN = re.compile(r"otlp[._-]headers", re.IGNORECASE)
 
 
@@ -123,7 +127,9 @@ def _made_by(obj: Object) -> str:
 
 def _escapes_masking(path: str, value: Any) -> bool:
     text = f"{path} {json.dumps(value)}"
-    if _COLLECTOR_LOGIN.search(text):
+    if _COLLECTOR_LOGIN.search(text) or _BOT_PATH.search(text):
+        return True
+    if any(holds_secret(key, given) and not is_placeholder(given) for key, given in _PARAMETER.findall(text)):
         return True
     addresses = _ADDRESS_WITH_TOKEN.finditer(text)
     return any("hook" in text[max(0, found.start() - _NEAR) : found.end()].lower() for found in addresses)
