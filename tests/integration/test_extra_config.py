@@ -126,6 +126,11 @@ def test_dex_settings_need_an_operator_that_runs_dex(operated, operate):
     assert operated.cluster.get("Deployment", "example-dex-server", operated.namespace)
 
 
+@pytest.mark.parametrize(("module", "holder"), [("extra_config", "settings"), ("cmd_params", "params")])
+def test_an_option_among_the_keys_is_refused(offline, module, holder):
+    offline.fails(module, f"Put the keys under '{holder}:'", **{holder: {"ignore_owner": True}})
+
+
 def test_a_login_that_could_not_work_is_refused(run, hub, namespace):
     oidc = {"oidc.config": {"issuer": "https://sso.example.com", "clientSecret": "$argocd-sso:clinet"}}
     run.fails(

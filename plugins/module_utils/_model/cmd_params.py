@@ -12,7 +12,7 @@ from .._base.fields import Object, dig, maps_at
 from .._kube.names import as_text, is_data_key
 from .kinds import PARAMETERS_MAP, SETTINGS_MAP
 from .releases import flag_values
-from .settings import duration_text, is_setting, right_place
+from .settings import check_no_option, duration_text, is_setting, right_place
 
 # None removes a key.
 Params: TypeAlias = "Mapping[str, str | None]"
@@ -141,6 +141,7 @@ def _clean(key: str, value: Any, what: str) -> str:
 def _check_key(key: str, value: Any, what: str) -> None:
     if key in KNOWN_PARAMS:
         return
+    check_no_option(key, what, "params")
     if not is_data_key(key):
         raise InvalidInput(f"{what} cannot be a key of {PARAMETERS_MAP}. Use letters, digits, '-', '_' and '.'.")
     place = (SETTINGS_MAP, "Use gitops.argocd.extra_config.") if is_setting(key) else right_place(key)

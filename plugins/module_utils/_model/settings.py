@@ -127,6 +127,8 @@ _DAYS = re.compile(r"(?:([0-9]+(?:\.[0-9]+)?)d)?(.*)", re.DOTALL)
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _MOST_SECONDS = 2**63 // 10**9
 _LONGEST_DURATION = 40
+# In fleet.yml, keys may stand alone, where an option beside them would be taken for one.
+_OPTIONS = ("ignore_owner", "state", "restart", "wait", "wait_timeout", "namespace", "instance", "sso_secrets")
 _CAPABILITIES = ("apiKey", "login")
 ACCOUNT = re.compile(r"accounts\.[^.]+")
 
@@ -176,7 +178,13 @@ def clean_setting(key: str, value: Any, what: str) -> str:
     return readable_form(key, text, what)
 
 
+def check_no_option(key: str, what: str, holder: str) -> None:
+    if key in _OPTIONS:
+        raise InvalidInput(f"{what} is an option, and no key. Put the keys under '{holder}:', and '{key}' beside that.")
+
+
 def check_setting_key(key: str, what: str) -> None:
+    check_no_option(key, what, "settings")
     if not is_data_key(key):
         raise InvalidInput(
             f"{what} cannot be a key of argocd-cm. Use letters, digits, '-', '_' and '.'; "
