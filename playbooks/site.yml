@@ -10,6 +10,7 @@
   tasks:
     - name: Check all variables before anything is written
       gitops.argocd.ownership: {step: check}
+      register: __argocd_checked
 
     - name: Install
       ansible.builtin.import_role: {name: gitops.argocd.install}

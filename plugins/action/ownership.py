@@ -58,8 +58,9 @@ class ActionModule(Action):
                 self._rehearse(scope, scope.connected(connection), result)
             except Failure as failure:
                 return untrusted({**failure.result, "failed": True, "changed": False, "msg": str(failure)})
-        elif not self._task.no_log:
-            for title in result.get("removed", ()):
+        if not self._task.no_log:
+            # A release's values go before the next step, which lists the rest.
+            for title in result.get("withdrawn" if is_check else "removed", ()):
                 Display().display(f"Left the file: {title}")
         return result
 

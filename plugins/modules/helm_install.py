@@ -101,6 +101,14 @@ options:
         description: Hosts or lines that it must not have.
         type: list
         elements: str
+      withdrawn:
+        description:
+          - By the name of a settings ConfigMap, its keys that return to the chart's default
+            unless the task's values state them. Each has a list of the parts that go,
+            which is empty for all.
+          - A part is C(policy) or C(admin_groups) of C(policy.csv), a line of the known
+            hosts, or a name in C(context).
+        type: dict
       sensitive:
         description: Parts of these settings that no output may show.
         type: list

@@ -73,6 +73,11 @@ counted:
   returned: with an owner
   type: list
   elements: str
+withdrawn:
+  description: With O(step=check), what has left the file and is to leave the values of the Helm release.
+  returned: with an owner
+  type: list
+  elements: str
 amendments:
   description: What the filter C(gitops.argocd.amended) adds to the variables.
   returned: with an owner

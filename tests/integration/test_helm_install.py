@@ -223,6 +223,31 @@ def test_bad_input(offline, options, expected):
 
 
 @pytest.mark.full
+def test_what_leaves_an_exclusive_file_leaves_the_values(charted, tmp_path):
+    play = Player(tmp_path, charted.run.env)
+    charted.helm({"configs": {"cm": {"help.chatText": "Ask"}}})
+    file = {
+        "argocd_namespace": charted.namespace,
+        "argocd_install": {"method": "helm", "chart": helm.CHART},
+        "argocd_owner": "platform",
+        "argocd_exclusive": True,
+    }
+    kept = {"argocd_extra_config": {"url": "https://cd.example.com"}, "argocd_user_rbac": {"scopes": ["email"]}}
+    more = {"argocd_extra_config": {"exec.enabled": True}, "argocd_user_rbac": {"admin_groups": ["ops"]}}
+    play.playbook("gitops.argocd.site", variables=file | {name: kept[name] | more[name] for name in kept})
+    assert (charted.data()["exec.enabled"], "ops" in charted.data(RBAC)["policy.csv"]) == ("true", True)
+
+    for flags in (("--check",), ()):
+        output = play.playbook("gitops.argocd.site", *flags, variables=file | kept).output
+        assert output.count("Left the file: ") == 2
+    assert [charted.data()[key] for key in ("exec.enabled", "help.chatText")] == ["false", "Ask"]
+    assert (charted.data(RBAC)["policy.csv"], charted.data(RBAC)["scopes"]) == ("", "[email]")
+    with charted.cluster.audit() as log:
+        assert "Left the file" not in play.playbook("gitops.argocd.site", variables=file | kept).output
+    assert log.writes == []
+
+
+@pytest.mark.full
 def test_one_fleet_file_converges_and_outlasts_upgrades(blank, tmp_path):
     pods.start(blank)
     play = Player(tmp_path, {"KUBECONFIG": str(blank.kubeconfig), "K8S_AUTH_CONTEXT": blank.name, "PATH": SEARCH_PATH})

@@ -295,6 +295,11 @@ def test_what_a_helm_release_renders_now_stays(run, hub):
     assert (claimed["removed"], claimed.get("warnings")) == (["extra_config.settings 'help.download'"], None)
     assert "help.chatUrl" in hub.get("ConfigMap", "argocd-cm", namespace)["data"]
 
+    # The write after this claim is refused, so the user sets the chart's value and drops the line.
+    site.step("claim", settings(chatText="Ask", chatUrl="https://b.example.com"))
+    helm.install(hub, namespace, values={"configs": {"cm": {"help.chatUrl": "https://b.example.com"}}})
+    assert site.step("check", settings(chatText="Ask") | {"install": {"method": "helm"}})["withdrawn"] == []
+
 
 @pytest.mark.full
 def test_a_thousand_applications_cost_a_few_requests(site, hub):

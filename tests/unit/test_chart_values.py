@@ -9,6 +9,7 @@ from ansible_collections.gitops.argocd.plugins.module_utils._features.install.ch
     ChartSettingsOptions,
     combined_values,
     without_record,
+    without_withdrawn,
 )
 
 from support.keys import ssh_key
@@ -37,6 +38,29 @@ def test_only_keys_that_the_chart_renders_otherwise_become_values():
 
 def test_a_removal_empties_the_charts_default():
     assert folded({"argocd_extra_config": {"url": None}}) == {"configs": {"cm": {"url": ""}}}
+
+
+def test_withdrawn_keys_and_parts_leave_the_values():
+    line = "g, devs, role:readonly\n"
+    other = f"git.other.example {ssh_key()[1]}\n"
+    values = folded(
+        {
+            "argocd_extra_config": {"url": "https://b", "exec.enabled": True},
+            "argocd_user_rbac": {"policy": line, "admin_groups": ["ops"]},
+            "argocd_trust": {"ssh_known_hosts": [CORP, other]},
+            "argocd_notifications": {"template_context": {"argocdUrl": "https://b", "region": "eu", "tier": "1"}},
+        },
+        root=("cd",),
+    )
+    parts = {EXEC: [], POLICY: ["admin_groups"], HOSTS: [other.strip()], CONTEXT: ["argocdUrl", "tier"]}
+    withdrawn = {name: {key: listed} for (name, key), listed in parts.items()}
+    assert without_withdrawn(values, withdrawn, ("cd",))["cd"] == {
+        "configs": {"cm": {"url": "https://b"}, "rbac": {"policy.csv": line}, "ssh": {"extraHosts": CORP}},
+        "notifications": {"context": {"region": "eu"}},
+    }
+    policy = without_withdrawn(values, {POLICY[0]: {POLICY[1]: ["policy"]}}, ("cd",))["cd"]["configs"]["rbac"]
+    assert [text in policy["policy.csv"] for text in ("devs", "ops")] == [False, True]
+    assert without_withdrawn({}, withdrawn, ()) == {}
 
 
 def test_groups_add_to_a_policy_in_the_values():

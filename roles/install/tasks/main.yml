@@ -26,7 +26,9 @@
 - name: Install Argo CD as a Helm release
   gitops.argocd.helm_install:
     namespace: "{{ install_namespace or omit }}"
-    settings: "{{ __install_chart_settings | gitops.argocd.chart_settings }}"
+    settings: >-
+      {{ __install_chart_settings | gitops.argocd.chart_settings
+         | gitops.argocd.amended('chart_settings', __argocd_checked.amendments | default('')) | first }}
     each: ["{{ __install_options }}"]
   when: __install_method == 'helm'
 

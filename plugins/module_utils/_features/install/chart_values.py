@@ -51,6 +51,11 @@ class ChartSettingsOptions(Options):
     template_context: Object | None = option("As in M(gitops.argocd.notifications).")
     known_hosts: list[str] | None = option("Lines that C(ssh_known_hosts) must have.")
     removed_hosts: list[str] | None = option("Hosts or lines that it must not have.")
+    withdrawn: Object | None = option(
+        "By the name of a settings ConfigMap, its keys that return to the chart's default unless the task's values "
+        "state them. Each has a list of the parts that go, which is empty for all.",
+        "A part is C(policy) or C(admin_groups) of C(policy.csv), a line of the known hosts, or a name in C(context).",
+    )
     sensitive: list[str] | None = option("Parts of these settings that no output may show.", no_log=True)
 
 
@@ -60,6 +65,11 @@ def check_chart_settings(settings: ChartSettingsOptions) -> None:
             raise InvalidInput(f"'settings.config_maps': '{name}' holds no settings. {suggestion(name, _SECTIONS)}")
         if not isinstance(data, dict) or not all(isinstance(text, (str, type(None))) for text in data.values()):
             raise InvalidInput(f"'settings.config_maps.{name}' must map keys to text or null. Quote each value.")
+    for name, keys in (settings.withdrawn or {}).items():
+        if name not in _SECTIONS:
+            raise InvalidInput(f"'settings.withdrawn': '{name}' holds no settings. {suggestion(name, _SECTIONS)}")
+        if not isinstance(keys, dict) or not all(isinstance(parts, list) for parts in keys.values()):
+            raise InvalidInput(f"'settings.withdrawn.{name}' must map keys to lists. Use [] for a whole key.")
     for group in settings.admin_groups or ():
         check_group(group)
     _wanted(settings, {})
@@ -80,6 +90,32 @@ def combined_values(earlier: Object, stated: Object | None, strategy: str) -> Ob
 
 def without_record(values: Object) -> Object:
     return {key: value for key, value in values.items() if key != RECORD}
+
+
+def without_withdrawn(values: Object, withdrawn: Object, root: ValuePath) -> Object:
+    values = dict(clone(values))
+    for config_map, keys in withdrawn.items():
+        for name, parts in keys.items():
+            for *above, last in _paths_of((config_map, name), root):
+                section = dig(values, *above, default={})
+                if rest := parts and section.get(last) and _without_parts(last, section[last], parts):
+                    section[last] = rest
+                else:
+                    section.pop(last, None)
+    return values
+
+
+def _without_parts(name: str, value: Any, parts: list[str]) -> Any:
+    """`name` is the last step of the value's path."""
+    if name == _POLICY:
+        return combined_policy(value, "" if "policy" in parts else None, [] if "admin_groups" in parts else None)
+    if name == "context":
+        return {key: item for key, item in value.items() if key not in parts}
+    if name == "argocdUrl":
+        return None if name in parts else value
+    rest = edited(value, [], parse_entries(parts))
+    # Without this value, the chart's own hosts would be trusted again.
+    return rest or ("\n" if name == "knownHosts" else "")
 
 
 def keys_in(objects: Sequence[Object]) -> dict[Key, str]:
@@ -132,6 +168,20 @@ def _wanted(settings: ChartSettingsOptions, stored: Keys) -> dict[Key, str | Non
     if settings.template_context:
         wanted[_CONTEXT] = as_yaml(merge(_context(stored.get(_CONTEXT)), settings.template_context))
     return wanted
+
+
+def _paths_of(key: Key, root: ValuePath) -> list[ValuePath]:
+    """The values that a key may come from. The usual one is first."""
+    config_map, name = key
+    section = (*root, *_SECTIONS[config_map])
+    if config_map == _HOSTS_MAP:
+        return [(*section, "extraHosts"), (*section, "knownHosts")]
+    if config_map != NOTIFICATIONS_MAP or name == "subscriptions":
+        return [(*section, name)]
+    if key == _CONTEXT:
+        return [(*section, "context"), (*section, "argocdUrl")]
+    usual = {"service": "notifiers", "template": "templates"}.get(name.partition(".")[0], "triggers")
+    return [(*section, part, name) for part in dict.fromkeys((usual, "notifiers", "templates", "triggers"))]
 
 
 def _context(text: str | None) -> Object:
@@ -208,17 +258,7 @@ class ChartKeys:
         return values
 
     def _paths(self, key: Key) -> list[ValuePath]:
-        """The values that a key may come from. The usual one is first."""
-        config_map, name = key
-        section = (*self.root, *_SECTIONS[config_map])
-        if config_map == _HOSTS_MAP:
-            return [(*section, "extraHosts"), (*section, "knownHosts")]
-        if config_map != NOTIFICATIONS_MAP or name == "subscriptions":
-            return [(*section, name)]
-        if key == _CONTEXT:
-            return [(*section, "context"), (*section, "argocdUrl")]
-        usual = {"service": "notifiers", "template": "templates"}.get(name.partition(".")[0], "triggers")
-        return [(*section, part, name) for part in dict.fromkeys((usual, "notifiers", "templates", "triggers"))]
+        return _paths_of(key, self.root)
 
     def _fields(self, key: Key, text: str | None, values: Object) -> dict[ValuePath, Any]:
         paths = self._paths(key)

@@ -40,6 +40,7 @@ from .chart_values import (
     keys_in,
     means_same,
     without_record,
+    without_withdrawn,
 )
 from .helm_changes import predict_revision
 from .helm_program import Chart, Helm, HelmFailure, shortened
@@ -263,7 +264,11 @@ class _Planner:
 
     def plan(self, chart: Chart, stated: Object | None) -> _Plan:
         session, current = self.session, self._current
-        values = combined_values(current.values if current else {}, stated, self.options.strategy)
+        settings = self.options.settings or ChartSettingsOptions()
+        values = current.values if current else {}
+        if current and settings.withdrawn:
+            values = without_withdrawn(values, settings.withdrawn, _root(current))
+        values = combined_values(values, stated, self.options.strategy)
         revision = self._first_render(chart, values)
         chart = replace(chart, version=revision.chart_version)
         old = self._objects(*self.revisions)
@@ -277,7 +282,7 @@ class _Planner:
             _check_rendered(keys, wanted, rendered)
             return changed, rendered
 
-        due = keys.due(self.options.settings or ChartSettingsOptions())
+        due = keys.due(settings)
         final_values, final = render_with(due)
         is_due = self._differs(final, final_values) or self._has_drifted(final, keys, due, live)
         # An edit in the cluster is no reason for a revision, but must survive one.

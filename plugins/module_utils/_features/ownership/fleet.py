@@ -12,6 +12,7 @@ from ..._apps.owners import find_owners
 from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object
 from ..._instance.installation import Installation, find_installation
+from ..._instance.stored_keys import StoredKey
 from ..._kube.objects import Kind, Ref
 from ..._kube.session import Session
 from ..._model.ownership import ForeignOwner
@@ -54,6 +55,8 @@ class Fleet:
     amendments: dict[str, Amendment] = field(default_factory=lambda: defaultdict(Amendment))
     # What goes, and whether each counts towards 'max_deletions'.
     removed: dict[str, bool] = field(default_factory=dict)
+    # What goes as a value of the Helm release, before the other settings.
+    withdrawn: list[str] = field(default_factory=list)
 
     def items(self, variable: str) -> list[Object]:
         return self.variables.get(variable) or []
@@ -75,6 +78,12 @@ class Fleet:
 
     def foreign_owners(self, objects: Mapping[Ref, Object]) -> dict[Ref, ForeignOwner]:
         return find_owners(self.session, self.namespace, objects)
+
+    def withdraw(self, title: str, key: StoredKey, parts: list[str]) -> None:
+        """As the option `settings.withdrawn` of helm_install."""
+        config_maps = self.amendments["chart_settings"].patches.setdefault("0", {}).setdefault("withdrawn", {})
+        config_maps.setdefault(key.ref.name, {}).setdefault(key.path[-1], []).extend(parts)
+        self.withdrawn.append(title)
 
     def warn_of_empty(self, what: str, kept: Iterable[str], how: str) -> None:
         self.session.warn(

@@ -67,6 +67,10 @@ class Section(ABC):
     def _amendment(self) -> Amendment:
         return self.fleet.amendments[self.variable]
 
+    def chart_parts(self, name: str, key: StoredKey) -> list[str] | None:
+        """The parts of a ConfigMap's key that the name stands for, or none for all. None if no chart takes it."""
+        return [] if key.ref.kind == CONFIG_MAP else None
+
     def title(self, name: str) -> str:
         return f"{self.name} '{name}'"
 
@@ -159,6 +163,9 @@ class _NotificationEntries(Section):
         keys = _notification_keys(self.fleet)
         return {name: keys[key] for name in names if (key := f"{self._kind}.{name}") in keys}
 
+    def chart_parts(self, name: str, key: StoredKey) -> list[str] | None:
+        return [name] if self._kind == CONTEXT else []
+
 
 class _Field(Section):
     """An option that is one value. To remove it is to state the one that Argo CD has without it."""
@@ -194,6 +201,9 @@ class _RbacField(_Field):
             text = combined_policy(text, "", None)
         is_unset = text in ("", self._unset) or (self.option == "scopes" and content_of(text) == self._unset)
         return {} if is_unset else {self.option: replace(key, value=text)}
+
+    def chart_parts(self, name: str, key: StoredKey) -> list[str] | None:
+        return [self.option] if self._key == "policy.csv" else []
 
 
 class _AbsentItem(Section):
@@ -247,6 +257,9 @@ class _KnownHosts(_AbsentItem):
 
     def _entries(self, keys: StoredKeys) -> list[str]:
         return [line for key in keys.values() for line in key.value]
+
+    def chart_parts(self, name: str, key: StoredKey) -> list[str] | None:
+        return list(key.value)
 
 
 def _by_host(entries: list[KnownHost]) -> dict[str, list[str]]:
@@ -319,6 +332,9 @@ class ListSection(Section):
 
     def empty_part(self, siblings: Collection[Section]) -> str | None:
         return None if self.fleet.items(self.variable) else self.variable
+
+    def chart_parts(self, name: str, key: StoredKey) -> list[str] | None:
+        return None
 
 
 class _Accounts(ListSection):

@@ -9,6 +9,7 @@ from typing import Literal
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
 from ..._instance.discovery import find_namespace, instance_namespace
+from ..._instance.releases import release_named_by
 from ..._instance.stored_keys import StoredKey
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.merge import read_record
@@ -51,7 +52,7 @@ def check_ownership(options: OwnerOptions) -> None:
 
 def compare_with_file(session: Session, options: OwnershipOptions) -> Object:
     if not options.owner or (options.step == "check" and not find_namespace(session, options.namespace)):
-        return {"removed": [], "counted": [], "amendments": pack({})}
+        return {"removed": [], "counted": [], "withdrawn": [], "amendments": pack({})}
     fleet = Fleet(session, instance_namespace(session, options), options, options.variables or {})
     _check_one_instance(fleet)
     lists = object_lists(fleet)
@@ -83,6 +84,7 @@ def compare_with_file(session: Session, options: OwnershipOptions) -> Object:
         "changed": options.step == "claim" and (is_open or bool(fleet.removed)),
         "removed": list(fleet.removed),
         "counted": counted,
+        "withdrawn": fleet.withdrawn if options.step == "check" else [],
         "amendments": pack(fleet.amendments),
     }
 
@@ -134,8 +136,8 @@ class _Review:
         debts = {name: written[name] for name in free if name in written}
         if self._fleet.options.exclusive:
             empty = self._section.empty_part(siblings)
-            if empty and installs_chart(self._fleet.variables):
-                self._refuse_losing_values(empty, written.keys() - debts.keys())
+            if installs_chart(self._fleet.variables):
+                self._withdraw_values([name for name in written if name not in debts], empty)
             self._warn_of_edited([name for name in free if name not in debts])
             self._remove(debts, empty)
         leaving = {name: claim for name, claim in self._claims.items() if name in self._section.stated}
@@ -148,13 +150,25 @@ class _Review:
         elif names:
             section.remove({name: self._stored[name] for name in names})
 
-    def _refuse_losing_values(self, empty: str, names: Collection[str]) -> None:
-        if names:
+    def _withdraw_values(self, names: Collection[str], empty: str | None) -> None:
+        """The chart renders these, so no module may remove them from the cluster."""
+        section = self._section
+        values = {
+            section.title(name): (key, parts)
+            for name in names
+            # A write that Helm's claim refused stays pending, and the user may then have set the value by hand.
+            if not self._claims[name].is_pending and release_named_by((key := self._stored[name]).holder)
+            if (parts := section.chart_parts(name, key)) is not None
+        }
+        if values and empty:
             raise Failure(
-                f"argocd_{empty} is undefined or empty, so the Helm release would lose "
-                f"{listing(sorted(map(self._section.title, names)))}. Nothing was changed. Check its name and its "
-                "vars file. If it is on purpose, run once with -e argocd_exclusive=false."
+                f"argocd_{empty} is undefined or empty, so the Helm release would lose {listing(sorted(values))}. "
+                "Nothing was changed. Check its name and its vars file. To remove the last one on purpose, keep it "
+                f"{section.how_to_remove} for one run. To leave it to the release, run once with "
+                "-e argocd_exclusive=false."
             )
+        for title, (key, parts) in values.items():
+            self._fleet.withdraw(title, key, parts)
 
     def _warn_of_edited(self, names: Collection[str]) -> None:
         if names:
