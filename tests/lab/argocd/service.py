@@ -104,12 +104,13 @@ class ApiServer:
 
 
 class ArgoCD:
-    """A new instance in which a controller acts."""
+    """An instance in which a controller acts. It is a new one, unless the test has `installed` it."""
 
-    def __init__(self, hub: Cluster, namespace: str = "argocd") -> None:
+    def __init__(self, hub: Cluster, namespace: str = "argocd", *, installed: bool = False) -> None:
         self.hub = hub
         self.namespace = namespace
-        create_instance(hub, namespace)
+        if not installed:
+            create_instance(hub, namespace)
         self._service = serve(hub, namespace)
         self._service.update(namespace)
         self._server: ApiServer | None = None

@@ -53,7 +53,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 {{ include "metadata" (list $ $name "application-controller") }}
 rules:
+  {{- if eq $kind "ClusterRole" }}
+  - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
+  {{- else }}
   - {apiGroups: [""], resources: [pods], verbs: [get]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
