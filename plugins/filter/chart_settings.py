@@ -25,6 +25,8 @@ EXAMPLES = r"""
   gitops.argocd.helm_install:
     version: 10.1.1
     settings: "{{ dict(argocd_user_rbac=argocd_user_rbac) | gitops.argocd.chart_settings }}"
+  vars:
+    argocd_user_rbac: {admin_groups: [platform]}
 """
 
 RETURN = r"""

@@ -3,9 +3,10 @@
 import pytest
 from ansible.playbook.play import Play
 from ansible.playbook.task import Task
+from ansible_collections.gitops.argocd.plugins.filter.chart_settings import chart_settings
 from ansible_collections.gitops.argocd.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.gitops.argocd.plugins.module_utils._base.runtime import Runtime
-from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, NAMESPACE
+from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Namespaced, spec_of
 from ansible_collections.gitops.argocd.plugins.module_utils._task.validation import validate, validate_task
 from ansible_collections.gitops.argocd.plugins.plugin_utils._spelling import check_spelling
 from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import (
@@ -20,11 +21,12 @@ from support.snippets import OTHER_ROLES, OURS, Snippet, Unsafe, actions_of, all
 
 FILES = ("examples/fleet.yml", "examples/openshift/fleet.yml", "examples/app-of-apps/bootstrap.yml")
 SNIPPETS = [*all_snippets(), *(Snippet(name, 1, (ROOT / name).read_text()) for name in FILES)]
-GROUPS = {f"group/{OURS}all": CONNECTION, f"group/{OURS}namespaced": NAMESPACE}
+GROUPS = {f"group/{OURS}all": CONNECTION, f"group/{OURS}namespaced": spec_of(Namespaced)}
 INVENTORY_KEYS = {"plugin", "host_prefix", "compose", "groups", "keyed_groups", "strict"}
 
 JINJA = Environment(undefined=StrictUndefined)
 JINJA.globals["lookup"] = lambda plugin, name: {"ansible.builtin.file": sample_files()}[plugin][name]
+JINJA.filters[f"{OURS}chart_settings"] = chart_settings
 # The real filter reads files, which only a run has.
 JINJA.filters[f"{OURS}merge_kubeconfigs"] = lambda files: {"contexts": list(files)}
 
