@@ -65,7 +65,7 @@ def test_an_upstream_install_keeps_other_keys(run, hub, namespace):
 
 
 def test_a_restart_is_named_and_made_once(run, hub, namespace):
-    labels = {"app.kubernetes.io/name": "argocd-application-controller"}
+    labels = {"app.kubernetes.io/name": "argocd-application-controller", "app.kubernetes.io/part-of": "argocd"}
     pod = {"containers": [{"name": "controller", "image": "registry.example.com/argocd:v2.14.21"}]}
     spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
     name = "argocd-application-controller"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..._base.errors import Failure, Forbidden, InvalidInput, listing
-from ..._base.fields import Object
+from ..._base.fields import Object, maps_at
 from ..._instance.discovery import find_namespace, instance_namespace
 from ..._instance.releases import release_named_by
 from ..._instance.stored_keys import StoredKey
@@ -91,6 +91,8 @@ def compare_with_file(session: Session, options: OwnershipOptions) -> Object:
 
 def _check_one_instance(fleet: Fleet) -> None:
     for variable, items in fleet.variables.items():
+        if items != maps_at(fleet.variables, variable):
+            raise InvalidInput(f"argocd_{variable} must be a list of maps.")
         if others := {item.get("namespace") for item in items} - {None, fleet.namespace}:
             raise Failure(
                 f"argocd_{variable} has an item for the instance in '{others.pop()}', and with argocd_owner a file is "
