@@ -46,9 +46,9 @@ from ..module_utils._base.fields import Object, stated
 from ..module_utils._features.access.user_rbac import _scopes_text
 from ..module_utils._features.install.chart_values import GPG_MAP, NOTIFICATIONS_MAP, TLS_MAP
 from ..module_utils._features.repositories.trust import _certificates, _keys
-from ..module_utils._instance.accounts import key_prefix
 from ..module_utils._model.kinds import PARAMETERS_MAP, RBAC_MAP, SETTINGS_MAP
 from ..module_utils._model.operator_settings import RBAC_FIELDS
+from ..module_utils._model.tokens import key_prefix
 from ..module_utils._model.trust import DEFAULT_HOSTS, armour
 from ..module_utils._task.masking import Masker, secrets_in
 from ..module_utils._task.validation import validate_task

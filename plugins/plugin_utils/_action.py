@@ -19,9 +19,10 @@ from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.predictions import predictions_of
 from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
-from ..module_utils._task.execution import AWAIT_DELETIONS, NAME_CLUSTER, execute
+from ..module_utils._task.execution import WISHES, execute
 from ..module_utils._task.masking import Masker
 from ..module_utils._task.module import Module, Result
+from ..module_utils._task.output import masked_result
 from ..module_utils._task.standalone import FOLDERS, PREDICTIONS
 from . import _journal
 from ._plain import plain
@@ -36,6 +37,8 @@ warm_up()
 
 class Action(ActionBase):  # type: ignore[misc]
     module: ClassVar[Module]
+    # It shows what the tasks in check mode before it would do, also when it is not in check mode itself.
+    reads_predictions: ClassVar[bool] = False
 
     _supports_check_mode = True
     _supports_async = True
@@ -51,13 +54,11 @@ class Action(ActionBase):  # type: ignore[misc]
             given = scope.connected(plain(self._task.args, secrets))
         except InvalidInput as error:
             return untrusted({"failed": True, "msg": Masker(secrets).value(str(error))})
-        given.update(
-            {wish: True for wish in (AWAIT_DELETIONS, NAME_CLUSTER) if scope.render(task_vars.get(f"_{wish}"))}
-        )
+        given.update({wish: True for wish in WISHES if scope.render(task_vars.get(f"_{wish}"))})
+        earlier = _journal.read(self._machine) if self._task.check_mode or self.reads_predictions else ""
         if not (self._task.check_mode or task_vars.get("ansible_check_mode")):
             # What a block or a play in check mode predicted will not happen, now that real tasks go on.
             _journal.clear()
-        earlier = _journal.read(self._machine) if self._task.check_mode else ""
         result, predicted = self._call(self.module, self._options(given, scope), scope, earlier)
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
@@ -71,8 +72,13 @@ class Action(ActionBase):  # type: ignore[misc]
         self, module: Module, given: dict[str, Any], scope: Scope, earlier: str, name: str | None = None
     ) -> tuple[Result, str]:
         """The result, and the predictions. `name` is for another module than the task's."""
+        if "api" in module.spec and given.get("api") is None and (api := scope.render(scope.raw.get("argocd_api"))):
+            given = {**given, "api": api}
         if not self._can_run_in_process(scope.raw):
-            return self._run_as_module(name, given, scope.secrets, scope.raw, earlier)
+            result, predicted = self._run_as_module(name, given, scope.raw, earlier)
+            # Only this side knows which values came from a vault.
+            masked = masked_result(Masker(scope.secrets, given), result, module.reveals) if scope.secrets else result
+            return untrusted(masked) if scope.secrets else masked, predicted
         runtime = self._runtime(scope.secrets, earlier)
         result = untrusted(execute(module, given, runtime, diff=bool(self._task.diff)))
         return result, predictions_of(runtime).added
@@ -107,10 +113,10 @@ class Action(ActionBase):  # type: ignore[misc]
         return (os.getcwd(),) if is_own_playbook(self._loader) else (playbook_folder, os.getcwd())
 
     def _run_as_module(
-        self, name: str | None, given: dict[str, Any], secrets: set[str], task_vars: Mapping[str, Any], earlier: str
+        self, name: str | None, given: dict[str, Any], task_vars: Mapping[str, Any], earlier: str
     ) -> tuple[Result, str]:
         key = Fernet.generate_key().decode()
-        if self._task.check_mode:
+        if self._task.check_mode or earlier:
             given[PREDICTIONS] = {"earlier": earlier, "key": key}
         if self._is_local:
             given[FOLDERS] = list(self._folders())
@@ -121,8 +127,7 @@ class Action(ActionBase):  # type: ignore[misc]
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         predicted = Fernet(key).decrypt(result.pop(PREDICTIONS).encode()).decode() if PREDICTIONS in result else ""
-        # Only this side knows which values came from a vault.
-        return untrusted(Masker(secrets, given).value(result)) if secrets else result, predicted
+        return result, predicted
 
 
 def is_own_playbook(loader: Any) -> bool:

@@ -42,8 +42,12 @@ class AuditLog:
 
     @property
     def writes(self) -> list[Request]:
-        """Requests that try to store something. Dry runs and reviews only ask a question."""
-        sent = [request for request in self.requests if request.verb in WRITE_VERBS]
+        """Requests that try to store something. Dry runs, reviews and a set's expansion only ask a question."""
+        sent = [
+            one
+            for one in self.requests
+            if one.verb in WRITE_VERBS and not one.uri.endswith("/applicationsets/generate")
+        ]
         return [request for request in sent if not request.dry_run and not request.resource.endswith("reviews")]
 
 

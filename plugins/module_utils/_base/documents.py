@@ -7,6 +7,7 @@ without limit. So values are built here, straight from the parser's events.
 from __future__ import annotations
 
 import base64
+import functools
 import io
 import itertools
 import json
@@ -150,6 +151,22 @@ def _nested(value: Any, path: Steps) -> Iterator[tuple[Steps, Any]]:
         yield path, value
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _nested(child, (*path, step))
+
+
+def as_lines(value: Any) -> str:
+    """YAML for a diff: sorted, unwrapped, and with the lines of a text as lines."""
+    return str(yaml.dump(value, Dumper=_block_dumper(), allow_unicode=True, width=2**20))
+
+
+@functools.cache
+def _block_dumper() -> Any:
+    dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {"ignore_aliases": lambda *_: True})
+    dumper.add_representer(str, as_block)
+    return dumper
+
+
+def as_block(dumper: Any, text: str) -> Any:
+    return dumper.represent_scalar(f"{_TAG}str", text, style="|" if "\n" in text else None)
 
 
 def depth_of(value: Any) -> int:

@@ -97,6 +97,10 @@ def listing(names: Iterable[object], limit: int = 10) -> str:
     return f"{shown} and {len(texts) - limit} more" if len(texts) > limit else shown
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def deleted_meanwhile(what: object) -> Failure:
     return Failure(f"{what} was deleted while the task waited for it. Find out by whom, and run again.")
 

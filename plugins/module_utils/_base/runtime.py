@@ -28,6 +28,8 @@ class Runtime:
     folders: tuple[str, ...] = ()
     on_progress: Callable[[str], None] | None = None
     warnings: list[str] = field(default_factory=list)
+    # For --diff, beside those of the task's own changes.
+    diffs: list[dict[str, Any]] = field(default_factory=list, repr=False)
     secrets: set[str] = field(default_factory=set)
     # Changes that were sent and never answered, so that may have been made.
     unanswered: set[str] = field(default_factory=set)

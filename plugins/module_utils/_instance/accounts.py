@@ -10,6 +10,7 @@ from .._kube.kinds import SECRET
 from .._kube.objects import decoded
 from .._kube.session import Session
 from .._model.kinds import ARGOCD_SECRET
+from .._model.tokens import key_prefix
 from .installation import ADMIN_PASSWORD, find_installation
 
 try:
@@ -24,10 +25,6 @@ ADMIN = "admin"
 _COST = 10
 _MAX_BYTES = 72
 _HASH = re.compile(r"\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}")
-
-
-def key_prefix(name: str) -> str:
-    return ADMIN if name == ADMIN else f"accounts.{name}"
 
 
 def check_password(password: str) -> None:

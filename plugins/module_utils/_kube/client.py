@@ -75,6 +75,15 @@ class Client:
         except MissingKind:
             return []
 
+    def list_stored(
+        self, kind: Kind, namespace: str | None, trim: Trim | None = None, selector: str | None = None
+    ) -> Objects:
+        """Without check mode's predictions."""
+        try:
+            return self._snapshot(kind, namespace, filter_query(selector, None), trim, metadata_only=False)[0]
+        except MissingKind:
+            return []
+
     def snapshot(
         self,
         kind: Kind,

@@ -100,6 +100,18 @@ class Requester:
         error.resent = resent
         raise error
 
+    def relay(
+        self, method: str, path: str, headers: list[tuple[str, str]], payload: bytes | None, timeout: float
+    ) -> Reply:
+        """To a server that is not Kubernetes, so the caller retries and reads refusals. Raises NoReply."""
+        url = self.endpoint.server + path
+        headers = [("User-Agent", USER_AGENT), ("Accept-Encoding", "gzip"), *self.endpoint.impersonate, *headers]
+        credential = self.credentials.current()
+        reply = self._send(credential, method, url, headers, payload, None, timeout)
+        if reply.status == 401 and self.credentials.renew(credential):
+            return self._send(self.credentials.current(), method, url, headers, payload, None, timeout)
+        return reply
+
     def learn_secrets(self, data: Any) -> None:
         """Every object passes here whole. A task may later quote its messages, and return nothing else of it."""
         if self._runtime.search:
@@ -169,6 +181,7 @@ class Requester:
         headers: list[tuple[str, str]],
         payload: bytes | None,
         stream_for: float | None,
+        timeout: float | None = None,
     ) -> Reply:
         with self._lock:
             if credential.certificate not in self._transports:
@@ -177,7 +190,7 @@ class Requester:
             transport = self._transports[credential.certificate]
         if credential.authorization:
             headers = [*headers, ("Authorization", credential.authorization)]
-        timeout = stream_for or self.endpoint.timeout
+        timeout = timeout or stream_for or self.endpoint.timeout
         reply = transport.send(method, url, headers, body=payload, timeout=timeout, stream=stream_for is not None)
         return reply.parsed() if reply.status < 300 and stream_for is None else reply
 

@@ -62,6 +62,8 @@ class Session:
     # With each change, the name of its cluster where that is not the task's own.
     changes: list[tuple[Change, str | None]] = field(default_factory=list, repr=False)
     guard: Guard | None = field(default=None, repr=False)
+    # The task's option of that name.
+    api: Object | None = field(default=None, repr=False)
     _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
     _clients: list[Client] = field(default_factory=list, repr=False)
@@ -77,10 +79,11 @@ class Session:
     @property
     def client(self) -> Client:
         """Made on first use, so that a task with nothing to do needs no cluster."""
-        return self.once(Client, self._new_client)
+        return self.once(Client, lambda: self.client_for(self.endpoint or task_endpoint(self.options, self.runtime)))
 
-    def _new_client(self) -> Client:
-        client = Client(self.endpoint or task_endpoint(self.options, self.runtime), self.runtime)
+    def client_for(self, endpoint: Endpoint) -> Client:
+        """It is closed when the task ends."""
+        client = Client(endpoint, self.runtime)
         self._clients.append(client)
         return client
 

@@ -26,6 +26,9 @@ Commits = tuple[str, ...]
 A = TypeVar("A", bound="Application")
 
 _CHILD_KINDS = {kind.name: kind for kind in (APPLICATION, APPLICATION_SET)}
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")
+# Only Git knows a tag from a branch, so a whole version number is taken for a tag.
+_TAG = re.compile(r"sha256:[0-9a-f]{64}|refs/tags/.+|v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _MAX_LINES = 10
 _MAX_TEXT = 1000
 _SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
@@ -269,15 +272,15 @@ def _read_resources(one: Application, status: Object, selected: Sequence[Object]
     spared = {_identity(item) for item in results if _was_spared(item)}
     to_prune = [item for item in differing if item.get("requiresPruning")]
     kept = [item for item in to_prune if _identity(item) in spared]
-    one.out_of_sync = _lines([resource_name(item) for item in differing])
+    one.out_of_sync = first_lines([resource_name(item) for item in differing])
     one.only_pruning_left = bool(differing) and len(to_prune) == len(differing)
     one.prunable = len(kept) < len(to_prune)
-    one.kept = _lines([resource_name(item) for item in kept])
+    one.kept = first_lines([resource_name(item) for item in kept])
     one.only_kept_left = bool(differing) and len(kept) == len(differing)
     one.has_hooks = any(item.get("hookType") or item.get("hook") for item in (*results, *listed))
     one.may_resume = _may_resume(resources)
     unhealthy = [item for item in resources if _health(item) not in (None, "Healthy")]
-    one.unhealthy = _lines([_health_line(item) for item in unhealthy])
+    one.unhealthy = first_lines([health_line(item) for item in unhealthy])
     one.live_health = _live_health(status, unhealthy)
     if one.dependents:
         one.children = _children(item for item in resources if not item.get("requiresPruning"))
@@ -322,7 +325,7 @@ def operation_of(app: Object) -> Operation | None:
     by_itself = dig(request, "initiatedBy", "automated")
     return Operation(
         phase=progress.get("phase", ""),
-        message=_short(progress.get("message", "")),
+        message=short_message(progress.get("message", "")),
         initiator="auto-sync" if by_itself else dig(request, "initiatedBy", "username") or "an unnamed user",
         started_at=progress.get("startedAt", ""),
         commits=commits_of(result) or commits_of(request.get("sync")),
@@ -330,7 +333,9 @@ def operation_of(app: Object) -> Operation | None:
         prune=bool(dig(request, "sync", "prune")),
         whole=not dig(request, "sync", "dryRun") and not dig(request, "sync", "resources"),
         has_acted=bool(resources),
-        failures=_lines([f"{resource_name(item)}: {item.get('message', '')}" for item in resources if _failed(item)]),
+        failures=first_lines(
+            [f"{resource_name(item)}: {item.get('message', '')}" for item in resources if _failed(item)]
+        ),
         applied_children=_children(item for item in resources if item.get("status") == "Synced"),
         id=info.get(INFO_ID, ""),
         spec_digest=info.get(INFO_SPEC, ""),
@@ -341,6 +346,15 @@ def operation_of(app: Object) -> Operation | None:
 def commits_of(holder: Object | None) -> Commits:
     revisions = dig(holder, "revisions") or [dig(holder, "revision")]
     return tuple(revision or "" for revision in revisions) if any(revisions) else ()
+
+
+def is_commit(revision: str) -> bool:
+    return bool(_COMMIT.fullmatch(revision))
+
+
+def is_fixed(revision: str) -> bool:
+    """Whether it will name the same commit tomorrow."""
+    return is_commit(revision) or bool(_TAG.fullmatch(revision))
 
 
 def sources_digest(holder: Object) -> str:
@@ -415,7 +429,7 @@ def _exact_digest(value: Any) -> str:
 
 def _errors(status: Object) -> tuple[tuple[str, str], ...]:
     conditions = [item for item in status.get("conditions") or () if item.get("type", "").endswith("Error")]
-    return tuple((item["type"], _short(item.get("message", ""))) for item in conditions[:_MAX_LINES])
+    return tuple((item["type"], short_message(item.get("message", ""))) for item in conditions[:_MAX_LINES])
 
 
 def _children(resources: Iterable[Object]) -> tuple[Ref, ...]:
@@ -453,7 +467,7 @@ def _health(item: Object) -> str | None:
     return dig(item, "health", "status") or None
 
 
-def _health_line(item: Object) -> str:
+def health_line(item: Object) -> str:
     message = dig(item, "health", "message")
     return f"{resource_name(item)} is {_health(item)}" + (f": {message}" if message else "")
 
@@ -465,15 +479,15 @@ def _live_health(status: Object, unhealthy: list[Object]) -> str | None:
     return next((health for health in reversed(_HEALTH_ORDER) if health in found), "Healthy")
 
 
-def _short(text: str) -> str:
+def short_message(text: str) -> str:
     """Tools put the cause at the end of a long message."""
     text = " ".join(without_secret_data(text).split())
     return text if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
 
 
-def _lines(lines: list[str]) -> tuple[str, ...]:
+def first_lines(lines: list[str]) -> tuple[str, ...]:
     rest = [f"and {len(lines) - _MAX_LINES} more"] if len(lines) > _MAX_LINES else []
-    return (*(_short(line) for line in lines[:_MAX_LINES]), *rest)
+    return (*(short_message(line) for line in lines[:_MAX_LINES]), *rest)
 
 
 def sources_of(spec: Any) -> list[Object]:
@@ -553,7 +567,7 @@ def hydration_of(app: Object) -> Hydration | None:
     is_behind = (status.get("lastComparedDryRevision") or commit) != commit and _WATCHED_PATHS not in annotations
     return Hydration(
         phase="" if is_outdated or (is_behind and phase == "Hydrated") else phase,
-        message=_short(operation.get("message", "")),
+        message=short_message(operation.get("message", "")),
         dry_commit=commit,
         requested=HYDRATE in annotations,
         staged=bool(hydrator.get("hydrateTo")),

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.fields import Object, maps_at, text_at, texts_at
+from .._base.fields import Object, dig, maps_at, text_at, texts_at
 from .._kube.names import Requirement, label_selector
 from .._kube.objects import annotations_of, decoded, labels_of
-from .kinds import LOCAL_NAME, LOCAL_SERVER
+from .kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
 from .templates import Known, Overrides, Parameters, Remote, is_known, may_equal, normalised, printed, render, unknown
 
 # Beyond this, all of a set's names count as unknown.
@@ -50,6 +50,14 @@ class Clusters:
     def __init__(self, secrets: Sequence[Object]) -> None:
         self.labelled = [(labels_of(secret), _cluster(secret)) for secret in secrets]
         self.has_local = any(cluster.get("server") == LOCAL_SERVER for labels, cluster in self.labelled)
+
+
+def as_cluster(secret: Object | None) -> Object | None:
+    """What generators read of a Secret. None unless it registers a cluster."""
+    if labels_of(secret).get(SECRET_TYPE) != "cluster":
+        return None
+    data = {key: dig(secret, "data", key) for key in ("name", "server", "project")}
+    return {"labels": labels_of(secret), "annotations": annotations_of(secret), **data}
 
 
 def _cluster(secret: Object) -> Parameters:

@@ -32,6 +32,8 @@ LOCAL_SERVER = "https://kubernetes.default.svc"
 LOCAL_NAME = "in-cluster"
 # The label of a rollout's Lease.
 ROLLOUT = f"{PREFIX}rollout"
+# The label of a paused copy of an Application, which lasts for one render.
+PREVIEW = f"{PREFIX}preview"
 # An Application's earlier spec while a wave may still be reverted. Helm values in it may be secret.
 SNAPSHOT = f"{PREFIX}before-rollout"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +14,8 @@ from .._kube.goals import Rules, comparable, is_mark
 from .._kube.merge import RECORD
 from .._kube.objects import Ref, annotations_of, encoded, labels_of
 from .application import DELETION_APPROVED
+from .ignore_rules import Path, ignored_paths, is_about
 from .kinds import APPLICATION_SET, SYNC_OPTIONS
-from .patterns import glob_matches
-
-Path = tuple[str, ...]
 
 # In place of a value that the owner sets, where only the field is known. It covers all below it.
 OWNED = object()
@@ -26,7 +23,6 @@ ALL_FIELDS: Object = {"spec": OWNED, "data": OWNED, "metadata": OWNED, "rules": 
 # A set carries these over from the live Application.
 _KEPT_BY_SETS = ("notified.notifications.argoproj.io", "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate")
 _ALWAYS_MAPS = (("data",), ("metadata", "labels"), ("metadata", "annotations"))
-_JQ_STEP = re.compile(r'\.([A-Za-z_]\w*)|\.?\["([^"\\]*)"\]|\."([^"\\]*)"')
 _RESPECT = "RespectIgnoreDifferences=true"
 # The values of the charts argo-cd and argocd-apps, by an object's name, the start of its name, or its kind.
 _CHART_VALUES = {
@@ -192,7 +188,7 @@ def _is_chart(obj: Object, chart: str) -> bool:
 def set_claim(applicationset: Object, ref: Ref) -> Claim:
     spec, owner = applicationset.get("spec") or {}, APPLICATION_SET.ref_of(applicationset)
     rules = [rule for rule in maps_at(spec, "ignoreApplicationDifferences") if rule.get("name") in (None, "", ref.name)]
-    ignored, is_unsure = _ignored_paths(rules)
+    ignored, is_unsure = ignored_paths(rules)
     # An approval needs to last only until the controller has seen it.
     kept = {"labels": (), "annotations": (*_KEPT_BY_SETS, DELETION_APPROVED)}
     preserved = [
@@ -207,7 +203,7 @@ def git_claim(application: Object, owner: Ref, ref: Ref, obj: Object, read_field
     spec = application.get("spec") or {}
     options = [*texts_at(spec, "syncPolicy", "syncOptions"), *annotations_of(obj).get(SYNC_OPTIONS, "").split(",")]
     options = [option.strip() for option in options]
-    ignored, is_unsure = _ignored_paths([rule for rule in maps_at(spec, "ignoreDifferences") if _is_about(rule, ref)])
+    ignored, is_unsure = ignored_paths([rule for rule in maps_at(spec, "ignoreDifferences") if is_about(rule, ref)])
     place = " or ".join(map(_source_name, maps_at(spec, "sources") or [dig(spec, "source", default={})]))
     if "helm.sh/chart" in labels_of(obj) and (value := chart_value(ref, obj)):
         place = f"the Helm value '{value}' of its source, {place}"
@@ -220,27 +216,3 @@ def git_claim(application: Object, owner: Ref, ref: Ref, obj: Object, read_field
 def _source_name(source: Object) -> str:
     part = f"chart {source['chart']}" if source.get("chart") else f"path {source.get('path') or '.'}"
     return f"{source.get('repoURL') or 'its repository'} ({part}, at {source.get('targetRevision') or 'HEAD'})"
-
-
-def _is_about(rule: Object, ref: Ref) -> bool:
-    is_kind = glob_matches(text_at(rule, "group"), ref.kind.group) and glob_matches(
-        text_at(rule, "kind"), ref.kind.name
-    )
-    return is_kind and text_at(rule, "name") in ("", ref.name) and text_at(rule, "namespace") in ("", ref.namespace)
-
-
-def _ignored_paths(rules: list[Object]) -> tuple[tuple[Path, ...], bool]:
-    """Also whether some rule is more than a path."""
-    paths: list[Path] = []
-    is_unsure = any(rule.get("managedFieldsManagers") for rule in rules)
-    for rule in rules:
-        for pointer in texts_at(rule, "jsonPointers"):
-            paths.append(tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]))
-        for expression in map(str.strip, texts_at(rule, "jqPathExpressions")):
-            if _JQ_STEP.sub("", expression):
-                is_unsure = True
-            else:
-                paths.append(tuple("".join(step) for step in _JQ_STEP.findall(expression)))
-    # A path into a list frees a part of it, and a list is compared whole.
-    is_unsure = is_unsure or any(step.isdigit() for path in paths for step in path)
-    return tuple(path for path in paths if path), is_unsure

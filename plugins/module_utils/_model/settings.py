@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from .._base.documents import load_one
+from .._base.documents import as_block, load_one
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, dig, same
 from .._base.times import parse_duration
@@ -323,14 +323,10 @@ def as_yaml(value: Any, *, blocks: bool = False) -> str:
         pass
 
     if blocks:
-        Dumper.add_representer(str, _as_block)
+        Dumper.add_representer(str, as_block)
     text = str(yaml.dump(value, Dumper=Dumper, allow_unicode=True, width=2**20))
     # Go reads a few plain words, such as `y` and `1e3`, as other types. JSON is YAML that leaves no doubt.
     return text if same(load_one(text, "a setting"), value) else json.dumps(value, indent=2, sort_keys=True)
-
-
-def _as_block(dumper: Any, text: str) -> Any:
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
 
 
 def check_yaml(text: str, shape: Any, what: str) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import enum
-import re
 from dataclasses import dataclass, replace
 
 from .._base.fields import dig
 from .._base.times import parse_time
-from .application import Application, Commits, Operation
+from .application import Application, Commits, Operation, is_commit
 
 # Argo CD's caches of projects, clusters and live objects lag, so what may be an effect of that must hold for a while.
 GLANCE = 1.0
@@ -16,8 +15,12 @@ SETTLING = 2.0
 DRIFT = 15.0
 RECHECK = 5.0
 
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _BLOCKED = "sync operation blocked by sync window"
+MEND = "Mend that, or go back to the previous revision."
+UNNAMED = (
+    "Argo CD's UI shows which resource. To have it named here, let the task reach Argo CD's server (see 'api'), or "
+    "set controller.resource.health.persist to true with gitops.argocd.cmd_params."
+)
 
 
 class Judgement(enum.Enum):
@@ -61,7 +64,7 @@ def same_revisions(wanted: Commits, found: Commits) -> bool:
 
 
 def _same_revision(wanted: str, found: str) -> bool:
-    is_prefix = _COMMIT.fullmatch(wanted.lower()) and _COMMIT.fullmatch(found) and found.startswith(wanted.lower())
+    is_prefix = is_commit(wanted.lower()) and is_commit(found) and found.startswith(wanted.lower())
     return wanted in ("", found) or bool(is_prefix)
 
 
@@ -281,9 +284,4 @@ def describe_health(state: Application, health: str) -> str:
 
 
 def health_advice(state: Application) -> str:
-    if state.unhealthy:
-        return "Mend that, or go back to the previous revision."
-    return (
-        "Argo CD's UI shows which resource. To have it named here, set controller.resource.health.persist "
-        'to "true" in argocd-cmd-params-cm.'
-    )
+    return MEND if state.unhealthy else UNNAMED

@@ -8,9 +8,30 @@ from dataclasses import dataclass, replace
 from .._base.errors import Failure, listing, summary
 from .._base.fields import Object, dig, stated
 from .._kube.objects import Ref
-from .application import INFO_ACTION, INFO_ID, INFO_SPEC, Application, Commits, commits_of, exact_digest, sources_digest
+from .application import (
+    INFO_ACTION,
+    INFO_ID,
+    INFO_SPEC,
+    Application,
+    Commits,
+    commits_of,
+    exact_digest,
+    first_lines,
+    health_line,
+    sources_digest,
+)
 from .kinds import SKIP_RECONCILE
-from .status import attempted, describe_health, health_advice, health_of, is_released, resolved, same_revisions
+from .status import (
+    MEND,
+    UNNAMED,
+    attempted,
+    describe_health,
+    health_advice,
+    health_of,
+    is_released,
+    resolved,
+    same_revisions,
+)
 from .symptoms import fixes_for
 
 INITIATOR = "gitops.argocd"
@@ -229,6 +250,15 @@ def failure_message(ref: Ref, state: Application | None, cause: str, advice: str
     separator = "\n" if "\n" in cause else " "
     next_steps = " ".join(filter(None, (advice, fixes_for(cause) if diagnose else None)))
     return f"{ref}: {cause.rstrip('.')}.{separator}{next_steps}".rstrip()
+
+
+def with_unhealthy(result: SyncResult, tree: Iterable[Object]) -> SyncResult:
+    """Names the resources, which Argo CD 3 keeps out of the status. The Application's own come before their pods."""
+    nodes = [node for node in tree if dig(node, "health", "status") not in (None, "Healthy")]
+    lines = first_lines([health_line(node) for node in sorted(nodes, key=lambda node: bool(node.get("parentRefs")))])
+    if not (lines and result.failure):
+        return result
+    return replace(result, failure="\n- ".join([result.failure.replace(UNNAMED, MEND), *lines]))
 
 
 def failures_message(failed: Sequence[SyncResult], total: int) -> str:

@@ -14,7 +14,7 @@ from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .masking import secrets_in
 from .module import Each, Module, Result
-from .options import Guarded, Options, Waiting
+from .options import ApiUser, Guarded, Options, Waiting
 from .output import finish, with_masked_progress
 from .sensitive.places import Search
 from .validation import validate_task
@@ -24,6 +24,9 @@ from .validation import validate_task
 AWAIT_DELETIONS = "_argocd_await_deletions"
 # The task is so drastic that the user should see where it acts.
 NAME_CLUSTER = "_argocd_name_cluster"
+# A later task renders what this one predicts.
+NO_API = "_argocd_no_api"
+WISHES = (AWAIT_DELETIONS, NAME_CLUSTER, NO_API)
 
 
 def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = False) -> Result:
@@ -32,6 +35,8 @@ def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = Fal
     given = dict(given)
     awaits_deletions = given.pop(AWAIT_DELETIONS, False)
     names_cluster = given.pop(NAME_CLUSTER, False)
+    if given.pop(NO_API, False):
+        session = replace(session, api={"enabled": False})
     place = {}
     try:
         runtime.hide(*secrets_in(given, module.argument_spec))
@@ -43,9 +48,9 @@ def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = Fal
         if given.get("each") is not None:
             result = _run_each(module, session, items)
         elif module.each is Each.TOGETHER:
-            result = _only(module.logic(_guarded(module, session, items), items))
+            result = _only(module.logic(_session_for(module, session, items), items))
         else:
-            result = module.logic(_guarded(module, session, items), items[0])
+            result = module.logic(_session_for(module, session, items), items[0])
         if awaits_deletions and module.departures and items:
             module.departures(session, Deadline(max(item.wait_timeout for item in items if isinstance(item, Waiting))))
     except Failure as failure:
@@ -56,11 +61,13 @@ def execute(module: Module, given: Object, runtime: Runtime, *, diff: bool = Fal
         if module.each is not Each.IN_ORDER or given.get("each") is None:
             session.predict(change for change, cluster in session.changes)
         session.close()
-    return finish({**result, **place}, session, diff, given)
+    return finish({**result, **place}, session, diff, given, module.reveals)
 
 
-def _guarded(module: Module, session: Session, items: list[Options]) -> Session:
+def _session_for(module: Module, session: Session, items: list[Options]) -> Session:
     """Where only some of the items ignore owners, their logic says which objects those are."""
+    if api := next((item.api for item in items if isinstance(item, ApiUser) and item.api), None):
+        session = replace(session, api=api | (session.api or {}))
     heeding = [item for item in items if isinstance(item, Guarded) and not item.ignore_owner]
     if not (module.guard and heeding):
         return session
@@ -77,7 +84,7 @@ def _run_each(module: Module, session: Session, items: list[Options]) -> Result:
     def run_one(options: Options) -> Result:
         branch = session.branch()
         try:
-            result = module.logic(_guarded(module, branch, [options]), options)
+            result = module.logic(_session_for(module, branch, [options]), options)
         finally:
             session.changes.extend(branch.changes)
             session.predict(change for change, cluster in branch.changes)
@@ -85,7 +92,7 @@ def _run_each(module: Module, session: Session, items: list[Options]) -> Result:
 
     outcomes: list[Any]
     if module.each is Each.TOGETHER:
-        outcomes = module.logic(_guarded(module, session, items), items) if items else []
+        outcomes = module.logic(_session_for(module, session, items), items) if items else []
     else:
         outcomes = [run_one(options) for options in items]
     return _combine(

@@ -45,6 +45,8 @@ class Module:
     departures: Callable[[Session, Deadline], None] | None = None
     # For options that are `Guarded`. It takes the instance's namespace, if that is stated.
     guard: Callable[[Session, str | None], Guard] | None = None
+    # The results that hold a secret which the task has asked to see.
+    reveals: tuple[str, ...] = ()
 
     @cached_property
     def required(self) -> tuple[str, ...]:

@@ -209,6 +209,32 @@ class Guarded(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class ApiOptions(Options):
+    enabled: bool = option("V(false) asks the server nothing, so that check mode renders nothing.", default=True)
+    url: str | None = option(
+        "The server's address, such as its Route. If omitted, it is reached through Kubernetes' service proxy."
+    )
+    token: str | None = option(
+        "A token of Argo CD. Falls back to E(ARGOCD_AUTH_TOKEN), then to a session of a few minutes, which the task "
+        "signs in memory with the key in C(argocd-secret).",
+        no_log=True,
+    )
+    account: str = option("The local account of such a session. It needs the capability C(login).", default="admin")
+    ca_cert: str | None = option("The CA of that address, as a file or as PEM text.")
+    validate_certs: bool = option("Whether to verify the certificate at that address.", default=True)
+    max_parallel: int = option("The most requests that the server gets at once, up to 16.", default=4)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ApiUser(Options):
+    api: Annotated[Object, ApiOptions] | None = option(
+        "How to reach Argo CD's own server, which renders for previews, expands ApplicationSets and names unhealthy "
+        "resources. The task only reads there, and goes on without it. Falls back to the variable C(argocd_api).",
+        added="2.0.0",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Targeted(Options):
     target: Annotated[Object, Connection] | None = option("How this task reaches another cluster than its own.")
 

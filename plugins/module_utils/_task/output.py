@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -35,12 +36,16 @@ def with_masked_progress(runtime: Runtime, given: Object | None = None) -> Runti
     return replace(runtime, on_progress=show_masked)
 
 
-def finish(result: Result, session: Session, diff: bool, given: Object | None = None) -> Result:
+def finish(
+    result: Result, session: Session, diff: bool, given: Object | None = None, reveals: Collection[str] = ()
+) -> Result:
     if result.get("failed") and session.runtime.unanswered:
         attempts = listing(sorted(session.runtime.unanswered), 3)
         session.warn(f"No answer came to the request to {attempts}. It may have been carried out. Run the task again.")
         result = {**result, "changed": True}
     result = {**result, "changed": bool(session.changes or result.get("changed"))}
+    if session.runtime.diffs:
+        result["diff"] = [*result.get("diff", ()), *session.runtime.diffs]
     if not diff:
         # Logic that writes a file gives that diff itself.
         result.pop("diff", None)
@@ -50,10 +55,21 @@ def finish(result: Result, session: Session, diff: bool, given: Object | None = 
     changes = session.changes if diff else []
     for entry in changes:
         learn_from(entry[0], masker)
-    finished: Result = masker.value(result)
+    finished = masked_result(masker, result, reveals)
     if changes:
-        finished["diff"] = [diff_of(change, cluster, masker) for change, cluster in changes]
+        finished["diff"] = [
+            *(diff_of(change, cluster, masker) for change, cluster in changes),
+            *finished.get("diff", ()),
+        ]
     return finished
+
+
+def masked_result(masker: Masker, result: Result, reveals: Collection[str] = ()) -> Result:
+    masked: Result = masker.value(result)
+    if reveals:
+        for shown, whole in zip((masked, *masked.get("each", ())), (result, *result.get("each", ())), strict=True):
+            shown.update({name: whole[name] for name in reveals if name in whole})
+    return masked
 
 
 def learn_from(change: Change, masker: Masker) -> None:

@@ -12,7 +12,9 @@ from .._base.documents import MAX_DEPTH, depth_of
 from .._base.errors import InvalidInput, suggestion, summary
 from .._base.fields import Object
 from .._kube.connection import check_connection
+from .._kube.endpoint import server_url
 from .._kube.names import check_namespace
+from .._kube.transport import MAX_CONNECTIONS
 from .module import Module
 from .options import CONNECTION, EACH, Options, Spec, build
 
@@ -93,10 +95,20 @@ def _item(module: Module, given: Object) -> Options:
         check_namespace(params["namespace"])
     if (params.get("wait_timeout") or 0) < 0:
         raise InvalidInput("'wait_timeout' cannot be negative.")
+    check_api(params.get("api") or {})
     options = build(module.options, params)
     if module.check:
         module.check(options)
     return options
+
+
+def check_api(api: Object) -> None:
+    if api.get("url") is not None:
+        server_url(api["url"], "'api.url'")
+    if not 1 <= api.get("max_parallel", 1) <= MAX_CONNECTIONS:
+        raise InvalidInput(f"'api.max_parallel' must be between 1 and {MAX_CONNECTIONS}.")
+    if any(character.isspace() or character == ";" for character in (api.get("token") or "").strip()):
+        raise InvalidInput("'api.token' holds a space or a ';'. Give the token alone, without 'Bearer'.")
 
 
 def _strict(spec: Spec, given: Object, where: str) -> Object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ..api import Api, Json
@@ -42,6 +43,16 @@ def reconcile(api: Api, appset: Json, settings: Settings) -> None:
         answered = {"metadata": {"annotations": {SET_REFRESH: None}}}
         api.patch("ApplicationSet", appset["metadata"]["name"], appset["metadata"]["namespace"], answered)
     _report(api, appset, [] if problem else names, ("ApplicationValidationError", problem) if problem else None)
+
+
+def expand(appset: Json, settings: Settings, folders: Callable[[Json], list[str]]) -> list[Json]:
+    """For the server, which also has the generator for Git's directories."""
+    parameters: list[Json] = []
+    for generator in appset["spec"]["generators"]:
+        found = folders(generator["git"]) if "git" in generator else None
+        paths = [{"path": path, "path.basename": path.rpartition("/")[2]} for path in found or ()]
+        parameters += _generate(generator, settings) if found is None else paths
+    return [_application(appset, one) for one in parameters]
 
 
 def _generate(generator: Json, settings: Settings) -> list[Json]:

@@ -63,6 +63,14 @@ class Programs:
         server.wait_until(lambda: listening(port))
         return f"127.0.0.1:{port}"
 
+    def start_published(self, *, tls: bool, root: str) -> int:
+        """Start argocd-server as in a pod, on every address of the network namespace, and return its port."""
+        port = self._hub.lab.free_port()
+        options = [self._redis, f"--repo-server={self._repo_server}", f"--metrics-port={self._hub.lab.free_port()}"]
+        options += [f"--port={port}", f"--rootpath={root}", *([] if tls else ["--insecure"])]
+        self._run("server", *options, name="published").wait_until(lambda: listening(port))
+        return port
+
     def start_notifications(self) -> None:
         port = self._hub.lab.free_port()
         options = [f"--argocd-repo-server={self._repo_server}", f"--metrics-port={port}"]

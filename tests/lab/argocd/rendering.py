@@ -57,6 +57,11 @@ class Renderer:
                 self._rendered[key] = json.dumps(_build(checkout, source), default=str)
         return list(json.loads(self._rendered[key]))
 
+    def folders(self, url: str, revision: str, credentials: Json) -> list[str]:
+        with self._lock:
+            checkout = self._checkout(url, self.resolve(url, revision, credentials), credentials)
+        return sorted(str(path.relative_to(checkout)) for path in checkout.rglob("*") if path.is_dir())
+
     def _checkout(self, url: str, commit: str, credentials: Json) -> Path:
         _list_refs(url, credentials)
         folder = self._folder / commit

@@ -20,6 +20,8 @@ from ..values import dig
 from ..watching import WorkQueue, follow, key_of
 from . import cleaning
 from .real import Programs, Real
+from .server import StandInServer
+from .server_pod import add_service, remove_service
 from .settings import PART_OF
 from .standin import StandIn
 
@@ -36,6 +38,7 @@ class Service:
         self._hub = hub
         self._lock = threading.Lock()
         self._initialised: set[str] = set()
+        self._servers: dict[str, StandInServer] = {}
         queue = WorkQueue(hub, lambda key: self.update(key[0]))
 
         def changed(_event: str, config_map: Json) -> None:
@@ -64,9 +67,26 @@ class Service:
             api.create(default_project(namespace))
         api.request("GET", api.path("AppProject", "default", namespace))
         if isinstance(self.controller, Real):
-            secret = api.request("GET", api.path("Secret", "argocd-secret", namespace))
-            if "server.secretkey" not in decoded(secret):
-                api.patch("Secret", "argocd-secret", namespace, {"data": _secret_key()})
+            self._add_key(namespace)
+
+    def _add_key(self, namespace: str) -> None:
+        api = self._hub.api
+        if "server.secretkey" not in decoded(api.request("GET", api.path("Secret", "argocd-secret", namespace))):
+            api.patch("Secret", "argocd-secret", namespace, {"data": _secret_key()})
+
+    def publish(self, namespace: str, *, tls: bool = False, root: str = "") -> Json:
+        """Start Argo CD's server, and return the option `api` that reaches it.
+
+        The real one is behind a Service. That needs an address beside loopback, which the stand-in may not have.
+        """
+        self._add_key(namespace)
+        if isinstance(self.controller, Real):
+            port = self.controller.instances[namespace].start_published(tls=tls, root=root)
+            add_service(self._hub, namespace, port)
+            return {}
+        if namespace not in self._servers:
+            self._servers[namespace] = StandInServer(self._hub, namespace, self.controller)
+        return {"url": self._servers[namespace].url}
 
 
 def serve(hub: Cluster, namespace: str | None = None) -> Service:
@@ -115,6 +135,7 @@ class ArgoCD:
         self._service.update(namespace)
         self._server: ApiServer | None = None
         self._open_address: str | None = None
+        self._is_published = False
         self.real = isinstance(self._service.controller, Real)
         self.version = argocd_version() or STAND_IN_VERSION
 
@@ -133,6 +154,11 @@ class ArgoCD:
             self._server = ApiServer(address, decoded(initial or {}).get("password"), self._programs())
         return self._server
 
+    def publish(self, *, tls: bool = False, root: str = "") -> Json:
+        """Run Argo CD's server until the test ends, and return the option `api` that reaches it."""
+        self._is_published = True
+        return self._service.publish(self.namespace, tls=tls, root=root)
+
     def start_notifications(self) -> None:
         """Run the real notifications controller until the test ends."""
         self._programs().start_notifications()
@@ -145,7 +171,10 @@ class ArgoCD:
     def reset(self) -> None:
         """Go back to a new instance."""
         if self.real:
-            self._programs().stop("server", "open-server", "notifications")
+            self._programs().stop("server", "open-server", "published", "notifications")
+            if self._is_published:
+                remove_service(self.hub, self.namespace)
+        self._is_published = False
         self._server = self._open_address = None
         cleaning.empty(self.hub, self.namespace, _secret_key() if self.real else {})
         self._service.update(self.namespace)

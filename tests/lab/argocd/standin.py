@@ -27,7 +27,7 @@ DELAY_SECONDS = 0.15
 class StandIn:
     def __init__(self, hub: Cluster) -> None:
         self._hub = hub
-        self._renderer = Renderer(hub.lab.new_folder("renders"))
+        self.renderer = Renderer(hub.lab.new_folder("renders"))
         self._lock = threading.Lock()
         self._reading = threading.Lock()
         self._instances: dict[str, Json] = {}
@@ -56,6 +56,12 @@ class StandIn:
 
     def stop(self, namespace: str) -> None:
         self._instances.pop(namespace, None)
+
+    def subject(self, app: Json, instance: str) -> Subject:
+        """For a look at an Application outside a pass."""
+        settings = Settings(self._hub.api, instance)
+        known = set(self._known[key_of(app)])
+        return Subject(app, settings, self.renderer, partial(self._connect, settings), lambda *_: None, known)
 
     def _app_changed(self, event: str, app: Json) -> None:
         key = key_of(app)
@@ -90,7 +96,7 @@ class StandIn:
             return
         settings = self._settings_since(instance, seen_at)
         connect = partial(self._connect, settings)
-        subject = Subject(app, settings, self._renderer, connect, partial(self._follow, key), self._known[key])
+        subject = Subject(app, settings, self.renderer, connect, partial(self._follow, key), self._known[key])
         self._app_queue.add(key, Pass(self._hub.api, subject, self._memory[app["metadata"]["uid"]]).run())
         with self._lock:
             # The watch may lag behind the pass's own writes.

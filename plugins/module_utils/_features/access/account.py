@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object, dig
-from ..._instance.accounts import ADMIN, check_password, key_prefix, matches, password_keys
+from ..._instance.accounts import ADMIN, check_password, matches, password_keys
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import (
     ADMIN_ENABLED,
@@ -25,6 +25,7 @@ from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import ARGOCD_SECRET
+from ..._model.tokens import key_prefix
 from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
 
 # A dot would name another key, and Argo CD refuses longer names at login.

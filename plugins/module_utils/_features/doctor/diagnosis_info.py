@@ -10,6 +10,7 @@ from typing import Literal
 
 from ..._base.errors import Failure, InvalidInput, suggestion
 from ..._base.fields import Object
+from ..._base.pages import require_jinja, write_page
 from ..._instance.discovery import find_namespace
 from ..._kube.names import parse_selector
 from ..._kube.objects import decoded
@@ -27,7 +28,7 @@ from .checks.rights import check_rights, check_scope
 from .checks.settings import check_secrets, check_settings, check_upgrades
 from .findings import Findings
 from .live_state import LiveState, read_state
-from .page import render_page, require_jinja, write_page
+from .page import render_page
 from .report import cells_of, result_of, summary_of
 from .reviews import Reviews, review_all
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ..._base.fields import Object
-from ..._base.keys import Lifetime, certificate_lifetimes
+from ..._base.fields import Object, grouped
+from ..._base.keys import Lifetime, certificate_lifetimes, token_lifetime
 from ..._model.findings import CATALOG
+from ..._model.tokens import TokenEntry
 from .application import Examined
 
 _TOKEN = {"expired": "token-expired", "expiring": "token-expiring"}
@@ -72,6 +74,14 @@ class Findings:
 
     def check_token(self, subject: object, what: str, lifetime: Lifetime | None, **details: Any) -> None:
         self._check_expiry(_TOKEN, subject, what, lifetime, **details)
+
+    def check_api_tokens(self, subject: object, holder: str, entries: Iterable[TokenEntry]) -> None:
+        """A token that has a newer one of its name was renewed. Those of the CLI have no name, and count as one."""
+        for name, group in grouped(entries, lambda entry: entry.name if "." in entry.id else "").items():
+            last = max(group, key=lambda entry: entry.issued if name else entry.expires or math.inf)
+            what = f"The token {name} of {holder}" if name else f"The last token of {holder}"
+            fix = "Issue a new one with gitops.argocd.token, on a schedule, or revoke it if nothing uses it."
+            self.check_token(subject, what, token_lifetime(last.issued, last.expires), fix=fix)
 
     def check_certificates(self, subject: object, what: str, pem: str, *, are_alternatives: bool = False) -> None:
         """A chain ends with its first certificate, and a bundle of CAs with its last."""

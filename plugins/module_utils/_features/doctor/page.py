@@ -1,23 +1,19 @@
-"""The diagnosis as one HTML file. It has no script, and its policy lets it load nothing."""
+"""The diagnosis as one HTML file."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..._base.errors import Failure, listing, missing_library
+from ..._base.errors import counted, listing
 from ..._base.fields import Object, grouped
+from ..._base.pages import HEAD, render
 from ..._model.findings import CATALOG
-from .report import by_cause, counted, others_affected, own_cause
+from .report import by_cause, others_affected, own_cause
 
-try:
-    import jinja2
+with suppress(ImportError):
     import yaml
-
-    HAS_JINJA = True
-except ImportError:
-    HAS_JINJA = False
 
 # A sign beside each colour, for those who cannot tell them apart.
 _SYNC = {"Synced": "", "OutOfSync": "≠", "Unknown": "?"}
@@ -45,18 +41,6 @@ class Cell(NamedTuple):
         return self.sync if self.sync in _SYNC else "Unknown", self.health if self.health in _HEALTH else "Unknown"
 
 
-def require_jinja() -> None:
-    if not HAS_JINJA:
-        raise missing_library("Jinja2", "to write a report")
-
-
-def write_page(path: str, page: str) -> None:
-    try:
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise Failure(f"Cannot write the report {path}: {error.strerror}. Check 'report'.") from None
-
-
 def render_page(result: Object, server: str, now: datetime) -> str:
     """`result` is the module's, already masked, with `cells`."""
     findings = [{**finding, "anchor": f"f{number}"} for number, finding in enumerate(result["findings"])]
@@ -69,14 +53,12 @@ def render_page(result: Object, server: str, now: datetime) -> str:
     is_grid = len(columns) <= _MOST_COLUMNS and len(placed) == len(cells)
     troubled = {cell.cluster for cell in cells if cell.halves != ("Synced", "Healthy") or cell.name in anchors}
 
-    jinja = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters.update(counted=counted, listing=listing, as_yaml=_as_yaml, affected=_affected)
-    jinja.filters.update(own_cause=own_cause, others_affected=others_affected)
-    jinja.globals.update(CATALOG=CATALOG, SYNC=_SYNC, HEALTH=_HEALTH)
+    filters: dict[str, Any] = {"counted": counted, "listing": listing, "as_yaml": _as_yaml, "affected": _affected}
+    filters |= {"own_cause": own_cause, "others_affected": others_affected}
     matrix = {"cells": cells, "rows": rows, "columns": columns, "placed": placed, "is_grid": is_grid}
-    return jinja.from_string(_PAGE).render(
-        result | matrix, groups=list(by_cause(findings)), anchors=anchors, troubled=troubled, server=server, now=now
-    )
+    names = {"CATALOG": CATALOG, "SYNC": _SYNC, "HEALTH": _HEALTH, "title": f"Argo CD in {result['namespace']}"}
+    facts = {"groups": list(by_cause(findings)), "anchors": anchors, "troubled": troubled, "server": server, "now": now}
+    return render(_PAGE, filters, **(result | matrix | names | facts))
 
 
 def _affected(findings: list[Object]) -> int:
@@ -89,7 +71,8 @@ def _as_yaml(tasks: list[Object]) -> str:
 
 
 # A string, since Ansible ships only Python files to a module's host.
-_PAGE = """\
+_PAGE = (
+    """\
 {% macro badge(severity) %}<span class="badge {{ severity }}">{{ severity }}</span>{% endmacro %}
 {% macro total(number, noun, style="") %}
   {% set figure, words = (number | counted(noun)).split(" ", 1) %}
@@ -121,35 +104,10 @@ _PAGE = """\
   {% endif %}
   </div>
 {% endmacro %}
-<!doctype html><html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Argo CD in {{ namespace }}</title><style>
-:root { color-scheme: light dark; --ink: #1c2430; --dim: #586474; --paper: #f5f6f8; --card: #fff; --line: #d9dee5;
-  --good: #a5dbb6; --error: #c62f2f; --warning: #f2b23c; --info: #2c6ecb; --unknown: #737d8c; --paused: #8257c9; }
-@media (prefers-color-scheme: dark) {
-  :root { --ink: #e4e8ee; --dim: #9ba7b6; --paper: #14181e; --card: #1d232b; --line: #343d49; --good: #2b6b44; }
-}
-* { box-sizing: border-box; }
-body { margin: 0 auto; max-width: 80rem; padding: 1.5rem; background: var(--paper); color: var(--ink);
-  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-h1 { margin: 0; font-size: 1.6rem; }
-h2 { margin: 2rem 0 .6rem; font-size: 1.2rem; }
-h3 { margin: 0 0 .2rem; font-size: 1.02rem; }
-p { margin: .3rem 0; }
-a { color: inherit; }
-code, pre, blockquote { font: 13px/1.45 ui-monospace, monospace; }
-pre, blockquote { margin: .4rem 0; padding: .5rem .7rem; background: var(--paper); border-radius: 4px;
-  white-space: pre-wrap; }
+"""
+    + HEAD
+    + """\
 pre { user-select: all; }
-summary { cursor: pointer; color: var(--dim); }
-.dim, h3 code { color: var(--dim); font-weight: 400; }
-.card { margin: .7rem 0; padding: .9rem 1.1rem; background: var(--card); border: 1px solid var(--line);
-  border-radius: 8px; }
-.totals { display: flex; flex-wrap: wrap; gap: 0 .7rem; margin-top: .4rem; }
-.totals .card { flex: 1 1 8rem; margin-bottom: 0; }
-.totals b { display: block; font-size: 1.7rem; line-height: 1.2; }
 .card.error { border-left: 5px solid var(--error); }
 .card.warning { border-left: 5px solid var(--warning); }
 .card.info { border-left: 5px solid var(--info); }
@@ -160,11 +118,6 @@ summary { cursor: pointer; color: var(--dim); }
 .badge.info { background: var(--info); }
 .finding { margin-top: .6rem; padding-top: .5rem; border-top: 1px solid var(--line); }
 .finding:target { outline: 2px solid var(--info); outline-offset: 4px; }
-.scroll { margin: .6rem 0; overflow-x: auto; }
-table { border-collapse: collapse; }
-th { text-align: left; font-weight: 500; }
-.list th, .list td { padding: .2rem 1.2rem .2rem 0; vertical-align: top; }
-.list td:first-child { white-space: nowrap; }
 .matrix tbody th { min-width: 7rem; max-width: 18rem; padding-right: .9rem; font-size: .88rem; }
 .matrix td { padding: 3px; }
 .matrix tbody tr:hover { background: var(--paper); }
@@ -273,3 +226,4 @@ a.tile { outline: 2px solid var(--ink); outline-offset: -1px; }
 {% endif %}
 </body></html>
 """
+)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from ..._base.errors import listing
+from ..._base.errors import counted, listing
 from ..._base.fields import Object, stated
 from ..._model.findings import CATALOG, INFO, SEVERITIES
 from .findings import Finding, Findings
@@ -58,10 +58,6 @@ def cells_of(live: LiveState) -> list[list[str]]:
         place = cluster.title if cluster else app.cluster_name or app.server or "no destination"
         cells.append([place, app.ref.name_from(live.namespace), app.sync, app.health])
     return sorted(cells)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(result: Object) -> str:

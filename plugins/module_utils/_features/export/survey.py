@@ -14,8 +14,9 @@ from ..._apps.owners import find_owners, generating_set
 from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, maps_at, same
 from ..._kube.goals import owner_of
-from ..._kube.objects import PREFIX, Ref, annotations_of, is_deleting
+from ..._kube.objects import PREFIX, Ref, annotations_of, is_deleting, labels_of
 from ..._kube.session import Session
+from ..._model.kinds import PREVIEW
 from ..._task.masking import Masker
 from ..._task.sensitive.forms import holds_secret, is_placeholder
 from ..._task.sensitive.places import Place
@@ -51,6 +52,8 @@ class Survey:
         obj = self._objects[ref]
         if is_deleting(obj):
             raise InvalidInput("being deleted")
+        if PREVIEW in labels_of(obj):
+            raise InvalidInput("a preview's copy")
         if maker := _made_by(obj):
             raise InvalidInput(f"made by {maker}")
         if owner := owner_of(obj):

@@ -6,23 +6,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..._base.errors import InvalidInput
 from ..._base.fields import Object, dig, grouped, stated
 from ..._base.files import short_digest
-from ..._instance.accounts import ADMIN, key_prefix
+from ..._instance.accounts import ADMIN
 from ..._instance.notifications import Notifier, find_notifier
 from ..._instance.olm.environment import CLUSTER_CONFIG, cluster_config_namespaces, entries_of
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, find_subscription
 from ..._instance.sso import SSO_SECRET
 from ..._instance.stored_keys import StoredKey, data_keys, keys_at, param_keys, rbac_keys, setting_keys
 from ..._kube.kinds import CONFIG_MAP, SECRET
-from ..._kube.objects import Ref
-from ..._model.kinds import SUBSCRIPTION
+from ..._kube.objects import Ref, decoded
+from ..._model.kinds import ARGOCD_SECRET, PROJECT, SUBSCRIPTION
 from ..._model.notifications import CONTEXT, DEFAULT_TRIGGERS, SUBSCRIPTIONS, content_of, entry_key
 from ..._model.policy import combined_policy
+from ..._model.tokens import account_tokens, key_prefix, role_tokens
 from ..._model.trust import DEFAULT_HOSTS, KnownHost, gpg_key_id, parse_entries, parse_keys
 from .amendments import Amendment
 from .fleet import Fleet, is_absent
@@ -50,7 +51,9 @@ class Section(ABC):
         return dict.fromkeys(named) if is_absent(self.item) else named
 
     def _named(self) -> Object:
-        return dict(self.item.get(self.option) or {})
+        if not isinstance(given := self.item.get(self.option) or {}, dict):
+            raise InvalidInput(f"'{self.option}' of argocd_{self.variable} must be a map.")
+        return dict(given)
 
     @abstractmethod
     def stored(self, names: Collection[str]) -> StoredKeys:
@@ -357,6 +360,46 @@ class _Accounts(ListSection):
         return f"account {name}"
 
 
+class _Tokens(ListSection):
+    """A name is `ACCOUNT/NAME` or `PROJECT:ROLE/NAME`."""
+
+    def _each_stated(self) -> Iterator[tuple[str, Any]]:
+        for item in self.fleet.items(self.variable):
+            holder = item.get("account") or f"{item['project']}:{item['role']}"
+            yield f"{holder}/{item['name']}", None if is_absent(item) else True
+
+    def stored(self, names: Collection[str]) -> StoredKeys:
+        session, namespace, found = self.fleet.session, self.fleet.namespace, {}
+        for name in names:
+            token = self._options(name)
+            ref = PROJECT.ref(token["project"], namespace) if "role" in token else SECRET.ref(ARGOCD_SECRET, namespace)
+            holder = session.once((_Tokens, ref), partial(session.client.get, ref))
+            with suppress(ValueError):
+                entries = (
+                    role_tokens(holder, token["role"])
+                    if "role" in token
+                    else account_tokens(decoded(holder), token["account"])
+                )
+                # Renewals change its entry, and it stays the same token.
+                if holder and any(entry.name == token["name"] for entry in entries):
+                    found[name] = StoredKey(True, ref, holder, ("status", "tokens"))
+        return found
+
+    @staticmethod
+    def _options(name: str) -> Object:
+        holder, own = name.split("/")
+        project, role = holder.partition(":")[::2]
+        return {"name": own, **({"project": project, "role": role} if role else {"account": holder})}
+
+    def remove(self, keys: StoredKeys) -> None:
+        for name in keys:
+            self._amendment.add(self._options(name), state="absent")
+        self.fleet.removed.update(dict.fromkeys(map(self.title, keys), True))
+
+    def title(self, name: str) -> str:
+        return f"token {name}"
+
+
 class _Metadata(ListSection):
     """Labels or annotations. A name is an object's key, a space, and the label."""
 
@@ -430,6 +473,7 @@ def key_sections(fleet: Fleet, lists: list[ObjectList]) -> list[Section]:
         _RbacField(fleet, "user_rbac", "scopes", "scopes", ["groups"]),
         _RbacField(fleet, "user_rbac", "match_mode", "policy.matchMode", "glob"),
         _Accounts(fleet, "accounts"),
+        _Tokens(fleet, "tokens"),
         _KnownHosts(fleet, "trust", "ssh_known_hosts"),
         _Certificates(fleet, "trust", "tls_certs"),
         _SigningKeys(fleet, "trust", "gpg_keys"),

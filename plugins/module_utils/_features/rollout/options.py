@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -10,20 +9,17 @@ from ..._base.errors import InvalidInput, suggestion
 from ..._base.fields import Object, clone, dig, stated
 from ..._base.files import compact_json, short_digest
 from ..._kube.names import check_namespace, parse_selector
-from ..._model.application import is_automated, sources_of
+from ..._model.application import is_automated, is_fixed, sources_of
 from ..._model.application_spec import ApplicationFields, check_named, desired_application, in_long_form
 from ..._model.kinds import LOCAL_NAME
 from ..._model.placeholders import any_cluster, fill, placeholders_in
-from ..._task.options import Guarded, Namespaced, Options, build, option
+from ..._task.options import ApiUser, Guarded, Namespaced, Options, build, option
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (
     ("dest_name", "name", "${cluster.name}"),
     ("dest_server", "server", "${cluster.server}"),
 )
-
-# Only Git knows a tag from a branch, so a whole version number is taken for a tag.
-_FIXED_REVISION = re.compile(r"[0-9a-f]{7,64}|sha256:[0-9a-f]{64}|refs/tags/.+|v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -72,7 +68,7 @@ class ClusterChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RolloutOptions(Guarded, WaveSettings, Namespaced):
+class RolloutOptions(ApiUser, Guarded, WaveSettings, Namespaced):
     applications: list[Annotated[Object, ApplicationFields]] = option(
         "What each cluster gets, as options of M(gitops.argocd.application). Required.",
         "Each needs a C(name) that differs for each cluster. The cluster is the destination, by its name, or by its "
@@ -204,7 +200,7 @@ def check_held_by_waves(spec: Object) -> None:
             "A source hydrator renders each new commit for all clusters at once, so a rollout cannot pin it. "
             "Name the hydrated branch and folder with 'repo', 'revision' and 'path', in place of 'sourceHydrator'."
         )
-    moving = [revision_of(source) for source in sources_of(spec) if not _FIXED_REVISION.fullmatch(revision_of(source))]
+    moving = [revision_of(source) for source in sources_of(spec) if not is_fixed(revision_of(source))]
     if moving and is_automated(spec.get("syncPolicy")):
         raise InvalidInput(
             f"Auto-sync follows '{moving[0]}', which may move. A new commit there would reach all clusters at once, "

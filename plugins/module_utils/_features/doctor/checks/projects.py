@@ -8,7 +8,6 @@ from itertools import filterfalse
 from ...._apps.windows import closed_window
 from ...._base.errors import listing
 from ...._base.fields import Object, dig, grouped, maps_at, stated, text_at, texts_at
-from ...._base.keys import token_lifetime
 from ...._kube.objects import decoded, is_deleting
 from ...._model.cluster import Cluster
 from ...._model.findings import CATALOG, WARNING
@@ -23,6 +22,7 @@ from ...._model.project import (
     project_problems,
     uses,
 )
+from ...._model.tokens import role_tokens
 from ..application import Deployed, Examined
 from ..findings import Findings
 from ..fixes import Tasks, operate, task
@@ -77,12 +77,8 @@ def _check_itself(live: LiveState, found: Findings, project: Object, users: list
         cause = f"It is being deleted, and waits until no Application uses it: {listing(app.ref.name for app in users)}"
         found.add("deletion-stuck", ref, cause, fix="Move them to another project, or delete them.")
     for role in maps_at(spec, "roles"):
-        # A role that has a newer token was rotated.
-        lifetimes = [token_lifetime(token.get("iat"), token.get("exp")) for token in maps_at(role, "jwtTokens")]
-        if lifetimes and all(lifetimes):
-            last = max(filter(None, lifetimes), key=lambda lifetime: lifetime.end)
-            fix = "Issue a new one in Argo CD, or delete the token if nothing uses it."
-            found.check_token(ref, f"The last token of the role {role.get('name')}", last, fix=fix)
+        name = role.get("name", "")
+        found.check_api_tokens(ref, f"the role {name}", role_tokens(project, name))
 
 
 def _addition(live: LiveState, project: Object, additions: Object, names: list[str], users: list[Examined]) -> Tasks:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ...._base.errors import InvalidInput, listing, suggestion
 from ...._base.fields import Object, dig
@@ -20,6 +21,7 @@ from ...._model.policy import SHUT_OUT, Policy, is_policy_key
 from ...._model.releases import release_name
 from ...._model.repository import REPOSITORY, TEMPLATE
 from ...._model.settings import LEGACY_REPOSITORIES, check_setting_key, clean_setting, doubts, is_misread
+from ...._model.tokens import account_tokens
 from ...._model.trust import parse_entries, parse_keys
 from ...._model.upgrade_notes import Installed, impacts
 from ..findings import Findings
@@ -209,6 +211,11 @@ def _check_accounts(live: LiveState, found: Findings, secrets: dict[str, Object]
         if key.startswith("accounts.") and key.endswith(".passwordMtime") and not parse_time(value):
             cause = f"'{key}' is not a time like 2030-01-31T12:00:00Z, which breaks every local account"
             found.add("account-invalid", SECRET.ref(ARGOCD_SECRET, live.namespace), cause)
+    for account in [key.removesuffix(".tokens").removeprefix("accounts.") for key in stored if key.endswith(".tokens")]:
+        if f"accounts.{account}" in live.settings:
+            with suppress(ValueError):
+                entries = account_tokens(stored, account)
+                found.check_api_tokens(SECRET.ref(ARGOCD_SECRET, live.namespace), f"the account {account}", entries)
     place, key = next(iter(live.installation.admin_password_places.items()))
     text, hashed = decoded(secrets.get(place.name)).get(key, "").rstrip("\n"), stored.get(ADMIN_PASSWORD)
     if text and hashed and not HAS_BCRYPT:
