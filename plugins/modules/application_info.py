@@ -102,11 +102,8 @@ applications:
       elements: dict
 """
 
-from ..module_utils._features.applications.application_info import (
-    SelectionOptions,
-    check_selection,
-    describe_applications,
-)
+from ..module_utils._apps.selection import SelectionOptions, check_selection
+from ..module_utils._features.applications.application_info import describe_applications
 from ..module_utils._task.module import Module
 from ..module_utils._task.standalone import run_module
 

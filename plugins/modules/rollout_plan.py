@@ -80,6 +80,40 @@ options:
     type: bool
     default: false
     version_added: 2.0.0
+  api:
+    description: How to reach Argo CD's own server, which renders for previews, expands
+      ApplicationSets and names unhealthy resources. The task only reads there, and goes
+      on without it. Falls back to the variable C(argocd_api).
+    type: dict
+    version_added: 2.0.0
+    suboptions:
+      enabled:
+        description: V(false) asks the server nothing, so that check mode renders nothing.
+        type: bool
+        default: true
+      url:
+        description: The server's address, such as its Route. If omitted, it is reached
+          through Kubernetes' service proxy.
+        type: str
+      token:
+        description: A token of Argo CD. Falls back to E(ARGOCD_AUTH_TOKEN), then to a
+          session of a few minutes, which the task signs in memory with the key in C(argocd-secret).
+        type: str
+      account:
+        description: The local account of such a session. It needs the capability C(login).
+        type: str
+        default: admin
+      ca_cert:
+        description: The CA of that address, as a file or as PEM text.
+        type: str
+      validate_certs:
+        description: Whether to verify the certificate at that address.
+        type: bool
+        default: true
+      max_parallel:
+        description: The most requests that the server gets at once, up to 16.
+        type: int
+        default: 4
   applications:
     description:
       - What each cluster gets, as options of M(gitops.argocd.application). Required.

@@ -1,23 +1,31 @@
-"""Waiting until the ApplicationSet controller has generated the Applications of the stored spec.
+"""What an ApplicationSet generates: as Argo CD's server foresees it, and as the controller has done it.
 
-Its status names no generation. But it removes the refresh annotation near the end of each pass that got as far as
-writing Applications. It may do so in a pass that began before the change, and it reports success only afterwards. So
-the status is believed after the second removal.
+A set's status names no generation. But the controller removes the refresh annotation near the end of each pass that
+got as far as writing Applications. It may do so in a pass that began before the change, and it reports success only
+afterwards. So the status is believed after the second removal.
 """
 
 from __future__ import annotations
 
+import functools
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from .._base.errors import Failure, deleted_meanwhile, listing
-from .._base.fields import Object, dig, maps_at
+from .._base.errors import Failure, Forbidden, deleted_meanwhile, listing
+from .._base.fields import Object, clone, dig, maps_at, same, text_at
+from .._base.files import compact_json
+from .._instance.api import ServerRefusal, Unavailable, is_wanted, open_api
 from .._kube.batch import read_all
-from .._kube.objects import Ref, annotations_of, condition, is_deleting
+from .._kube.goals import Rules
+from .._kube.kinds import SECRET
+from .._kube.objects import Ref, annotations_of, condition, finalizers_of, is_deleting, labels_of, without_status
 from .._kube.reconcile import edit
 from .._kube.session import Change, Session
 from .._kube.waiting import Deadline, Patience, wait_until
-from .._model.kinds import APPLICATION, APPLICATION_SET, SET_REFRESH
+from .._model.generators import as_cluster, reads_clusters
+from .._model.kinds import APPLICATION, APPLICATION_SET, SECRET_TYPE, SET_REFRESH
+from .._model.normalisation import normal_application_spec
+from .._model.ownership import changed_paths, set_claim
 
 _PASSES = 2
 # Trying again does not mend these.
@@ -30,6 +38,75 @@ def with_set_conditions(obj: Object) -> Object:
     if conditions and obj["kind"] == APPLICATION_SET.name:
         obj["status"] = {"conditions": conditions}
     return obj
+
+
+def generate_applications(session: Session, namespace: str, ref: Ref, spec: Object) -> dict[Ref, Object]:
+    """By Argo CD's server, which sees what is stored. Raises Unavailable."""
+    view = session.client.predicted(SECRET)
+    if view and view.touches(namespace) and reads_clusters(spec) and _clusters_change(session, namespace):
+        raise Unavailable("an earlier task would change the clusters, which Argo CD's server does not know")
+
+    def generate() -> list[Object] | ServerRefusal:
+        try:
+            return open_api(session, namespace).generate(ref.namespace, ref.name, spec)
+        except ServerRefusal as refusal:
+            return refusal
+
+    found = session.once((generate_applications, ref, compact_json(spec)), generate)
+    if isinstance(found, ServerRefusal):
+        raise Unavailable(f"Argo CD says: {found}")
+    return {APPLICATION.ref(text_at(obj, "metadata", "name"), ref.namespace): obj for obj in found}
+
+
+def _clusters_change(session: Session, namespace: str) -> bool:
+    selector = f"{SECRET_TYPE}=cluster"
+    stored = session.client.list_stored(SECRET, namespace, selector=selector)
+    before, after = (
+        sorted(compact_json(as_cluster(one)) for one in found)
+        for found in (stored, session.client.list(SECRET, namespace, selector=selector))
+    )
+    return before != after
+
+
+def foresee_generated(session: Session, namespace: str, changes: Iterable[Change]) -> dict[Ref, list[Change]]:
+    """For check mode: the Applications that each changed set would create or update, as the task's own changes."""
+    found: dict[Ref, list[Change]] = {}
+    sets = [one for one in changes if one.ref.kind == APPLICATION_SET and one.changed and one.after]
+    for change in sets if session.check_mode and is_wanted(session) else ():
+        applicationset = change.after or {}
+        try:
+            generated = generate_applications(
+                session, namespace or str(change.ref.namespace), change.ref, applicationset["spec"]
+            )
+            stored = read_all(session, generated, without_status)
+        except (Unavailable, Forbidden) as reason:
+            session.warn(
+                f"What the ApplicationSets would add and change is not shown, because {str(reason).rstrip('.')}."
+            )
+            continue
+        regenerated = (_regenerated(applicationset, ref, stored.get(ref), obj) for ref, obj in generated.items())
+        found[change.ref] = [session.record(one) for one in regenerated if one.changed]
+    return found
+
+
+def _regenerated(applicationset: Object, ref: Ref, stored: Object | None, generated: Object) -> Change:
+    metadata: Object = {"labels": labels_of(generated), "annotations": annotations_of(generated)}
+    spec = normal_application_spec(generated["spec"])
+    if stored is None:
+        owner = {"apiVersion": APPLICATION_SET.api_version, "kind": APPLICATION_SET.name, "controller": True}
+        owner |= {key: dig(applicationset, "metadata", key, default="") for key in ("name", "uid")}
+        metadata |= {"finalizers": finalizers_of(generated), "ownerReferences": [owner]}
+        blank = ref.blank()
+        return Change(ref, None, {**blank, "metadata": blank["metadata"] | metadata, "spec": spec}, changed=True)
+    before = {**stored, "spec": normal_application_spec(stored["spec"])}
+    wanted = {**before, "metadata": before["metadata"] | metadata, "spec": spec}
+    claim, after = set_claim(applicationset, ref), clone(before)
+    for *parents, key in (path for path in changed_paths(before, wanted, Rules()) if claim.stated(path) is not None):
+        holder = functools.reduce(lambda obj, step: obj.setdefault(step, {}), parents, after)
+        holder[key] = dig(wanted, *parents, key)
+        if holder[key] is None:
+            del holder[key]
+    return Change(ref, before, after, changed=not same(before, after))
 
 
 def wait_generated(session: Session, deadline: Deadline, changes: Sequence[Change]) -> dict[Ref, list[str]]:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from .._base.errors import Failure, Forbidden, listing
 from .._base.fields import Object, dig, maps_at, same, stated, text_at
 from .._base.files import compact_json
+from .._instance.api import Unavailable
 from .._kube.goals import Goal
 from .._kube.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
-from .._kube.objects import Ref, annotations_of, condition, is_deleting, labels_of
+from .._kube.objects import Ref, condition, is_deleting
 from .._kube.session import Change, Session
 from .._model.application import Application
-from .._model.generators import Clusters, Regeneration, expand, reads_clusters
+from .._model.generators import Clusters, Regeneration, as_cluster, expand, reads_clusters
 from .._model.kinds import (
     APPLICATION,
     APPLICATION_SET,
@@ -25,6 +26,7 @@ from .._model.kinds import (
     SYNC_OPTIONS,
 )
 from .._task.options import Options, option
+from .applicationsets import generate_applications
 
 _KEEPING_POLICIES = ("create-only", "create-update")
 
@@ -61,6 +63,8 @@ class Loss:
     is_certain: bool = True
     # The names of the cluster Secrets for which the set generated it.
     clusters: frozenset[str] = frozenset()
+    # Why Argo CD's server did not tell.
+    doubt: str = ""
 
 
 Losses = dict[Ref, Loss]
@@ -146,7 +150,17 @@ class Forecast:
             except Forbidden:
                 clusters = None
         comparison = Regeneration(expand(stored["spec"], clusters), expand(spec, clusters))
-        return self._dropped(namespace or home, stored, spec, comparison)
+        losses = self._dropped(namespace or home, stored, spec, comparison)
+        # The server expands with the clusters that are stored.
+        if all(loss.is_certain for loss in losses.values()) or (changed and reads_clusters(spec)):
+            return losses
+        cause = APPLICATION_SET.ref_of(stored)
+        try:
+            staying = generate_applications(self.session, namespace or home, cause, spec)
+        except Unavailable as reason:
+            return {ref: replace(loss, doubt=str(reason)) for ref, loss in losses.items()}
+        generated = self.generated_by(cause)
+        return self._with_children({ref: Loss(obj, cause) for ref, obj in generated.items() if ref not in staying})
 
     def _dropped(self, namespace: str, stored: Object, spec: Object, comparison: Regeneration) -> Losses:
         # A set that is broken, or that may not delete, can hold Applications that it stopped generating long ago.
@@ -211,7 +225,7 @@ class Forecast:
         if namespace not in self._secrets:
             self._secrets[namespace] = self.session.client.list(SECRET, namespace, selector=f"{SECRET_TYPE}=cluster")
         secrets = {SECRET.ref_of(secret): secret for secret in self._secrets[namespace]} | dict(changed)
-        return Clusters([secret for secret in secrets.values() if secret and _as_cluster(secret)])
+        return Clusters([secret for secret in secrets.values() if secret and as_cluster(secret)])
 
     def _all_sets(self, namespace: str) -> list[Object]:
         if namespace not in self._sets:
@@ -238,6 +252,8 @@ def check_consent(losses: Losses, namespace: str, consent: Consent, change: str 
         sets = listing(sorted({loss.cause.name for loss in harmful}))
         is_certain = any(loss.is_certain for loss in harmful)
         doubt = "" if is_certain else " Only Argo CD can tell what it would generate, so they all count as at risk."
+        if not is_certain and harmful[0].doubt:
+            doubt += f" Its server did not, because {harmful[0].doubt}."
         raise Failure(
             f"{change} {'would' if is_certain else 'might'} make the ApplicationSet {sets} delete these Applications "
             f"with their workloads: {listing(names, 20)}.{doubt} Nothing was changed. Check it for a typo, or set "
@@ -308,15 +324,7 @@ def list_applicationsets(session: Session, namespace: str) -> list[Object]:
 
 
 def is_same_cluster(before: Object | None, after: Object | None) -> bool:
-    return _as_cluster(before) == _as_cluster(after)
-
-
-def _as_cluster(secret: Object | None) -> Object | None:
-    """What generators read of a Secret. None unless it registers a cluster."""
-    if labels_of(secret).get(SECRET_TYPE) != "cluster":
-        return None
-    data = {key: dig(secret, "data", key) for key in ("name", "server", "project")}
-    return {"labels": labels_of(secret), "annotations": annotations_of(secret), **data}
+    return as_cluster(before) == as_cluster(after)
 
 
 def _policy(spec: Object) -> str:

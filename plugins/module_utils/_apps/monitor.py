@@ -35,6 +35,7 @@ from functools import partial
 from .._base.errors import ApiError, Conflict, Failure, NotFound, Unreachable
 from .._base.fields import Object
 from .._base.threads import attempt_all
+from .._instance.api import open_api
 from .._kube.objects import Ref
 from .._kube.requester import BUSY
 from .._kube.session import Change, Session
@@ -42,7 +43,7 @@ from .._kube.waiting import Deadline
 from .._kube.watch import Watch
 from .._model.application import Application, application_of
 from .._model.kinds import APPLICATION
-from .._model.sync import SyncPlan, SyncResult, health_drops, soak_failure
+from .._model.sync import SyncPlan, SyncResult, health_drops, soak_failure, with_unhealthy
 from .tracker import Purpose, Tracker, Write
 from .windows import Windows
 
@@ -54,6 +55,8 @@ _BATCH = 200
 _LAST_LOOK = 60
 # A controller that has changed no Application for this long is not busy, and may have overlooked a request.
 _SILENCE = 10.0
+# A message shows no more failures, and a revert should not wait for their details.
+_MAX_LOOKUPS = 5
 
 # With several watches, none can be waited on for long.
 _TURN = 0.02
@@ -92,6 +95,7 @@ class Monitor:
         self._order = itertools.count()
         self._absent_since: dict[Ref, float] = {}
         self._outage: str | None = None
+        self._lookups_left = _MAX_LOOKUPS
         self._heard_at = time.monotonic()
 
     def __enter__(self) -> Monitor:
@@ -168,7 +172,7 @@ class Monitor:
         while not dropped and not deadline.passed:
             dropped = health_drops(watched, self._receive(deadline.remaining), lenient)
         if dropped:
-            return dropped
+            return list(map(self._with_unhealthy, dropped))
         if outage := self.view.outage:
             return [
                 soak_failure(ref, watched[ref], self.state(ref), "its health is not known", outage) for ref in watched
@@ -291,12 +295,27 @@ class Monitor:
 
     def _end(self, tracker: Tracker, result: SyncResult) -> SyncResult:
         del self._deadlines[tracker.ref]
+        result = self._with_unhealthy(result)
         self._record(tracker)
         if result.state and result.state.kept and tracker.plan.prune and not result.failure:
             self._session.warn(f"{tracker.ref} keeps these, because of Prune=false: {', '.join(result.state.kept)}.")
         if result.superseded_by and not result.failure:
             self._session.warn(f"The operation on {tracker.ref} was superseded by {result.superseded_by}.")
         return result
+
+    def _with_unhealthy(self, result: SyncResult) -> SyncResult:
+        state = result.state
+        is_unnamed = state and state.live_health is None and state.health in ("Degraded", "Progressing", "Suspended")
+        if not (result.failure and state and is_unnamed and self._lookups_left) or self._session.check_mode:
+            return result
+        self._lookups_left -= 1
+        try:
+            api = open_api(self._session, state.controller_namespace or str(state.ref.namespace))
+            return with_unhealthy(result, api.resource_tree(state.ref, state.project))
+        except Failure:
+            # The failure itself says how to get the names.
+            self._lookups_left = 0
+            return result
 
     def _record(self, tracker: Tracker) -> None:
         for write in filter(None, (tracker.written, tracker.confirmed)):

@@ -20,7 +20,7 @@ from .._kube.waiting import Deadline
 from .._model.application import set_cascade
 from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, ROLLOUT
 from .._task.options import option
-from .applicationsets import with_set_conditions
+from .applicationsets import foresee_generated, with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .removal import check_confirmations, plan_removal
 from .waits import WaitOptions, check_deployable, wait_applied
@@ -123,6 +123,7 @@ def apply_owned_set(
 
     change_set = reconcile_all(session, *marked, known=stored, trim=with_set_conditions)
     if not change_set.errors:
+        foresee_generated(session, namespace, list(change_set.changes.values()))
         change_set.changes.update(foreseen(session, dropped))
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
         change_set.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})

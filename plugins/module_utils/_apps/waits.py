@@ -16,14 +16,14 @@ from .._kube.waiting import Deadline
 from .._model.application import is_automated, sources_digest
 from .._model.normalisation import without_zero_values
 from .._model.sync import Asked, SyncPlan, SyncResult, failures_message
-from .._task.options import Options, option
+from .._task.options import ApiUser, option
 from .monitor import Monitor
 from .undoing import undone_by_owners
 from .windows import check_windows
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class WaitOptions(Options):
+class WaitOptions(ApiUser):
     """What a task that waits for Applications accepts on the way."""
 
     accept_suspended: bool = option(

@@ -68,4 +68,4 @@
       ansible.builtin.set_stats:
         data:
           argocd_rollout_rounds: "{{ {__rollout_key: __rollout_start.each[0].round} }}"
-      when: __rollout_run | length > 0 and not ansible_check_mode
+      when: __rollout_run | length > 0 and __rollout_start.each[0].round is string

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, ClassVar, Literal
 
 from ..._apps.applicationsets import wait_generated
 from ..._apps.monitor import Monitor
 from ..._apps.owners import generating_set
+from ..._apps.preview import Intent, show_preview
+from ..._apps.selection import SelectionOptions, check_selection
 from ..._apps.tracker import Comparison, Stage, Tracker
 from ..._apps.waits import WaitOptions, raise_failures
 from ..._base.errors import Failure, InvalidInput, nearest
-from ..._base.fields import Object
+from ..._base.fields import Object, dig
 from ..._base.threads import attempt_all
 from ..._instance.discovery import instance_namespace
-from ..._kube.objects import Ref, annotations_of, labels_of
+from ..._kube.batch import read_all
+from ..._kube.objects import Ref, annotations_of, labels_of, without_status
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
-from ..._model.application import TRACKING_ID, Application
+from ..._model.application import TRACKING_ID, Application, commits_of, is_fixed
 from ..._model.kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
-from ..._model.sync import SyncPlan, SyncResult
+from ..._model.sync import Refusal, SyncPlan, SyncResult, rollback_entry
 from ..._task.options import Options, Waiting, option
-from .application_info import SelectionOptions, check_selection
 
 _ACTIONS_OF = {
     "revision": ("sync", "wait", "rollback"),
@@ -161,7 +166,43 @@ def sync_applications(session: Session, options: ApplicationSyncOptions) -> Obje
             ended = _Children(session, monitor, plan, deadline).run(refs)
         else:
             ended = monitor.run(dict.fromkeys(refs, plan), deadline)
+    if session.check_mode and plan.action in ("sync", "rollback"):
+        ended |= _previewed(session, {ref: monitor.trackers[ref] for ref in ended if ref in monitor.trackers})
     return _report(list(ended.values()), refs[0] if options.name else None)
+
+
+def _previewed(session: Session, trackers: Mapping[Ref, Tracker]) -> dict[Ref, SyncResult]:
+    """Those that change although their stored status does not say so, since their branch has moved."""
+    settled = {
+        ref: (one.state, one.result)
+        for ref, one in trackers.items()
+        if one.state and one.result and not one.result.failure
+        if one.result.changed or _may_move(one.state, one.plan)
+    }
+    intents: dict[str, list[Intent]] = defaultdict(list)
+    for ref, application in read_all(session, settled, without_status).items():
+        state = settled[ref][0]
+        home = state.controller_namespace or str(ref.namespace)
+        intents[home].append(_intent(state, trackers[ref].plan, application["spec"]))
+    previews = [one for namespace, own in intents.items() for one in show_preview(session, namespace, own)]
+    return {
+        one.intent.ref: replace(settled[one.intent.ref][1], changed=True) for one in previews if one.changes_something
+    }
+
+
+def _may_move(state: Application, plan: SyncPlan) -> bool:
+    asked = zip_longest(plan.revisions, state.targets, fillvalue="")
+    return plan.action == "sync" and not all(is_fixed(revision or target) for revision, target in asked)
+
+
+def _intent(state: Application, plan: SyncPlan, spec: Object) -> Intent:
+    if plan.action == "rollback":
+        with suppress(Refusal):
+            entry = rollback_entry(state, plan)
+            earlier = {**spec, "source": entry.get("source"), "sources": entry.get("sources")}
+            return Intent(state.ref, earlier, commits_of(entry), plan.prune)
+    prunes = plan.prune or (state.auto_sync and bool(dig(state.policy, "automated", "prune")))
+    return Intent(state.ref, spec, plan.revisions, prunes, plan.resources)
 
 
 def _nothing_found(session: Session, options: ApplicationSyncOptions, namespace: str) -> Object:
@@ -191,6 +232,7 @@ def _report(ended: list[SyncResult], named: Ref | None) -> Object:
     if named:
         summary = ended[0].summary()
         result.update({key: summary[key] for key in ("sync", "health", "revision", "revisions")})
+    result["changed"] = any(one.changed for one in ended)
     failed = [one for one in ended if one.failure and (not one.gone or one.ref == named)]
     raise_failures(failed, len(ended), **result)
     return result

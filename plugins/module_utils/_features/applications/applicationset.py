@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from ..._apps.applicationsets import wait_generated, with_set_conditions
+from ..._apps.applicationsets import foresee_generated, wait_generated, with_set_conditions
 from ..._apps.deletion import Consent, ConsentOptions, Forecast, check_consent, foreseen
 from ..._apps.removal import plan_removal, wait_applications_gone
 from ..._base.errors import InvalidInput, summary
@@ -16,16 +16,16 @@ from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Resource
 from ..._kube.names import check_name, check_namespace
 from ..._kube.objects import Ref, without_status
-from ..._kube.session import Session
+from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline, wait_gone
 from ..._model.application_spec import SpecOptions, check_revisions
 from ..._model.applicationset import APPLICATION_SET_RULES, applicationset_problems
 from ..._model.kinds import APPLICATION_SET
-from ..._task.options import Guarded, Namespaced, Stateful, Waiting, option
+from ..._task.options import ApiUser, Guarded, Namespaced, Stateful, Waiting, option
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationSetOptions(Guarded, ConsentOptions, Waiting, SpecOptions, Stateful, Namespaced):
+class ApplicationSetOptions(ApiUser, Guarded, ConsentOptions, Waiting, SpecOptions, Stateful, Namespaced):
     cascade: bool | None = option(
         "It must be stated to delete the set if one of its Applications has the resources finalizer or delete hooks. "
         "V(true) deletes them, and those with the finalizer take their workloads along. V(false) keeps them and their "
@@ -68,6 +68,9 @@ def ensure_applicationsets(session: Session, items: list[ApplicationSetOptions])
             check_consent(dropped[ref], namespace, Consent(by_ref[ref].cascade, by_ref[ref].max_deletions))
     written = reconcile_all(session, list(goals.values()), known=stored, trim=with_set_conditions)
     written.raise_errors()
+    regenerated: dict[Ref, list[Change]] = {}
+    for ref, namespace in zip(refs, namespaces, strict=True):
+        regenerated |= foresee_generated(session, namespace, [written.changes[ref]] if ref in goals else [])
     deleted = removal.carry_out(deadline)
     deleted.raise_errors()
     gone = {ref: foreseen(session, losses) for ref, losses in dropped.items()} | removal.taken_along
@@ -81,6 +84,8 @@ def ensure_applicationsets(session: Session, items: list[ApplicationSetOptions])
     for change in (changes[ref] for ref in refs):
         result = {"changed": change.changed, "resource": change.after and without_status(change.after)}
         names = {"application_names": generated[change.ref]} if change.ref in generated else {}
+        for action in ("created", "updated") if change.ref in regenerated else ():
+            names[action] = sorted(one.ref.name for one in regenerated[change.ref] if one.action == action)
         results.append({**result, **names, "deleted": sorted(app.name for app in gone.get(change.ref, ()))})
     return results
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, make_dataclass
 from typing import Any, get_type_hints
 
+from ..._apps.preview import Intent, Previewer, check_renders
 from ..._base.errors import InvalidInput, listing
-from ..._base.fields import Object, stated
+from ..._base.fields import Object, dig, stated
+from ..._instance.api import is_wanted
 from ..._instance.discovery import instance_namespace
 from ..._instance.version import check_goals_apply
-from ..._kube.session import Session
+from ..._kube.objects import Ref
+from ..._kube.session import Change, Session
+from ..._model.application import sources_digest
 from ..._model.cluster import FACTS
 from ..._model.placeholders import placeholders_in
 from ..._task.options import forms_of, option
@@ -73,7 +78,7 @@ def plan_rollout(session: Session, options: RolloutPlanOptions) -> Object:
     targets = layout.all_targets()
     check_goals_apply(session, layout.namespace, goals_of(targets))
     stored = read_applications(session, targets)
-    dry_run(session, targets, stored)
+    changes = dry_run(session, targets, stored)
     for wave in layout.rollout.waves:
         if wave.on_failure == "revert":
             dry_run_snapshots(session, layout.targets(wave), stored)
@@ -82,7 +87,26 @@ def plan_rollout(session: Session, options: RolloutPlanOptions) -> Object:
     lines = table([["WAVE", "APPLICATIONS", "SETTINGS", "CLUSTERS"], *map(_line, layout.rollout.waves, waves)])
     if layout.unassigned:
         lines.append(f"In no wave: {listing(layout.unassigned, 20)}")
+    # A later wave alone deploys the commits that the first one pinned.
+    if options.only_wave in (None, "", layout.rollout.waves[0].name):
+        lines += _check_sources(session, layout.namespace, changes)
     return {"waves": waves, "unassigned": layout.unassigned, "table": lines}
+
+
+def _check_sources(session: Session, namespace: str, changes: Mapping[Ref, Change]) -> list[str]:
+    """Renders each distinct source that is new or may have moved. Returns a line for what could not be checked."""
+    distinct: dict[str, Intent] = {}
+    for ref, change in changes.items():
+        intent = Intent(ref, dig(change.after, "spec", default={}))
+        if change.changed or intent.may_move:
+            distinct.setdefault(sources_digest(intent.spec), intent)
+    if not is_wanted(session):
+        return []
+    previews = Previewer(session, namespace).run(list(distinct.values()), compare=False)
+    check_renders(previews)
+    return [f"Not rendered beforehand, because {reason}." for reason in {one.skipped: 1 for one in previews} if reason][
+        :3
+    ]
 
 
 def _entry(layout: Layout, wave: Wave, only: str | None) -> Object:

@@ -82,7 +82,9 @@ def _start(run: Run, options: RolloutStepOptions) -> Object:
     _choose_round(run, options)
     check_windows_ahead(run, [run.rollout.wave(options.only_wave)] if options.only_wave else run.rollout.waves)
     run.save()
-    return {"run": run.lock.holder, "round": run.round.id, "new_round": run.round is not run.earlier}
+    # A later workflow node would wait for a round that check mode never stored.
+    stored = None if run.session.check_mode else run.round.id
+    return {"run": run.lock.holder, "round": stored, "new_round": run.round is not run.earlier}
 
 
 def _choose_round(run: Run, options: RolloutStepOptions) -> None:

@@ -82,6 +82,8 @@ class Run:
             stored = [one["spec"] for one in self._applications(self.earlier).values()]
             self.earlier = _migrated(self.earlier, [*stated, *stored])
         self.round = self.earlier or new_round(self.rollout)
+        # Whether the run includes the first wave, and so takes each source's newest commit.
+        self.leads = False
         self._saved: Object | None = None
 
     def save(self) -> None:
@@ -95,6 +97,7 @@ class Run:
 
     def lead(self, *, restart: bool) -> None:
         """For a run that includes the first wave. It never goes on with a commit that its source has left behind."""
+        self.leads = True
         if earlier := self.earlier:
             stored = self._applications(earlier)
             is_same = (earlier.digest, earlier.first) == (self.rollout.digest, self.rollout.waves[0].name)

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from ..._apps.monitor import Monitor
 from ..._apps.owners import generating_set
+from ..._apps.preview import Intent, show_preview
 from ..._apps.windows import check_windows
 from ..._base.errors import Failure, InvalidInput, listing, summary
 from ..._base.fields import Object, dig
@@ -78,6 +79,21 @@ def _predict(run: Run, wave: Wave, stored: dict[Ref, Object], changes: dict[Ref,
     _check_windows(run, changes, runner.due)
     if runner.errors:
         run.session.warn(f"The wave '{wave.name}' may fail. {summary(runner.errors)}")
+    _preview(run, wave, changes, runner.due)
+
+
+def _preview(run: Run, wave: Wave, changes: dict[Ref, Change], due: Container[Ref]) -> None:
+    session, intents = run.session, []
+    changing = {change.ref for change, cluster in session.changes}
+    for ref, change in changes.items():
+        spec = dig(change.after, "spec", default={})
+        intent = Intent(ref, spec, () if run.leads else run.round.pinned(source_keys(spec)), wave.prune)
+        if ref in changing or ref in due or intent.may_move:
+            intents.append(intent)
+    for one in show_preview(session, run.layout.namespace, intents):
+        if one.changes_something and (ref := one.intent.ref) not in changing:
+            # Its branch has moved since Argo CD last looked.
+            session.record(Change(ref, ref.blank(), {**ref.blank(), "operation": {"sync": {}}}, changed=True))
 
 
 def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> dict[Ref, Change]:
