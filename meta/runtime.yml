@@ -23,6 +23,7 @@ action_groups:
     - notifications
     - ownership
     - preflight
+    - preview_info
     - project
     - repository
     - restore
@@ -32,6 +33,7 @@ action_groups:
     - subscription
     - subscription_env
     - tenant_applications
+    - token
     - trust
     - uninstall
     - upstream_install
@@ -57,6 +59,7 @@ action_groups:
     - instance_info
     - notifications
     - ownership
+    - preview_info
     - project
     - repository
     - restore
@@ -65,6 +68,7 @@ action_groups:
     - rollout_wave
     - subscription
     - tenant_applications
+    - token
     - trust
     - uninstall
     - upstream_install

@@ -30,7 +30,7 @@ from ..plugin_utils._variables import (
 
 # What the roles read. Most are configure_NAME.
 _ROLE_VARIABLES = {
-    **{name: f"applications_{name}" for name in ("projects", "apply")},
+    **{name: f"applications_{name}" for name in ("projects", "apply", "tokens")},
     **{name: f"{name}_list" for name in ("applications", "clusters")},
     **{name: f"{name}_settings" for name in ("install", "tenants", "rollout")},
     **{"applicationsets": "applications_sets", "instance": "install_instance"},

@@ -20,7 +20,7 @@ _SETTINGS = ("extra_config", "cmd_params", "notifications", "user_rbac", "accoun
 _ORDER = (
     *((name, False) for name in ("instance", "subscription_env", *_SETTINGS, "controller_rbac", "repositories")),
     *((name, False) for name in ("clusters", "projects", "applications", "applicationsets")),
-    *(("applicationsets", True), ("applications", True), ("apply", False), ("tenants", False)),
+    *(("applicationsets", True), ("applications", True), ("apply", False), ("tokens", False), ("tenants", False)),
     *((name, True) for name in ("clusters", "projects", "repositories", "controller_rbac")),
 )
 _REMOVED_LATER = {name for name, is_removal in _ORDER if is_removal}

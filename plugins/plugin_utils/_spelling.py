@@ -37,7 +37,7 @@ _CONNECTION_WORDS = {
     **dict.fromkeys(("kubeconfig_path", "kubeconfig_file", "hub_kubeconfig"), "kubeconfig"),
 }
 # People set these for one run with -e, and so guess at flags such as argocd_rollout_only_wave.
-_ACTIONS = ("argocd_rollout", "argocd_backup", "argocd_export", "argocd_restore", "argocd_uninstall")
+_ACTIONS = ("argocd_rollout", "argocd_backup", "argocd_export", "argocd_preview", "argocd_restore", "argocd_uninstall")
 _SHORT_FLAGS = {"argocd_ns": "argocd_namespace", "argocd_wave": "argocd_rollout_wave"}
 
 

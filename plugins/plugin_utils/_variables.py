@@ -19,8 +19,8 @@ from ..module_utils._features.ownership.ownership import check_ownership
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
-from ..module_utils._task.options import CONNECTION, Merged, Namespaced, build, spec_of
-from ..module_utils._task.validation import validate, validate_task
+from ..module_utils._task.options import CONNECTION, ApiOptions, Merged, Namespaced, build, spec_of
+from ..module_utils._task.validation import check_api, validate, validate_task
 
 MAPS = {
     "argocd_instance": "instance",
@@ -40,6 +40,7 @@ LISTS = {
     "argocd_projects": "project",
     "argocd_applications": "application",
     "argocd_applicationsets": "applicationset",
+    "argocd_tokens": "token",
 }
 MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "apply"}
 INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "helm": "helm_install", "existing": None}
@@ -48,7 +49,7 @@ INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "helm"
 BARE = {"argocd_extra_config": "settings", "argocd_cmd_params": "params"}
 
 SITE_VARIABLES = (
-    *("argocd_connection", "argocd_namespace", "argocd_install", "argocd_strategy"),
+    *("argocd_connection", "argocd_api", "argocd_namespace", "argocd_install", "argocd_strategy"),
     *(*MAPS, *LISTS, *MAPS_OR_LISTS),
 )
 # With the option of the module `ownership` that each one is.
@@ -58,6 +59,7 @@ OTHER_MAPS = {
     "argocd_backup": "backup",
     "argocd_restore": "restore",
     "argocd_export": "export",
+    "argocd_preview": "preview_info",
     "argocd_doctor": "diagnosis_info",
     "argocd_uninstall": "uninstall",
 }
@@ -70,7 +72,7 @@ VARIABLES = (
 )
 # What the roles publish with set_stats. AWX hands these to later workflow nodes as variables.
 PUBLISHED = (
-    "argocd_changed_clusters",
+    *("argocd_changed_clusters", "argocd_preview_summary", "argocd_preview_counts"),
     *("argocd_rollout_applications", "argocd_rollout_waves", "argocd_rollout_rounds"),
     *("argocd_finding_counts", "argocd_findings", "argocd_skipped_checks"),
 )
@@ -157,6 +159,9 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
     elif name == "argocd_connection":
         runtime.hide(*secrets_in(value, CONNECTION))
         validate(CONNECTION, _as_map(value))
+    elif name == "argocd_api":
+        runtime.hide(*secrets_in(value, spec_of(ApiOptions)))
+        check_api(validate(spec_of(ApiOptions), _as_map(value)))
     elif name == "argocd_install":
         _check_install(_as_map(value), variables, runtime)
     elif name == "argocd_strategy":

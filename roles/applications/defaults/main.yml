@@ -5,4 +5,5 @@ applications_strategy: "{{ argocd_strategy if q('varnames', '^argocd_strategy$')
 applications_projects: "{{ argocd_projects if q('varnames', '^argocd_projects$') else [] }}"
 applications_list: "{{ argocd_applications if q('varnames', '^argocd_applications$') else [] }}"
 applications_sets: "{{ argocd_applicationsets if q('varnames', '^argocd_applicationsets$') else [] }}"
+applications_tokens: "{{ argocd_tokens if q('varnames', '^argocd_tokens$') else [] }}"
 applications_apply: "{{ argocd_apply if q('varnames', '^argocd_apply$') else [] }}"

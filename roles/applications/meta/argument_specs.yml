@@ -38,3 +38,10 @@ argument_specs:
           - The options of M(gitops.argocd.apply), or a list of such maps.
           - Defaults to C(argocd_apply).
         type: raw
+      applications_tokens:
+        description:
+          - API tokens. Each item has the options of M(gitops.argocd.token).
+          - Defaults to C(argocd_tokens).
+        type: list
+        elements: dict
+        version_added: 2.0.0

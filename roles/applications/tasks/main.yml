@@ -7,6 +7,7 @@
       argocd_applications: "{{ applications_list }}"
       argocd_applicationsets: "{{ applications_sets }}"
       argocd_apply: "{{ applications_apply }}"
+      argocd_tokens: "{{ applications_tokens }}"
   vars:
     __argocd_partial: true
   when: __argocd_site is undefined
@@ -45,6 +46,13 @@
     namespace: "{{ applications_namespace or omit }}"
     each: "{{ [applications_apply] | flatten(1) }}"
   when: applications_apply | length > 0
+
+# After the projects, whose roles they may be for.
+- name: Issue and revoke tokens
+  gitops.argocd.token:
+    namespace: "{{ applications_namespace or omit }}"
+    each: "{{ applications_tokens | gitops.argocd.amended('tokens', __applications_amendments) }}"
+  when: __argocd_previewing is undefined and applications_tokens | length > 0
 
 - name: Remove projects
   ansible.builtin.import_tasks: remove.yml
