@@ -6,7 +6,13 @@ import json
 from pathlib import Path
 
 from ansible_collections.gitops.argocd.plugins.module_utils._features.ownership.fleet import OwnerOptions
-from ansible_collections.gitops.argocd.plugins.module_utils._task.options import CONNECTION, Connection, Merged, spec_of
+from ansible_collections.gitops.argocd.plugins.module_utils._task.options import (
+    CONNECTION,
+    ApiOptions,
+    Connection,
+    Merged,
+    spec_of,
+)
 from ansible_collections.gitops.argocd.plugins.plugin_utils import _variables as variables
 
 from .documentation import ROOT, Json, documentation, plain_text, role_options
@@ -60,6 +66,7 @@ def _other_variables() -> Json:
     rollout = role_options()["rollout"]
     return {
         "argocd_connection": _either("How to reach the hub.", _object(CONNECTION, described(Connection))),
+        "argocd_api": _either("How to reach Argo CD's server.", _object(spec_of(ApiOptions), described(ApiOptions))),
         "argocd_namespace": _either("The Argo CD instance's namespace. If unset, it is looked up.", {"type": "string"}),
         "argocd_strategy": _option(spec_of(Merged)["strategy"], described(Merged)["strategy"]),
         "argocd_hosts": _either("The hosts that the playbooks run on.", {"type": ["string", "array"]}),

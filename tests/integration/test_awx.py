@@ -367,6 +367,8 @@ def test_every_playbook(awx, connect, tmp_path):
         assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
 
         (tmp_path / "backups").mkdir()
+        assert launch("preview").artifacts.keys() >= {"argocd_preview_summary", "argocd_preview_counts"}
+        assert "+argocd_strategy: merge" in launch("export").output
         launch("backup", backup_name="nightly")
         hub.delete("Application", "tenant-shop", INSTANCE)
         launch("restore", argocd_hosts=awx.hosts[0], backup_name="nightly", backup_key=str(key))

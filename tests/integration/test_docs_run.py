@@ -104,6 +104,14 @@ def a_synced_shop(stage):
     stage.run("application_sync", name="shop")
 
 
+def a_server(stage):
+    stage.variables["argocd_api"] = stage.theatre.argocd.publish()
+
+
+def a_signing_key(stage):
+    stage.hub.patch("Secret", "argocd-secret", NAMESPACE, {"stringData": {"server.secretkey": "k3y"}})
+
+
 def a_new_commit_and_a_root(stage):
     child = application("child", stage.git.url, "children")
     files = {"apps/child.json": json.dumps(child), **manifests("children", name="child")}
@@ -155,7 +163,9 @@ SCENES = {
     "docs/helm.md": [Stage.own_hub],
     "docs/many-applications.md": [registered_clusters],
     "docs/migrating.md": [kubernetes_core],
+    "docs/previews.md": [a_synced_shop, a_server],
     "docs/rollouts.md": [registered_clusters, a_wave_at_its_gate],
+    "docs/tokens.md": [a_signing_key],
     "docs/uninstall.md": [red_hat_instance],
     "docs/upstream.md": [Stage.own_hub],
     "admin_password": [red_hat_instance],
@@ -173,6 +183,7 @@ SCENES = {
     "extra_config": [red_hat_instance],
     "helm_install": [Stage.own_hub, a_values_file],
     "instance": [red_hat_instance],
+    "preview_info": [a_synced_shop, a_server],
     "restore": [a_backup_folder, backups_of_a_lost_application],
     "rollout_gate": [a_smoke_test],
     "rollout_plan": [registered_clusters],
@@ -180,6 +191,7 @@ SCENES = {
     "rollout_wave": [registered_clusters],
     "subscription": [Stage.own_openshift],
     "subscription_env": [red_hat_instance],
+    "token": [a_signing_key],
     "uninstall": [red_hat_instance],
     "upstream_install": [routes],
 }

@@ -19,6 +19,7 @@ OWN_GRANTS = {
     "helm_install": "install-helm",
     "subscription_env": "configure-operator",
     "controller_rbac": "configure-rbac",
+    "token": "applications-tokens",
 }
 MODULES = [name for name, entry in CATALOG.items() if entry.role]
 

@@ -1,7 +1,4 @@
-import http.server
-import json
 import secrets
-import threading
 
 import pytest
 import yaml
@@ -11,6 +8,7 @@ from lab.operator.objects import new
 from support import helm
 from support.checks import assert_hidden
 from support.manifests import workload
+from support.webhook import Webhook
 
 MAP, SECRET = "argocd-notifications-cm", "argocd-notifications-secret"
 TOKEN = "hush-hook-value"
@@ -183,20 +181,8 @@ def test_notifications_last_under_an_operator(operated, operate):
 
 @pytest.fixture
 def webhook():
-    """Its URL, and the path, login and body of each request."""
-    received = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            received.append((self.path, self.headers["Authorization"], json.loads(body)))
-            self.send_response(200)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook", received
-        server.shutdown()
+    with Webhook() as server:
+        yield server.url, server.received
 
 
 def test_a_notification_arrives(real_argocd, run, git, webhook):

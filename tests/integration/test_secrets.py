@@ -57,7 +57,7 @@ def variable_for(name, call):
     options = {key: value for key, value in call.options.items() if key != "namespace"}
     if name in ("upstream_install", "helm_install"):
         return {**options, "method": name.removesuffix("_install")}
-    is_list = name in ("account", "repository", "cluster", "project", "application", "applicationset")
+    is_list = name in ("account", "repository", "cluster", "project", "application", "applicationset", "token")
     return [options] if is_list else options
 
 

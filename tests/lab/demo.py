@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import secrets
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -68,8 +69,11 @@ class Demo:
         heading(f"The canary is back on {FIRST_RELEASE}, and production was never touched")
         self.show_fleet(FIRST_RELEASE)
 
-        heading("Rolling out the fix, v1.5.1")
+        heading("Previewing the fix, v1.5.1")
         self.fleet.release("v1.5.1")
+        self.preview("v1.5.1")
+
+        heading("Rolling it out")
         self.play("rollout", "v1.5.1")
 
         heading("What ran")
@@ -78,10 +82,23 @@ class Demo:
         heading("The fleet is synced")
         self.show_fleet("v1.5.1")
 
-    def play(self, playbook: str, release: str, succeeds: bool = True) -> int:
+    def preview(self, release: str) -> None:
+        variables = json.loads(self._secrets.read_text())
+        self._secrets.write_text(json.dumps({**variables, "argocd_api": self.fleet.argocd.publish(INSTANCE)}))
+        report = self.fleet.lab.folder / "preview.md"
+        before = [self.application(spoke)["spec"] for spoke in self.fleet.spokes]
+        self.play("preview", release, "-e", json.dumps({"argocd_preview": {"report": str(report)}}))
+        heading(f"The preview, as it would stand in a pull request\n{report.read_text()}")
+        expect(report.read_text().count(f"+  release: {release}") == 1, "one diff for both clusters")
+        expect(
+            [self.application(spoke)["spec"] for spoke in self.fleet.spokes] == before, "a preview to change nothing"
+        )
+
+    def play(self, playbook: str, release: str, *more: str, succeeds: bool = True) -> int:
         """Run a playbook, and return how many of its tasks changed something."""
         command = ["ansible-playbook", f"gitops.argocd.{playbook}", "-e", f"@{VARIABLES}", "-e", f"release={release}"]
-        print("$", " ".join(command), flush=True)
+        command += more
+        print("$", shlex.join(command), flush=True)
         quiet = {
             "ANSIBLE_LOCALHOST_WARNING": "false",
             "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",

@@ -30,7 +30,7 @@ class Fleet:
             argocd.ArgoCD(self.hub, instance)
         else:
             olm.start(self.hub, platform="openshift")
-            argocd.serve(self.hub)
+            self.argocd = argocd.serve(self.hub)
         self.git = lab.git.repository("platform/config")
         self.release(FIRST_RELEASE)
 

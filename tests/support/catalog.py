@@ -368,6 +368,20 @@ def apply(hub, namespace):
     return Call(hub, options, done, writes=3, later=[{"definitions": definitions[1:2]}])
 
 
+@entry("applications", "argocd_tokens")
+def token(hub, namespace):
+    hub.patch("ConfigMap", "argocd-cm", namespace, {"data": {"accounts.robot": "apiKey"}})
+    hub.patch("Secret", "argocd-secret", namespace, {"stringData": {"server.secretkey": f"{MARK}-key"}})
+    options = {"namespace": namespace, "name": "ci", "account": "robot", "token_ttl": 900, "secret": {"name": "ci"}}
+
+    def delivered():
+        return [hub.secret("ci", namespace)["token"]] if hub.get("Secret", "ci", namespace) else []
+
+    return Call(
+        hub, options, lambda result: bool(delivered()), 2, later=[{"token_ttl": 1800}, ABSENT], secrets=delivered
+    )
+
+
 @entry("tenants", "argocd_tenants")
 def tenant_applications(hub, namespace):
     template = {
@@ -518,6 +532,15 @@ def application_info(hub, namespace):
     for name in ("seen", "other"):
         hub.create(manifest("Application", name, application_spec(name), namespace=namespace, labels={"seen": "yes"}))
     return reading(hub, {"namespace": namespace, "selector": "seen"}, lambda result: len(result["applications"]) == 2)
+
+
+@entry("preview", "argocd_preview")
+def preview_info(hub, argocd, git):
+    shop = Shop(hub, argocd.namespace, git)
+    shop.commit_object({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": login("db")})
+    stated = {key: value for key, value in shop.options().items() if key != "namespace"}
+    options = {"namespace": argocd.namespace, "api": argocd.publish(), "applications": [stated]}
+    return reading(hub, options, lambda result: result["counts"]["created"] == 1)
 
 
 @entry()
