@@ -10,6 +10,8 @@ awx_job_templates:
   # Slices would overwrite each other's argocd_rollout_rounds, which ties an approval to its round.
   - {name: Argo CD rollout, playbook: rollout.yml, sliced: false, questions: [hubs, release, wave, restart]}
   - {name: Argo CD doctor, playbook: doctor.yml, sliced: true, questions: [hubs, fail_on]}
+  - {name: Argo CD preview, playbook: preview.yml, sliced: true, questions: [hubs, release]}
+  - {name: Argo CD export, playbook: export.yml, sliced: true, questions: [hubs]}
   - {name: Argo CD backup, playbook: backup.yml, sliced: true, questions: [hubs, backup]}
   - {name: Argo CD restore, playbook: restore.yml, sliced: false, questions: [one_hub, backup, backup_key]}
   - {name: Argo CD uninstall, playbook: uninstall.yml, sliced: false, questions: [one_hub, confirm, cascade]}

@@ -43,6 +43,9 @@ argocd_rollout:
     - {name: canary, selector: env=pre}
     - {name: production, selector: env=pro, max_parallel: 10}
 
+# The job's diff shows this file, which vanishes with its container.
+argocd_export:
+  dest: "{{ inventory_hostname }}-export.yml"
 argocd_backup:
   dest: "{{ backup_file }}"
   recipients: ["{{ backup_public_key }}"]
