@@ -82,11 +82,9 @@ def test_a_restart_stays_owed(run, hub, namespace, task, value):
 def test_restarts_for_settings_and_for_parameters_do_not_undo_each_other(run, hub, namespace, task):
     labels = {"app.kubernetes.io/name": "argocd-application-controller"}
     hub.patch("StatefulSet", CONTROLLER, namespace, {"metadata": {"labels": labels}})
-    for expected in ([CONTROLLER], []):
-        assert (
-            run("extra_config", settings={"timeout.reconciliation": 60}, restart=True, **task)["restarted"] == expected
-        )
-        assert run("cmd_params", params={"controller.log.level": "warn"}, **task)["restarted"] == expected
+    for for_settings, for_parameters in (([CONTROLLER, REPO], [CONTROLLER]), ([], [])):
+        assert run("extra_config", settings={"timeout.reconciliation": 60}, **task)["restarted"] == for_settings
+        assert run("cmd_params", params={"controller.log.level": "warn"}, **task)["restarted"] == for_parameters
 
 
 def test_values_that_were_found_cost_no_write(run, hub, namespace, task):
