@@ -1,5 +1,5 @@
 ---
-- name: Show what a fleet.yml would change in each cluster
+- name: Show what a fleet.yml would change in each cluster, and change nothing
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
   vars:
@@ -24,6 +24,8 @@
 
     - name: Predict the Applications
       check_mode: true
+      vars:
+        __argocd_previewing: true
       block:
         - name: Compare the file with what its owner wrote
           gitops.argocd.ownership: {step: claim}
@@ -32,8 +34,6 @@
 
         - name: Predict projects, Applications and ApplicationSets
           ansible.builtin.import_role: {name: gitops.argocd.applications}
-          vars:
-            __argocd_previewing: true
 
         - name: Predict tenants
           ansible.builtin.import_role: {name: gitops.argocd.tenants}

@@ -63,7 +63,8 @@ class Action(ActionBase):  # type: ignore[misc]
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
             _journal.append(self._machine, predicted)
-        return result
+        # Outside --check, nothing would tell a reader that 'changed' is only a prediction.
+        return {**result, "changed": False} if "__argocd_previewing" in task_vars else result
 
     def _options(self, given: dict[str, Any], scope: Scope) -> dict[str, Any]:
         return given

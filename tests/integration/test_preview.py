@@ -319,6 +319,7 @@ def test_the_playbook_previews_a_whole_file(rollout_fleet, shop, play, hub, run,
         with hub.audit() as log:
             output = play.playbook("gitops.argocd.preview", "--diff", variables=text, **keywords).output
         assert all(write.verb == "create" or write.name.startswith("preview-") for write in log.writes), log.writes
+        assert " changed=0 " in output
         return output, (play.folder / "preview.md").read_text()
 
     output, report = played()

@@ -57,12 +57,14 @@
     - name: Show the result
       ansible.builtin.debug:
         msg: "{{ __rollout_end.each[0].table }}"
+      when: __argocd_previewing is undefined
 
     - name: Publish the result for later workflow nodes
       ansible.builtin.set_stats:
         data:
           argocd_rollout_applications: "{{ __rollout_end.each[0].applications }}"
           argocd_rollout_waves: "{{ __rollout_end.each[0].waves }}"
+      when: __argocd_previewing is undefined
 
     - name: Publish the round that this run worked in
       ansible.builtin.set_stats:
