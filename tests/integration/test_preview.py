@@ -45,25 +45,25 @@ def test_check_mode_shows_the_resources_of_a_push_that_argo_cd_has_not_seen(shop
     assert log.writes == [] and result["changed"] and "warnings" not in result
     at = shop.target
     assert titles(result) == [
-        f"ConfigMap {at}/old is pruned on in-cluster",
-        f"ConfigMap {at}/shop is changed on in-cluster",
-        f"Deployment {at}/shop is changed on in-cluster",
-        f"ConfigMap {at}/new is created on in-cluster",
+        f"ConfigMap {at}/old would be pruned on in-cluster",
+        f"ConfigMap {at}/shop would be changed on in-cluster",
+        f"Deployment {at}/shop would be changed on in-cluster",
+        f"ConfigMap {at}/new would be created on in-cluster",
         f"Secret {at}/db may change on in-cluster. Argo CD hides its values, so they may change.",
-        f"ConfigMap {at}/held is kept on in-cluster. It has left the source, but has Prune=false.",
-        f"ConfigMap {at}/hook runs as a hook on in-cluster",
+        f"ConfigMap {at}/held would be kept on in-cluster. It has left the source, but has Prune=false.",
+        f"ConfigMap {at}/hook would run as a hook on in-cluster",
     ]
     assert_hidden(result, S3CRET)
     (image,) = [one for one in result["diff"] if one.get("before_header", "").startswith("Deployment")]
     assert image["before"].replace("shop:1", "shop:2") == image["after"] != image["before"]
-    assert f"ConfigMap {at}/old is kept" in " ".join(titles(shop.sync(check=True)))
+    assert f"ConfigMap {at}/old would be kept" in " ".join(titles(shop.sync(check=True)))
     only = shop.sync(check=True, resources=[{"kind": "ConfigMap", "name": "shop"}])
-    assert titles(only) == [f"ConfigMap {at}/shop is changed on in-cluster"]
+    assert titles(only) == [f"ConfigMap {at}/shop would be changed on in-cluster"]
 
     shop.sync(prune=True)
     assert not shop.sync(check=True, prune=True)["changed"]
     back = shop.sync(check=True, action="rollback")
-    assert f"ConfigMap {at}/old is created on in-cluster" in titles(back)
+    assert f"ConfigMap {at}/old would be created on in-cluster" in titles(back)
 
 
 def test_a_revision_that_is_absent_or_does_not_render_fails(shop, git, run, tmp_path):
@@ -154,7 +154,9 @@ def test_a_rollout_shows_its_resources_and_plans_before_the_canary(rollout_fleet
         result = run("rollout_wave", **fleet.wave("pro", {"revision": "v1.1.0"}, after=[]), **api, check=True)
     assert log.writes == []
     assert titles(result) == [
-        f"{kind} {fleet.space(name)}/web is changed on {name}" for kind in ("ConfigMap", "Deployment") for name in "bc"
+        f"{kind} {fleet.space(name)}/web would be changed on {name}"
+        for kind in ("ConfigMap", "Deployment")
+        for name in "bc"
     ]
 
 

@@ -29,7 +29,7 @@ from .._task.output import diff_of, learn_from
 
 # What deserves a reader's first look comes first.
 ACTIONS = (PRUNED, CHANGED, CREATED, UNKNOWN, KEPT, HOOK)
-_VERBS = {HOOK: "runs as a hook", UNKNOWN: "may change"}
+_VERBS = {HOOK: "would run as a hook", UNKNOWN: "may change"}
 
 
 class Listed(NamedTuple):
@@ -65,7 +65,7 @@ class Shown:
 
     @property
     def verb(self) -> str:
-        return _VERBS.get(self.action, f"is {self.action}")
+        return _VERBS.get(self.action, f"would be {self.action}")
 
     @property
     def title(self) -> str:
