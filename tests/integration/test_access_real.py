@@ -90,4 +90,4 @@ def test_a_broken_template_fails_the_wait(run, real_argocd, name):
     spec["template"]["metadata"]["name"] = name
     task = {"namespace": real_argocd.namespace, "name": "fleet", "wait": True, "wait_timeout": 120}
     run.fails("applicationset", "cannot generate", **task, spec=spec)
-    assert run("applicationset", **task, spec=set_spec("one"))["applications"] == ["one"]
+    assert run("applicationset", **task, spec=set_spec("one"))["application_names"] == ["one"]

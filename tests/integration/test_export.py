@@ -296,11 +296,11 @@ def test_what_others_manage_is_left_out(live, hub, namespace):
         live.add("AppProject", f"owned-{number:02}", {}, labels={"gitops.argocd/owner": f"team-{number}"})
     live.add("Application", "leaving", SPEC, finalizers=["example.com/hold"])
     hub.api.delete("Application", "leaving", namespace)
-    tracked = {"argocd.argoproj.io/tracking-id": f"root:argoproj.io/Application:{namespace}/child"}
+    tracked = {"argocd.argoproj.io/tracking-id": f"parent:argoproj.io/Application:{namespace}/child"}
     live.add("Application", "child", SPEC, annotations=tracked)
     live.add("Application", "copy", SPEC, annotations=tracked)
-    live.add("Application", "root", SPEC)
-    applied = {"argocd.argoproj.io/tracking-id": f"root:/ConfigMap:{namespace}/argocd-cm"}
+    live.add("Application", "parent", SPEC)
+    applied = {"argocd.argoproj.io/tracking-id": f"parent:/ConfigMap:{namespace}/argocd-cm"}
     manifest = {"metadata": {"annotations": applied}, "data": {"url": "https://argo.example.com"}}
     annotations = {**applied, "kubectl.kubernetes.io/last-applied-configuration": json.dumps(manifest)}
     data = {**manifest["data"], "exec.enabled": "true"}
@@ -309,11 +309,11 @@ def test_what_others_manage_is_left_out(live, hub, namespace):
         {"group": "argoproj.io", "kind": "Application", "namespace": namespace, "name": "child"},
         {"kind": "ConfigMap", "namespace": namespace, "name": "argocd-cm"},
     ]
-    hub.api.patch("Application", "root", namespace, {"status": {"resources": resources}})
+    hub.api.patch("Application", "parent", namespace, {"status": {"resources": resources}})
 
     fleet = live.export()
 
-    assert names(fleet["argocd_applications"]) == ["copy", "root"]
+    assert names(fleet["argocd_applications"]) == ["copy", "parent"]
     assert fleet["argocd_extra_config"] == {"exec.enabled": "true"}
     assert "made-09 and 2 more: made by ApplicationSet shops" in live.why("made-00")
     assert "the owner 'team-0'" in live.why("owned-00")
@@ -321,7 +321,7 @@ def test_what_others_manage_is_left_out(live, hub, namespace):
     assert "other reasons" in live.why("owned-24")
     assert "being deleted" in live.why("leaving")
     for subject in ("child", "url"):
-        assert f"Application {namespace}/root" in live.why(subject)
+        assert f"Application {namespace}/parent" in live.why(subject)
 
 
 def test_only_an_unedited_export_of_the_same_instance_is_replaced(live, run, hub, argocd):

@@ -1,3 +1,4 @@
+import json
 import secrets
 
 import pytest
@@ -125,6 +126,13 @@ def test_a_secret_inside_a_service_is_not_shown(run, hub, namespace, task):
     ]
     assert "Put it in 'secrets'" in results[0]["warnings"][0]
     assert_hidden([*results, run("notifications", services={"teams": None}, **task)], "hushone", "hushtwo")
+
+
+def test_a_token_in_a_webhooks_path_is_not_shown(run, task):
+    template = {"webhook": {"ci": {"method": "POST", "path": f"/job/shop/build?token={TOKEN}"}}}
+    result = run("notifications", services={"webhook.ci": {"url": HOOK["url"]}}, templates={"build": template}, **task)
+    assert_hidden(result, TOKEN)
+    assert "/job/shop/build" in json.dumps(result)
 
 
 def test_the_controller_decides_what_can_be_sent(run, hub, namespace):

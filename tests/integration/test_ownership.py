@@ -267,12 +267,13 @@ def test_a_copy_with_the_owners_labels_stays(site, hub, namespace):
 
 def test_what_git_deploys_now_stays(site, run, hub, namespace, data):
     site({**settings(chatText="Ask", chatUrl="https://a.example.com", download="x"), "projects": [{"name": "shop"}]})
-    run("application", namespace=namespace, **application("root"))
+    # The marks stay on the hub, where a real controller would claim them for another test's root.
+    run("application", namespace=namespace, **application("parent"))
     deployed = [("", "ConfigMap", "argocd-cm"), ("argoproj.io", "AppProject", "shop")]
     resources = [{"group": group, "kind": kind, "name": name, "namespace": namespace} for group, kind, name in deployed]
-    hub.patch("Application", "root", namespace, {"status": {"resources": resources}})
+    hub.patch("Application", "parent", namespace, {"status": {"resources": resources}})
     for group, kind, name in deployed:
-        mark = {"argocd.argoproj.io/tracking-id": f"root:{group}/{kind}:{namespace}/{name}"}
+        mark = {"argocd.argoproj.io/tracking-id": f"parent:{group}/{kind}:{namespace}/{name}"}
         manifest = {"metadata": {"annotations": mark}, "data": {"help.chatUrl": "https://a.example.com"}}
         applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(manifest)}
         hub.patch(kind, name, namespace, {"metadata": {"annotations": {**mark, **applied}}})

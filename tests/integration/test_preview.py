@@ -13,6 +13,7 @@ from lab import wait_until
 from lab.operator.objects import new
 from support.applications import UNREADABLE
 from support.checks import assert_hidden
+from support.manifests import CONTROLLER, workload
 from support.previews import Previewed, actions, config_map, titles
 
 S3CRET = "hush-preview-value"
@@ -139,6 +140,8 @@ def test_a_rollout_shows_its_resources_and_plans_before_the_canary(rollout_fleet
     git.tag("v1.1.0")
     git.commit({"pro/broken.yaml": UNREADABLE})
     git.tag("v1.2.0")
+    # It has no Application yet, so the server cannot render for it.
+    fleet.add("aa", "pro")
 
     with hub.audit() as log:
         for check in (True, False):
@@ -158,6 +161,40 @@ def test_a_rollout_shows_its_resources_and_plans_before_the_canary(rollout_fleet
         for kind in ("ConfigMap", "Deployment")
         for name in "bc"
     ]
+
+
+def test_a_login_that_is_still_to_come_fails_no_check(shop, git):
+    shop.commit("1")
+    git.require_auth("bot", S3CRET)
+    own = {key: value for key, value in shop.options().items() if key != "namespace"}
+    assert shop.preview(applications=[own], check=True)["applications"][0]["state"] == "not_rendered"
+    assert "authentication required" in shop.preview(applications=[own])["applications"][0]["msg"].lower()
+
+
+def test_an_applications_own_prune_option_counts_from_3_4(shop, hub, git, argocd):
+    shop.commit("1")
+    shop.deploy(syncPolicy={"syncOptions": ["Prune=false"]})
+    git.commit({"shop/shop-config.yaml": None})
+    controller = workload("StatefulSet", CONTROLLER, "registry.example.com/argocd:v2.14.21")
+    hub.create({**controller, "metadata": {**controller["metadata"], "namespace": shop.namespace}})
+    try:
+        assert actions(shop.preview()) == {"ConfigMap/shop": "pruned"}
+        image = {"containers": [{"name": "main", "image": "registry.example.com/argocd:v3.5.1"}]}
+        hub.patch("StatefulSet", CONTROLLER, shop.namespace, {"spec": {"template": {"spec": image}}})
+        assert actions(shop.preview()) == {"ConfigMap/shop": "kept"}
+    finally:
+        hub.delete("StatefulSet", CONTROLLER, shop.namespace)
+
+
+def test_applications_in_other_namespaces_are_previewed_too(hub, argocd, git, run):
+    argocd.set_parameters({"application.namespaces": "shop-*"})
+    shop = Previewed(hub, argocd, git, run)
+    hub.patch("AppProject", "default", shop.namespace, {"spec": {"sourceNamespaces": ["shop-*"]}})
+    shop.commit("1")
+    shop.create(namespace=shop.target)
+    shop.sync(app_namespace=shop.target)
+    shop.commit("2")
+    assert actions(shop.preview()) == {"ConfigMap/shop": "changed", "Deployment/shop": "changed"}
 
 
 def git_set(shop, *paths, **source):

@@ -21,7 +21,8 @@ PORT = {"port": 80, "protocol": "TCP"}
         ({"a": 1}, {"a": 1, "default": 2}, {"a": 3}, {"a": 3, "default": 2}),
         ({"a": 1, "b": 1}, {"a": 1, "b": 1}, {"a": 1}, {"a": 1}),
         ({"a": 1}, {"a": 2}, {"a": 1}, {"a": 1}),
-        ({"off": False, "env": []}, {"a": 1}, {"off": False, "env": [], "more": {}}, {"a": 1}),
+        ({"off": False, "env": []}, {"a": 1}, {"off": False, "env": []}, {"a": 1}),
+        ({"policy": {}}, {"policy": {}}, {"policy": {"automated": {}}}, {"policy": {"automated": {}}}),
         ({}, {"a": 1}, {"replicas": 0}, {"a": 1, "replicas": 0}),
         ({"a": None}, {"a": 5}, {"a": None}, {"a": 5}),
         ({}, {"limits": {"cpu": "500m", "memory": "1Gi"}}, {"limits": {"cpu": 0.5, "memory": "1024Mi"}}, None),
@@ -82,6 +83,29 @@ def test_hooks_scopes_and_exclusions():
         "Job shop/migrate": "hook",
         **dict.fromkeys(("ClusterRole reader", "CustomResourceDefinition zones", "Zone a"), "created"),
     }
+
+
+@pytest.mark.parametrize(
+    ("api_version", "added", "action"),
+    [
+        ("networking.k8s.io/v1", {"namespaceSelector": {}}, "changed"),
+        ("apps/v1", {"hostNetwork": False, "env": [], "resources": {"limits": {}}}, None),
+        ("apps/v1", {"automountServiceAccountToken": False}, "changed"),
+        ("example.com/v1", {"env": []}, "changed"),
+    ],
+)
+def test_an_empty_value_counts_where_the_api_server_stores_it(api_version, added, action):
+    live, new = (manifest("Thing", "a", api_version=api_version, spec={"a": 1, **more}) for more in ({}, added))
+    assert found([new], [{**compared(live), "group": api_version.partition("/")[0]}]).get("Thing shop/a") == action
+
+
+def test_a_managed_namespace_is_relabelled_and_never_pruned():
+    labels = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    spec = {**SPEC, "syncPolicy": {"managedNamespaceMetadata": labels, "syncOptions": ["CreateNamespace=true"]}}
+    managed = [{**compared(manifest("Namespace", "shop")), "namespace": ""}]
+    for synced, expected in ((labels, []), ({}, ["changed"])):
+        scope = SyncScope(spec, InstanceRules({}), namespace_metadata=synced)
+        assert [change.action for change in resource_changes([], managed, scope)] == expected
 
 
 def test_an_instances_rule_ignores_a_new_field():

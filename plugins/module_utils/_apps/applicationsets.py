@@ -43,7 +43,7 @@ def with_set_conditions(obj: Object) -> Object:
 def generate_applications(session: Session, namespace: str, ref: Ref, spec: Object) -> dict[Ref, Object]:
     """By Argo CD's server, which sees what is stored. Raises Unavailable."""
     view = session.client.predicted(SECRET)
-    if view and view.touches(namespace) and reads_clusters(spec) and _clusters_change(session, namespace):
+    if view and namespace in view.namespaces and reads_clusters(spec) and _clusters_change(session, namespace):
         raise Unavailable("an earlier task would change the clusters, which Argo CD's server does not know")
 
     def generate() -> list[Object] | ServerRefusal:

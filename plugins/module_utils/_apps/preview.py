@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .._base.errors import Failure, Forbidden, listing, summary
-from .._base.fields import Object, dig, maps_at, same, text_at
+from .._base.fields import Object, dig, maps_at, same, text_at, texts_at
 from .._base.threads import run_all
 from .._instance.api import Api, ServerRefusal, Unavailable, is_wanted, open_api
+from .._instance.version import is_at_least
 from .._kube.kinds import CONFIG_MAP
 from .._kube.objects import Ref
 from .._kube.session import Session
@@ -30,7 +31,9 @@ _NOT_RENDERED = re.compile(
     r"failed to (evaluate|execute|parse)|error (fetching|pulling) chart|invalid revision|plugin sidecar failed",
     re.IGNORECASE,
 )
-_NO_REVISION = re.compile(r"unable to resolve|not our ref|reference is not a tree|unable to read tree|bad object", re.I)
+# Without the quote, it is how the server starts any error of Git.
+_NO_REVISION = re.compile(r"unable to resolve '|not our ref|reference is not a tree|unable to read tree|bad object")
+_NO_CHART = re.compile(r"version .{0,80} not found|not found in index|constraint not found|oci://.*: not found")
 # The source may be fine, and an earlier step of the same run may bring the login.
 _NO_ACCESS = re.compile(
     r"failed to list refs|authentication required|authorization failed|unauthorized|could not read Username|"
@@ -144,7 +147,7 @@ class Previewer:
         stored = self._session.client.get_stored(intent.ref)
         project = text_at(stored, "spec", "project") or intent.project
         self._read_refs(api, intent)
-        if stored and same(_render_inputs(stored["spec"]), _render_inputs(intent.spec)):
+        if stored and renders_alike(stored["spec"], intent.spec):
             manifests = api.manifests(
                 intent.ref, project, intent.targets, multi_source=bool(intent.spec.get("sources"))
             )
@@ -154,13 +157,15 @@ class Previewer:
         else:
             for source in intent.sources:
                 self._check_revision(api, source, intent.project)
+            if stored and _charts(intent.spec) and _charts(stored["spec"]) == _charts(intent.spec):
+                _check_chart_versions(api, intent, project)
             raise _Skip(
                 "they are new, or change more than their revision. The playbook gitops.argocd.preview renders such"
             )
         if not compare:
             return Preview(intent)
 
-        scope, managed = SyncScope(intent.spec, self._rules, intent.prune), []
+        scope, managed = SyncScope(intent.spec, self._rules, intent.prune, self._default_prune(intent.spec)), []
         if stored and _same_cluster(stored["spec"], intent.spec):
             scope = self._scope_of(stored, intent, scope)
             managed = api.managed_resources(intent.ref, project)
@@ -182,13 +187,19 @@ class Previewer:
             same_revisions((wanted,), (commit,)) or (wanted == target and is_fixed(wanted))
             for wanted, target, commit in zip(intent.targets, state.targets, state.commits, strict=False)
         ]
-        is_stored = same(_render_inputs(stored["spec"]), _render_inputs(intent.spec))
+        is_stored = renders_alike(stored["spec"], intent.spec)
         listed = maps_at(stored, "status", "resources")
         return replace(
             scope,
             is_compared=is_stored and state.compared and not blind and bool(is_same) and all(is_same),
+            namespace_metadata=dig(stored, "status", "operationState", "syncResult", "managedNamespaceMetadata"),
             foreign=frozenset(key_of(one) for one in listed if not one.get("status") and not one.get("hook")),
         )
+
+    def _default_prune(self, spec: Object) -> str:
+        """Before 3.4, only a resource's own annotation counts."""
+        stated = next((one for one in texts_at(spec, "syncPolicy", "syncOptions") if one.startswith("Prune=")), "")
+        return stated if stated and is_at_least(self._session, self._namespace, (3, 4)) else ""
 
     @cached_property
     def _rules(self) -> InstanceRules:
@@ -211,8 +222,8 @@ class Previewer:
     def _check_revision(self, api: Api, source: Object, project: str) -> None:
         if _is_git(source):
             error = self._look_up(api, text_at(source, "repoURL"), source["targetRevision"], project)
-            if found := _NO_REVISION.search(error):
-                raise _Unrenderable(f"{source['repoURL']} has no such revision ({found[0]})")
+            if _NO_REVISION.search(error):
+                raise _Unrenderable(f"{source['repoURL']} has no such revision")
 
     def _look_up(self, api: Api, url: str, revision: str, project: str) -> str:
         """The server's error, or "". Each is asked once, and the other threads wait for that."""
@@ -237,7 +248,7 @@ class Previewer:
             self._down[intent.cluster] = f"Argo CD cannot reach the cluster {intent.cluster} ({message})"
             return Preview(intent, skipped=self._down[intent.cluster])
         is_broken = _NOT_RENDERED.search(message) and not (_NO_ACCESS.search(message) or self._settings_change())
-        if is_broken or _NO_REVISION.search(message):
+        if is_broken or _NO_REVISION.search(message) or _NO_CHART.search(message):
             return Preview(intent, error=message)
         return Preview(intent, skipped=f"Argo CD says: {message}")
 
@@ -249,6 +260,26 @@ class Previewer:
 
 def _is_git(source: Object) -> bool:
     return not source.get("chart") and not text_at(source, "repoURL").startswith("oci://")
+
+
+def _charts(spec: Object) -> list[tuple[str, str]]:
+    """Empty unless one of the sources is a chart."""
+    found = [(text_at(source, "repoURL"), text_at(source, "chart")) for source in sources_of(spec)]
+    return found if any(chart for url, chart in found) else []
+
+
+def _check_chart_versions(api: Api, intent: Intent, project: str) -> None:
+    """With the stored values, which may not fit. So only a missing version counts."""
+    try:
+        api.manifests(intent.ref, project, intent.targets, multi_source=bool(intent.spec.get("sources")))
+    except ServerRefusal as refusal:
+        if _NO_CHART.search(str(refusal)):
+            raise _Unrenderable(str(refusal)) from None
+
+
+def renders_alike(stored: Object, wanted: Object) -> bool:
+    """Whether the server can render the wanted spec from the stored one."""
+    return same(_render_inputs(stored), _render_inputs(wanted))
 
 
 def _render_inputs(spec: Object) -> list[object]:

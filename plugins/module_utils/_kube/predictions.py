@@ -122,8 +122,10 @@ class PredictedKind:
         """If so, the server cannot tell which objects a selector would match."""
         return self._table.relabels
 
-    def touches(self, namespace: str | None) -> bool:
-        return namespace in self._table.by_namespace
+    @property
+    def namespaces(self) -> set[str | None]:
+        """Those in which something would have changed."""
+        return set(self._table.by_namespace)
 
     def covers(self, ref: Ref) -> bool:
         return self._find(ref) is not None

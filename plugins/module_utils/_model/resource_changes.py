@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._base.fields import Object, clone, dig, maps_at, same, text_at, texts_at
+from .._kube.kinds import NAMESPACE
 from .._kube.objects import LAST_APPLIED, Kind, Ref, annotations_of, last_applied
 from .application import TRACKING_ID
 from .ignore_rules import InstanceRules, Path, ignored_paths, is_about
 from .kinds import SYNC_OPTIONS
-from .three_way import Sides, managed_part, merged
+from .three_way import Sides, as_typed, managed_part, merged
 
 CREATED, CHANGED, PRUNED = "created", "changed", "pruned"
 # It has left the source, and stays.
@@ -27,6 +28,7 @@ HIDDEN_VALUES = "Argo CD hides its values, so they may change"
 _CONTROLLER = "argocd-controller"
 _BOOKKEEPING = (LAST_APPLIED, TRACKING_ID, "argocd.argoproj.io/installation-id")
 _SYNC_HOOKS = frozenset(("PreSync", "Sync", "PostSync", "pre-install", "pre-upgrade", "post-install", "post-upgrade"))
+_BUILT_IN = re.compile(r"[a-z]*|(rbac\.authorization|networking|admissionregistration|storage|scheduling)\.k8s\.io")
 # For a kind of which the Application has no resource yet.
 _CLUSTER_SCOPED = re.compile(
     r"Cluster.*|Namespace|Node|PersistentVolume|CSIDriver|APIService|CustomResourceDefinition|.*WebhookConfiguration|"
@@ -53,6 +55,10 @@ class SyncScope:
     spec: Object
     rules: InstanceRules
     prune: bool = True
+    # The sync option for a resource that has none of its own, such as Prune=false.
+    default_prune: str = ""
+    # What the last sync gave the destination's namespace.
+    namespace_metadata: Object | None = None
     # Whether the manifests are of the commits that the controller last compared.
     is_compared: bool = False
     # Tracked by a mark that was copied, so never pruned.
@@ -75,10 +81,22 @@ def resource_changes(manifests: Sequence[Object], managed: Sequence[Object], sco
             found += [ResourceChange(HOOK, ref)] if hooks & _SYNC_HOOKS else []
         elif change := _applied(ref, manifest, known.get(key, {}), scope):
             found.append(change)
+    # Argo CD adds this one to the manifests itself.
+    managed_metadata = dig(scope.spec, "syncPolicy", "managedNamespaceMetadata")
+    home = ("", NAMESPACE.name, "", text_at(scope.spec, "destination", "namespace"))
+    if managed_metadata is not None and home not in wanted:
+        known.pop(home, None)
+        found += _relabelled(NAMESPACE.ref(home[3]), managed_metadata, scope)
     for key, item in known.items():
         if key not in wanted and key not in scope.foreign and (live := _state(item, "liveState")):
             found.append(_left(_ref(live, key), live, scope))
     return sorted(found, key=lambda change: (change.ref.kind.name, change.ref.namespace or "", change.ref.name))
+
+
+def _relabelled(ref: Ref, metadata: Object, scope: SyncScope) -> list[ResourceChange]:
+    before, after = (_plain({"metadata": one}, ref) for one in (scope.namespace_metadata, metadata))
+    is_written = "CreateNamespace=true" in texts_at(scope.spec, "syncPolicy", "syncOptions")
+    return [ResourceChange(CHANGED, ref, before, after)] if is_written and not same(before, after) else []
 
 
 def _state(item: Object, name: str) -> Object | None:
@@ -114,7 +132,7 @@ def _hook_types(manifest: Object) -> set[str] | None:
 
 def _left(ref: Ref, live: Object, scope: SyncScope) -> ResourceChange:
     own = [option.strip() for option in annotations_of(live).get(SYNC_OPTIONS, "").split(",")]
-    stated = next((one for one in (*own, *texts_at(scope.spec, "syncPolicy", "syncOptions")) if "Prune=" in one), "")
+    stated = next((one for one in own if one.startswith("Prune=")), scope.default_prune)
     if stated == "Prune=false" or not scope.prune:
         return ResourceChange(
             KEPT, ref, note=f"It has left the source, but {'has Prune=false' if scope.prune else 'prune is off'}"
@@ -176,6 +194,8 @@ def _plain(obj: Object, ref: Ref) -> Object:
     if (ref.kind.group, ref.kind.name) == ("", "Secret"):
         keys = [*(content.pop("data", None) or ()), *(content.pop("stringData", None) or ())]
         content |= {"stringData": dict.fromkeys(keys, "hidden")} if keys else {}
+    elif _BUILT_IN.fullmatch(ref.kind.group):
+        content = as_typed(content)
     blank = ref.blank()
     return _without_empty_metadata({**content, **blank, "metadata": blank["metadata"] | metadata})
 

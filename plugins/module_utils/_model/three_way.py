@@ -22,6 +22,13 @@ _MERGE_KEYS = {
 # Others write into these maps too, so a manifest that drops one drops only its own keys.
 _SHARED_MAPS = ("labels", "annotations")
 _HOLDS_QUANTITIES = ("limits", "requests", "hard", "capacity", "default", "defaultRequest", "max", "min", "overhead")
+# Kubernetes' own kinds do not store these when they are empty, false or 0. Others, such as a selector, they do.
+_DROPPED = frozenset(
+    {"labels", "annotations", "nodeSelector", "data", "resources", "limits", "requests", "value", "subPath", "readOnly"}
+    | {"hostNetwork", "hostPID", "hostIPC", "stdin", "tty", "paused", "publishNotReadyAddresses", "priorityClassName"}
+    | {"initialDelaySeconds", "minReadySeconds", "loadBalancerIP", "nodePort", "hostPort", "serviceAccountName"}
+)
+_USERS_MAPS = ("labels", "annotations", "nodeSelector", "data", "matchLabels", "selector", "parameters")
 _QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)(?:[eE]([-+]?\d{1,2})|([numkMGTPE])|([KMGTPE])i)?")
 
 
@@ -38,6 +45,16 @@ class Sides(NamedTuple):
 
     def at(self, key: str) -> Sides:
         return Sides(*(side.get(key) if isinstance(side, dict) else None for side in self))
+
+
+def as_typed(value: Any) -> Any:
+    """An object of one of Kubernetes' own kinds, without the empty fields that the API server drops."""
+    if isinstance(value, list):
+        return [as_typed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = {key: item if key in _USERS_MAPS else as_typed(item) for key, item in value.items()}
+    return {key: item for key, item in fields.items() if item or not (item == [] or key in _DROPPED)}
 
 
 def merged(sides: Sides, new: Any, field: str = "", parent: str = "") -> Any:
@@ -69,8 +86,8 @@ def _merged_map(sides: Sides, new: Object, field: str) -> Object:
                 result.pop(key, None)
         elif here.compared is not None:
             result[key] = merged(here, value, key, field)
-        elif value or (value not in ({}, []) and not same(value, here.applied)):
-            # The API server drops most empty values.
+        elif value or not same(value, here.applied):
+            # An empty value that was applied before, and is not live, is one that the API server drops.
             result[key] = value
     return result
 

@@ -148,7 +148,7 @@ class Masker:
         }
 
     def _text(self, text: str, place: Place, nesting: int = 0) -> str:
-        if place is Place.LABEL or (place is Place.NAME and "://" not in text):
+        if place is Place.LABEL or (place is Place.NAME and "://" not in text and "?" not in text):
             return text
         # A module's result is masked again on the controller, which alone knows what came from a vault.
         if text.endswith(CHANGED) and MASK in text:

@@ -25,6 +25,9 @@ from .resources import LAST_APPLIED
 from .settings import Settings
 from .standin import StandIn
 
+# As the repo server starts any error of a Git generator.
+_GIT = "unable to resolve git revision: "
+
 
 class RefusedError(Exception):
     pass
@@ -85,7 +88,8 @@ class StandInServer(ThreadingHTTPServer):
         try:
             return applicationsets.expand(appset, settings, folders)
         except (RenderError, applicationsets.GeneratorError) as error:
-            raise RefusedError(500, f"unable to generate Applications of ApplicationSet: {error}") from error
+            cause = f"{_GIT if isinstance(error, RenderError) else ''}{error}"
+            raise RefusedError(500, f"unable to generate Applications of ApplicationSet: {cause}") from error
 
     def _user(self, token: str) -> str | None:
         secret = decoded(self._api.get("Secret", "argocd-secret", self._namespace) or {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar
@@ -10,12 +11,15 @@ from typing import Annotated, Any, ClassVar
 from ..._apps.applicationsets import generate_applications
 from ..._apps.preview import Intent, Preview, Previewer, render_errors
 from ..._apps.selection import SelectionOptions, check_selection
-from ..._base.errors import Failure, InvalidInput, nearest, summary
-from ..._base.fields import Object, maps_at, repeated, same, text_at
+from ..._base.errors import Failure, Forbidden, InvalidInput, nearest, summary
+from ..._base.fields import Object, dig, maps_at, repeated, same, text_at
 from ..._base.pages import require_jinja, write_page
 from ..._instance.api import Unavailable
 from ..._instance.discovery import instance_namespace
+from ..._instance.installation import find_installation
+from ..._instance.source_namespaces import list_managed, served_patterns
 from ..._instance.version import has_auto_sync_switch
+from ..._kube.client import Trim
 from ..._kube.names import parse_selector
 from ..._kube.objects import Kind, Ref, labels_of, without_status
 from ..._kube.session import Session
@@ -79,12 +83,15 @@ def preview_applications(session: Session, options: PreviewInfoOptions) -> Objec
     if options.report is not None:
         require_jinja()
     namespace = instance_namespace(session, options)
-    home = options.app_namespace or namespace
-    stored = _by_ref(APPLICATION, session.client.list_stored(APPLICATION, home, _trimmed))
-    wanted = _stated(session, options, namespace) if options.applications else _chosen(session, options, home)
-    leaving = _leaving(session, options, stored) if not options.applications else {}
+    homes = _homes(session, options, namespace)
+    stored = {ref: obj for home in homes for ref, obj in _stored(session, APPLICATION, home, _trimmed).items()}
+    if options.applications:
+        wanted, leaving = _stated(session, options, namespace), []
+    else:
+        wanted = {ref: obj for home in homes for ref, obj in _chosen(session, options, home).items()}
+        leaving = [ref for home in homes for ref in _leaving(session, options, home, stored)]
     if not (wanted or leaving) and (options.name or options.selector or options.repo):
-        raise _nothing_found(options, home, stored)
+        raise _nothing_found(options, homes[0], stored)
 
     intents = [Intent(ref, obj["spec"], _revisions(ref, obj["spec"], options)) for ref, obj in wanted.items()]
     resting = {one.ref for one in intents if options.changed_only and _is_resting(one, stored)}
@@ -98,7 +105,8 @@ def preview_applications(session: Session, options: PreviewInfoOptions) -> Objec
     ]
     deleted = [_deleted(session, previewer, ref, namespace) for ref in leaving]
 
-    notes = [*(options.notes or ()), *_unexpanded_sets(session, namespace, home)]
+    notes = [*(options.notes or ()), *_out_of_sight(session, options, homes)]
+    notes += [line for home in homes for line in _unexpanded_sets(session, namespace, home)]
     report = Report(namespace, previews, deleted, previewer.changes.shown(session.runtime.secrets), notes)
     result = report.result()
     if options.report is not None:
@@ -112,6 +120,35 @@ def preview_applications(session: Session, options: PreviewInfoOptions) -> Objec
     if errors := render_errors(previews):
         raise Failure(summary(errors), **result, errors=errors)
     return result
+
+
+def _homes(session: Session, options: PreviewInfoOptions, namespace: str) -> list[str]:
+    """The namespaces of the Applications. The instance's own is first."""
+    if options.app_namespace or options.name or options.applications:
+        return [options.app_namespace or namespace]
+
+    def place(application: Object) -> Object:
+        return {"home": application["metadata"]["namespace"], "by": dig(application, "status", "controllerNamespace")}
+
+    found = []
+    with suppress(Forbidden):
+        installation = find_installation(session, namespace)
+        if served_patterns(session, APPLICATION, installation):
+            found += list_managed(session, APPLICATION, installation, place)
+            # Also where earlier tasks would delete the last one.
+            found += [one for one in session.client.list_stored(APPLICATION, None, place) if one["by"] == namespace]
+    return [namespace, *sorted({one["home"] for one in found} - {namespace})]
+
+
+def _out_of_sight(session: Session, options: PreviewInfoOptions, homes: list[str]) -> Iterator[str]:
+    view = session.client.predicted(APPLICATION)
+    if view and not (options.app_namespace or options.name or options.applications):
+        for home in sorted(map(str, view.namespaces - set(homes))):
+            yield f"The changed Applications in {home} are missing here. Preview them with 'app_namespace'."
+
+
+def _stored(session: Session, kind: Kind, home: str, trim: Trim) -> Applications:
+    return _by_ref(kind, session.client.list_stored(kind, home, trim))
 
 
 def _trimmed(application: Object) -> Object:
@@ -148,20 +185,21 @@ def _is_in(source: Object, repo: str) -> bool:
     return normal_url(text_at(source, "repoURL"), any_protocol=True) == normal_url(repo, any_protocol=True)
 
 
-def _leaving(session: Session, options: PreviewInfoOptions, stored: Applications) -> list[Ref]:
+def _leaving(session: Session, options: PreviewInfoOptions, home: str, stored: Applications) -> list[Ref]:
     """Those that earlier tasks in check mode would have deleted."""
     view = session.client.predicted(APPLICATION)
     selector = parse_selector(options.selector) if options.selector else None
     chosen = [
         ref
         for ref, obj in stored.items()
-        if options.name in (None, ref.name)
+        if ref.namespace == home
+        and options.name in (None, ref.name)
         and (not selector or selector.matches(labels_of(obj)))
         and _is_chosen(obj, options)
     ]
     if not (view and chosen):
         return []
-    staying = _by_ref(APPLICATION, session.client.list(APPLICATION, chosen[0].namespace, trim=_trimmed))
+    staying = _by_ref(APPLICATION, session.client.list(APPLICATION, home, trim=_trimmed))
     return [ref for ref in chosen if ref not in staying]
 
 
@@ -210,9 +248,9 @@ def _deleted(session: Session, previewer: Previewer, ref: Ref, namespace: str) -
 def _unexpanded_sets(session: Session, namespace: str, home: str) -> Iterator[str]:
     """An edited set's Applications are among the predictions only if the server has expanded it."""
     view = session.client.predicted(APPLICATION_SET)
-    if not (view and view.touches(home)):
+    if not (view and home in view.namespaces):
         return
-    stored = _by_ref(APPLICATION_SET, session.client.list_stored(APPLICATION_SET, home, without_status))
+    stored = _stored(session, APPLICATION_SET, home, without_status)
     for ref, obj in _by_ref(APPLICATION_SET, session.client.list(APPLICATION_SET, home, trim=without_status)).items():
         if not same(obj["spec"], stored.get(ref, {}).get("spec")):
             try:

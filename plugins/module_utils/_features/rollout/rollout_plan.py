@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, make_dataclass
 from typing import Any, get_type_hints
 
-from ..._apps.preview import Intent, Previewer, check_renders
+from ..._apps.preview import Intent, Preview, Previewer, check_renders, renders_alike
 from ..._base.errors import InvalidInput, listing
 from ..._base.fields import Object, dig, stated
 from ..._instance.api import is_wanted
@@ -23,6 +24,9 @@ from .options import ClusterChoice, GatedSettings, Rollout, RolloutOptions, Wave
 from .snapshots import read_applications
 from .table import table
 from .waves import dry_run, dry_run_snapshots
+
+# For each distinct source, the most Applications that are tried.
+_CANDIDATES = 3
 
 # Each setting once more, without its default.
 _Overrides: Any = make_dataclass(
@@ -95,18 +99,26 @@ def plan_rollout(session: Session, options: RolloutPlanOptions) -> Object:
 
 def _check_sources(session: Session, namespace: str, changes: Mapping[Ref, Change]) -> list[str]:
     """Renders each distinct source that is new or may have moved. Returns a line for what could not be checked."""
-    distinct: dict[str, Intent] = {}
-    for ref, change in changes.items():
+    candidates: dict[str, list[Intent]] = defaultdict(list)
+    # Those that the server can render as they are stored come first.
+    for ref, change in sorted(changes.items(), key=lambda entry: not _is_renderable(entry[1])):
         intent = Intent(ref, dig(change.after, "spec", default={}))
-        if change.changed or intent.may_move:
-            distinct.setdefault(sources_digest(intent.spec), intent)
-    if not is_wanted(session):
-        return []
-    previews = Previewer(session, namespace).run(list(distinct.values()), compare=False)
+        if (change.changed or intent.may_move) and is_wanted(session):
+            candidates[sources_digest(intent.spec)].append(intent)
+    previewer, found = Previewer(session, namespace), dict[str, Preview]()
+    # One whose cluster is down must not stand for all.
+    for turn in range(_CANDIDATES):
+        due = [key for key, own in candidates.items() if own[turn:] and (key not in found or found[key].skipped)]
+        found.update(zip(due, previewer.run([candidates[key][turn] for key in due], compare=False), strict=True))
+    previews = list(found.values())
     check_renders(previews)
     return [f"Not rendered beforehand, because {reason}." for reason in {one.skipped: 1 for one in previews} if reason][
         :3
     ]
+
+
+def _is_renderable(change: Change) -> bool:
+    return bool(change.before and change.after and renders_alike(change.before["spec"], change.after["spec"]))
 
 
 def _entry(layout: Layout, wave: Wave, only: str | None) -> Object:
