@@ -34,6 +34,15 @@ def test_exclusive_removes_only_the_owners_own(run, hub, namespace, mine, elsewh
     assert names(hub, "Application", elsewhere) == []
 
 
+def test_a_copy_that_took_the_owners_labels_along_stays(run, hub, namespace, mine):
+    run("apply", **mine, definitions=apps("a", "b"))
+    marks = {key: hub.get("Application", "b", namespace)["metadata"][key] for key in ("labels", "annotations")}
+    hub.create(application("copy", namespace=namespace, **marks))
+    assert run("apply", **mine, definitions=apps("a"))["deleted"] == ["b"]
+    run.converges(hub, "apply", **mine, definitions=apps("a", "copy"))
+    assert run("apply", **mine, definitions=apps("a"))["deleted"] == ["copy"]
+
+
 def test_the_same_owner_of_another_instance_is_another_owner(run, hub, mine, elsewhere):
     hub.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm", "namespace": elsewhere}})
     run("apply", **{**mine, "namespace": elsewhere}, definitions=apps("other"))

@@ -14,7 +14,7 @@ from .._kube.batch import ChangeSet, read_all, reconcile_all
 from .._kube.goals import OWNER, OWNER_INSTANCE, Resource, owned, owner_of
 from .._kube.kinds import LEASE
 from .._kube.names import check_label_value
-from .._kube.objects import Kind, Ref, is_deleting, labels_of
+from .._kube.objects import Kind, Ref, annotations_of, is_deleting, labels_of
 from .._kube.session import Session
 from .._kube.waiting import Deadline
 from .._model.application import set_cascade
@@ -25,6 +25,8 @@ from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
 from .removal import check_confirmations, plan_removal
 from .waits import WaitOptions, check_deployable, wait_applied
 
+# Whoever copies an object copies its labels too, and this tells the copy from the original.
+_OWNED_NAME = f"{OWNER}-of"
 _DEFAULT_TIMEOUT = 600
 
 
@@ -170,7 +172,21 @@ def _marked(resource: Resource, namespace: str, options: OwnedSetOptions) -> Res
         # The task's cascade comes first, so that a resource's own choice wins.
         adjust = (lambda current, wanted: set_cascade(wanted, options.cascade), *resource.adjust)
         resource = replace(resource, adjust=adjust)
-    return owned_in(resource, namespace, options.owner, adopt=options.adopt) if options.owner else resource
+    if not options.owner:
+        return resource
+    return owned_in(
+        replace(resource, adjust=(*resource.adjust, _with_name)), namespace, options.owner, adopt=options.adopt
+    )
+
+
+def _with_name(current: Object | None, wanted: Object) -> None:
+    """Only along with the owner's label, so that it is no reason for a write."""
+    if owner_of(current) is None or _is_copy(wanted):
+        wanted["metadata"].setdefault("annotations", {})[_OWNED_NAME] = wanted["metadata"]["name"]
+
+
+def _is_copy(obj: Object) -> bool:
+    return annotations_of(obj).get(_OWNED_NAME) not in (None, obj["metadata"]["name"])
 
 
 def _no_longer_named(
@@ -188,6 +204,7 @@ def _no_longer_named(
         for kind in kinds
         for obj in _owned_objects(session, kind, f"{OWNER}={options.owner}", nearby)
         if (ref := kind.ref_of(obj)) not in kept and labels_of(obj).get(OWNER_INSTANCE, ref.namespace) == namespace
+        if not _is_copy(obj)
     ]
 
 
