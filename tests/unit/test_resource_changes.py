@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._apps.change_list import ChangeList
 from ansible_collections.gitops.argocd.plugins.module_utils._apps.preview import Intent, Preview
-from ansible_collections.gitops.argocd.plugins.module_utils._features.preview.report import Report
+from ansible_collections.gitops.argocd.plugins.module_utils._features.preview.report import PreviewReport
 from ansible_collections.gitops.argocd.plugins.module_utils._model.ignore_rules import InstanceRules
 from ansible_collections.gitops.argocd.plugins.module_utils._model.kinds import APPLICATION
 from ansible_collections.gitops.argocd.plugins.module_utils._model.resource_changes import SyncScope, resource_changes
@@ -138,7 +138,7 @@ def report_of(values):
         (change,) = resource_changes([new], [compared(live)], SyncScope(SPEC, InstanceRules({})))
         intent = Intent(APPLICATION.ref(f"web-{len(previews)}", "argocd"), {**SPEC, "destination": {"name": cluster}})
         previews.append(Preview(intent, [changes.add(change, intent.ref.name, cluster)]))
-    return Report("argocd", previews, [], changes.shown(()), list(values))
+    return PreviewReport("argocd", previews, [], changes.shown(()), list(values))
 
 
 def test_clusters_with_the_same_diff_are_shown_once():

@@ -31,7 +31,7 @@ from ..._model.resource_changes import UNKNOWN, ResourceChange
 from ..._task.masking import Masker
 from ..._task.options import ApiUser, build, option
 from .copies import Copies
-from .report import FORMATS, Report
+from .report import FORMATS, PreviewReport
 
 Applications = dict[Ref, Object]
 
@@ -107,7 +107,7 @@ def preview_applications(session: Session, options: PreviewInfoOptions) -> Objec
 
     notes = [*(options.notes or ()), *_out_of_sight(session, options, homes)]
     notes += [line for home in homes for line in _unexpanded_sets(session, namespace, home)]
-    report = Report(namespace, previews, deleted, previewer.changes.shown(session.runtime.secrets), notes)
+    report = PreviewReport(namespace, previews, deleted, previewer.changes.shown(session.runtime.secrets), notes)
     result = report.result()
     if options.report is not None:
         result["report"] = path = session.runtime.path(options.report)

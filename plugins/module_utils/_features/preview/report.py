@@ -36,7 +36,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#@!$:]")
 
 
 @dataclass(frozen=True)
-class Report:
+class PreviewReport:
     namespace: str
     previews: list[Preview]
     deleted: list[Preview]
