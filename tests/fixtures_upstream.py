@@ -23,6 +23,9 @@ def upstream(shared_olm, mirror):
     yield {"context": cluster.name, "namespace": namespace, "base_url": mirror.url, "version": "v1.0.0", "crds": False}
     for found in cluster.api.list("ConfigMap", selector="gitops.argocd/installed-by"):
         cluster.api.delete("ConfigMap", found["metadata"]["name"], found["metadata"]["namespace"])
+    # No controller would clear these.
+    for found in cluster.api.list("Application", namespace):
+        cluster.api.patch("Application", found["metadata"]["name"], namespace, {"metadata": {"finalizers": None}})
     for kind in ("Deployment", "StatefulSet", "Route", "Application"):
         cluster.api.request("DELETE", cluster.api.path(kind, None, namespace))
     for kind in ("ClusterRoleBinding", "ClusterRole"):

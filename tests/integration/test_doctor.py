@@ -308,7 +308,7 @@ def test_the_page_keeps_text_as_text_and_loads_nothing(patient, tmp_path):
 
 
 def test_only_the_page_needs_jinja(patient, tmp_path, monkeypatch):
-    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._features.doctor.page.HAS_JINJA", False)
+    monkeypatch.setattr("ansible_collections.gitops.argocd.plugins.module_utils._base.pages.HAS_JINJA", False)
     patient.diagnose()
     patient.run.fails("diagnosis_info", "pip install Jinja2", **patient.options, report=str(tmp_path / "page.html"))
 

@@ -443,7 +443,7 @@ def test_the_instances_of_the_corpus_survive(shared, community, tmp_path):
 
 def test_what_the_real_cli_made(real_argocd, hub, target, git, tmp_path):
     live, cli = Instance(hub, real_argocd.namespace, tmp_path), real_argocd.cli
-    git.commit({"shop/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"})
+    git.commit({"shop/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"})
     git.require_auth("bot", MARK)
     (tmp_path / "ca.pem").write_text(CA)
     (tmp_path / "hosts").write_text(f"git.example.com {HOST_KEY}\n")

@@ -87,6 +87,8 @@ def test_the_server_follows_the_same_lines(run, hub, real_argocd, git, mode):
     hub.patch("ConfigMap", "argocd-tls-certs-cm", namespace, trusted)
     accounts = ["ci", "nobody", "reader", *(f"user{number}" for number in range(1, len(lines) + 1))]
     run("extra_config", namespace=namespace, settings={f"accounts.{name}": "apiKey" for name in accounts})
+    # Argo CD 3 always does.
+    hub.patch("ConfigMap", "argocd-cm", namespace, {"data": {"server.rbac.log.enforce.enable": "true"}})
     server = Server(real_argocd)
     tokens = {name: server.token(f"account/{name}") for name in accounts}
 

@@ -85,7 +85,9 @@ def test_a_change_of_release_reads_the_applications(run, cluster, upstream, at):
         own = [{**CRD, "name": "applicationsets.argoproj.io"}]
         patient.app("argocd", status={"resources": own}, syncPolicy={"automated": {"enabled": False}})
         run.fails(MODULE, "Application argocd", "ServerSideApply", **at("v3.3.0"))
-        run.fails(MODULE, "auto-sync starts again: Application argocd", **at("v3.0.0"))
+        # The CRD of Argo CD 2.14 drops the field.
+        if "enabled" in cluster.get("Application", "argocd", patient.namespace)["spec"]["syncPolicy"]["automated"]:
+            run.fails(MODULE, "auto-sync starts again: Application argocd", **at("v3.0.0"))
     finally:
         cluster.api.delete("Application", "argocd", patient.namespace)
 

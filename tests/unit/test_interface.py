@@ -58,7 +58,7 @@ def test_the_tables_hold_what_the_roles_read_and_publish():
             yield from published([*task.get("block", []), *task.get("rescue", []), *task.get("always", [])])
 
     defaults = "".join(path.read_text() for path in ROOT.glob("roles/*/defaults/main.yml"))
-    outside_roles = {"argocd_connection", "argocd_hosts", "argocd_in_process", "argocd_sliced"}
+    outside_roles = {"argocd_connection", "argocd_api", "argocd_hosts", "argocd_in_process", "argocd_sliced"}
     outside_roles |= {"argocd_owner", "argocd_exclusive", "argocd_cascade", "argocd_max_deletions", "argocd_adopt"}
     assert {*re.findall(r"\^(argocd_\w+)\$", defaults), *outside_roles} == set(VARIABLES)
     tasks = [task for path in ROOT.glob("roles/*/tasks/*.yml") for task in yaml.safe_load(path.read_text())]

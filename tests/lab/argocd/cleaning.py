@@ -64,7 +64,10 @@ def _remove_deployed(api: Api, kinds: set[str]) -> None:
 
 def _deployed(obj: Json) -> bool:
     annotations, labels = obj["metadata"].get("annotations", {}), obj["metadata"].get("labels", {})
-    return LAST_APPLIED in annotations and (TRACKING in annotations or TRACKING_LABEL in labels)
+    # A server-side apply leaves no copy of its manifest.
+    managers = [entry.get("manager") for entry in obj["metadata"].get("managedFields", ())]
+    is_applied = LAST_APPLIED in annotations or "argocd-controller" in managers
+    return is_applied and (TRACKING in annotations or TRACKING_LABEL in labels)
 
 
 def _remove(api: Api, kind: str, obj: Json) -> None:
