@@ -116,7 +116,7 @@ releases:
           name: doctor
           namespace: null
         - description: Install the operator and an instance, or Argo CD from upstream
-            manifests
+            manifests or the Helm chart
           name: install
           namespace: null
         - description: Restore Argo CD from a backup
@@ -150,6 +150,9 @@ releases:
       breaking_changes:
         - A ``null`` in an item of ``each`` leaves the task's option in force. To
           get the module's default, state it in the item.
+        - 'A change or deletion that a Helm release, an ApplicationSet or an Application''s
+          source would undo fails, in every module that writes. Make it where the
+          message says, or add ``ignore_owner: true``.'
         - A kubeconfig's credential plugin gets no terminal, and fails after 180 seconds.
           If yours prints a code or asks a question, log in with ``kubectl version``
           before the playbook.
@@ -158,6 +161,22 @@ releases:
         - A null ``argocd_connection``, or a null ``context``, ``kubeconfig``, ``host``
           or ``in_cluster`` in it or in a role's ``module_defaults``, is an error.
           Leave the key out, or use ``default(omit)``, to get the current context.
+        - AWX example - ``configure.yml`` deletes hosts that are not in ``awx_hubs``
+          from its inventory, and nodes that it would not create from its workflow.
+          Before you run it, add hubs that you created by hand to ``awx_hubs``, and
+          move your own nodes to another workflow.
+        - 'AWX example - ``configure.yml`` keeps a secret that AWX already has. After
+          changing one, run it once with ``-e awx_update_secrets=true``. If you keep
+          your own ``vars.yml``, add ``awx_update_secrets: false`` to it.'
+        - AWX example - the credential type ``Git login for Argo CD`` sets the environment
+          variables ``FLEET_GIT_USERNAME`` and ``FLEET_GIT_PASSWORD`` instead of extra
+          variables, so that a login such as ``012345`` stays text. First copy the
+          lines ``git_username`` and ``git_password`` from ``examples/awx/project/fleet.yml``
+          into your project and push them. Then run ``examples/awx/configure.yml``.
+          The stored credential stays as it is.
+        - Check mode and a rollout's plan fail for a revision that does not exist
+          or does not render. Correct the revision, or set ``api.enabled`` to false
+          where it is only pushed later.
         - Every playbook and role refuses a variable that is nearly one of the collection's,
           such as ``argocd_conection``, ``argocd_context`` or ``argocd_repos``. Correct
           it, or rename it if it is your own.
@@ -283,6 +302,9 @@ releases:
           stored Secret lack is an error. Correct its name.
         - instance - ``dex.config`` in ``spec.extraConfig`` is refused unless ``spec.sso``
           runs Dex. Move it to ``spec.sso.dex.config``.
+        - instance - ``null`` for ``resources`` of Red Hat's default instance is an
+          error, since the operator puts them back. State the values, or leave the
+          field out.
         - instance - a certificate or key in ``tls_secrets`` that is damaged or has
           a passphrase is an error, and the check needs the Python library ``cryptography``.
           Give the whole certificate, and one key without a passphrase.
@@ -338,6 +360,17 @@ releases:
         - rollout_wave - the list of names that was returned as ``clusters`` is ``cluster_names``,
           since ``clusters`` is a list of maps in ``cluster_info``. Read the new name.
           A gate's ``argocd_wave.clusters`` stays.
+        - 'subscription - ``approval: automatic`` upgrades a pinned operator to the
+          channel''s newest version, also while a plan waits. Remove the option to
+          keep the pin.'
+        - subscription - a ``version`` that the channel skips fails before any write.
+          Set the channel or version that the message names.
+        - subscription - a change of channel, catalog or approval deletes the InstallPlan
+          that waits. Grant the user ``list`` and ``delete`` on InstallPlans.
+        - 'subscription, subscription_env - a ``valueFrom`` that names an absent Secret,
+          ConfigMap or key is an error. Create it first, or add ``optional: true``.'
+        - subscription, subscription_env - both refuse an operator that OLM v1 installed.
+          Leave the task out.
         - 'tenant_applications - ``exclusive`` needs ``owner``. Add ``owner: tenants``
           to keep managing the same Applications.'
         - upstream_install - a change of release fails before any write if Argo CD's
@@ -352,6 +385,19 @@ releases:
       bugfixes:
         - A credential plugin that fails while the output is a terminal gives its
           own message.
+        - AWX example - ``configure.yml`` has AWX fetch the project on every run,
+          so it recovers from a failed first fetch.
+        - AWX example - ``configure.yml`` no longer fails with a 404 at the workflow's
+          approvals. Run it again to get the missing links and the schedules.
+        - AWX example - ``vault_kubeconfig`` is needed only if ``awx_credentials``
+          names ``Fleet kubeconfig``.
+        - AWX example - a job fails if Ansible read the answer for ``release``, ``backup_name``
+          or ``argocd_rollout_wave`` as a number, a date or a boolean. With ansible-core
+          2.19, the release ``1.10`` became ``1.1``, and the wave ``0`` ran all waves.
+          Copy ``examples/awx/project/load.yml`` into your project to get the check.
+        - AWX example - a second run of ``configure.yml`` changes nothing, and ``--check``
+          then reports no change.
+        - AWX example - waves can swap places in ``awx_waves``.
         - An error in the connection of a ``target`` names the target and its context.
         - Globs with many wildcards, and thousands of SSH host keys, take time in
           proportion to their size.
@@ -386,6 +432,8 @@ releases:
           that a window holds is withdrawn.
         - 'applicationset, apply - ``cascade: false`` keeps all Applications of a
           set that has a ``deletionOrder``.'
+        - apply, tenant_applications - ``exclusive`` leaves a copy alone that took
+          the owner's labels along.
         - apply, tenant_applications - ``exclusive`` refuses an owner that is the
           name of a rollout.
         - backup - saves the Secrets and ConfigMaps that the instance, its workloads,
@@ -401,6 +449,12 @@ releases:
         - diagnosis_info and failed syncs - a refused login, an unreadable SSH key
           or a dead cluster token is named as such, and a message that is not understood
           gets no advice.
+        - extra_config - restart the workloads of a chart that was installed with
+          ``nameOverride``.
+        - 'instance - ``strategy: replace`` keeps the ``resources`` of Red Hat''s
+          default instance, so a second run changes nothing.'
+        - instance, extra_config - a wait names the cause when no operator runs, and
+          does not fail on a write conflict of the operator's own.
         - project - a sync window's schedule may start with ``CRON_TZ=`` or ``TZ=``.
         - repository - ``credentials`` whose values are all ``null`` leave the stored
           login as it is.
@@ -410,6 +464,8 @@ releases:
           with another key, are refused.
         - restore - ApplicationSets are paused while clusters change, so that none
           deletes Applications in between.
+        - restore - keep the target's addresses between components and its Helm release,
+          when the backup came from another.
         - restore - the tokens of ``spec.localUsers`` work afterwards.
         - restore - under an operator, an upstream backup gets its Dex, its ApplicationSet
           controller, its notifications and its command parameters.
@@ -424,33 +480,80 @@ releases:
         - rollout - an Application without history is reverted to the commit that
           it last synced or matched.
         - rollout - one repository under several forms of its URL has one pinned commit.
+        - subscription - a failed plan, a deleted CSV and a bundle that cannot be
+          pulled end the task with their cause.
+        - subscription - a new Subscription waits until the operator has deleted the
+          default instance, and has changed the ClusterRoles.
+        - subscription - a new ``catalog_image`` is checked by its own content.
+        - subscription - an upgrade over several versions arrives, and the task ends
+          only when the old CSV is gone and the new one stays up.
+        - subscription - no plan of an earlier channel, catalog or pin is approved.
+        - subscription, subscription_env - Red Hat's default instance is not enabled
+          beside another instance in its namespace.
+        - subscription_env - removing a proxy variable succeeds when OLM injects the
+          same value from the cluster's Proxy.
+        - trust - certificates that another tool stored with other line ends are not
+          written again.
         - 'uninstall - ``cascade: true`` deletes projects, clusters and the Applications
           that deploy them last.'
+        - uninstall - remove a Helm release whole, with its revisions.
         - upstream_install - an upgrade keeps a core install without a server, and
           keeps the source hydrator.
+        - upstream_install, subscription - refuse a namespace whose Argo CD was installed
+          in another way, in place of adding a second one.
         - user_rbac - a long line takes linear time, and ``admin_groups`` finds its
           block in a policy with CRLF line ends.
         - user_rbac, diagnosis_info - lines without effect are found for every resource,
           action, object pattern and role.
+      major_changes:
+        - site - with ``argocd_owner`` it marks what it writes, and with ``argocd_exclusive``
+          it removes the objects, accounts, keys and labels that have left the file.
+          ``argocd_cascade``, ``argocd_max_deletions`` and ``argocd_adopt`` give consent.
       minor_changes:
+        - A failed wait names the unhealthy resources on Argo CD 3 too, if the task
+          can reach Argo CD's server.
+        - A wait for a workload names the reason of a pod that is stuck, if the user
+          may list Pods.
         - Files are also read in UTF-32, and in UTF-16 without a byte-order mark.
         - In check mode, a task sees what earlier tasks of the run would have created,
           changed or deleted.
         - The Python library ``cryptography``, which comes with ansible-core, is needed
           to check keys.
+        - The playbook and role ``export`` write a live instance as a ``fleet.yml``,
+          with which ``site`` changes nothing.
+        - The playbook and role ``preview`` show that for a whole ``fleet.yml``, and
+          write Markdown or HTML.
         - The roles ``uninstall`` and ``restore`` print the cluster's address.
+        - The variable ``argocd_strategy`` sets the ``strategy`` of the projects,
+          Applications and ApplicationSets that state none.
+        - The variable ``argocd_tokens`` issues, renews and revokes API tokens. ``doctor``
+          warns when an account's token expires.
+        - application_sync, rollout - ``--check --diff`` shows the resources that
+          would be created, changed and pruned, as Argo CD's server renders them.
+        - applicationset, apply - check mode lists the Applications that an edit of
+          a set would add and change.
         - apply - reads what the argocd CLI prints with ``-o yaml``, and warns of
           a key repeated inside a manifest.
         - diagnosis_info - checks an instance against Argo CD's upgrade notes up to
           3.5 (``upgrade-breaks``, ``setting-deprecated``). ``version`` states the
           release where the image does not tell.
+        - diagnosis_info - the finding ``setting-contested`` reports a setting that
+          two owners give different values.
+        - extra_config - the error for a command parameter or a key of the notifications
+          names the module that sets it.
+        - 'install role - ``method: helm`` installs or takes over a Helm release.
+          Settings whose keys the chart renders become its values.'
+        - 'instance_info - report a Helm release as ``method: helm``, with ``release``
+          and ``chart``.'
+        - instance_info - reports an operator that OLM v1 installed.
         - restore, upstream_install - both read a ``List`` of any kind and a bare
           list of objects, as ``apply`` does.
         - rollout - a wave that is Suspended or waits for a prune's confirmation fails
           at once and is not reverted. ``accept_suspended`` and ``confirm_deletion``
           let it go on.
         - upstream_install - the variant ``core`` and the option ``hydrator``.
-      release_summary: Safe by default. Nothing is deleted unasked, a wait proves
+      release_summary: Safe by default, with previews and the takeover of a running Argo
+        CD. Nothing is deleted unasked, a wait proves
         what is live, secrets are masked by structure, and no backup replaces another.
         Run your playbooks once with ``--check --diff``, and read the breaking changes.
       security_fixes:
@@ -469,21 +572,66 @@ releases:
           a revoked token back to life.
     fragments:
       - 0-summary.yml
+      - awx.yml
       - backup.yml
       - clusters.yml
       - deletion.yml
       - doctor.yml
+      - exclusive.yml
+      - export.yml
+      - helm.yml
       - inputs.yml
       - installation.yml
       - masking.yml
+      - olm.yml
+      - owners.yml
+      - previews.yml
       - restore.yml
       - rollout.yml
+      - settings.yml
       - settings.yml
       - site.yml
       - sync.yml
       - waves.yml
+    modules:
+      - description: Set keys of argocd\-cmd\-params\-cm
+        name: cmd_params
+        namespace: ''
+      - description: Write a live instance as a fleet.yml
+        name: export
+        namespace: ''
+      - description: Install or upgrade Argo CD as a Helm release
+        name: helm_install
+        namespace: ''
+      - description: Configure notifications
+        name: notifications
+        namespace: ''
+      - description: Compare a file with what its owner wrote (private)
+        name: ownership
+        namespace: ''
+      - description: Show the resources that a sync would create, change or prune
+        name: preview_info
+        namespace: ''
+      - description: Issue, renew and revoke API tokens of Argo CD
+        name: token
+        namespace: ''
+    objects:
+      role:
+        - description: Write a live instance as a fleet.yml
+          name: export
+          namespace: null
+        - description: Show the resources that a sync would create, change or prune
+          name: preview
+          namespace: null
     plugins:
       filter:
+        - description: A variable's items, with its owner's marks and removals (private)
+          name: amended
+          namespace: null
+        - description: The settings variables, as the option :literal:`settings` of
+            helm\_install
+          name: chart_settings
+          namespace: null
         - description: The items of a list that are to be present, or absent
           name: in_state
           namespace: null
@@ -494,4 +642,4 @@ releases:
         - description: Read a gate for the role rollout
           name: rollout_gate
           namespace: null
-    release_date: '2026-12-29'
+    release_date: '2026-12-30'
