@@ -49,7 +49,7 @@ def generating_set(application: Object | None) -> Ref | None:
 def tracking_names(ref: Ref, obj: Object | None) -> list[tuple[str | None, str]]:
     """The namespace, if stated, and name of each Application that the object's marks point to."""
     marks = [annotations_of(obj).get(TRACKING_ID, "").partition(":")[0], *map(labels_of(obj).get, _TRACKING_LABELS)]
-    if obj and release_named_by(obj) and not _tracks_itself(ref, obj):
+    if obj and (release := release_named_by(obj)) and marks[1] == release[0] and not last_applied(obj):
         # The first label is then the chart's own.
         marks[1] = None
     names = []
