@@ -129,6 +129,12 @@ def test_a_secret_is_unchanged_only_where_argo_cd_has_compared_that_commit(keys,
     assert found([new], [compared(live, modified)], is_compared=is_compared).get("Secret shop/db") == action
 
 
+def test_a_key_that_leaves_a_secret_may_stay():
+    live, new = (manifest("Secret", "db", data=dict.fromkeys(names, "++++++++")) for names in ("ab", "a"))
+    (change,) = resource_changes([new], [compared(live)], SyncScope(SPEC, InstanceRules({})))
+    assert (change.action, list(change.after["stringData"])) == ("unknown", ["a"])
+
+
 def report_of(values):
     """Each cluster's ConfigMap gets its value."""
     changes, previews = ChangeList(), []

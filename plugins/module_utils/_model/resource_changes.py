@@ -163,6 +163,10 @@ def _applied(ref: Ref, manifest: Object, item: Object, scope: SyncScope) -> Reso
             _restore(after, compared, path)
         if is_modified and is_same_manifest and same(after, compared) and not is_secret:
             after = _plain(_state(item, "predictedLiveState") or compared, ref)
+    if is_secret and not same(after, compared) and _only_loses_keys(compared, after):
+        return ResourceChange(
+            UNKNOWN, ref, compared, after, "A key that has left the source stays if it was stringData"
+        )
     if not same(after, compared):
         return ResourceChange(CHANGED, ref, compared, after)
     if is_secret and is_modified and scope.is_compared:
@@ -170,6 +174,12 @@ def _applied(ref: Ref, manifest: Object, item: Object, scope: SyncScope) -> Reso
     if is_secret and new.get("stringData") and not scope.is_compared:
         return ResourceChange(UNKNOWN, ref, note=HIDDEN_VALUES)
     return None
+
+
+def _only_loses_keys(before: Object, after: Object) -> bool:
+    """The server turns stringData into data, so the two cannot be told apart."""
+    old, new = (dig(side, "stringData", default={}) for side in (before, after))
+    return new.keys() < old.keys() and same({**before, "stringData": None}, {**after, "stringData": None})
 
 
 def _secret_keys(applied: Object, old: Object | None) -> Object:
