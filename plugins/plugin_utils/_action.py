@@ -6,13 +6,13 @@ import gc
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
-from cryptography.fernet import Fernet
 
 from ..module_utils._base.documents import HAS_YAML
 from ..module_utils._base.errors import InvalidInput
@@ -27,6 +27,10 @@ from ..module_utils._task.standalone import FOLDERS, PREDICTIONS
 from . import _journal
 from ._plain import plain
 from ._scope import Scope
+
+# Ansible itself needs it, but its sanity test imports plugins without it.
+with suppress(ImportError):
+    from cryptography.fernet import Fernet
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
 # Before 2.19, a result is evaluated as a template unless it is marked.

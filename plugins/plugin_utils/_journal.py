@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-_FILE = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+with tempfile.TemporaryFile() as _temporary:
+    _FILE = os.dup(_temporary.fileno())
 
 
 def read(machine: str) -> str:
@@ -46,8 +47,8 @@ def _locked() -> Iterator[IO[bytes]]:
     """All workers share one position in the file. Unlike flock, lockf tells them apart."""
     fcntl.lockf(_FILE, fcntl.LOCK_EX)
     try:
-        _FILE.seek(0)
-        with open(_FILE.fileno(), "r+b", closefd=False) as file:
+        os.lseek(_FILE, 0, os.SEEK_SET)
+        with open(_FILE, "r+b", closefd=False) as file:
             yield file
     finally:
         fcntl.lockf(_FILE, fcntl.LOCK_UN)

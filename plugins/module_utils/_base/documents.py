@@ -49,7 +49,7 @@ _SLIPS = (
 _TAG = "tag:yaml.org,2002:"
 
 # Keys and positions, from a document down to one of its values.
-Steps = tuple[str | int, ...]
+Steps = tuple[str | int, ...]  # pylint: disable=unsupported-binary-operation
 
 
 @dataclass(frozen=True)

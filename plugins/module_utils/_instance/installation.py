@@ -56,7 +56,7 @@ from .operator.exports import remove_export
 from .operator.flavors import flavor_of, visible_subscription
 from .operator.waiting import as_found, wait_for_operator
 
-Data: TypeAlias = "Mapping[str, str]"
+Data: TypeAlias = Mapping[str, str]
 # None removes a key.
 Settings: TypeAlias = "Mapping[str, str | None]"
 

@@ -32,7 +32,7 @@ from .operator.effects import read_workloads
 from .operator.waiting import as_found, wait_for_operator
 
 # From the stored keys, those to set or remove. It runs again after a conflict.
-Decide: TypeAlias = "Callable[[Data], Entries]"
+Decide: TypeAlias = Callable[[Data], Entries]
 
 
 def find_notifier(session: Session, installation: Installation, *, is_needed: bool) -> Notifier:

@@ -21,7 +21,7 @@ from .objects import Kind, Ref
 # A path with its new value, or a path alone for a field that goes.
 FieldEdit = list[Any]
 # What tells one cluster from another.
-ClusterKey = tuple[str | None, ...]
+ClusterKey = tuple[str | None, ...]  # pylint: disable=unsupported-binary-operation
 
 _EDITABLE_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 # A controller writes the first and consumes the second, so neither lasts until the next task.

@@ -1,4 +1,6 @@
 """Options as typed objects. The argument specs, the modules' docs and the schema all come from these declarations."""
+# `option` is called in dataclasses, which pylint cannot see. It also misses a name that only a cast uses.
+# pylint: disable=invalid-field-call,unused-import
 
 from __future__ import annotations
 

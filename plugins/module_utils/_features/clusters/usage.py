@@ -27,7 +27,7 @@ from .registration import ClusterSecret, Registration
 
 Dropped = Mapping[Registration, Losses]
 # What each Secret becomes.
-_Writes = dict[Ref, "Object | None"]
+_Writes = dict[Ref, Object | None]  # pylint: disable=unsupported-binary-operation
 
 
 def check_usage(session: Session, registrations: Sequence[Registration]) -> Dropped:
