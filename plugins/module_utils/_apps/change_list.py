@@ -6,6 +6,7 @@ import difflib
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .._base.documents import as_lines
@@ -71,7 +72,7 @@ class Shown:
     def title(self) -> str:
         return f"{self.resource} {self.verb} on {listing(self.clusters, 8)}"
 
-    @property
+    @cached_property
     def diff_lines(self) -> list[str]:
         return list(difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), lineterm=""))[2:]
 
