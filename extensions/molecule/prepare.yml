@@ -5,4 +5,4 @@
   roles:
     - role: gitops.argocd.install
       vars:
-        argocd_install: {cluster_scoped: true}
+        argocd_install: {channel: gitops-1.20, cluster_scoped: true}
