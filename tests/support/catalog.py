@@ -205,6 +205,8 @@ def cmd_params(hub, namespace):
     params = {"controller.status.processors": 50, "otlp.headers": {"authorization": f"{MARK}-otlp"}}
 
     def done(result):
+        for argocd in hub.list("ArgoCD", namespace) if result["restarted"] else ():
+            return argocd["spec"]["controller"]["processors"]["status"] == 50
         return setting(hub, namespace, "argocd-cmd-params-cm", "controller.status.processors") == "50"
 
     later = [{"params": {"controller.status.processors": 60}}, ABSENT]
