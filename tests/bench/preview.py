@@ -23,7 +23,9 @@ def measure(meter, hub, rounds):
     if not (binary := real_program("LAB_ARGOCD")):
         print("Skipping the preview, which needs the real Argo CD: add REAL=1.")
         return []
-    work = Work("Preview a commit for 500 Applications", [Target("the CLI", (LOOP,), OURS, at_least=5)], most_mb=400)
+    work = Work(
+        "Preview a commit for 500 Applications", [Target("faster than the CLI", (LOOP,), OURS, at_least=5)], most_mb=400
+    )
     argocd, git = ArgoCD(hub), meter.lab.git.repository()
     names = [f"app-{number}" for number in range(COUNT)]
 
