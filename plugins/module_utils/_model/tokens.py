@@ -63,15 +63,6 @@ def _encoded(data: bytes) -> bytes:
     return base64.urlsafe_b64encode(data).rstrip(b"=")
 
 
-def claims_in(token: str) -> Object:
-    """Unverified. Empty for what is no JWT."""
-    try:
-        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-    except (IndexError, ValueError):
-        return {}
-    return claims if isinstance(claims, dict) else {}
-
-
 def signing_key(secret: Object | None) -> bytes:
     """From argocd-secret. It looks like base64 once more, but Argo CD uses it as it is."""
     return base64.b64decode(dig(secret, "data", SIGNING_KEY, default=""))
@@ -100,8 +91,3 @@ def role_tokens(project: Object | None, role: str) -> list[TokenEntry]:
     listed = [*(entry for one in in_spec for entry in maps_at(one, "jwtTokens"))]
     listed += maps_at(project, "status", "jwtTokensByRole", role, "items")
     return list({token_id(entry): TokenEntry.of(entry) for entry in listed}.values())
-
-
-def newest(entries: list[TokenEntry]) -> dict[str, TokenEntry]:
-    """By name. The others were renewed."""
-    return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.issued)}

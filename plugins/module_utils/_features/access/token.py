@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object, dig, stated
+from ..._base.keys import jwt_claims
 from ..._base.times import timestamp
 from ..._instance.discovery import instance_namespace
 from ..._kube.kinds import SECRET
@@ -19,7 +20,7 @@ from ..._kube.names import check_name, check_namespace
 from ..._kube.objects import PREFIX, Ref, decoded, encoded, labels_of
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
-from ..._model.tokens import TokenEntry, claims_in
+from ..._model.tokens import TokenEntry
 from ..._task.options import Guarded, Namespaced, Options, Stateful, option
 from .token_holders import AccountHolder, Holder, RoleHolder
 
@@ -104,7 +105,7 @@ def ensure_token(session: Session, options: TokenOptions) -> Object:
     key = holder.signing_key()
     if place:
         # Nothing is issued for a Secret that cannot take it.
-        _check_place(session, place, holder.subject)
+        _check_free(place, session.client.get(place), holder.subject)
     own = [entry for entry in holder.entries() if entry.name == options.name]
     valid = [entry for entry in own if entry.issued >= holder.void_before() and not entry.has_expired(time.time())]
     latest = current = max(valid, key=lambda entry: entry.issued, default=None)
@@ -143,13 +144,9 @@ def _is_due(entry: TokenEntry, options: TokenOptions) -> bool:
     return options.token_ttl not in (None, entry.lifetime) or entry.has_expired(time.time() + _early(entry, options))
 
 
-def _check_place(session: Session, ref: Ref, subject: str) -> None:
-    _check_free(ref, session.client.get(ref), subject)
-
-
 def _check_free(ref: Ref, secret: Object | None, subject: str) -> None:
     held = decoded(secret).get(_KEY)
-    if held and claims_in(held).get("sub") != subject:
+    if held and jwt_claims(held).get("sub") != subject:
         raise Failure(
             f"{ref} holds something else than a token of {subject} under the key '{_KEY}', which would be lost. "
             "Name another Secret, or remove that key."
@@ -168,7 +165,7 @@ def _deliver(session: Session, ref: Ref, token: str, subject: str) -> None:
 
 
 def _without_token(secret: Object | None, subject: str, name: str) -> Object | None:
-    claims = claims_in(decoded(secret).get(_KEY, ""))
+    claims = jwt_claims(decoded(secret).get(_KEY, ""))
     if not secret or claims.get("sub") != subject or str(claims.get("jti")).partition(".")[0] != name:
         return secret
     data = stated(**{**dig(secret, "data"), _KEY: None})
