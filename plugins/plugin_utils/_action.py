@@ -36,6 +36,9 @@ _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", 
 # Before 2.19, a result is evaluated as a template unless it is marked.
 _RESULTS_NEED_MARKING = tuple(int(part) for part in ansible_version.split(".")[:2]) < (2, 19)
 
+# Set by a role on a task whose `table` a person should see.
+_SHOW = "__argocd_show"
+
 warm_up()
 
 
@@ -67,6 +70,8 @@ class Action(ActionBase):  # type: ignore[misc]
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
             _journal.append(self._machine, predicted)
+        if task_vars.get(_SHOW) and not self._task.no_log:
+            _show(result)
         # Outside --check, nothing would tell a reader that 'changed' is only a prediction.
         return {**result, "changed": False} if "__argocd_previewing" in task_vars else result
 
@@ -133,6 +138,13 @@ class Action(ActionBase):  # type: ignore[misc]
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         predicted = Fernet(key).decrypt(result.pop(PREDICTIONS).encode()).decode() if PREDICTIONS in result else ""
         return result, predicted
+
+
+def _show(result: Result) -> None:
+    """As plain text. Ansible's default callback would print a list of lines as JSON."""
+    for part in result.get("each") or [result]:
+        if lines := part.get("table"):
+            Display().display("\n".join(lines))
 
 
 def is_own_playbook(loader: Any) -> bool:

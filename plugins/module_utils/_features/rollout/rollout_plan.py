@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 from ..._apps.preview import Intent, Preview, Previewer, check_renders, renders_alike
 from ..._base.errors import InvalidInput, listing
 from ..._base.fields import Object, dig, stated
+from ..._base.tables import table
 from ..._instance.api import is_wanted
 from ..._instance.discovery import instance_namespace
 from ..._instance.version import check_goals_apply
@@ -22,7 +23,6 @@ from ..._task.options import forms_of, option
 from .layout import Layout, goals_of, refs_of
 from .options import ClusterChoice, GatedSettings, Rollout, RolloutOptions, Wave, check_numbers, rollout_of, wave_of
 from .snapshots import read_applications
-from .table import table
 from .waves import dry_run, dry_run_snapshots
 
 # For each distinct source, the most Applications that are tried.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._base.fields import Object
+from ..._base.tables import short_commit, table
 from ..._kube.batch import read_all
 from ..._model.application import Application, Commits, application_of
 from ..._model.status import live_commits
@@ -17,7 +18,7 @@ _COLUMNS = ("wave", "cluster", "application", "commit", "sync", "health")
 
 def status_of(run: Run) -> Object:
     rows = rows_of(run, run.rollout.waves)
-    shown = [{**row, "commit": ",".join(map(_short, (row["commit"] or "-").split(",")))} for row in rows]
+    shown = [{**row, "commit": ",".join(map(short_commit, (row["commit"] or "-").split(",")))} for row in rows]
     lines = table([[name.upper() for name in _COLUMNS], *([row[name] for name in _COLUMNS] for row in shown)])
     return {"applications": rows, "table": lines}
 
@@ -39,11 +40,6 @@ def rows_of(run: Run, waves: Sequence[Wave]) -> list[Object]:
     return rows
 
 
-def table(lines: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-
-
 def _standing(application: Object) -> Object:
     metadata = {key: application["metadata"][key] for key in ("name", "namespace")}
     return {"metadata": metadata, "state": application_of(application), "keys": source_keys(application.get("spec"))}
@@ -54,7 +50,3 @@ def _live(state: Application, reached: Commits) -> Commits:
     if state.auto_sync:
         return live_commits(state)
     return reached or state.deployed or live_commits(state)
-
-
-def _short(commit: str) -> str:
-    return commit[:10] if len(commit) >= 40 and ":" not in commit else commit
