@@ -32,6 +32,7 @@ from .._model.status import (
     same_revisions,
 )
 from .._model.sync import (
+    INITIATOR,
     Refusal,
     SyncPlan,
     SyncResult,
@@ -121,6 +122,8 @@ class Tracker:
         before, asked = self.state, self.plan.asked
         if (before and state.version <= before.version) or (asked and state.version < asked.version):
             return
+        if self.plan.held and state.auto_sync:
+            state = replace(state, policy={**(state.policy or {}), "automated": None})
         self.state = state
         if self.result:
             return
@@ -317,6 +320,10 @@ class Tracker:
             self._conclude(Verdict(Judgement.DONE))
             return None
         self.waiting_for = awaited_operation(state, is_own=False)
+        if operation.phase in ("Running", "Terminating") and self.plan.held and operation.initiator == "auto-sync":
+            # Under the window, the controller does not even terminate an operation that it takes for automated.
+            by_hand = {"operation": {"initiatedBy": {"automated": None, "username": INITIATOR}}}
+            return Write(state, {"status": {"operationState": {"phase": "Terminating", **by_hand}}})
         if operation.phase == "Running":
             return Write(state, {"status": {"operationState": {"phase": "Terminating"}}})
         if operation.phase and not self.plan.wait:

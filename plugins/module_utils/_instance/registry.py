@@ -6,17 +6,31 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from .._base.errors import Forbidden
-from .._base.fields import Object
+from .._base.errors import Failure, Forbidden
+from .._base.fields import Object, dig
 from .._kube.connection import target_endpoint
 from .._kube.endpoint import Endpoint, server_url
 from .._kube.kinds import SECRET
+from .._kube.objects import decoded
 from .._kube.session import Session
-from .._model.cluster import Cluster, ClusterFields, cluster_of, planned_cluster, with_in_cluster
-from .._model.kinds import SECRET_TYPE
+from .._model.cluster import (
+    TLS,
+    Cluster,
+    ClusterFields,
+    auth_of,
+    cluster_of,
+    endpoint_of,
+    parse_config,
+    planned_cluster,
+    with_in_cluster,
+)
+from .._model.kinds import LOCAL_NAME, LOCAL_SERVER, SECRET_TYPE
 from .._model.repository import REPOSITORY, TEMPLATE
 from .._task.options import build
 from .installation import read_settings
+
+# Seconds. Perhaps only the hub can reach a registered cluster.
+_PATIENCE = 3
 
 
 def cluster_secrets(session: Session, namespace: str) -> list[Object]:
@@ -71,3 +85,29 @@ def visiting(session: Session, endpoint: Endpoint) -> Iterator[Session]:
         yield visit
     finally:
         visit.close()
+
+
+@contextmanager
+def destination(session: Session, namespace: str, name: str) -> Iterator[Session]:
+    """A session on a registered cluster, with the login of its registration."""
+    secrets: dict[str, Object] = session.once(
+        (destination, namespace), lambda: {cluster_of(one).title: one for one in cluster_secrets(session, namespace)}
+    )
+    secret = secrets.get(name)
+    if cluster_of(secret).server == LOCAL_SERVER if secret else name == LOCAL_NAME:
+        yield session
+        return
+    endpoint = _endpoint(secret)
+    session.runtime.hide(*filter(None, (endpoint.identity.token, endpoint.identity.key_pem)))
+    with visiting(session, endpoint) as cluster:
+        yield cluster
+
+
+def _endpoint(secret: Object | None) -> Endpoint:
+    """The registration's own login. It goes only to a server that proves itself, and no stored program is run."""
+    data = decoded(secret)
+    config, server = parse_config(data.get("config", ""))[0], data.get("server", "").rstrip("/")
+    is_verified = server.startswith("https://") and not dig(config, TLS, "insecure")
+    if auth_of(config) not in ("token", "certificate") or not is_verified or config.get("proxyUrl"):
+        raise Failure("Only Argo CD can use this registration.")
+    return endpoint_of(server, config, _PATIENCE)

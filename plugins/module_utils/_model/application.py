@@ -302,6 +302,14 @@ def with_short_status(app: Object) -> Object:
     return app
 
 
+def as_deployment(holder: Object, commits: Sequence[str]) -> Object:
+    """The sources of a spec or the like at these commits, in the form of an entry of the history."""
+    sources = sources_of(holder)
+    if holder.get("sources"):
+        return {"sources": sources, "revisions": list(commits)}
+    return stated(source=next(iter(sources), None), revision=next(iter(commits), None))
+
+
 def last_deployment(app: Object) -> Object:
     """Its sources and commits. With 'revisionHistoryLimit: 0', only the last operation has them."""
     if history := dig(app, "status", "history"):
@@ -513,10 +521,10 @@ def synced_sources(holder: Object) -> list[Object]:
 def operation_sources(spec: Object) -> tuple[Object, ...]:
     """Before 3.2, Argo CD takes a `ref` source from its branch, whatever the revisions, unless these are stated."""
     sources = [] if spec.get("sourceHydrator") else spec.get("sources") or []
-    return tuple(map(_portable, sources)) if any(source.get("ref") for source in sources) else ()
+    return tuple(map(portable_source, sources)) if any(source.get("ref") for source in sources) else ()
 
 
-def _portable(source: Object) -> Object:
+def portable_source(source: Object) -> Object:
     """An operation travels in merge patches, which drop a null. To Helm a null removes a default."""
     values = dig(source, "helm", "valuesObject")
     if not _holds_null(values):

@@ -18,7 +18,9 @@ from .application import (
     exact_digest,
     first_lines,
     health_line,
+    portable_source,
     sources_digest,
+    sources_of,
 )
 from .kinds import SKIP_RECONCILE
 from .status import (
@@ -73,6 +75,10 @@ class SyncPlan:
     wait: bool = True
     hard_refresh: bool = False
     history_id: int | None = None
+    # For a rollback: sources and revisions in the form of an entry of the history, which need not have it. Hooks run.
+    deployment: Object | None = None
+    # A sync window keeps auto-sync away, so it counts as off.
+    held: bool = False
 
 
 @dataclass(frozen=True)
@@ -185,6 +191,8 @@ def rollback_entry(state: Application, plan: SyncPlan) -> Object:
     """The entry of the history to go back to."""
     if state.auto_sync:
         raise Refusal("auto-sync would undo a rollback", "Turn auto-sync off, or change its 'revision' instead.")
+    if plan.deployment:
+        return plan.deployment
     entries = list(state.history)
     operation = state.operation
     if plan.history_id is not None:
@@ -215,13 +223,15 @@ def rollback_request(state: Application, plan: SyncPlan, entry: Object) -> Objec
     if is_live and plan.skip_synced:
         return None
     multi_source = bool(entry.get("sources"))
+    sources = list(map(portable_source, sources_of(entry)))
     return stated(
         **_revision_fields(commits_of(entry), multi_source=multi_source),
-        source=None if multi_source else entry.get("source"),
-        sources=entry.get("sources"),
+        source=None if multi_source else next(iter(sources), None),
+        sources=sources if multi_source else None,
         prune=plan.prune,
-        syncStrategy={"apply": {"force": plan.force}},
+        syncStrategy={"hook" if plan.deployment else "apply": {"force": plan.force}},
         syncOptions=dig(state.policy, "syncOptions"),
+        resources=[stated(**resource) for resource in plan.resources] or None,
     )
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,16 +12,13 @@ from ..._apps.monitor import Monitor
 from ..._base.errors import Failure, Forbidden, TimedOut, listing, summary
 from ..._base.fields import Object, dig
 from ..._base.threads import attempt_all, run_all
-from ..._instance.registry import cluster_secrets, visiting
+from ..._instance.registry import destination
 from ..._kube.batch import reconcile_all
-from ..._kube.endpoint import Endpoint
 from ..._kube.goals import Edit
-from ..._kube.objects import Kind, Ref, decoded
+from ..._kube.objects import Kind, Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_until
 from ..._model.application import Application, application_of, resource_name, with_short_status
-from ..._model.cluster import TLS, auth_of, cluster_of, endpoint_of, parse_config
-from ..._model.kinds import LOCAL_NAME, LOCAL_SERVER
 from ..._model.normalisation import APPLICATION_RULES
 from ..._model.status import Judgement, awaits_confirmation, judge_health
 from ..._model.sync import INITIATOR, SyncPlan, SyncResult
@@ -57,9 +54,6 @@ _HOLDS_DATA = frozenset(
 )
 # kubectl's words in a sync's result. A server-side apply has none, and a message about health replaces them.
 _EXISTED = {"configured", "unchanged", "replaced", "reconciled"}
-
-# A revert does not wait long for a cluster that only the hub can reach.
-_PATIENCE = 3
 
 
 def revert(run: Run, wave: Wave) -> tuple[str, Object]:
@@ -310,7 +304,7 @@ def _created_by_wave(
     found = _applied_by_wave(application, before)
     if unknown := [one for one, is_new in found.items() if is_new is None]:
         started = dig(application, "status", "operationState", "startedAt")
-        with suppress(Failure), _destination(session, namespace, before.cluster) as cluster:
+        with suppress(Failure), destination(session, namespace, before.cluster) as cluster:
             for one in unknown:
                 if born := _creation_time(cluster, one):
                     found[one] = born >= started
@@ -325,28 +319,3 @@ def _creation_time(cluster: Session, one: Applied) -> str | None:
                 found = cluster.client.get(kind.ref(one.name, one.namespace if kind.namespaced else None))
                 return dig(found, "metadata", "creationTimestamp") or None
     return None
-
-
-@contextmanager
-def _destination(session: Session, namespace: str, name: str) -> Iterator[Session]:
-    secrets: dict[str, Object] = session.once(
-        (_destination, namespace), lambda: {cluster_of(one).title: one for one in cluster_secrets(session, namespace)}
-    )
-    secret = secrets.get(name)
-    if cluster_of(secret).server == LOCAL_SERVER if secret else name == LOCAL_NAME:
-        yield session
-        return
-    endpoint = _endpoint(secret)
-    session.runtime.hide(*filter(None, (endpoint.identity.token, endpoint.identity.key_pem)))
-    with visiting(session, endpoint) as cluster:
-        yield cluster
-
-
-def _endpoint(secret: Object | None) -> Endpoint:
-    """The registration's own login. It goes only to a server that proves itself, and no stored program is run."""
-    data = decoded(secret)
-    config, server = parse_config(data.get("config", ""))[0], data.get("server", "").rstrip("/")
-    is_verified = server.startswith("https://") and not dig(config, TLS, "insecure")
-    if auth_of(config) not in ("token", "certificate") or not is_verified or config.get("proxyUrl"):
-        raise Failure("Only Argo CD can use this registration.")
-    return endpoint_of(server, config, _PATIENCE)
