@@ -50,7 +50,7 @@ else ifneq ($(filter-out 0,$(REAL)),)
 $(error REAL is 1 or 0, not $(REAL))
 endif
 
-PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize kubernetes-helm
+PROGRAMS := etcd kubernetes-server=1.34.3 kubernetes-client=1.34.3 kustomize kubernetes-helm prometheus
 # Named after the list, so that an earlier setup gains a program that is added.
 PROGRAMS_DONE := .cache/programs/.done-$(firstword $(shell echo $(PROGRAMS) | cksum))
 REAL_PROGRAMS := redis-server

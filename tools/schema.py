@@ -20,7 +20,15 @@ from .options import described
 
 FILE = ROOT / "schemas" / "fleet.json"
 
-_TYPES = {"str": "string", "path": "string", "int": "integer", "bool": "boolean", "dict": "object", "list": "array"}
+_TYPES = {
+    "str": "string",
+    "path": "string",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
+    "dict": "object",
+    "list": "array",
+}
 # Jinja can stand for a value of any type, and Ansible reads null as an omitted option.
 _DEFERRED = {"$ref": "#/definitions/deferred"}
 # The variables that are plain values, with the variable of the role rollout that each one feeds.

@@ -15,7 +15,7 @@ from .._base.fields import Object
 Spec = dict[str, dict[str, Any]]
 T = TypeVar("T", bound="Options")
 
-_TYPES = {str: "str", int: "int", bool: "bool", dict: "dict", Any: "raw"}
+_TYPES = {str: "str", int: "int", float: "float", bool: "bool", dict: "dict", Any: "raw"}
 
 
 def option(

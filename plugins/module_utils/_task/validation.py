@@ -142,6 +142,8 @@ def _strict_value(option: Mapping[str, Any], value: Any, name: str) -> Any:
     if kind == "str" and isinstance(value, (bool, int, float)):
         read_as = "a boolean" if isinstance(value, bool) else "a number"
         raise InvalidInput(f"'{name}' must be text, but YAML read it as {read_as}, which can change it. Quote it.")
+    if kind == "float" and isinstance(value, bool):
+        raise InvalidInput(f"'{name}' must be a number, but YAML read it as a boolean.")
     if kind in _SHAPES and not isinstance(value, _SHAPES[kind][0]):
         raise InvalidInput(f"'{name}' must be {_SHAPES[kind][1]}.")
     if kind == "str" and "choices" in option and value not in option["choices"]:
