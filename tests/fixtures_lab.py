@@ -70,6 +70,13 @@ def git(lab):
     return lab.git.repository()
 
 
+@pytest.fixture
+def prometheus(lab):
+    """The lab's Prometheus. Its metrics are removed after each test."""
+    yield lab.prometheus
+    lab.prometheus.clear()
+
+
 class SkippingArgoCD(ArgoCD):
     def needs_real(self):
         pytest.skip("needs LAB_ARGOCD")

@@ -15,6 +15,7 @@ from . import control_plane, crd_files, kubeconfig, workloads
 from .cluster import Cluster
 from .git import GitServer
 from .programs import Process, listening, reserve_port
+from .prometheus import Prometheus
 from .waiting import wait_until
 
 
@@ -89,6 +90,11 @@ class Lab:
         server = GitServer(self.new_folder("git"))
         self.on_exit(server.stop)
         return server
+
+    @cached_property
+    def prometheus(self) -> Prometheus:
+        self.parts["Prometheus"] = "real"
+        return Prometheus(self)
 
     @cached_property
     def etcd_port(self) -> int:
