@@ -313,3 +313,23 @@ def test_a_service_on_the_hub_needs_only_get_on_its_proxy(hub, prometheus, analy
             analyse(service=service | change, connection=admin).probe()
     with pytest.raises(Failure, match="rejects the query"):
         analyse(service=service, connection=admin, query="sum(").probe()
+
+
+@with_a_service
+def test_a_service_in_each_cluster_is_reached_with_its_registration(hub, pre, idle_fleet, prometheus, analyse):
+    service = prometheus.publish(pre) | {"location": "cluster"}
+    idle_fleet.add("pre", "pre", on=pre)
+    options = {"service": service, "connection": {"kubeconfig": str(hub.kubeconfig)}, "namespace": idle_fleet.namespace}
+    with pre.audit() as log:
+        assert "gave 1," in measured(analyse(**options, query="1")).message
+    assert [(request.verb, request.name) for request in log.requests] == [("get", "http:prometheus:9090")]
+
+    analyse(Cluster("new", "https://new.test", planned=True), **options).probe()
+    config = json.loads(hub.secret("pre", idle_fleet.namespace)["config"])
+    for change, message in [
+        ({"bearerToken": "expired"}, "refuses the credentials"),
+        ({"tlsClientConfig": {"insecure": True}}, "Only Argo CD can use this registration"),
+    ]:
+        hub.patch("Secret", "pre", idle_fleet.namespace, {"stringData": {"config": json.dumps(config | change)}})
+        with pytest.raises(Failure, match=f"in the cluster 'pre': .*{message}"):
+            analyse(**options).probe()

@@ -18,7 +18,7 @@ from ..._base.errors import Failure, InvalidInput, Unauthorized, counted, sugges
 from ..._base.fields import Object
 from ..._base.files import clean_pem, read_credential
 from ..._base.threads import attempt_all, until_outage
-from ..._instance.registry import visiting
+from ..._instance.registry import destination, visiting
 from ..._kube.connection import environment_proxy
 from ..._kube.endpoint import Endpoint
 from ..._kube.kinds import SERVICE
@@ -46,6 +46,14 @@ class PrometheusService(Options):
     port: int = option("The Service's port.", default=9090)
     scheme: Literal["http", "https"] = option("What the port speaks.", default="http")
     path: str | None = option("What comes before C(/api/v1), if Prometheus has a route prefix.")
+    location: Literal["hub", "cluster"] = option(
+        "Where the Service is.",
+        default="hub",
+        meanings={
+            "hub": "In Argo CD's own cluster, with the metrics of all clusters.",
+            "cluster": "In each cluster of the wave, reached with the token or certificate of its registration.",
+        },
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -193,13 +201,16 @@ class Analysis:
     def __init__(self, session: Session, namespace: str, options: AnalysisOptions, clusters: Sequence[Cluster]) -> None:
         self.interval = options.interval
         self._session, self._namespace, self._options = session, namespace, options
-        self._is_shared = not any(placeholders_in(options.url))
+        # Whether one Prometheus serves all clusters.
+        self._is_shared = (
+            options.service.location == "hub" if options.service else not any(placeholders_in(options.url))
+        )
         session.runtime.hide(options.token, *(options.tokens or {}).values())
         self._gauges = {cluster.title: self._gauge(cluster) for cluster in clusters}
 
     def probe(self) -> None:
         """Raises unless each query gets an answer. No data will do, since the release may bring the metric."""
-        # A cluster that is only planned has no address yet.
+        # A cluster that is only planned has no facts and no registration yet.
         gauges = [gauge for gauge in self._gauges.values() if self._is_shared or not gauge.cluster.planned]
         failed = self._failures(gauges)
         if passing := [self._gauges[name] for name, error in failed.items() if not _is_lasting(error)]:
@@ -272,13 +283,20 @@ class Analysis:
         with _about(f"'analysis.query' for the cluster '{cluster.title}'"):
             query = fill_query(self._options.query, subject)
         service = self._options.service
-        return _Gauge(cluster, self._behind(service) if service else self._at_url(subject), query)
+        return _Gauge(cluster, self._behind(service, cluster.title) if service else self._at_url(subject), query)
 
-    def _behind(self, service: PrometheusService) -> Prometheus:
+    def _behind(self, service: PrometheusService, cluster: str) -> Prometheus:
         proxy = f"{SERVICE.path(service.namespace)}/{service.scheme}:{service.name}:{service.port}/proxy"
         base = f"{proxy}/{(service.path or '').strip('/')}".rstrip("/")
         where = f"behind the Service {service.namespace}/{service.name}"
-        return Prometheus(where, lambda: nullcontext(self._session.client.requester), base)
+        if self._is_shared:
+            return Prometheus(where, lambda: nullcontext(self._session.client.requester), base)
+        return Prometheus(f"{where} in the cluster '{cluster}'", partial(self._enter, cluster), base)
+
+    @contextmanager
+    def _enter(self, cluster: str) -> Iterator[Requester]:
+        with destination(self._session, self._namespace, cluster) as visit:
+            yield visit.client.requester
 
     def _at_url(self, subject: Subject) -> Prometheus:
         options = self._options

@@ -48,7 +48,9 @@ class Prometheus:
             with self.connect() as requester:
                 reply = requester.relay("GET", path, headers, None, timeout)
         except (NoReply, Failure) as error:
-            raise Unreachable(f"Cannot reach {self}: {str(error).rstrip('.')}.") from None
+            way = "Check the cluster, or use 'url'" if self.base else "Check the address and the network"
+            advice = "" if isinstance(error, NoReply) and error.lasting else f" {way}."
+            raise Unreachable(f"Cannot reach {self}: {str(error).rstrip('.')}.{advice}") from None
         if reply.status != 200 or dig(reply.data, "status") != "success":
             raise self._refusal(reply)
         try:
@@ -79,6 +81,8 @@ class Prometheus:
         if self.base and dig(body, "kind") == "Status":
             if reply.status == 403:
                 return Unauthorized(f"Cannot reach {self}: {cause}. Grant 'get' on services/proxy there.")
+            if reply.status == 401:
+                return Unauthorized(f"Cannot reach {self}: the cluster refuses the credentials. Renew them.")
             return Unreachable(f"Cannot reach {self}: {cause}. Check 'service', and that its pods are ready.")
         if reply.status in (401, 403):
             return Unauthorized(f"{self} {self._login_advice()}")
