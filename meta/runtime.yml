@@ -30,6 +30,7 @@ action_groups:
     - rollout_plan
     - rollout_step
     - rollout_wave
+    - status_info
     - subscription
     - subscription_env
     - tenant_applications
@@ -66,6 +67,7 @@ action_groups:
     - rollout_plan
     - rollout_step
     - rollout_wave
+    - status_info
     - subscription
     - tenant_applications
     - token

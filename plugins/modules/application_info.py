@@ -81,12 +81,29 @@ applications:
       description: When Argo CD last compared it with the newest commit.
       type: str
     revision:
-      description: The first source's commit in that comparison.
+      description:
+        - The first source's commit that was deployed, by the last whole sync or rollback.
+        - If the cluster matches the compared commit without such a sync, it is that commit.
+        - V(null) if Argo CD has no record of a deployment.
       type: str
     revisions:
       description: The same for each source.
       type: list
       elements: str
+    partial_revisions:
+      description: Other commits of which a running, failed or selective sync has applied a part since. Mostly empty.
+      type: list
+      elements: str
+      version_added: 2.0.0
+    compared_revision:
+      description: The first source's commit in the last comparison. It may not have been deployed.
+      type: str
+      version_added: 2.0.0
+    compared_revisions:
+      description: The same for each source.
+      type: list
+      elements: str
+      version_added: 2.0.0
     conditions:
       description: Errors and warnings, each with C(type) and C(message).
       type: list

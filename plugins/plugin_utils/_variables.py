@@ -60,6 +60,7 @@ OTHER_MAPS = {
     "argocd_restore": "restore",
     "argocd_export": "export",
     "argocd_preview": "preview_info",
+    "argocd_status": "status_info",
     "argocd_doctor": "diagnosis_info",
     "argocd_uninstall": "uninstall",
 }
@@ -75,6 +76,7 @@ PUBLISHED = (
     *("argocd_changed_clusters", "argocd_preview_summary", "argocd_preview_counts"),
     *("argocd_rollout_applications", "argocd_rollout_waves", "argocd_rollout_rounds"),
     *("argocd_finding_counts", "argocd_findings", "argocd_skipped_checks"),
+    *("argocd_status_counts", "argocd_status_applications", "argocd_status_unnamed", "argocd_status_missing"),
 )
 # The variables that label what they write, with the option that names the owner.
 OWNING = {"argocd_apply": "owner", "argocd_tenants": "owner", "argocd_rollout": "name"}

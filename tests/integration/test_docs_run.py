@@ -21,11 +21,13 @@ RUN_ELSEWHERE = {
     "docs/instance.md",
     "docs/operator.md",
     "docs/rights.md",
+    "docs/status.md",
     "docs/backup.md#Recovery procedure",
 }
 READ_ONLY = {
     *("admin_password", "application_info", "backup", "cluster_info", "clusters", "diagnosis_info", "instance_info"),
     *("amended", "export", "ownership", "preflight", "rollout_gate", "rollout_plan", "rollout_step"),
+    "status_info",
 }
 CLUSTERS = [{"name": name, "target": {"context": name}, "labels": {"env": name}} for name in ("pre", "pro")]
 
@@ -189,6 +191,7 @@ SCENES = {
     "rollout_plan": [registered_clusters],
     "rollout_step": [registered_clusters],
     "rollout_wave": [registered_clusters],
+    "status_info": [a_synced_shop],
     "subscription": [Stage.own_openshift],
     "subscription_env": [red_hat_instance],
     "token": [a_signing_key],

@@ -12,7 +12,9 @@ from support.calls import ROOT, Runner
 from support.catalog import CATALOG
 from support.doctor import Patient
 
-PAGE = (ROOT / "docs/rights.md").read_text()
+# The guide to `status` ends with that role's rights.
+STATUS = (ROOT / "docs/status.md").read_text().partition("\n## The least rights\n")[2]
+PAGE = f"{(ROOT / 'docs/rights.md').read_text()}\n## status\n{STATUS}"
 GRANTS = [grant for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL) for grant in yaml.safe_load_all(block)]
 OWN_GRANTS = {
     "upstream_install": "install-upstream",

@@ -557,6 +557,12 @@ def instance_info(hub, namespace):
     return reading(hub, {"namespace": namespace}, found("instances", namespace))
 
 
+@entry("status", "argocd_status")
+def status_info(hub, namespace):
+    hub.create(manifest("Application", "running", application_spec("running"), namespace=namespace))
+    return reading(hub, {"namespace": namespace, "named": {"applications": ["lost"]}}, found("unnamed", "running"))
+
+
 @entry("doctor", "argocd_doctor")
 def diagnosis_info(hub, namespace):
     spec = {**application_spec("stray"), "project": "missing-project"}

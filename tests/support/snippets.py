@@ -17,6 +17,7 @@ OTHER_ROLES = {
     "argocd_export": ("export", "export"),
     "argocd_preview": ("preview", "preview_info"),
     "argocd_restore": ("restore", "restore"),
+    "argocd_status": ("status", "status_info"),
     "argocd_uninstall": ("uninstall", "uninstall"),
 }
 BLOCK = re.compile(r"^( *)```ya?ml\b.*?\n(.*?)^\1```", re.MULTILINE | re.DOTALL)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass, replace
 
-from .._base.fields import dig
+from .._base.fields import Object, dig, maps_at, text_at
 from .._base.times import parse_time
-from .application import Application, Commits, Operation, is_commit
+from .application import Application, Commits, Operation, commits_of, is_commit, sources_digest, synced_sources
 
 # Argo CD's caches of projects, clusters and live objects lag, so what may be an effect of that must hold for a while.
 GLANCE = 1.0
@@ -109,6 +109,46 @@ def live_commits(state: Application) -> Commits:
     if not (state.compared and state.in_sync):
         return state.deployed
     return state.released.commits if state.has_hooks and state.released else state.commits
+
+
+@dataclass(frozen=True, slots=True)
+class LiveRevision:
+    """What runs. Without commits, Argo CD has no record of it."""
+
+    commits: Commits = ()
+    # The branches, tags or versions that the sources named then.
+    targets: Commits = ()
+    sources_digest: str = ""
+    # When the sync ended. Empty if none was needed.
+    at: str = ""
+    # Since then, a running, failed or selective sync has applied a part of these other commits.
+    partly: Commits = ()
+
+
+def deployed_of(app: Object, state: Application) -> LiveRevision:
+    """What the last whole sync deployed, also a rollback. The comparison may name a commit that never got there."""
+    progress = dig(app, "status", "operationState", default={})
+    request, result = dig(progress, "operation", "sync", default={}), progress.get("syncResult") or {}
+    is_real = bool(result) and not request.get("dryRun")
+    last_sync = _deployed(result, text_at(progress, "finishedAt")) if is_real else LiveRevision()
+    history = maps_at(app, "status", "history")
+    whole = _deployed(history[-1], text_at(history[-1], "deployedAt")) if history else LiveRevision()
+    # With 'revisionHistoryLimit: 0' only the operation tells. Auto-sync selects resources when it heals its own commit.
+    is_healing = not history and dig(progress, "operation", "initiatedBy", "automated")
+    if is_real and progress.get("phase") == "Succeeded" and (is_healing or not request.get("resources")):
+        return whole if whole.commits == last_sync.commits else last_sync
+    resources = maps_at(result, "resources") if is_real else []
+    has_applied = any(one.get("status") in ("Synced", "Pruned") and not one.get("hookType") for one in resources)
+    is_mixed = has_applied and last_sync.commits != whole.commits
+    if state.compared and state.in_sync and (is_mixed or not whole.commits):
+        # No whole sync got it there, but all that the compared commits hold is in the cluster.
+        return LiveRevision(state.commits, state.targets, state.sources_digest, last_sync.at if has_applied else "")
+    return replace(whole, partly=last_sync.commits) if is_mixed else whole
+
+
+def _deployed(record: Object, at: str) -> LiveRevision:
+    targets = tuple(source.get("targetRevision") or "HEAD" for source in synced_sources(record))
+    return LiveRevision(commits_of(record), targets, sources_digest(record), at)
 
 
 def judge_comparison(state: Application, *, needs_source: bool = True) -> Verdict | None:

@@ -9,6 +9,7 @@ from ..._kube.objects import labels_of
 from ..._kube.session import Session
 from ..._model.application import Operation, application_of, commits_of, without_secret_data
 from ..._model.kinds import APPLICATION
+from ..._model.status import deployed_of
 
 
 def describe_applications(session: Session, options: SelectionOptions) -> Object:
@@ -21,6 +22,7 @@ def describe_applications(session: Session, options: SelectionOptions) -> Object
 
 def summary_of(app: Object) -> Object:
     state = application_of(app, history=True)
+    deployed = deployed_of(app, state)
     conditions = dig(app, "status", "conditions", default=[])
     return {
         "name": state.ref.name,
@@ -33,8 +35,11 @@ def summary_of(app: Object) -> Object:
         "stale": not state.compared,
         "deleting": state.deleting,
         "reconciled_at": dig(app, "status", "reconciledAt"),
-        "revision": state.commits[0] if state.commits else None,
-        "revisions": list(state.commits),
+        "revision": next(iter(deployed.commits), None),
+        "revisions": list(deployed.commits),
+        "partial_revisions": list(deployed.partly),
+        "compared_revision": next(iter(state.commits), None),
+        "compared_revisions": list(state.commits),
         "conditions": [
             {"type": item.get("type"), "message": without_secret_data(item.get("message", ""))} for item in conditions
         ],
