@@ -17,6 +17,7 @@ action_groups:
     - export
     - export_job
     - extra_config
+    - freeze
     - helm_install
     - instance
     - instance_info
@@ -55,6 +56,7 @@ action_groups:
     - export
     - export_job
     - extra_config
+    - freeze
     - helm_install
     - instance
     - instance_info

@@ -15,8 +15,10 @@ description:
     selector matches none. A match that is deleted meanwhile is returned in RV(gone), and the others decide.
   - It believes only a comparison that it asked for itself, so the previous revision's status never ends a wait.
   - It fails as soon as the outcome is known. One Application's failure does not stop the others.
-  - Only starting, confirming or stopping an operation counts as a change. Check mode predicts that from the stored
-    status, and asks for no refresh.
+  - A rollback under auto-sync places a hold, which is a deny window on the project and needs C(patch) on it. The hold
+    ends when this module, M(gitops.argocd.application) or M(gitops.argocd.apply) sees another spec or commit.
+  - Only starting, confirming or stopping an operation, and placing or ending a hold, count as a change. Check mode
+    predicts that from the stored status, and asks for no refresh.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from ApplicationSyncOptions.
@@ -87,6 +89,13 @@ options:
       - Otherwise a task that waits fails at once, and the operation stays paused.
     type: bool
     default: false
+  ignore_owner:
+    description: Write even where a Helm release, an ApplicationSet or an Application
+      that deploys the object from Git would undo the change or collide with it. Otherwise
+      the task fails, and says where the change belongs.
+    type: bool
+    default: false
+    version_added: 2.0.0
   action:
     description: What to do.
     type: str
@@ -95,7 +104,8 @@ options:
       wait: Wait until Synced and Healthy, and start no sync.
       refresh: Compare afresh.
       rollback: Deploy an entry of the history again, and wait until Healthy. The spec
-        stays as it is.
+        stays as it is. Auto-sync is held until there is a new release. It passes a freeze,
+        unless O(wait=false).
       terminate: Stop the running operation, if there is one.
     default: sync
   revision:
@@ -115,6 +125,15 @@ options:
       - The entry of the history to roll back to.
       - With neither this nor O(revision), it is the deployment before the last sync.
     type: int
+  end_hold:
+    description:
+      - End the hold that a rollback placed, so that the release that was rolled back
+        is deployed again.
+      - Without it, a held Application stays as it is, with a warning, until its spec
+        or its commit is a new one.
+    type: bool
+    default: false
+    version_added: 2.0.0
   prune:
     description:
       - Delete resources that left the source, also those with C(IgnoreExtraneous). One
@@ -272,6 +291,7 @@ revisions:
   elements: str
 """
 
+from ..module_utils._apps.owners import OwnerGuard
 from ..module_utils._features.applications.application_sync import ApplicationSyncOptions, check_sync, sync_applications
 from ..module_utils._task.module import Module
 from ..module_utils._task.standalone import run_module
@@ -280,6 +300,7 @@ MODULE = Module(
     options=ApplicationSyncOptions,
     check=check_sync,
     logic=sync_applications,
+    guard=OwnerGuard,
 )
 
 

@@ -59,6 +59,7 @@ OTHER_MAPS = {
     "argocd_backup": "backup",
     "argocd_restore": "restore",
     "argocd_export": "export",
+    "argocd_freeze": "freeze",
     "argocd_preview": "preview_info",
     "argocd_status": "status_info",
     "argocd_doctor": "diagnosis_info",

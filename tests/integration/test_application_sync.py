@@ -191,7 +191,7 @@ def test_auto_sync(sync, fails, shop):
     result = sync(action="wait", revision=second)
     assert (result["changed"], result["revision"], shop.version()) == (False, second, "2")
     fails("auto-sync keeps it at main", revision=first)
-    fails("auto-sync would undo", action="rollback")
+    assert (sync(action="rollback")["revision"], shop.version()) == (first, "1")
     third = shop.commit("3")
     assert (sync()["revision"], shop.version()) == (third, "3")
 

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.full
 
 # Pages, or sections of one, that other tests run.
 RUN_ELSEWHERE = {
+    "docs/freeze.md#Rights",
     "docs/instance.md",
     "docs/operator.md",
     "docs/rights.md",
@@ -106,6 +107,11 @@ def a_synced_shop(stage):
     stage.run("application_sync", name="shop")
 
 
+def a_second_release(stage):
+    stage.git.commit(manifests("shop", version="2"))
+    stage.run("application_sync", name="shop")
+
+
 def a_server(stage):
     stage.variables["argocd_api"] = stage.theatre.argocd.publish()
 
@@ -160,6 +166,7 @@ SCENES = {
     "docs/access.md": [red_hat_instance],
     "docs/backup.md": [community_instance],
     "docs/connections.md": [clusters_to_register],
+    "docs/freeze.md": [a_synced_shop, a_second_release],
     "docs/getting-started-kubernetes.md": [Stage.own_hub],
     "docs/getting-started-openshift.md": [Stage.own_openshift],
     "docs/helm.md": [Stage.own_hub],

@@ -481,6 +481,19 @@ def export(hub, namespace, tmp_path):
     return Call(hub, options, lambda result: f"{REPO}/exported" in path.read_text(), writes=0)
 
 
+@entry("freeze", "argocd_freeze")
+def freeze(hub, namespace):
+    hub.create(manifest("AppProject", "frozen", {}, namespace=namespace))
+    options = {"namespace": namespace, "name": "incident", "reason": "Checkout fails", "projects": ["frozen"]}
+
+    def done(result):
+        return [window["kind"] for window in hub.get("AppProject", "frozen", namespace)["spec"]["syncWindows"]] == [
+            "deny"
+        ]
+
+    return Call(hub, options, done, later=[{"duration": 3600}, ABSENT])
+
+
 @entry("restore", "argocd_restore")
 def restore(hub, namespace, tmp_path):
     private, public = ssh_key()

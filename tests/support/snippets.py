@@ -15,6 +15,7 @@ OTHER_ROLES = {
     "argocd_doctor": ("doctor", "diagnosis_info"),
     "argocd_backup": ("backup", "backup"),
     "argocd_export": ("export", "export"),
+    "argocd_freeze": ("freeze", "freeze"),
     "argocd_preview": ("preview", "preview_info"),
     "argocd_restore": ("restore", "restore"),
     "argocd_status": ("status", "status_info"),

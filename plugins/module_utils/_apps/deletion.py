@@ -15,6 +15,7 @@ from .._kube.kinds import CONFIG_MAP, DEPLOYMENT, SECRET
 from .._kube.objects import Ref, condition, is_deleting
 from .._kube.session import Change, Session
 from .._model.application import Application
+from .._model.applicationset import APPLICATION_SET_RULES
 from .._model.generators import Clusters, Regeneration, as_cluster, expand, reads_clusters
 from .._model.kinds import (
     APPLICATION,
@@ -97,7 +98,7 @@ class Forecast:
     def of_deletion(self, ref: Ref, cascade: bool | None) -> Losses:
         """What goes with a set or an Application. Raises if a set's workloads would go and `cascade` is not stated."""
         if ref.kind == APPLICATION:
-            return self._children_of(ref) if cascade else {}
+            return self._unless_frozen(self._children_of(ref)) if cascade else {}
         if cascade is False:
             return {}
         generated = self.generated_by(ref)
@@ -106,7 +107,7 @@ class Forecast:
                 f"Deleting {ref} would also delete its Applications and all that they deployed: {listing(at_risk)}. "
                 "Set 'cascade: true' to accept that, or 'cascade: false' to keep the Applications and their workloads."
             )
-        return self._with_children({one: Loss(obj, ref) for one, obj in generated.items()})
+        return self._unless_frozen(self._with_children({one: Loss(obj, ref) for one, obj in generated.items()}))
 
     def of_writes(self, namespace: str, goals: Iterable[Goal], stored: Mapping[Ref, Object]) -> Losses:
         """What sets drop because of the goals for sets and cluster Secrets. The Secrets must be written first."""
@@ -120,7 +121,8 @@ class Forecast:
         losses = self.of_clusters(namespace, secrets) if secrets else {}
         for ref, wanted in sets.items():
             if wanted and not same(wanted.get("spec"), stored[ref].get("spec")):
-                losses |= self._of_edit(namespace, stored[ref], wanted["spec"], secrets)
+                self.session.check_veto(ref, stored[ref], wanted, APPLICATION_SET_RULES)
+                losses |= self._unless_frozen(self._of_edit(namespace, stored[ref], wanted["spec"], secrets))
         return losses
 
     def of_clusters(
@@ -137,7 +139,18 @@ class Forecast:
         for obj in sets:
             comparison = Regeneration(expand(obj["spec"], old), expand(obj["spec"], new), at_once=len(changed) == 1)
             losses |= self._dropped(namespace, obj, obj["spec"], comparison)
-        return {ref: loss for ref, loss in losses.items() if loss.application.belongs_to(namespace)}
+        return self._unless_frozen(
+            {ref: loss for ref, loss in losses.items() if loss.application.belongs_to(namespace)}
+        )
+
+    def _unless_frozen(self, losses: Losses) -> Losses:
+        """No window stops a deletion."""
+        for ref, loss in losses.items():
+            shown = _shown(loss.application)
+            self.session.check_veto(
+                ref, {**shown, "spec": {**shown["spec"], "project": loss.application.project}}, None
+            )
+        return losses
 
     def _of_edit(self, namespace: str, stored: Object, spec: Object, changed: Mapping[Ref, Object | None]) -> Losses:
         home = stored["metadata"]["namespace"]

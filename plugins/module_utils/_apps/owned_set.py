@@ -22,7 +22,9 @@ from .._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, ROLLOUT
 from .._task.options import option
 from .applicationsets import foresee_generated, with_set_conditions
 from .deletion import Consent, Forecast, check_consent, check_limit, foreseen
+from .freezes import keeping_freezes
 from .removal import check_confirmations, plan_removal
+from .sync_holds import end_outdated_holds
 from .waits import WaitOptions, check_deployable, wait_applied
 
 # Whoever copies an object copies its labels too, and this tells the copy from the original.
@@ -91,7 +93,7 @@ def apply_owned_set(
     for Applications that must be gone before their project. Pass the result to `report`, which raises its errors.
     `cascades` overrides 'cascade' for some of `remove`. `check_stale` may refuse what `exclusive` found.
     """
-    marked = [[_marked(resource, namespace, options) for resource in stage] for stage in stages]
+    marked = [[_marked(session, resource, namespace, options) for resource in stage] for stage in stages]
     goals = [goal for stage in marked for goal in stage]
     named = [*(goal.ref for goal in goals), *remove]
     if twice := repeated(named):
@@ -130,6 +132,7 @@ def apply_owned_set(
         deleted = removal.carry_out(deadline or Deadline(_DEFAULT_TIMEOUT))
         change_set.changes.update({ref: change for ref, change in deleted.changes.items() if change.changed})
         change_set.errors.update(deleted.errors)
+    end_outdated_holds(session, change_set.changes.values(), namespace)
     return change_set
 
 
@@ -167,11 +170,13 @@ def owned_in(resource: Resource, namespace: str, owner: str, *, adopt: bool) -> 
     return owned(replace(resource, adjust=(*resource.adjust, mark)), owner, adopt=adopt)
 
 
-def _marked(resource: Resource, namespace: str, options: OwnedSetOptions) -> Resource:
+def _marked(session: Session, resource: Resource, namespace: str, options: OwnedSetOptions) -> Resource:
     if resource.ref.kind == APPLICATION:
         # The task's cascade comes first, so that a resource's own choice wins.
         adjust = (lambda current, wanted: set_cascade(wanted, options.cascade), *resource.adjust)
         resource = replace(resource, adjust=adjust)
+    elif resource.ref.kind == PROJECT:
+        resource = keeping_freezes(session, resource)
     if not options.owner:
         return resource
     return owned_in(

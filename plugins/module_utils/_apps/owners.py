@@ -32,6 +32,7 @@ from .._model.ownership import (
     set_claim,
 )
 from .._model.templates import may_equal
+from .freeze_guard import FreezeGuard
 
 T = TypeVar("T")
 
@@ -77,6 +78,7 @@ class OwnerGuard:
 
     def __init__(self, hub: Session, namespace: str | None = None) -> None:
         self._hub, self._namespace = hub, namespace
+        self.veto = FreezeGuard(namespace)
         self._waived: set[Ref] = set()
         self._read: dict[Hashable, Any] = {}
         self._lock = threading.RLock()

@@ -123,6 +123,8 @@ def plan_removal(
     """
     removal = Removal(forecast.session, unwanted, stored)
     _check_owners(removal, dropped)
+    for ref in unwanted:
+        forecast.session.check_veto(ref, stored.get(ref), None)
     for ref in removal.of_kind(APPLICATION):
         _check_cascade_stated(ref, stored.get(ref), unwanted[ref].cascade)
     for ref in (*removal.of_kind(APPLICATION_SET), *removal.of_kind(APPLICATION)):

@@ -18,6 +18,7 @@ from .._model.normalisation import without_zero_values
 from .._model.sync import Asked, SyncPlan, SyncResult, failures_message
 from .._task.options import ApiUser, option
 from .monitor import Monitor
+from .sync_holds import still_held
 from .undoing import undone_by_owners
 from .windows import check_windows
 
@@ -94,7 +95,8 @@ def wait_applied(
     if not waits:
         return {}
     with Monitor(session, waits) as monitor:
-        ended = monitor.run(waits, deadline)
+        ended = still_held(session, monitor, waits, deadline)
+        ended |= monitor.run({ref: plan for ref, plan in waits.items() if ref not in ended}, deadline)
     # A parent's first answer can come from a cache that had not seen the write.
     check_owners()
     raise_failures([one for one in ended.values() if one.failure], len(ended), **result)

@@ -20,12 +20,12 @@ from .._kube.objects import Ref
 from .._kube.reconcile import reconcile
 from .._kube.session import Change, Session
 from .._model.application import Application
-from .._model.freezes import FREEZE, HOLD, deny_windows, drop_ended, marker_of, users_windows
+from .._model.freezes import FREEZE, HOLD, SYNC_HOLD, deny_windows, drop_ended, marker_of, users_windows
 from .._model.kinds import PROJECT, REFRESH, SETTINGS_MAP
 from .._model.project import global_entries, inherited_from
 from .._model.windows import UNREADABLE, applies_to, is_active
 
-_REMEMBERED_SECONDS = 30
+REMEMBERED_SECONDS = 30
 # Marks a window with the global project that it comes from.
 _ORIGIN = "inheritedFrom"
 # Marks one of our own windows with its description.
@@ -44,6 +44,7 @@ class OwnWindows:
     # The Applications that pass freezes.
     passing: set[Ref] = field(default_factory=set)
     writes: int = 0
+    since: float = field(default_factory=time.monotonic)
     # In check mode, projects as the task would have left them.
     predicted: dict[Ref, Object | None] = field(default_factory=dict)
 
@@ -61,7 +62,8 @@ def check_windows(
 
     `namespace` is the instance's, for Applications outside it. `manual` is false where auto-sync is to deploy them.
     """
-    windows = Windows(session)
+    # A write of the spec ends that hold.
+    windows = Windows(session, ignored=(HOLD, SYNC_HOLD))
     held: dict[str, list[str]] = {}
     for application in applications:
         state = Application.outline(application)
@@ -85,8 +87,9 @@ def window_advice(reason: str, *, manual: bool = True) -> str:
 class Windows:
     """Reads each project now and then. What it cannot read it leaves to the controller, which enforces windows too."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, ignored: tuple[str, str] | None = None) -> None:
+        """`ignored` is the kind and name of one of our own windows."""
+        self._session, self._ignored = session, ignored
         self._objects: dict[Ref, Object | None] = {}
         self._windows: dict[Ref, list[Object]] = {}
         self._expiry = 0.0
@@ -96,10 +99,11 @@ class Windows:
         own = own_windows(self._session)
         if time.monotonic() > self._expiry or self._writes != own.writes:
             self._writes = own.writes
-            self._objects, self._windows, self._expiry = {}, {}, time.monotonic() + _REMEMBERED_SECONDS
+            self._objects, self._windows, self._expiry = {}, {}, time.monotonic() + REMEMBERED_SECONDS
         ref = PROJECT.ref(state.project, state.controller_namespace or state.ref.namespace)
         if ref not in self._windows:
-            self._windows[ref] = self._windows_of(ref)
+            found = self._windows_of(ref)
+            self._windows[ref] = [one for one in found if not self._ignored or marker_of(one) != self._ignored]
         windows = self._windows[ref]
         if manual and state.ref in own.passing:
             windows = [one for one in windows if _ORIGIN in one or (marker_of(one) or ("",))[0] != FREEZE]

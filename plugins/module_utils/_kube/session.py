@@ -40,6 +40,11 @@ class Change:
         return "created" if self.before is None else "deleted" if self.after is None else "updated"
 
 
+class Veto(Protocol):
+    def __call__(self, session: Session, ref: Ref, current: Object | None, wanted: Object | None, rules: Rules) -> None:
+        """Raises if the object may not be created, changed or deleted now, whoever manages it."""
+
+
 class Guard(Protocol):
     """Knows who else manages an object."""
 
@@ -52,6 +57,10 @@ class Guard(Protocol):
     def check_deletions(self, session: Session, objects: Mapping[Ref, Object]) -> None:
         """Raises if something that stays would create one of them again."""
 
+    @property
+    def veto(self) -> Veto:
+        """What a task must heed although it ignores owners."""
+
 
 @dataclass(frozen=True)
 class Session:
@@ -62,6 +71,7 @@ class Session:
     # With each change, the name of its cluster where that is not the task's own.
     changes: list[tuple[Change, str | None]] = field(default_factory=list, repr=False)
     guard: Guard | None = field(default=None, repr=False)
+    veto: Veto | None = field(default=None, repr=False)
     # The task's option of that name.
     api: Object | None = field(default=None, repr=False)
     _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
@@ -120,7 +130,14 @@ class Session:
 
     def permits(self, ref: Ref, current: Object | None, wanted: Object | None, rules: Rules | None = None) -> bool:
         """`reconcile` asks this. Ask it sooner where other writes come first."""
-        return not (self.guard and current) or self.guard.permits(self, ref, current, wanted, rules or Rules())
+        if self.guard and current and not self.guard.permits(self, ref, current, wanted, rules or Rules()):
+            return False
+        self.check_veto(ref, current, wanted, rules)
+        return True
+
+    def check_veto(self, ref: Ref, current: Object | None, wanted: Object | None, rules: Rules | None = None) -> None:
+        if self.veto:
+            self.veto(self, ref, current, wanted, rules or Rules())
 
     def ignore_owners(self, refs: Iterable[Ref]) -> None:
         if self.guard:

@@ -27,6 +27,8 @@ FREEZE, HOLD = "freeze", "hold"
 PASS = "pass"
 # Details without a window: a thaw that has yet to refresh its Applications.
 THAW = "thaw"
+# The name of the hold that application_sync places. The others have the names of their rollouts.
+SYNC_HOLD = "application_sync"
 
 _FORMAT = 1
 # All of an object's annotations share 256 KiB.
@@ -221,6 +223,20 @@ def keep_freezes(current: Object | None, wanted: Object) -> None:
         _set_windows(wanted, clone(stored))
     else:
         _set_windows(wanted, [*users_windows(wanted), *clone([one for one in stored if marker_of(one)])])
+
+
+def copy_windows(source: Iterable[DenyWindow], project: Object) -> None:
+    """Without a rollback's pass, which was for the Applications of another project or another time."""
+    for one in source:
+        store(project, one.kind, one.name, clone(one.window), one.details)
+        if one.kind == FREEZE:
+            set_passes(project, one, {})
+
+
+def spanning_freezes(projects: Iterable[Object]) -> list[DenyWindow]:
+    """The active ones of the fleet or of clusters, which a new project must have too."""
+    found = (one for one in list_freezes(projects) if "scope" in one.details)
+    return list({one.name: one for one in found if not dig(one.details, "scope", "projects")}.values())
 
 
 def _set_windows(project: Object, windows: list[Object]) -> None:

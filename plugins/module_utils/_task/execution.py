@@ -68,10 +68,11 @@ def _session_for(module: Module, session: Session, items: list[Options]) -> Sess
     """Where only some of the items ignore owners, their logic says which objects those are."""
     if api := next((item.api for item in items if isinstance(item, ApiUser) and item.api), None):
         session = replace(session, api=api | (session.api or {}))
-    heeding = [item for item in items if isinstance(item, Guarded) and not item.ignore_owner]
-    if not (module.guard and heeding):
+    if not (module.guard and items):
         return session
-    return replace(session, guard=module.guard(session, getattr(heeding[0], "namespace", None)))
+    heeding = [item for item in items if isinstance(item, Guarded) and not item.ignore_owner]
+    guard = module.guard(session, getattr((heeding or items)[0], "namespace", None))
+    return replace(session, guard=guard if heeding else None, veto=guard.veto)
 
 
 def _only(outcomes: list[Result | Failure]) -> Result:

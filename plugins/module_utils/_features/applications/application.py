@@ -8,11 +8,12 @@ from functools import partial
 
 from ..._apps.deletion import Consent, Forecast
 from ..._apps.removal import check_confirmations, plan_removal
+from ..._apps.sync_holds import end_outdated_holds
 from ..._apps.waits import WaitOptions, check_deployable, wait_applied
 from ..._base.fields import Object
 from ..._instance.discovery import instance_namespace
 from ..._instance.version import check_goals_apply, check_protections_apply, has_auto_sync_switch
-from ..._kube.batch import read_all, reconcile_all
+from ..._kube.batch import ChangeSet, read_all, reconcile_all
 from ..._kube.goals import Resource
 from ..._kube.objects import Ref, without_status
 from ..._kube.session import Change, Session
@@ -73,14 +74,20 @@ def ensure_applications(session: Session, items: list[ApplicationOptions]) -> li
     for namespace, members in instances.items():
         _check(session, namespace, members, goals, stored, outlines)
     written = reconcile_all(session, list(goals.values()), known=stored)
-    written.raise_errors()
+    _conclude(session, instances, written)
     deleted = removal.carry_out(Deadline(max(options.wait_timeout for options in items)))
-    deleted.raise_errors()
+    _conclude(session, instances, deleted)
 
     changes = {**written.changes, **deleted.changes}
     _wait(session, instances, changes)
     touched = {change.ref for change, cluster in session.changes}
     return [{"changed": changes[ref].changed or ref in touched, "resource": changes[ref].after} for ref in refs]
+
+
+def _conclude(session: Session, instances: Mapping[str, Mapping[Ref, ApplicationOptions]], done: ChangeSet) -> None:
+    for namespace, members in instances.items():
+        end_outdated_holds(session, (done.changes[ref] for ref in members if ref in done.changes), namespace)
+    done.raise_errors()
 
 
 def _check(

@@ -27,7 +27,8 @@ from ..._kube.waiting import Deadline
 from ..._model.application import TRACKING_ID, Application, commits_of, is_fixed
 from ..._model.kinds import APPLICATION, LOCAL_NAME, LOCAL_SERVER
 from ..._model.sync import Refusal, SyncPlan, SyncResult, rollback_entry
-from ..._task.options import Options, Waiting, option
+from ..._task.options import Guarded, Options, Waiting, option
+from .held_syncs import HeldSyncs
 
 _ACTIONS_OF = {
     "revision": ("sync", "wait", "rollback"),
@@ -38,6 +39,7 @@ _ACTIONS_OF = {
     "recursive": ("sync", "wait", "refresh"),
     "hard_refresh": ("sync", "wait", "refresh"),
     "history_id": ("rollback",),
+    "end_hold": ("sync", "wait", "refresh"),
     "accept_suspended": ("sync", "wait", "rollback"),
     "confirm_deletion": ("sync", "wait", "rollback"),
 }
@@ -52,7 +54,7 @@ class ResourceOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ApplicationSyncOptions(WaitOptions, Waiting, SelectionOptions):
+class ApplicationSyncOptions(Guarded, WaitOptions, Waiting, SelectionOptions):
     action: Literal["sync", "wait", "refresh", "rollback", "terminate"] = option(
         "What to do.",
         default="sync",
@@ -60,7 +62,8 @@ class ApplicationSyncOptions(WaitOptions, Waiting, SelectionOptions):
             "sync": "Compare afresh, sync if that is needed, and wait until Synced and Healthy.",
             "wait": "Wait until Synced and Healthy, and start no sync.",
             "refresh": "Compare afresh.",
-            "rollback": "Deploy an entry of the history again, and wait until Healthy. The spec stays as it is.",
+            "rollback": "Deploy an entry of the history again, and wait until Healthy. The spec stays as it is. "
+            "Auto-sync is held until there is a new release. It passes a freeze, unless O(wait=false).",
             "terminate": "Stop the running operation, if there is one.",
         },
     )
@@ -74,6 +77,12 @@ class ApplicationSyncOptions(WaitOptions, Waiting, SelectionOptions):
     history_id: int | None = option(
         "The entry of the history to roll back to.",
         "With neither this nor O(revision), it is the deployment before the last sync.",
+    )
+    end_hold: bool = option(
+        "End the hold that a rollback placed, so that the release that was rolled back is deployed again.",
+        "Without it, a held Application stays as it is, with a warning, until its spec or its commit is a new one.",
+        default=False,
+        added="2.0.0",
     )
     prune: bool = option(
         "Delete resources that left the source, also those with C(IgnoreExtraneous). One with C(Prune=false) stays.",
@@ -163,9 +172,11 @@ def sync_applications(session: Session, options: ApplicationSyncOptions) -> Obje
         if options.recursive:
             chosen.update(refs)
             monitor.view.open(namespace)
-            ended = _Children(session, monitor, plan, deadline).run(refs)
+        held = HeldSyncs(session, monitor, deadline, end_hold=options.end_hold)
+        if options.recursive:
+            ended = _Children(session, monitor, plan, deadline, held).run(refs)
         else:
-            ended = monitor.run(dict.fromkeys(refs, plan), deadline)
+            ended = held.run(dict.fromkeys(refs, plan))
     if session.check_mode and plan.action in ("sync", "rollback"):
         ended |= _previewed(session, {ref: monitor.trackers[ref] for ref in ended if ref in monitor.trackers})
     return _report(list(ended.values()), refs[0] if options.name else None)
@@ -176,7 +187,7 @@ def _previewed(session: Session, trackers: Mapping[Ref, Tracker]) -> dict[Ref, S
     settled = {
         ref: (one.state, one.result)
         for ref, one in trackers.items()
-        if one.state and one.result and not one.result.failure
+        if one.state and one.result and not one.result.failure and one.plan.action != "refresh"
         if one.result.changed or _may_move(one.state, one.plan)
     }
     intents: dict[str, list[Intent]] = defaultdict(list)
@@ -241,7 +252,10 @@ def _report(ended: list[SyncResult], named: Ref | None) -> Object:
 class _Children:
     """Follows an app of apps down to its leaves, as they appear. Each is started once, so a cycle ends."""
 
-    def __init__(self, session: Session, monitor: Monitor, plan: SyncPlan, deadline: Deadline) -> None:
+    def __init__(self, session: Session, monitor: Monitor, plan: SyncPlan, deadline: Deadline, held: HeldSyncs) -> None:
+        self._held = held
+        # Those under a hold. Whether it has ended takes a comparison, which cannot run inside another's step.
+        self._postponed: dict[Ref, SyncPlan] = {}
         self._session = session
         self._monitor = monitor
         self._plan = plan
@@ -251,15 +265,16 @@ class _Children:
 
     def run(self, roots: Iterable[Ref]) -> dict[Ref, SyncResult]:
         self._monitor.on_change = self._follow
-        ended = self._monitor.run(dict.fromkeys(roots, self._plan), self._deadline)
-        while self._unopened_sets:
+        ended = self._held.run(dict.fromkeys(roots, self._plan))
+        while self._unopened_sets or self._postponed:
             sets, self._unopened_sets = self._unopened_sets, []
             for ref, error in zip(sets, attempt_all(self._await_set, sets), strict=True):
                 if isinstance(error, Failure):
                     ended[ref] = SyncResult(ref, None, failure=str(error))
             for child in self._generated({ref for ref in sets if ref not in ended}):
                 self._start(child)
-            ended.update(self._monitor.run({}, self._deadline))
+            postponed, self._postponed = self._postponed, {}
+            ended.update(self._held.run(postponed))
         return ended
 
     def _await_set(self, ref: Ref) -> None:
@@ -276,7 +291,7 @@ class _Children:
 
     def _follow(self, ref: Ref) -> None:
         tracker = self._monitor.trackers.get(ref)
-        if tracker and tracker.state:
+        if tracker and tracker.state and tracker.plan.action == self._plan.action:
             for child in _settled_children(tracker, tracker.state):
                 if (ref, child) not in self._known:
                     self._adopt(tracker.state, child)
@@ -293,7 +308,12 @@ class _Children:
     def _start(self, ref: Ref) -> None:
         if ref not in self._monitor.trackers:
             # Revisions and resources mean something only in the root's source.
-            self._monitor.start(ref, replace(self._plan, revisions=(), resources=()), self._deadline)
+            plan = replace(self._plan, revisions=(), resources=())
+            self._monitor.cover(ref)
+            if self._held.is_held(ref):
+                self._postponed[ref] = plan
+            else:
+                self._monitor.start(ref, plan, self._deadline)
 
 
 def _ownership(app: Object) -> Object:

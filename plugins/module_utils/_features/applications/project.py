@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._apps.deletion import Consent, Forecast
+from ..._apps.freezes import keeping_freezes
 from ..._apps.project_users import shut_out
 from ..._apps.removal import plan_removal
 from ..._base.errors import Failure, InvalidInput, listing, summary
@@ -65,7 +66,7 @@ def ensure_projects(session: Session, items: list[ProjectOptions]) -> list[Objec
         if options.state == "absent":
             unwanted[ref] = Consent(allow_in_use=options.allow_in_use)
             continue
-        goals.append(_desired(options, ref.namespace or ""))
+        goals.append(keeping_freezes(session, _desired(options, ref.namespace or "")))
         if ref in stored and not options.allow_in_use:
             _check_still_permitted(session, goals[-1], stored[ref])
     removal = plan_removal(Forecast(session), unwanted, stored)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from ..._apps.freezes import freezes_for_new_projects
 from ..._base.errors import Failure, InvalidInput, being_deleted, listing
 from ..._base.fields import Object, clone, dig
 from ..._base.threads import run_all
@@ -30,6 +31,7 @@ from ..._kube.session import Session
 from ..._model.application import FINALIZER
 from ..._model.applicationset import APPLICATION_SET_RULES
 from ..._model.argocd_resource import RULES
+from ..._model.freezes import DenyWindow, copy_windows, find_window, keep_freezes, list_freezes, list_holds
 from ..._model.kinds import (
     APPLICATION,
     APPLICATION_SET,
@@ -146,6 +148,8 @@ def plan_restore(session: Session, backup: Backup, namespace: str, *, replace_cr
     resource = _resource_goal(session, backup, target, keeps_credentials=is_running and not replace_credentials)
     after = installation_of(namespace, resource.wanted(before.resource)) if resource else before
     goals = [replace(goal, dictated=_dictated_keys(goal.ref, after, backup)) for goal in goals]
+    freezes = freezes_for_new_projects(session, namespace)
+    goals = [replace(goal, keeps_freezes=is_running, freezes=freezes) for goal in goals]
     workloads = instance_workloads(session, namespace)
     return RestorePlan(backup, before, after, resource, goals, stored, workloads, is_running)
 
@@ -334,6 +338,10 @@ class Restored:
     with_history: bool = True
     # Where the cluster has other credentials than the backup, or has revoked them, the cluster is right.
     keeps_credentials: bool = False
+    # A running instance knows better what is frozen and held. A new one gets the backup's too.
+    keeps_freezes: bool = False
+    # Those that cover every project, for one that is missing.
+    freezes: Collection[DenyWindow] = ()
 
     @property
     def rules(self) -> Rules:
@@ -354,7 +362,17 @@ class Restored:
             saved["data"] = self._data(dig(saved, "data", default={}), dig(current, "data", default={}))
         if self.ref.kind == APPLICATION and not self.with_history:
             saved.pop("status", None)
-        return saved if current is None else self._updated(clone(current), saved)
+        wanted = saved if current is None else self._updated(clone(current), saved)
+        if self.ref.kind == PROJECT:
+            restored = [] if self.keeps_freezes else self.saved_windows()
+            keep_freezes(current, wanted)
+            missing = [one for one in restored if not find_window(current, one.kind, one.name)]
+            copy_windows([*missing, *(self.freezes if current is None else ())], wanted)
+        return wanted
+
+    def saved_windows(self) -> list[DenyWindow]:
+        project = self.packed.unpacked()
+        return [*list_freezes([project]), *list_holds([project])]
 
     def _data(self, saved: Object, stored: Object) -> Object:
         generated = _GENERATED if (self.ref.kind, self.ref.name) == (SECRET, ARGOCD_SECRET) else ()

@@ -98,6 +98,11 @@ def restore(session: Session, options: RestoreOptions) -> Object:
     backup = _read(session, options)
     namespace = find_namespace(session, options.namespace) or backup.namespace or DEFAULT_NAMESPACE
     plan = plan_restore(session, backup, namespace, replace_credentials=options.replace_credentials)
+    if not plan.is_running:
+        # A freeze that it brings, or finds, keeps auto-sync from deploying what it restores.
+        session = replace(session, veto=None)
+        if brought := {str(one): None for goal in plan.of_kind(PROJECT) for one in goal.saved_windows()}:
+            session.warn(f"The restore also brings back {listing(brought)}. End what no longer applies.")
     check_kinds(session, plan)
     check_login(session, plan)
     restarts = _due_for_restart(plan)

@@ -24,6 +24,7 @@ from ..._model.application_spec import (
 )
 from ..._model.applicationset import applicationset_problems
 from ..._model.cluster import cluster_item, cluster_of
+from ..._model.freezes import without_freezes
 from ..._model.kinds import APPLICATION, APPLICATION_SET, MANAGED_BY, PROJECT, REQUESTS, SECRET_TYPE
 from ..._model.normalisation import DATA_KEYS
 from ..._model.project import (
@@ -126,7 +127,8 @@ class Items:
         return variable
 
     def _draft(self, ref: Ref) -> _Draft:
-        obj = self._objects[ref]
+        # Freezes and holds belong to an incident, and a write keeps them by itself.
+        obj = without_freezes(self._objects[ref]) if ref.kind == PROJECT else self._objects[ref]
         spec = obj.get("spec") or {}
         if ref.kind == PROJECT and (roles := maps_at(spec, "roles")):
             # A write keeps the issued tokens by itself, and must not bring back a revoked one.

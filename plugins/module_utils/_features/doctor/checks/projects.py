@@ -11,6 +11,7 @@ from ...._base.fields import Object, dig, grouped, maps_at, stated, text_at, tex
 from ...._kube.objects import decoded, is_deleting
 from ...._model.cluster import Cluster
 from ...._model.findings import CATALOG, WARNING
+from ...._model.freezes import FREEZE, HOLD, PASS, deny_windows, list_freezes, list_holds
 from ...._model.kinds import PROJECT
 from ...._model.patterns import glob_matches, normal_url
 from ...._model.project import (
@@ -34,6 +35,11 @@ _EVERY_NAMESPACE = (
     "This Argo CD cannot permit one Namespace alone: with the kind, the project may change or delete every namespace. "
     "If that is too much, create the namespace yourself and keep it out of the Application."
 )
+
+_ENDINGS = {
+    FREEZE: "When its reason is over, end it with gitops.argocd.freeze and 'state: absent'.",
+    HOLD: "Release a fix through the rollout or with gitops.argocd.application_sync, which ends the hold.",
+}
 
 _INHERITED = (
     *("sourceRepos", "destinations", "syncWindows"),
@@ -189,7 +195,12 @@ def _with_created_namespace(live: LiveState, app: Examined) -> tuple[Deployed, .
 
 
 def _check_windows(live: LiveState, found: Findings, rules: ProjectRules, apps: list[Examined]) -> None:
-    windows, closed = maps_at(rules.spec, "syncWindows"), defaultdict(list)
+    for own in (*list_freezes([rules.project], live.now), *list_holds([rules.project])):
+        if covered := list(filter(own.covers, apps)):
+            cause = f"Because of {own}, {'nothing syncs' if own.kind == FREEZE else 'auto-sync is stopped'}"
+            found.add("sync-window-closed", rules.ref, cause, fix=_ENDINGS[own.kind], apps=covered, severity=WARNING)
+    own_windows = [one.window for one in deny_windows(rules.project, FREEZE, HOLD, PASS)]
+    windows, closed = [one for one in maps_at(rules.spec, "syncWindows") if one not in own_windows], defaultdict(list)
     for app in apps if windows else ():
         if reason := closed_window(windows, app, live.now, manual=not app.auto_sync):
             closed[reason].append(app)
