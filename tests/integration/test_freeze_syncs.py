@@ -71,6 +71,7 @@ def test_a_freeze_stops_auto_sync_and_a_thaw_catches_up(run, shop, freeze, task,
     run.fails("application_sync", "the freeze 'incident'", REASON, **task)
     freeze(state="absent")
     wait_until(lambda: shop.version() == "2", "auto-sync")
+    assert not sync(action="wait")["changed"]
 
 
 @pytest.mark.full
@@ -79,6 +80,7 @@ def test_argo_cd_ends_a_freeze_by_itself(shop, freeze, sync, released):
     shop.commit("3")
     assert_stays(shop, sync, "2")
     wait_until(lambda: sync(action="refresh") and shop.version() == "3", "the end")
+    assert not sync(action="wait")["changed"]
     assert markers(shop.hub, shop.namespace) == ["freeze/incident"]
 
 
@@ -108,6 +110,7 @@ def test_a_new_spec_ends_the_hold(run, hub, shop, sync, released, wait):
     run("application", **shop.options(), revision="fix", strategy="merge", wait=wait)
     assert markers(hub, shop.namespace) == []
     wait_until(lambda: shop.version() == "fix", "auto-sync")
+    assert not sync(action="wait")["changed"]
 
 
 @pytest.mark.full
@@ -171,7 +174,15 @@ def test_a_rollback_ends_an_automated_sync_that_hangs(shop, sync, released):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("writes", random.Random(1).sample(range(1, 8), 5))
+def test_a_rollback_that_failed_is_tried_again(shop, sync, released):
+    sync(action="rollback")
+    state = {**shop.operation(), "phase": "Failed"}
+    shop.patch({"status": {"operationState": state, "history": shop.stored()["status"]["history"][:-1]}})
+    assert (sync(action="rollback")["revision"], shop.version()) == (released[0], "1")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("writes", random.Random(1).sample(range(1, 9), 5))
 def test_a_killed_rollback_converges(hub, shop, task, sync, freeze, released, writes):
     freeze()
     frozen = windows(hub, shop.namespace)

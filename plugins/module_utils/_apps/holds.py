@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
 from .._base.errors import Conflict, Failure
 from .._base.fields import Object, dig, grouped
-from .._base.threads import run_all
 from .._base.times import timestamp
 from .._kube.batch import read_all
 from .._kube.goals import Edit
 from .._kube.objects import Ref
-from .._kube.reconcile import edit, rehearse, write
+from .._kube.reconcile import rehearse, write
 from .._kube.session import Session
-from .._kube.waiting import Deadline
-from .._model.application import Application, Operation, operation_of
+from .._model.application import Application
 from .._model.freezes import HOLD, deny_window, find_window, store
 from .._model.kinds import PROJECT
-from .._model.status import is_blocked
 from .freezes import read_project
 from .windows import catch_up, write_windows
 
-# How long the controller gets to pause an operation. One that waits for a retry or a hook says nothing.
-_PAUSING_SECONDS = 5
-_ENDED = "Ended by gitops.argocd while a sync window held it"
-
 
 def place_holds(session: Session, namespace: str, name: str, applications: Iterable[Object], reason: str) -> None:
-    """Adds them to the hold `name`. Raises before any write if an owner would undo that, or if a right is lacking.
-
-    An automated sync that is running would stay paused, and block the rollback. So it is ended.
-    """
+    """Adds them to the hold `name`. Raises before any write if an owner would undo that, or if a right is lacking."""
     hold_states(session, namespace, name, map(Application.outline, applications), reason)
 
 
@@ -59,38 +48,6 @@ def hold_states(
                 with suppress(Conflict):
                     write(session.client, goal.ref, current, wanted, dry_run=True)
     write_windows(session, goals, stored).raise_errors()
-    automated = [one.ref for own in by_project.values() for one in own if one.auto_sync]
-    end_paused_syncs(session, automated, only_automated=True)
-
-
-def end_paused_syncs(session: Session, refs: Collection[Ref], *, only_automated: bool = False) -> list[Ref]:
-    """Of Applications under a deny window, where Argo CD does not even terminate. Returns those that it ended."""
-
-    def running(app: Object | None) -> Operation | None:
-        operation = operation_of(app) if app and app.get("operation") is not None else None
-        return operation if operation and (operation.initiator == "auto-sync" or not only_automated) else None
-
-    def ended(app: Object | None) -> Object | None:
-        if app and running(app):
-            state = dig(app, "status", "operationState", default={})
-            state = state if state.get("phase") in ("Running", "Terminating") else {"startedAt": timestamp()}
-            ending = {"phase": "Failed", "message": _ENDED, "finishedAt": timestamp()}
-            app.setdefault("status", {})["operationState"] = {"operation": app.pop("operation"), **state, **ending}
-        return app
-
-    def trim(app: Object) -> Object:
-        return {"metadata": app["metadata"], "running": running(app)}
-
-    def still_running(among: Iterable[Ref]) -> dict[Ref, Operation]:
-        return {ref: one["running"] for ref, one in read_all(session, among, trim).items() if one["running"]}
-
-    busy, deadline = still_running(refs), Deadline(0 if session.check_mode else _PAUSING_SECONDS)
-    # A step that the controller is in the middle of may be the last one.
-    while not deadline.passed and not all(one.phase == "Terminating" or is_blocked(one) for one in busy.values()):
-        time.sleep(_PAUSING_SECONDS / 20)
-        busy = still_running(busy)
-    changes = run_all(lambda ref: edit(session, ref, ended), list(busy))
-    return [change.ref for change in changes if change.changed]
 
 
 def lift_holds(session: Session, namespace: str, name: str, applications: Iterable[Object]) -> None:
