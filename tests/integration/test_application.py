@@ -180,6 +180,7 @@ def test_each(run, hub, app, namespace, stored):
     assert result["changed_names"] == ["app-3", "app-4"]
     assert sorted((request.verb, request.resource) for request in log.requests) == [
         ("delete", "applications"),
+        ("get", "appprojects"),
         ("get", "configmaps"),
         ("list", "applications"),
         ("patch", "applications"),

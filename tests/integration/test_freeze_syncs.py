@@ -203,7 +203,7 @@ def test_a_rollout_fails_before_it_writes(run, hub, rollout_fleet, freeze):
     assert not roll(run, fleet.rollout()).get("msg")
     fleet.commit("2")
     assert REASON in roll(run, fleet.rollout())["msg"]
-    assert fleet.versions("b") == ["1"]
+    assert fleet.versions("a", "b") == ["1", "1"]
 
 
 @pytest.mark.full

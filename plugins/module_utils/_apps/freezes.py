@@ -134,7 +134,11 @@ def passing_states(
         write_windows(session.branch(), goals, frozen if opens else None, settle=opens).raise_errors()
 
     try:
-        write(opens=True)
+        try:
+            write(opens=True)
+        except Failure as failure:
+            freezes = listing(dict.fromkeys(map(str, list_freezes(frozen.values()))))
+            raise Failure(f"Cannot pass {freezes}. {failure}") from None
         passing |= added
         yield
     finally:
