@@ -13,6 +13,13 @@ description:
   - Sets the password of C(admin), and creates, changes or removes local accounts. An omitted option stays as it is.
   - A password that already matches is not written again. A new one ends the account's sessions and tokens.
   - Setting a password needs the Python library C(bcrypt).
+notes:
+  - B(Storage.) Password hashes go to C(argocd-secret), and local accounts to C(argocd-cm). Under an operator, accounts
+    go to C(spec.extraConfig), the switch for admin to C(spec.disableAdmin), and admin's password also to the Secret
+    C(<instance>-cluster), as text. Of an account in C(spec.localUsers), only the password can be set.
+  - B(Rights.) A new account has the default role. M(gitops.argocd.user_rbac) gives it more.
+  - B(Before the install.) To choose admin's password before the ArgoCD resource exists, give O(namespace) and
+    O(instance).
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

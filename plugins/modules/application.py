@@ -12,6 +12,24 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Creates, updates or deletes an Application. Syncing is left to auto-sync or M(gitops.argocd.application_sync).
   - The short options cover the common fields, and O(spec) takes any other. A contradiction between them is an error.
+notes:
+  - B(Fields.) Stating C(source) or C(sources) clears the other, and so do O(dest_server) and O(dest_name). Argo CD
+    drops most false and empty values when it rewrites a spec, which does not count as a change. Before Argo CD 3.1,
+    turning O(auto_sync) off loses O(auto_prune) and O(self_heal), so state them again.
+  - B(Sync options.) C(Delete=false), C(Prune=false), C(Delete=confirm) and C(Prune=confirm) work on an Application from
+    Argo CD 3.4, and C(Force=true) never does. Otherwise put them in the annotation C(argocd.argoproj.io/sync-options)
+    of each resource, or use C(force) of M(gitops.argocd.application_sync).
+  - B(Version.) Argo CD's version is the tag of the controller's image. Without a tag, or without the right to list
+    StatefulSets and Deployments, it is read from the CRDs.
+  - B(Deleting.) Argo CD holds a deletion while a resource has C(Delete=confirm). A task that waits therefore fails
+    before it deletes, unless it has O(confirm_deletion).
+  - B(Waiting.) The task fails before it writes if the change needs a sync while a sync window is closed, or if an
+    ApplicationSet would undo it. It fails later if a parent with auto-sync has another spec for the Application, or if
+    anything else changes the spec. M(gitops.argocd.application_sync) explains how a wait works and what its errors
+    mean.
+  - B(Large values.) Helm values may be as large as the API server stores, about 1.5 MiB for the whole Application with
+    its status. If the record of stated fields exceeds 96 KiB after compression, the task owns C(valuesObject) whole,
+    and removes keys that others add there.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

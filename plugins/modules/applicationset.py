@@ -14,6 +14,26 @@ description:
     before any write. The template's project is C(default) if omitted.
   - Ansible expands C({{ }}) before the module sees it. Tag Argo CD's templates C(!unsafe), or keep the set in a
     file for M(gitops.argocd.apply).
+notes:
+  - B(Checks.) An unknown or empty generator, a wrong matrix or merge, a Go template in the name without C(goTemplate),
+    and an unknown sync option fail before any write. A templated C(project) is accepted, although Argo CD's own API
+    refuses it.
+  - B(Waiting.) To tell new status from old, the wait asks for a refresh, also when nothing changed. It fails with the
+    controller's error.
+  - B(Check mode.) It lists the Applications that an edit would add, change and delete, with diffs.
+  - B(What an edit deletes.) Lists, clusters, matrices, merges and selectors are worked out exactly. For any other
+    generator, or a name that is hard to evaluate, the task asks Argo CD's server. Either way it needs consent only if
+    an Application goes. The same holds for M(gitops.argocd.apply) and M(gitops.argocd.restore).
+  - B(Without the server.) The results of Git, pull request, SCM provider, plugin and cluster decision generators are
+    then unknown, as they always are for a change of clusters. Their Applications count as at risk if the edit changes a
+    Git generator's repository, revision or path, or another such generator's options. They also do if it changes an
+    input of a name that uses a condition, a loop or a rare function, or a C(templatePatch) that may set the name.
+  - B(Edits that need no consent.) These are the template's source, destination, labels and sync policy; one more
+    generator, list element or Git path; one Git exclusion less; and a cluster label that nothing uses. No edit needs it
+    while C(applicationsSync) is C(create-only) or C(create-update) and the controller lets sets choose.
+  - B(Limits.) Names may use the functions C(index), C(default), C(printf) with C(%s), C(lower), C(upper), C(normalize),
+    C(replace), C(trim), C(trimPrefix), C(trimSuffix), C(trunc) and C(toString). A matrix of more than 200,000
+    Applications counts as unknown. So do the clusters, for a user who may not list cluster Secrets.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -15,6 +15,20 @@ description:
   - A bad file is reported with its name and line before any write. What only Argo CD's server would refuse is stored,
     with a warning.
   - A manifest's own namespace wins over O(namespace).
+notes:
+  - B(Files.) Every document is read, and the items of a C(List). Bad YAML, a repeated top-level key, another kind, an
+    unknown field and an object that is defined twice are errors. A thousand unchanged Applications cost fewer than 20
+    requests.
+  - B(Differences from kubectl.) C(status), C(uid), C(resourceVersion) and refresh annotations are left out. So are
+    C(operation) and C(ownerReferences), with a warning. C(finalizers) are added, and only O(cascade=false) removes the
+    resources finalizer. A null inside C(valuesObject) or a list generator's C(elements) is stored. A project role
+    without C(jwtTokens) keeps its tokens.
+  - B(Owners.) An owner is one list of objects, so give each task its own. A rollout's name is an owner too, and
+    O(exclusive) refuses it. For a user who may not list in the whole cluster, O(exclusive) searches the instance's
+    namespace and those that the input names. It leaves a copy of an owned object alone, unless the original was marked
+    before version 2.0.
+  - B(Order of deletion.) ApplicationSets go first, then Applications. Projects go once their Applications are gone,
+    since Argo CD needs the project to finish a deletion. The project C(default) always stays.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

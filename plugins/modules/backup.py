@@ -22,6 +22,24 @@ requirements:
   - C(pyrage), unless O(plaintext=true)
 notes:
   - The file is written on the host that runs the task. C(--diff) does not show its content.
+  - B(Content.) Like C(argocd admin export), it holds C(argocd-cm), RBAC, known hosts, TLS certificates,
+    C(argocd-secret), cluster and repository Secrets, AppProjects with their role tokens, Applications and
+    ApplicationSets. That includes the namespaces in C(spec.sourceNamespaces), in the command parameters, and in the
+    controllers' flags and environment.
+  - B(Beyond that command.) It also holds command parameters, GPG keys, notification settings and their Secret, and the
+    ArgoCD resource with its NotificationsConfiguration and admin password. It holds other ConfigMaps and Secrets
+    labelled C(app.kubernetes.io/part-of=argocd), and C(argocd-server-tls) and its like, unless another object owns
+    them. It holds each ConfigMap and Secret in the namespace that the ArgoCD resource, a workload, a setting or a set
+    refers to, unless the install or the cluster makes it.
+  - B(Left out.) A Helm release and its values are not saved, nor a pending or running operation. Of an Application's
+    status, only the history and the last finished operation are, since Argo CD computes the rest.
+  - B(Files.) An earlier backup is named like C(argocd.age.2026-03-01T020004Z), after the time at which it was written.
+    C(.argocd.age.json) records the file's instance and a checksum. A restore does not need it.
+  - B(Refusals.) The file is left alone if the namespace has no instance, if the instance has no Applications, clusters
+    or repositories, or if a restore into it has not finished. Restore first, or set another O(dest). Give each instance
+    its own file. One that was restored from a file takes it over.
+  - B(Memory.) With 10,000 Applications of 20 KB of status each, and a public key, a backup peaks at about 100 MB and a
+    restore at about 130 MB, not counting Ansible. C(pytest -s tests/integration/test_backup_scale.py) measures that.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

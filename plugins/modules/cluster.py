@@ -15,6 +15,41 @@ description:
   - With O(server) and O(credentials), it registers a cluster without contacting it.
   - The task's own connection options lead to the hub, where Argo CD runs. An omitted option stays as it is.
   - The items of O(each) run side by side. One that fails stops no other, and the task fails at the end with the list.
+notes:
+  - B(Many clusters.) They are handled 16 at a time, from one listing of the hub's Secrets. An unreachable one stops no
+    other, and the task fails at the end with C(failed_names). An unchanged run writes to no cluster and issues no
+    token.
+  - B(Logins.) With O(target) alone, Argo CD uses the ServiceAccount C(kube-system/argocd-manager), with all rights, or
+    with a Role in each of O(namespaces). With a login in O(credentials) too, the task only reads the address, the CA
+    and the facts. With O(server) and O(credentials), or O(name) alone, it does not contact the cluster. The task's own
+    credentials are never stored.
+  - B(TLS.) Only C(validate_certs=false), in O(credentials) or O(target), stops Argo CD from checking the certificate.
+    If the kubeconfig has C(insecure-skip-tls-verify), a registered cluster keeps its TLS settings, and a new one needs
+    O(credentials.ca_cert) or O(credentials.validate_certs).
+  - B(Tunnels and proxies.) The task's requests, also its test of the token, take the route of O(target). Give Argo CD's
+    own route in O(server) and O(cluster_proxy). A bare O(target.context) is looked up in the task's kubeconfig.
+  - B(Refusals.) The target may be the hub only if O(server) is C(https://kubernetes.default.svc) or the hub's own
+    address. It must be the cluster that was registered under that address, so after a rebuild run once with
+    O(rotate=always). No name or address may be there twice. Widening O(namespaces) needs O(target), so that the rights
+    follow. A new address needs credentials.
+  - B(In use.) The task returns the Applications that block a removal, rename or move in C(application_names), and those
+    that a set would delete in C(would_delete).
+  - B(Rotation.) A new token is issued, tested and stored before the old one is revoked, so Argo CD always has one that
+    works. The next run finishes a rotation that was killed. The API server may accept a revoked token for ten seconds
+    more. A run that fails before it has stored the token removes what it added, or lists that in a warning.
+  - B(Revoking.) A token of this module is revoked when it is replaced. One with O(token_ttl) is bound to an empty
+    Secret, C(ACCOUNT-anchor-...), and ends with it. A token of C(argocd cluster add), or in another token Secret, is
+    revoked only by O(rotate=always), and its other users then lose access too. One that another hub also holds, as
+    after a restore, goes when the last hub lets go. Kubernetes cannot revoke an expiring token that is bound to no
+    Secret, or one that is no ServiceAccount's. The task warns of a token or Secret that stays, and says what ends it.
+  - B(Removal.) Without O(target), or if that is unreachable, only the registration goes, with a warning. A later run
+    with O(target) finishes the job.
+  - B(Several hubs.) Each has its own token, but they share the account and its rights. Give each hub its own
+    O(system_namespace) to keep them apart. What the module created goes when the last hub leaves. A destroyed hub
+    leaves its token valid, so delete that token's Secret in each cluster, and remove its label
+    C(gitops.argocd/used-by-ID) from the other objects.
+  - B(The CLI's clusters.) A Secret of C(argocd cluster add) is found by its address, and keeps its token. The command's
+    account and roles are never changed or deleted. A role that you narrowed stays narrow.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -14,6 +14,28 @@ description:
   - An operator's pods read few keys from the ConfigMap. There the task sets the field or the variable of the ArgoCD
     resource that has the same effect, or fails and names the field to use.
   - O(state=absent) removes the named keys, whatever their values.
+notes:
+  - B(Values.) A flag becomes C(true) or C(false). A list is joined by the separator that Argo CD expects for that key.
+    A map for C(otlp.headers) or C(otlp.attrs) becomes its pairs, and headers are masked. A value of the wrong type is
+    an error.
+  - B(Unread keys.) A stored value that no workload reads only warns, and is listed in C(unread_keys). So is a new value
+    while the namespace has no workload. A flag on a container's command line wins over the key, so that container is no
+    reader.
+  - B(Restarts.) A value that was already stored restarts nothing. Nor do the C(*.profile.enabled) keys, which are
+    mounted files that the kubelet renews in about a minute. A restart that was skipped or cut short is made by the next
+    run that names the key.
+  - B(Helm.) A key that the release renders belongs in the chart's values, under C(configs.params).
+  - B(Under an operator.) C(controller.resource.health.persist), C(controller.profile.enabled) and
+    C(server.profile.enabled) go to C(spec.cmdParams). C(controller.status.processors),
+    C(controller.operation.processors), C(controller.kubectl.parallelism.limit), C(server.insecure), log levels and log
+    formats go to their own fields, such as C(spec.controller.processors.status). Most other keys become a variable in
+    the C(env) of each component that reads them.
+  - B(Refused under an operator.) For C(application.namespaces), C(applicationsetcontroller.namespaces) and the SCM
+    providers, set the field that the error names, such as C(spec.sourceNamespaces). The operator decides addresses and
+    TLS between components, Redis, Dex and the commit server. A key of a component that does not run is an error. So is
+    one that Argo CD 3.3 lacks, unless the image's tag is 3.5 or later.
+  - B(Beside the module instance.) M(gitops.argocd.instance) replaces an C(env) list whole. If it states a component's
+    list, put that component's variables there too. The playbook C(site) refuses variables that would undo each other.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

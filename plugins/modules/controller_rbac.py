@@ -13,6 +13,15 @@ description:
   - Manages one named grant. Grants with different names never undo each other, and no operator reverts them.
   - Each of O(rules), O(cluster_admin) and O(managed_namespaces) is exactly what the task states, and stays as it is
     if omitted. O(state=absent) removes all three.
+notes:
+  - B(Taking rights back.) State an empty O(rules), set O(cluster_admin=false), or leave a namespace out of
+    O(managed_namespaces). A rule of three wildcards without O(namespaces) is refused, so use O(cluster_admin) for that.
+  - B(Managed namespaces.) The operator also adds them to the instance's scope. A label that someone else set goes only
+    if O(state=absent) names that namespace. A namespace of another instance is an error.
+  - B(Scope.) Rights alone do not widen an instance in namespaced mode. That takes O(managed_namespaces), a
+    cluster-scoped instance, or the option C(namespaces) of M(gitops.argocd.cluster).
+  - B(Registered clusters.) An account that does not exist there yet draws only a warning, since the playbook C(site)
+    grants before it registers.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -17,6 +17,26 @@ description:
   - C(docs/troubleshooting.md) lists every finding.
 requirements:
   - C(Jinja2), for O(report)
+notes:
+  - B(Fixes.) The C(tasks) of a finding only add to what the doctor saw, so none undoes another. A grant is named
+    C(doctor-) and a checksum, and creates its namespace if that is missing. The fix allows that one Namespace in the
+    project, or says that Argo CD can only permit the whole kind.
+  - B(No fix.) No task is offered that would lift a project's explicit ban, edit an Application that a set or a parent
+    would revert, sync past a rollout's waves, or carry text that Ansible would evaluate. A message that the doctor does
+    not know is quoted without advice.
+  - B(Missing rights.) Without the right to list Secrets, or to create C(subjectaccessreviews), clusters, repositories,
+    projects and rights are judged only by Argo CD's messages. Without cluster-wide lists, other namespaces are not
+    seen. Of Secrets there, only metadata is read. With neither ConfigMaps nor Applications, the task fails. Skipped
+    checks do not count for O(fail_on).
+  - B(Registered clusters.) Each costs one request if Argo CD may do everything there, and otherwise a few for each
+    distinct permission. The requests use the cluster's stored proxy. One that logs in through C(exec) or AWS is
+    skipped, and so is one that your machine cannot reach.
+  - B(Limits.) The doctor does not render sources. It checks the resources that Argo CD lists, so it knows none of an
+    Application that was never compared, and hooks only once they have failed. The O(report) needs the library
+    C(Jinja2), which comes with Ansible.
+  - B(Severity.) C(controller-forbidden) is only a warning while all that needs the right is in sync.
+    C(component-unavailable) is one for a controller that is scaled to zero, and C(sync-window-closed) is one while an
+    operation waits for the window.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

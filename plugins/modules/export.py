@@ -20,6 +20,27 @@ notes:
   - The file is written on the host that runs the task.
   - Secrets in Helm values and other free-form fields are recognised by their key or their form. Read the file before
     you commit it.
+  - B(Content.) The file sets C(argocd_connection), C(argocd_namespace), C(argocd_install) and C(argocd_strategy), and
+    the variables for the ArgoCD resource, settings, accounts, trust, repositories, clusters, projects, Applications and
+    sets, also from other namespaces that the instance serves. Under an operator, command parameters are part of
+    C(argocd_instance).
+  - B(The connection.) It has the context and the server's address, so that the file acts on no other cluster by
+    mistake. Remove its C(host) if others reach the cluster at another address.
+  - B(Form.) Items are sorted, and use short options such as C(repo) where those say the same as C(spec). Revisions are
+    quoted, and text with braces is tagged C(!unsafe).
+  - B(Left out.) Of a ConfigMap, only the keys that Git or Helm manage are left out. Also missing are passwords, tokens,
+    logins, a cluster's TLS settings, and the objects of M(gitops.argocd.apply), tenants, a rollout or C(argocd_owner).
+    So is what comes with Argo CD, namely the default hosts, an unchanged project C(default), and an operator's stock
+    triggers and templates. So is what a module would refuse or store in another form. Add that in its right form, and
+    the next run corrects it.
+  - B(Secret fields.) A field that may hold a secret is left out, such as a password in Helm values, a C(clientSecret)
+    or a webhook's address. A list or a text is left out whole if a part is secret. If that is an Application's
+    C(sources) or a set's C(generators), the whole object is.
+  - B(Exporting again.) C(--check --diff) shows how the instance has changed since. A checksum in the file tells whether
+    you have edited it. Once the file has C(argocd_owner), a new export lacks its objects and cannot replace it, so
+    compare with C(site --check --diff).
+  - B(Building another instance.) Change C(argocd_connection) and C(argocd_install), and add the logins of repositories
+    and clusters.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

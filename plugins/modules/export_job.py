@@ -14,6 +14,12 @@ description:
     Each run overwrites the last file.
   - Removing the export keeps its Secret, with the key, and its volume.
   - Red Hat's operator and upstream installs have no exports. Use M(gitops.argocd.backup) there.
+notes:
+  - B(The file.) It is encrypted with OpenSSL, not age. Each run overwrites it, so switch on versioning for the bucket.
+    Copy a generated key out of the cluster.
+  - B(Runs.) Without O(schedule), the task fails if the Job does. With it, a failed last run is a warning. The operator
+    applies no change but a new schedule, so for any other the task replaces the export.
+  - B(OpenShift.) The pods run as user 999, for which the controller's ServiceAccount needs the SCC C(nonroot-v2).
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -13,6 +13,23 @@ description:
   - Writes the named keys where they last. That is C(spec.extraConfig) under an operator, and else the ConfigMap.
   - Keys that Argo CD parses as YAML are checked first, since one bad value breaks every Application.
   - O(state=absent) removes the named keys, whatever their values.
+notes:
+  - B(Values.) A whole number for a duration is seconds. A duration such as C(1h30m) or C(1d12h) becomes C(90m) or
+    C(36h) where Argo CD reads only one unit. A list for a comma-separated key, such as C(accounts.NAME), is joined, and
+    any other list or map becomes YAML. An unquoted C(1.10) is an error, since YAML has already made it 1.1.
+  - B(Checks.) For a key that holds YAML, an error gives the line of the bad syntax, wrong shape or misspelt field.
+    C(application.instanceLabelKey) gets a warning where resources are tracked by annotation alone.
+  - B(Keys that would never be read.) These are errors. A key of C(argocd-rbac-cm), C(argocd-secret) or the
+    notifications belongs where the error says. On Argo CD 3, use M(gitops.argocd.repository) for C(repositories),
+    C(repository.credentials) and C(helm.repositories). Under an operator that runs no Dex, put C(dex.config) in
+    C(spec.sso) of M(gitops.argocd.instance). While an C(oidc.config) is stored, it wins over C(dex.config), so set it
+    to null in the same task.
+  - B(Restarts.) The controller restarts for C(timeout.reconciliation), C(timeout.reconciliation.jitter),
+    C(timeout.hard.reconciliation) and C(cluster.inClusterEnabled). Without an operator, so does the repo server for the
+    first. With O(restart=false), the task warns and returns C(restart_needed).
+  - B(Under an operator.) It reverts edits of the ConfigMap, and a key in C(spec.extraConfig) overrides the field of the
+    same meaning. C(timeout.reconciliation) is an error if C(controller.appSync) is set. The other two timeouts are
+    errors, and belong in C(controller.env).
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

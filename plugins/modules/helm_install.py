@@ -17,6 +17,32 @@ description:
   - M(gitops.argocd.uninstall) removes the release.
 requirements:
   - helm 3.13 or later, or helm 4, on the host that runs the task
+notes:
+  - B(Steps.) Helm first renders the chart. If chart, values and manifests are the release's, and no object or stated
+    setting is missing, that is all. Otherwise the API server checks each update in a dry run, where check mode ends
+    with a diff of each object. Then C(helm upgrade --install) makes the revision.
+  - B(Taking over.) If the release's chart came from another source, name that in O(chart). You can still run
+    C(helm upgrade --reuse-values) yourself. Without that flag, your values file replaces the settings that became
+    values, until the next run. If Git deploys Argo CD now, and Helm only installed it once, do not use this module.
+  - B(Settings.) A key that the chart renders with another value becomes a value of the release. It stays one when it
+    leaves the file, except under C(argocd_exclusive). A secret never becomes a value. A key that O(values) and a
+    variable state differently is an error, but C(admin_groups) and known hosts add to O(values). A null removes a
+    value, also a default of the chart.
+  - B(Changes by hand.) A rendered setting that somebody changed in the cluster becomes a value of the next revision,
+    with a warning. Stating the key, or O(strategy=replace), overrides it. Other changes, such as a scaled Deployment,
+    are undone by the next revision, and the diff shows them.
+  - B(Logins.) For a mirror that needs one, run C(helm repo add) or C(helm registry login) first. A login in a URL is
+    refused. Helm uses the task's connection. It gets the values on standard input and the login in its environment.
+    Only a proxy's login and a kubeconfig's user name and password are in a private file while it runs.
+  - B(A stuck release.) A state such as C(pending-upgrade) means that another helm runs or was cut short. The task
+    fails, and gives the command that recovers it. A C(failed) release is only a warning, and gets a new revision.
+  - B(Refusals.) The task fails if a CRD, namespace, Application, set, project, cluster or settings object would leave
+    the release, since Helm would delete it. Annotate it with C(helm.sh/resource-policy=keep), or delete it first. If
+    the CRDs are another installation's, set the value C(crds.install) to false. If the release came from another chart,
+    such as your own that depends on argo-cd, name that chart, or its values would be lost.
+  - B(Limits.) Helm's revisions must be in Secrets, which is its default. A chart that Argo CD or kubectl applied is no
+    release, and counts as manifests. With its defaults, the chart grants cluster-admin, so the task needs that. With
+    C(createClusterRoles) and C(crds.install) both false, it needs full rights in its namespace.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

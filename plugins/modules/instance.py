@@ -14,6 +14,29 @@ description:
   - Under Red Hat's operator it waits for the default instance and adopts it.
   - A field that the operator ignores or has dropped is an error that names what to use instead.
   - O(state=absent) fails while Applications have finalizers that only this instance can clear.
+notes:
+  - B(Waiting.) The operator's phase may be older than the change, so the task checks the effect first. C(argocd-cm) and
+    C(argocd-rbac-cm) must hold the settings. The Route, Ingresses and autoscaler must show the spec, and the Route be
+    admitted. Each workload must have rolled out with its image, replicas, resources, env, extra arguments, log level,
+    labels, annotations, sidecars and volumes. For any other field, a workload gets 10 s to change. Last, the phase must
+    be C(Available).
+  - B(Failing early.) The task fails on a stuck rollout, a host that is taken, or an error that the operator reports for
+    15 s.
+  - B(What the operator misses.) A field that leaves C(spec.rbac) is set to empty text, since the operator would keep
+    its value. While it waits, the task deletes an outdated gRPC Ingress, which the operator never updates but creates
+    anew. It also deletes an ApplicationSet or notifications controller whose section is gone. An image with a digest is
+    split because the operator would append its own.
+  - B(Replacing.) O(strategy=replace) also removes what M(gitops.argocd.extra_config), M(gitops.argocd.cmd_params),
+    M(gitops.argocd.notifications), M(gitops.argocd.account) and M(gitops.argocd.user_rbac) wrote.
+  - B(Fields that no longer work.) For C(initialRepositories) and C(repositoryCredentials), use
+    M(gitops.argocd.repository). For C(dex), use C(sso.dex), and for C(sso.keycloak), use C(oidcConfig). For
+    C(resourceCustomizations), use C(resourceHealthChecks), C(resourceIgnoreDifferences), C(resourceActions) or the
+    setting C(resource.customizations). For C(configManagementPlugins), use C(repo.sidecarContainers). For C(grafana),
+    C(prometheus.host), C(prometheus.size), C(prometheus.route) and C(prometheus.ingress), run your own. For
+    C(nodePlacement) on Red Hat's default instance, use the GitopsService C(cluster). One of these that only switches
+    its feature off is left out, with a warning.
+  - B(Deleting.) First delete the Applications that have finalizers, or release them with C(cascade=false). Red Hat's
+    default instance is switched off with M(gitops.argocd.subscription_env) instead.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

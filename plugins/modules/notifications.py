@@ -14,6 +14,27 @@ description:
   - Under an operator it sets C(spec.notifications.enabled), and writes to the NotificationsConfiguration.
   - A reference that would lead nowhere fails before any write. One that did so before only warns.
   - O(state=absent) removes the named entries, whatever their values.
+notes:
+  - B(Keys.) The options become C(service.TYPE.NAME), C(template.NAME), C(trigger.NAME), C(context), C(subscriptions)
+    and C(defaultTriggers). An entry may also be YAML text, as in the chart's values. A stored entry that means the same
+    in another spelling is left alone.
+  - B(Checks.) Argo CD reports a broken entry only in its log, and one that does not parse stops all notifications. So
+    the task checks stored and stated entries together. It refuses a missing template, trigger, service or secret, and
+    the removal of one that is still used, also by an annotation. It refuses a wrong type, an unknown type of service,
+    two services with one name, and a misspelt field of a trigger, of a subscription or at the top of a template.
+  - B(Templates.) Unclosed braces, quotes and brackets, a missing C(end), a Jinja variable, and C(=) in place of C(==)
+    are errors. The task does not compile templates and conditions, so an unknown function passes.
+    C(argocd admin notifications) tries them out. Without C(!unsafe), Ansible mostly fails with C(unexpected '.').
+  - B(Secrets.) C($NAME) ends at a dot, so write names with a hyphen or an underscore. A template reads one as
+    C(.secrets.NAME). If another program fills C(argocd-notifications-secret), it must do so before the task refers to a
+    key. A token or password in a service itself is masked, and gets a warning.
+  - B(Recipients.) C(SERVICE) is the service's name, or its type if it has none, as in C(slack:platform).
+  - B(Installs.) Under an operator, the task waits for the ConfigMap and the controller, and the eight stock triggers,
+    such as C(on-deployed), can be used at once. Manifests and the chart have no stock triggers, and need no restart.
+    Without a controller, as in the core install, the task fails if it would store something new. Otherwise it warns, as
+    it does for a controller without replicas and a namespace without workloads.
+  - B(Disabling.) The task never disables notifications. If you do so with M(gitops.argocd.instance), the operator
+    deletes the configuration and the Secret.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -16,6 +16,13 @@ description:
   - It refuses two variables that write as one owner, if either is C(exclusive) or C(argocd_owner).
   - Field names inside a C(spec) are checked later, by the cluster's own CRDs.
   - It always runs on the controller.
+notes:
+  - B(Names.) Near misses such as C(argocd_clustres), C(argocd_repos), C(argocd_context) and C(argocd_backup_dest) are
+    refused. Other names, such as C(argocd_chart_version), are yours. So is any variable that another one refers to.
+  - B(Connections.) A C(context) that is null leaves the cluster in doubt. So do C(module_defaults) that name another
+    cluster.
+  - B(Scope.) A role checks the options in its own variables, and the playbook C(site) those in all. C(argocd_exclusive)
+    needs C(argocd_owner).
 extends_documentation_fragment:
   - gitops.argocd.options
 options:

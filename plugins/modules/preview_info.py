@@ -15,6 +15,28 @@ description:
   - Fields that Argo CD ignores make no diff. No Secret's data appears. Clusters with the same diff are shown once.
   - It fails if a revision does not exist or does not render, after it has written the report. What it cannot render
     for another reason has the state C(not_rendered), and a warning says why.
+notes:
+  - B(Actions.) C(created) includes an object that exists but is not yet the Application's. C(pruned) has left the
+    source. This module assumes a sync that prunes, while check mode follows the task's C(prune). C(kept) has left the
+    source and stays, for C(Prune=false) or because the sync does not prune. C(hook) runs with every sync. C(unknown) is
+    a Secret that gains no key, since the server hides its values, or a resource of a deleted Application.
+  - B(Diffs.) A change by hand makes a diff, since the sync would undo it. A diff that clusters share has the
+    surrounding lines of the first. A Markdown report is cut to fit GitHub's limit for a comment, and an HTML page loads
+    nothing.
+  - B(Paused copies.) The server renders only what is stored, which is why another path or other Helm values need a
+    copy. It has the label C(gitops.argocd/preview), no finalizer and no sync policy. If a run is killed, the first
+    preview after 30 minutes deletes its copies. A copy has another name, so it does not read
+    C(.argocd-source-NAME.yaml).
+  - B(Check mode and rollout plans.) They make no copy. For a source that is not stored, they check only that Git has
+    the revision, or that a stored Application's chart has the version, and say so.
+  - B(The server.) A signed session lasts eight minutes. The task pauses while the server is busy, and stops asking
+    after three requests in a row have failed five times each.
+  - B(Not foreseen.) Admission webhooks, the API server's defaults for new fields, and a namespace that
+    C(CreateNamespace) makes are not shown. A manifest that only spells out a default in a new way may show as changed.
+    An ignore rule that is more than a path covers only fields that are live already. A chart's range of versions is
+    resolved from the repo server's cached index.
+  - B(Not rendered.) What is live comes from the controller's last comparison, so an Application that it has never
+    compared is not rendered. Nor is one with a source hydrator, or any on a core install, which has no server.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

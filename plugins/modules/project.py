@@ -13,6 +13,14 @@ description:
   - Creates, updates or deletes an AppProject. What Argo CD's server would refuse fails before any write.
   - Tokens that were issued for a role stay valid as long as the role exists.
   - A deletion first waits for those of the project's Applications that are being deleted, since they need it to finish.
+notes:
+  - B(Checks.) The Kubernetes API accepts projects that Argo CD's server refuses. So the task refuses duplicates, C(!*),
+    and malformed roles, policies, groups, sync windows and service accounts.
+  - B(Narrowing.) Taking a source, destination or namespace from an Application that had it needs O(allow_in_use). That
+    check does not consider global projects, or project-scoped repositories and clusters.
+  - B(The default project.) It cannot be deleted. Lock it with O(strategy=replace) and empty O(source_repos) and
+    O(destinations).
+  - B(Tokens.) They stay whatever C(jwtTokens) says. Revoke one with M(gitops.argocd.token), or remove the role.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -14,6 +14,20 @@ description:
   - A repository is known by its URL, as Argo CD normalises it, and its project. A Secret that holds it already is
     updated, whatever its name.
   - An omitted option stays as it is. The task does not contact the repository.
+notes:
+  - B(Identity.) As in Argo CD, case, a final C(.git) and the form of an SSH URL make no difference, and a final slash
+    does.
+  - B(Templates.) Argo CD picks the longest match and compares plain text, so end a prefix with a slash, or C(/team)
+    also matches C(/team-b). A new Git template that ends with the host's name is refused, since it would match other
+    hosts too.
+  - B(Logins.) They are replaced whole so that an old password cannot outrank a new key. The task refuses two logins,
+    half of one, one that does not suit the URL, an empty value, a password inside O(url), and a client certificate with
+    another key. It also refuses a login that is newer than the tag of the controller's image.
+  - B(Pasted text.) A line end after a password or token is removed. A space at either end of a password is kept, with a
+    warning. For a key in a file, use the lookup C(ansible.builtin.file).
+  - B(Removal.) The task returns the Applications that still use a login in C(application_names). A proxy, O(insecure),
+    LFS or OCI setting that would go with its Secret counts as in use too. The task cannot see repositories that only a
+    chart's dependencies or a kustomization name.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

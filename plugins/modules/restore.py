@@ -19,6 +19,34 @@ description:
   - Set exactly one of O(passphrase), O(identity) and O(plaintext=true).
 requirements:
   - C(pyrage), unless O(plaintext=true)
+notes:
+  - B(Checks.) The API server checks each shape of object first. A wrong key, a cut file or an unknown field changes
+    nothing. Nor does a backup that would let nobody log in, because it has admin off and its SSO cannot work in the
+    target. The task also fails if the instance ends up ignoring a namespace that Applications were restored to.
+  - B(Order.) If clusters change or a workload must restart, ApplicationSets are paused first. Then come missing
+    namespaces, what the ArgoCD resource refers to, that resource, settings and Secrets, restarts, AppProjects and
+    Applications. Last, the sets resume and adopt their Applications. The task stops at a step that fails.
+  - B(Interruptions.) Run it again. Until then, paused sets report an error and change nothing. The pause is a last
+    C(matrix) generator with an empty list of C(generators), and removing it resumes a set.
+  - B(Between kinds of install.) From operator to operator, the ArgoCD resource gets the backup's spec, and is created
+    if it is missing. From manifests or an export to an operator, settings go to C(spec.extraConfig), C(spec.rbac),
+    C(spec.sso) and a NotificationsConfiguration. Command parameters then become fields or C(env), except addresses and
+    TLS between components. Without an operator, settings go to the ConfigMaps.
+  - B(Helm.) Install the chart first, under any name. The target keeps its own addresses between components. If the
+    backup differs in a key that the chart renders, the restore fails and names it. Correct the values, or set
+    O(ignore_owner), and the next revision by M(gitops.argocd.helm_install) keeps that key.
+  - B(A running instance.) An object in the backup gets its saved data or spec, and its resources finalizer or none. Its
+    other labels and annotations and its status stay. An object that the backup lacks stays, unless its set stops
+    generating it, which needs O(cascade) if workloads would go. A Secret for the same cluster or repository under
+    another name stands in for the backup's.
+  - B(Credentials.) Those in the cluster are newer, so they stay, and C(kept_objects) names them. A cluster's login is
+    replaced only if the cluster refuses it and accepts the backup's. A new instance takes the backup's signing key,
+    admin password, accounts and role tokens. The instance that the backup came from, or was restored to before, keeps
+    its own, and a deleted account, role or project comes back without passwords and tokens. For a user in
+    C(spec.localUsers) of a new instance, the operator issues a new token, and the backup's works too until the next
+    renewal.
+  - B(The same instance.) It is known by the UID in the file, or else by having the backup's signing key and some of its
+    projects or Applications. An export has no UID, so after a change of the key its instance counts as new.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -14,6 +14,32 @@ description:
     An existing Subscription is found by its package and adopted, and an omitted option stays as it is.
   - The channel, the version, the OperatorGroup and leftovers of an earlier installation are checked first.
   - O(state=absent) deletes the Subscription and then the CSV. Instances keep running, and CRDs stay.
+notes:
+  - B(Defaults.) Red Hat's operator comes from the catalog C(redhat-operators), and its instance goes to
+    C(openshift-gitops). The community's comes from C(community-operators) on OpenShift, else from
+    C(operatorhubio-catalog), and its instance goes to C(argocd).
+  - B(Refused before any write.) These are a wrong catalog, channel or version; two OperatorGroups, or one that targets
+    only some namespaces; a channel that ends below the installed version; the other operator; a C(valueFrom) that names
+    something absent; and Red Hat's default instance beside another in C(openshift-gitops). So is a CSV left from a
+    deleted Subscription, which O(state=absent) deletes.
+  - B(OLM v1.) If a C(ClusterExtension) installed the operator, this module and M(gitops.argocd.subscription_env) refuse
+    and name it. The other modules work with such an operator.
+  - B(Failures.) A failed plan or a deleted CSV ends the task at once. OLM retries neither, so remove the operator and
+    install it again, while Argo CD keeps running. OLM does not say which change any other error belongs to. A wait
+    therefore fails when the same error has lasted 15 s, or 90 s if it was there before. On an operator that is already
+    as wanted, an error is only a warning.
+  - B(Upgrades.) The task ends when the new CSV has succeeded and the old one is gone. A plan that waits from an earlier
+    channel or catalog is deleted, never approved. After a change of O(catalog_image), the task waits for the new
+    catalog before it checks O(channel) and O(version).
+  - B(Skipped versions.) A first installation can start at any version, and the community's catalog can upgrade to any
+    later one. In Red Hat's C(gitops-1.N), an upgrade can end at 1.N.0 or at the channel's newest version, and up to
+    1.17 also at any patch. The same holds in C(latest), for its newest release only. For any other version, the error
+    names a channel or version that works. A cluster does not show a catalog's upgrade graph, so these rules describe
+    how the catalogs are built. What OLM itself proposes always counts. To ask it, set O(channel) without O(version),
+    and read C(pending_version) in the next run.
+  - B(Other operators.) OLM makes one plan for a namespace, so pinning holds back the other operators there too. An
+    O(operator_namespace) of its own avoids that, and O(approve_shared).
+  - B(Removal.) Without an operator, an instance cannot be changed or deleted, so delete instances first.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

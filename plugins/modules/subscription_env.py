@@ -12,6 +12,13 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Edits the named entries of the Subscription's C(spec.config.env) and leaves all others in their place.
   - O(state=absent) removes the variables named in O(env) and the namespaces in O(cluster_config_namespaces).
+notes:
+  - B(Variables.) C(ARGOCD_CLUSTER_CONFIG_NAMESPACES) lists the instances with cluster-wide rights. C(HTTP_PROXY),
+    C(HTTPS_PROXY) and C(NO_PROXY) are passed to Argo CD, and setting one stops OLM from injecting the cluster's own
+    three. C(CONTROLLER_CLUSTER_ROLE) and C(SERVER_CLUSTER_ROLE) name the ClusterRole to bind in managed namespaces.
+    C(ARGOCD_IMAGE), C(ARGOCD_DEX_IMAGE) and C(ARGOCD_REDIS_IMAGE) set default images.
+  - B(Waiting.) If the operator's new pod is stuck, the task names the reason. OLM takes up a correction only five
+    minutes after that rollout began. Jobs that run at once lose no edit.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

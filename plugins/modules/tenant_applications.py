@@ -13,6 +13,19 @@ description:
   - Makes one Application for each enabled tenant from a template. A disabled tenant loses its Application.
   - Text may hold C(${tenant.name}) and C(${tenant.vars.KEY}).
   - If no tenant is enabled, the task also succeeds on a cluster without Argo CD.
+notes:
+  - B(Placeholders.) They work in the template, the overrides and the default source, by the same rules as a rollout's.
+    All tenants are checked before the first write. A short option and its field in C(spec) override each other. Quote a
+    value such as C(1.10).
+  - B(The default source.) The role C(tenants) takes it from the Ansible or environment variables
+    C(TENANT_ARGOCD_APP_SOURCE_REPO_URL_DEFAULT), C(TENANT_ARGOCD_APP_SOURCE_REF_DEFAULT) and
+    C(TENANT_ARGOCD_APP_SOURCE_PATH_DEFAULT). An Application with C(spec.sources) takes nothing from it.
+  - B(Private repositories.) Registering one for a project permits it as a source there. Under C(default), all projects
+    can read it, so give tenants that must not read each other's code a project each. Two different logins for one
+    repository and project are an error. While an Application runs delete hooks, its login stays until a later run.
+  - B(Removal.) A disabled tenant's Application is deleted only if O(owner) wrote it, and needs only the variables in
+    its name. O(cascade) is taken from the tenant, else the template, else the task. The notes of M(gitops.argocd.apply)
+    on owners hold here too.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -14,6 +14,22 @@ description:
   - A run renews the token shortly before it expires, and also after the account got a new password, so schedule it.
     The earlier token stays valid for a while, so there is no gap.
   - With O(state=absent) it revokes the token with all its renewals, and takes it out of the Secret.
+notes:
+  - B(The Secret.) The task fails rather than replace a C(token) key that is not this account's or role's. A Secret that
+    the task made is deleted when it is empty. When a token leaves the file under C(argocd_exclusive), it is revoked and
+    its Secret stays.
+  - B(Renewal.) The next token is also issued when O(token_ttl) changes or the token has expired. If the Secret lacks
+    the token, or the server has a new key, the same token is signed again. An earlier token is revoked once its
+    successor is older than O(renew_before), or an hour without O(token_ttl). The doctor warns of a token that nothing
+    has renewed.
+  - B(Storage.) Argo CD lists each token's id and times, an account's in C(argocd-secret) and a role's in the project.
+    The id is the name, a dot and a suffix. The token follows from that entry and the server's key, so it is stored only
+    in your Secret.
+  - B(Projects in Git.) The entry goes into the project's status alone, so it stays Synced. Argo CD's server copies it
+    into the spec at its next start, so give the Application an C(ignoreDifferences) for C(.spec.roles[].jwtTokens).
+  - B(Limits.) An account in C(spec.localUsers) is refused, since the operator replaces its tokens. Argo CD takes two
+    tokens of one role for the same if they were issued in one second. The task never issues such a pair, and refuses to
+    revoke only one of a pair that the CLI made.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

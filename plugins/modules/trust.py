@@ -12,6 +12,9 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Adds or removes the given entries and leaves all others, under an operator as in an upstream install.
   - Argo CD's pods read them from mounted ConfigMaps, so a change takes a minute or two to reach them.
+notes:
+  - B(Storage.) The task edits C(argocd-ssh-known-hosts-cm), C(argocd-tls-certs-cm) and C(argocd-gpg-keys-cm). An
+    operator reads C(initialSSHKnownHosts) and C(tls.initialCerts) only when it creates them.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

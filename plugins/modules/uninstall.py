@@ -15,6 +15,32 @@ description:
   - It works under either operator, on an upstream install, and on a Helm release, without the C(helm) program. CRDs
     and namespaces stay.
   - Take a backup with M(gitops.argocd.backup) first.
+notes:
+  - B(Step 1.) ApplicationSets go, then Applications, also in the other namespaces that the instance serves, unless
+    another instance handles them. All first get C(argocd.argoproj.io/skip-reconcile), so that no parent brings a child
+    back.
+  - B(Step 2.) ArgoCDExports go, or a Helm release's objects and revisions. Then the ArgoCD resource goes. For Red Hat's
+    default instance, C(DISABLE_DEFAULT_ARGOCD_INSTANCE) is set first.
+  - B(Step 3.) Whatever in the namespace has the label C(app.kubernetes.io/part-of=argocd) goes, with the roles and
+    bindings of M(gitops.argocd.controller_rbac). Then go AppProjects, cluster and repository Secrets, the Leases of
+    rollouts, and settings. C(argocd-cm) is last, so that a second run finds the instance.
+  - B(Step 4.) The Subscription and its CSV go. If the operator stays, the namespace leaves
+    C(ARGOCD_CLUSTER_CONFIG_NAMESPACES). Each step waits until its objects are gone, and Applications that a last sync
+    created are removed once the pods have ended.
+  - B(Refused before step 1.) These are a namespace that only holds Applications for an instance elsewhere, a Helm
+    release that also runs other programs, an ArgoCD resource without a running operator, and, if O(cascade) is omitted,
+    Applications with delete hooks.
+  - B(Deleting workloads.) With O(cascade=true), Applications that deploy into the instance's namespace go last, and
+    projects, clusters and repositories stay until all are gone. After a timeout the instance is still there, the
+    message names the finalizer, and the remaining Applications stay paused until a run finishes. An instance that
+    deploys itself deletes its own controller, so finish with O(cascade=false). That releases stuck deletions and runs
+    no delete hooks.
+  - B(What stays.) Namespaces keep their C(argocd.argoproj.io/managed-by) labels. An export's key and volume stay, and
+    so do a Helm release's volumes and its objects with C(helm.sh/resource-policy=keep) that step 3 does not name. So do
+    ClusterRoles and bindings that another instance uses, objects that another program owns, the OperatorGroup, a
+    CatalogSource, and Red Hat's GitopsService with what it owns.
+  - B(Rights.) Removing an operator or cluster-wide rights needs cluster-admin. With rights in the namespace alone, the
+    task removes what is there, and warns of what it may not see.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -14,6 +14,39 @@ description:
   - The manifests give only the defaults of Argo CD's settings. A rerun or an upgrade undoes no setting.
   - Without O(namespace), and with no instance on the cluster, the namespace is C(argocd).
   - M(gitops.argocd.uninstall) removes the instance.
+notes:
+  - B(Sources.) Downloads follow C(HTTPS_PROXY) and C(NO_PROXY), and take a login from the URL. O(src) may be your own
+    C(kustomize build) output. The variants are C(install.yaml), C(namespace-install.yaml), the same under C(ha/), and
+    C(core-install.yaml). The namespaced files have no CRDs. O(version) adds them, and with O(src) you list them too.
+  - B(Steps.) The API server checks all objects in a dry run, so a refused one stops an upgrade before any write. Then
+    CRDs are written, then settings, accounts and roles, then bindings, then workloads. Pruning follows the wait.
+    C(--diff) shows a CRD's schema as a checksum.
+  - B(Reruns and upgrades.) A key of a settings ConfigMap follows the manifests until someone changes or removes it, and
+    other keys stay. C(argocd-secret) and C(argocd-notifications-secret) only gain missing keys. All else gets a
+    server-side apply, which resets the fields in the manifests and keeps others. Another ConfigMap or Secret that the
+    manifests drop stays, with a warning.
+  - B(Upgrade notes for 3.0.) C(legacy-repositories) finds repositories and logins in C(argocd-cm). C(nested-selectors)
+    finds sets whose nested selectors were ignored, and which may now delete Applications. C(log-rights) and
+    C(resource-rights) find roles without C(logs, get), or without C(update/*) and C(delete/*). C(dex-subjects) finds
+    policy lines that name Dex's encoded subject. C(in-cluster-disabled) finds Applications on Argo CD's own cluster
+    while that is switched off. C(default-exclusions) finds Applications that deploy Endpoints, Leases and other kinds
+    that are now excluded. C(partial-syncs) finds pruning with C(ApplyOutOfSyncOnly), which breaks once tracking is by
+    annotation. C(legacy-metrics) is about dashboards that use those.
+  - B(Later upgrade notes.) From 3.1, C(pkce) logins fail until the provider allows C(/auth/callback). From 3.2,
+    C(hydration-root) finds hydration into a repository's root. From 3.3, C(self-managed) finds an Application that
+    deploys Argo CD's CRDs without C(ServerSideApply=true). From 3.3.3, C(cluster-version-label) finds sets that use the
+    label C(kubernetes-version), and may delete Applications. From 3.5, C(oci-flags) finds a registry with both
+    C(insecure) and C(insecureOCIForceHttp), and C(impersonation) breaks logs and actions until the impersonated
+    accounts have those rights.
+  - B(Other findings.) C(auto-sync-resumes) finds C(automated.enabled=false) on the way back to before 3.1. C(unchecked)
+    means that the user may not list what a check reads. Changes that break nothing, such as tracking by annotation or
+    Helm 4, are warnings. All are returned in C(upgrade_findings).
+  - B(OpenShift.) Fixed user and group IDs are taken out of the pods, since the default SCC refuses them.
+  - B(Several instances.) They share the CRDs, ClusterRoles and ClusterRoleBindings, and each keeps its place in the
+    bindings. Run them at one version, or make the older ones C(namespaced) with O(crds=false). A Helm release's are
+    never overwritten.
+  - B(Rights.) The variants C(cluster), C(ha) and C(core) need cluster-admin, since they grant it. A namespaced one with
+    O(crds=false) needs full rights in its namespace.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

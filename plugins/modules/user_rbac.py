@@ -12,6 +12,25 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Writes C(spec.rbac) of the ArgoCD resource under an operator, and else C(argocd-rbac-cm).
   - An option that is omitted stays as it is.
+notes:
+  - B(Storage.) O(policy) and O(admin_groups) go to C(policy.csv), O(default_policy) to C(policy.default), O(scopes) to
+    C(scopes), and O(match_mode) to C(policy.matchMode). Under an operator, the fields of C(spec.rbac) are C(policy),
+    C(defaultPolicy), C(scopes) and C(policyMatcherMode). Set them here or with M(gitops.argocd.instance), not in both.
+    An empty value empties one. Keys such as C(policy.team.csv) are never touched.
+  - B(Admins.) O(admin_groups) keeps its lines between the comments C(BEGIN gitops.argocd admin_groups) and
+    C(END gitops.argocd admin_groups). A change that takes C(role:admin) from someone draws a warning.
+  - B(Applications.) A line has effect only if it matches what the server asks. For C(applications), the actions are
+    C(get), C(create), C(update), C(delete), C(sync), C(override), C(update/GROUP/Kind/NAMESPACE/NAME), the same with
+    C(delete), and C(action/GROUP/Kind/ACTION). The object is C(PROJECT/NAME), or outside Argo CD's namespace
+    C(PROJECT/NAMESPACE/NAME). The same objects go with C(get) on C(logs), with C(create) on C(exec), and with
+    C(applicationsets).
+  - B(Other resources.) C(applicationsets), C(projects), C(clusters), C(repositories) and C(write-repositories) have
+    C(get), C(create), C(update) and C(delete). A project goes by its name. The last three go by their address, never
+    their name, and as C(PROJECT/ADDRESS) if they have a project. C(certificates) and C(gpgkeys) have C(get), C(create)
+    and C(delete) on C(*). C(accounts) have C(get) and C(update), and C(extensions) have C(invoke), by name.
+  - B(Matching.) Subjects are names, never patterns. C(sync) works only together with C(get). No C(deny) takes back what
+    the default role allows. With O(match_mode=regex), C(role:admin) and C(role:readonly) give no right at all, also to
+    the account C(admin), so that mode is an error with either role or with O(admin_groups).
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each
