@@ -93,6 +93,9 @@ options:
           existing:
             description: The label selector of the Applications that it takes over.
             type: str
+          app_namespace:
+            description: Where those are, if that is not the instance's namespace.
+            type: str
           waves:
             description: Its waves.
             type: list

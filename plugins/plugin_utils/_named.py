@@ -102,8 +102,9 @@ class _Reader:
             for wave in self._items(item.get("waves"))
         ]
         applications = [self._address(template) for template in self._items(item.get("applications"))]
-        name, existing = self._text(item, "name"), self._text(item, "existing") or None
-        self.named["rollouts"].append(stated(name=name, applications=applications, existing=existing, waves=waves))
+        taken = {key: self._text(item, key) or None for key in ("existing", "app_namespace")}
+        rollout = stated(name=self._text(item, "name"), applications=applications, waves=waves, **taken)
+        self.named["rollouts"].append(rollout)
 
     def _address(self, item: Mapping[str, Any]) -> str:
         name, home = self._text(item, "name"), self._text(item, "app_namespace")

@@ -80,7 +80,8 @@ def running(obj, since):
 
 RELEASED = Due((B,), "release 2 of web", NOON)
 ROLLING = Due((B,), "release 2 of web", NOON, under_way=True)
-HOLD = Due((A,), "the commit of its hold", held=True)
+HOLD = Due(held=True, withdrawn=(B,))
+BACK = Due((A,), "release 1 of web", "2024-12-01T00:00:00Z", held=True)
 HALF_WAY = (C, "Failed", APPLIED + REFUSED, {})
 ERROR = [{"type": "ComparisonError", "message": "no route to host"}]
 
@@ -107,7 +108,11 @@ ERROR = [{"type": "ComparisonError", "message": "no route to host"}]
         (app(C, "OutOfSync", at=LATE), RELEASED, "drifted", "no sync on record", None),
         (app(C, "OutOfSync", A, last=(B, "Failed", REFUSED, {})), RELEASED, "drifted", "release 2 of web is", A),
         (app(B, "OutOfSync", A, B, A), HOLD, "held", "rollback", A),
-        (app(B, "Synced", A, B), HOLD, "drifted", "its hold", B),
+        (app(B, "Synced", A, B), HOLD, "drifted", "the rollback left", B),
+        (recompared(edited(app(B, "OutOfSync", B), path="other")), HOLD, "held", "rollback", B),
+        (app(B, "OutOfSync", A, B, A), BACK, "held", "rollback", A),
+        (app(B, "Synced", A, B), BACK, "drifted", "release 1 of web is", B),
+        (app(B, "OutOfSync", A), RELEASED, "drifted", "release 2 of web is", A),
         (edited(app(A, "Synced", A), path="other"), Due(), "unknown", "present spec", A),
         (app(A, "Unknown", A), Due(), "unknown", "Unknown", A),
         (app(A, "Synced", A, conditions=ERROR), HOLD, "unknown", "no route to host", A),

@@ -28,6 +28,8 @@ class Due:
     held: bool = False
     # A round has started and not passed, so other commits may be right too.
     under_way: bool = False
+    # What the rollback of one Application has left.
+    withdrawn: Commits = ()
 
 
 def drift_of(
@@ -47,6 +49,8 @@ def drift_of(
     is_other = bool(due.commits and deployed.commits) and not same_revisions(due.commits, deployed.commits)
     if is_other and not due.under_way:
         return DRIFTED, f"{due.source} is {shown(due.commits)}"
+    if due.withdrawn and (deployed.commits, deployed.sources_digest) == (due.withdrawn, state.sources_digest):
+        return DRIFTED, "it has a hold, but runs the release that the rollback left"
     if doubt:
         return UNKNOWN, doubt
     is_own = deployed.commits == state.commits and deployed.sources_digest == state.sources_digest
@@ -68,10 +72,15 @@ def as_released(state: Application, deployed: LiveRevision, due: Due, created: s
     """A rollout does not sync what already matches, so Argo CD's record may name another commit that renders alike."""
     if not due.commits or deployed.partly or same_revisions(due.commits, deployed.commits):
         return deployed
-    matches_now = state.compared and state.in_sync and same_revisions(due.commits, state.commits)
-    has_failed = bool(state.operation and state.operation.failed and state.operation.commits == due.commits)
-    matched_then = _is_before(deployed.at or created, parse_time(due.since)) and not has_failed
-    return LiveRevision(due.commits, state.targets, state.sources_digest) if matches_now or matched_then else deployed
+    if state.compared and same_revisions(due.commits, state.commits):
+        has_matched = state.in_sync
+    else:
+        # No sync has come since the release passed. A wave may have tolerated its failure, though.
+        has_failed = state.errors or (
+            state.operation and state.operation.failed and state.operation.commits == due.commits
+        )
+        has_matched = _is_before(deployed.at or created, parse_time(due.since)) and not has_failed
+    return LiveRevision(due.commits, state.targets, state.sources_digest) if has_matched else deployed
 
 
 def shown(commits: Commits) -> str:

@@ -31,6 +31,7 @@ class NamedRollout(Options):
     name: str = option("The rollout's name. Required.", required=True)
     applications: list[str] | None = option("The names that each cluster gets, with their placeholders.")
     existing: str | None = option("The label selector of the Applications that it takes over.")
+    app_namespace: str | None = option("Where those are, if that is not the instance's namespace.")
     waves: list[NamedWave] | None = option("Its waves.")
 
 
@@ -93,11 +94,12 @@ def compare_with_file(fleet: FleetState, named: NamedOptions) -> tuple[dict[str,
     applications = refs_in(named.applications, APPLICATION, namespace)
     sets, projects = refs_in(named.applicationsets, APPLICATION_SET, namespace), set(named.projects or ())
     roots = applications | sets | {PROJECT.ref(name, namespace) for name in projects}
-    under_way = {one["name"] for one in fleet.rollouts if one["under_way"]}
+    # A later wave has yet to write its new Applications, or a rollback has removed them.
+    unsettled = {one["name"] for one in fleet.rollouts if one["under_way"] or one["held_since"]}
     for rollout in rollouts:
         for ref, must_exist in written_by(rollout, fleet.clusters or (), namespace):
             roots.add(ref)
-            if must_exist and rollout.name not in under_way:
+            if must_exist and rollout.name not in unsettled:
                 applications.add(ref)
     # Without the clusters, only the label tells what a rollout wrote.
     owners = {rollout.name for rollout in rollouts} if fleet.clusters is None else set()

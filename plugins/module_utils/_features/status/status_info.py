@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 
 from ..._base.errors import Failure, InvalidInput, suggestion
-from ..._base.fields import Object, dig
+from ..._base.fields import Object, dig, texts_at
 from ..._base.pages import require_jinja, write_page
 from ..._base.times import parse_duration, timestamp
 from ..._instance.discovery import instance_namespace, require_instance
 from ..._kube.names import parse_selector
 from ..._kube.session import Session
-from ..._model.application import Application, commits_of
+from ..._model.application import Application
 from ..._model.freezes import DenyWindow, list_freezes, list_holds
 from ..._model.project import global_entries, inherited_from
 from ..._task.masking import Masker
@@ -79,14 +79,12 @@ def report_status(session: Session, options: StatusInfoOptions) -> Object:
     namespace, named, now = instance_namespace(session, options), options.named, datetime.now(timezone.utc)
     require_instance(session, namespace)
     selector = parse_selector(options.selector) if options.selector else None
-    taking = [parse_selector(one.existing) for one in (named.rollouts or () if named else ()) if one.existing]
-    fleet = read_fleet(
-        session,
-        namespace,
-        lambda labels: selector is None or selector.matches(labels),
-        lambda labels: any(one.matches(labels) for one in taking),
-        with_sets=named is not None,
-    )
+    taking = [
+        (one.app_namespace or namespace, parse_selector(one.existing))
+        for one in (named.rollouts or () if named else ())
+        if one.existing
+    ]
+    fleet = read_fleet(session, namespace, selector, taking, with_sets=named is not None)
     unnamed, missing = compare_with_file(fleet, named) if named else ({}, {})
     rows = list(_rows(fleet, options, set(unnamed["applications"]) if "applications" in unnamed else None, now))
     is_part = bool(options.selector or options.clusters)
@@ -165,11 +163,11 @@ class _Stops:
         return tuple({one.name: (one.name, _terms(one)) for one in found}.values())
 
     def with_hold(self, state: Application, due: Due) -> Due:
-        """A rollback of one Application records its commits in the hold, and those come before a rollout's."""
+        """A rollback of one Application notes the commits that it left, and comes before its rollout's release."""
         holds = self._holds.get((state.project, state.ref.name), ())
         for hold in holds:
-            if commits := commits_of(dig(hold.details, "releases", state.ref.name_from(self._namespace))):
-                return Due(commits, "the commit of its hold", held=True)
+            if left := dig(hold.details, "releases", state.ref.name_from(self._namespace)):
+                return Due(held=True, withdrawn=tuple(texts_at(left, "commits")))
         return replace(due, held=True) if holds else due
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from sys import intern
 from typing import TypeVar
@@ -16,6 +16,7 @@ from ..._instance.registry import list_clusters
 from ..._instance.source_namespaces import list_managed
 from ..._kube.goals import owner_of
 from ..._kube.kinds import LEASE, SECRET
+from ..._kube.names import Selector
 from ..._kube.objects import Ref, labels_of
 from ..._kube.session import Session
 from ..._model.application import Application, application_of
@@ -25,7 +26,6 @@ from ..._model.status import LiveRevision, deployed_of
 from .drift import Due
 
 T = TypeVar("T")
-Labels = Callable[[Mapping[str, str]], bool]
 
 _DEPLOYED_KINDS = {(kind.group, kind.name): kind for kind in (APPLICATION, APPLICATION_SET, PROJECT, SECRET)}
 
@@ -70,7 +70,15 @@ class FleetState:
             return None
 
 
-def read_fleet(session: Session, namespace: str, selected: Labels, taken: Labels, *, with_sets: bool) -> FleetState:
+def read_fleet(
+    session: Session,
+    namespace: str,
+    selector: Selector | None,
+    taking: Sequence[tuple[str, Selector]],
+    *,
+    with_sets: bool,
+) -> FleetState:
+    """`taking` is the namespace and the selector of each rollout of existing Applications."""
     client, installation = session.client, find_installation(session, namespace)
     fleet = FleetState(namespace, read_settings(session, namespace))
     leases = fleet.attempt(
@@ -79,7 +87,9 @@ def read_fleet(session: Session, namespace: str, selected: Labels, taken: Labels
 
     def observed(app: Object) -> Observed | None:
         labels = labels_of(app)
-        return None if PREVIEW in labels else _observed(app, namespace, selected(labels), taken(labels))
+        is_taken = any(home == app["metadata"]["namespace"] and one.matches(labels) for home, one in taking)
+        is_selected = selector is None or selector.matches(labels)
+        return None if PREVIEW in labels else _observed(app, namespace, is_selected, is_taken)
 
     fleet.applications = list(filter(None, list_managed(session, APPLICATION, installation, observed)))
     if leases is not None:
