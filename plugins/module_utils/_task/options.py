@@ -94,12 +94,12 @@ spec_of = cast("Callable[[type[Options]], Spec]", cache(_spec_of))
 
 
 def build(declared: type[T], validated: Mapping[str, Any]) -> T:
-    """Takes the keys that `declared` has. One that is missing or null gets its default."""
+    """Takes the keys that `declared` has. One that is missing or null gets its default. A part may be built already."""
     values = {}
     for name, form in forms_of(declared).items():
         if (value := validated.get(name)) is None:
             continue
-        if form.options and not form.as_map:
+        if form.options and not form.as_map and not isinstance(value, Options):
             value = [build(form.options, item) for item in value] if form.is_list else build(form.options, value)
         values[name] = value
     return declared(**values)
