@@ -28,6 +28,8 @@ action_groups:
     - project
     - repository
     - restore
+    - rollback
+    - rollout_info
     - rollout_plan
     - rollout_step
     - rollout_wave
@@ -66,6 +68,8 @@ action_groups:
     - project
     - repository
     - restore
+    - rollback
+    - rollout_info
     - rollout_plan
     - rollout_step
     - rollout_wave

@@ -15,7 +15,7 @@ from .documentation import PLUGIN_FOLDERS, ROOT, Json, documentation, load, plug
 
 RECORD = ROOT / "tests" / "data" / "interface.txt"
 # Only the collection's own roles and playbooks call these.
-PRIVATE = ("rollout_step", "rollout_gate", "hosts", "in_state", "ownership", "amended")
+PRIVATE = ("rollout_step", "rollout_gate", "hosts", "in_state", "ownership", "amended", "chosen_rollouts")
 
 
 def recorded() -> set[str]:

@@ -33,6 +33,7 @@ _TYPES = {
 _DEFERRED = {"$ref": "#/definitions/deferred"}
 # The variables that are plain values, with the variable of the role rollout that each one feeds.
 _ROLLOUT = {
+    "argocd_rollout_name": "rollout_only_name",
     "argocd_rollout_wave": "rollout_only_wave",
     "argocd_rollout_restart": "rollout_restart",
     "argocd_rollout_rounds": "rollout_rounds",

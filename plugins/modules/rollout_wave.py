@@ -68,6 +68,103 @@ options:
       its turn comes.
     type: int
     default: 600
+  analysis:
+    description: A Prometheus query that each cluster must pass during the soak, which
+      must be set too.
+    type: dict
+    version_added: 2.0.0
+    suboptions:
+      url:
+        description: Prometheus' address, without C(/api/v1). It may hold placeholders.
+          State this or C(service).
+        type: str
+      service:
+        description: A Prometheus without a login, reached through Kubernetes' service
+          proxy. That needs C(get) on C(services/proxy).
+        type: dict
+        suboptions:
+          name:
+            description: The Service's name.
+            type: str
+            required: true
+          namespace:
+            description: The Service's namespace.
+            type: str
+            required: true
+          port:
+            description: The Service's port.
+            type: int
+            default: 9090
+          scheme:
+            description: What the port speaks.
+            type: str
+            choices:
+              - http
+              - https
+            default: http
+          path:
+            description: What comes before C(/api/v1), if Prometheus has a route prefix.
+            type: str
+          location:
+            description: Where the Service is.
+            type: str
+            choices:
+              hub: In Argo CD's own cluster, with the metrics of all clusters.
+              cluster: In each cluster of the wave, reached with the token or certificate
+                of its registration.
+            default: hub
+      query:
+        description:
+          - PromQL that gives a number, or one for each series. All must be within the
+            limits.
+          - It may hold placeholders such as C(${cluster.name}). In quotes a value is
+            matched literally. Elsewhere it must be a number or a duration.
+        type: str
+        required: true
+      min:
+        description: The lowest value that passes. State this, C(max) or both.
+        type: float
+      max:
+        description: The highest value that passes.
+        type: float
+      interval:
+        description: Seconds between measurements. The end of the soak is measured too.
+        type: int
+        default: 30
+      initial_delay:
+        description: Seconds at the start of the soak without measurements, while the
+          query still sees the earlier release.
+        type: int
+        default: 0
+      failure_limit:
+        description:
+          - How many bad measurements a cluster may have. The last one must be good in
+            any case.
+          - No data and NaN count as bad once the cluster has had a value, and at the
+            end.
+        type: int
+        default: 0
+      error_limit:
+        description: How many times in a row Prometheus may fail to answer for a cluster.
+        type: int
+        default: 4
+      timeout:
+        description: Seconds to wait for one answer.
+        type: int
+        default: 30
+      token:
+        description: A bearer token for C(url). It needs HTTPS, except on loopback.
+        type: str
+      tokens:
+        description: A token for each cluster, by its name, in place of C(token).
+        type: dict
+      ca_cert:
+        description: The CA of C(url), or several, as a file or as PEM text.
+        type: str
+      validate_certs:
+        description: Whether to verify the certificate at C(url).
+        type: bool
+        default: true
   ignore_owner:
     description: Write even where a Helm release, an ApplicationSet or an Application
       that deploys the object from Git would undo the change or collide with it. Otherwise
@@ -111,7 +208,8 @@ options:
         default: 4
   applications:
     description:
-      - What each cluster gets, as options of M(gitops.argocd.application). Required.
+      - What each cluster gets, as options of M(gitops.argocd.application). State this
+        or O(existing).
       - Each needs a C(name) that differs for each cluster. The cluster is the destination,
         by its name, or by its URL if C(dest_server) is C(${cluster.server}).
       - An empty C(revision) is refused, and C(auto_sync) needs a commit or a version
@@ -207,6 +305,34 @@ options:
             stated.
           - V(false) runs no delete hooks, and releases one that is stuck deleting.
         type: bool
+      depends_on:
+        description: Other items, by C(name) as it is written there. In each cluster,
+          this one starts when those are Healthy.
+        type: list
+        elements: str
+        version_added: 2.0.0
+      state:
+        description: 'V(absent) retires it: each wave deletes it before the soak, once
+          the cluster''s other Applications are Healthy, and before the retired ones that
+          it depends on. C(cascade) says whether its workloads go too.'
+        type: str
+        choices:
+          - present
+          - absent
+        version_added: 2.0.0
+  existing:
+    description:
+      - A label selector for Applications that an ApplicationSet, a parent or a person
+        made. Each is in the wave of its destination. The rollout syncs them and never
+        writes their specs.
+      - They must have neither auto-sync nor a set with C(RollingSync).
+    type: str
+    version_added: 2.0.0
+  app_namespace:
+    description: Where the Applications of O(existing) are, if that is not the instance's
+      namespace.
+    type: str
+    version_added: 2.0.0
   adopt:
     description: Take over Applications that another owner wrote. The rollout's name is
       the owner.
@@ -218,8 +344,10 @@ options:
     type: int
     default: 60
   restart:
-    description: Give up the stored round, and start a new one with the newest commits.
-      Only the first wave does so.
+    description:
+      - Give up the stored round, and start a new one with the newest commits. Only the
+        first wave does so.
+      - It also ends the hold of a rollback.
     type: bool
     default: false
   clusters:
@@ -273,8 +401,8 @@ failed_clusters:
   type: list
   elements: str
 applications:
-  description: A row for each Application, with C(wave), C(cluster), C(application), C(namespace), C(commit), C(sync)
-    and C(health). Several sources' commits are joined by commas.
+  description: A row for each Application, with C(wave), C(cluster), C(application), C(namespace), C(outcome),
+    C(revision), C(commit), C(sync) and C(health). Several sources' commits are joined by commas.
   returned: once the wave has started, also on failure
   type: list
   elements: dict

@@ -70,7 +70,7 @@ class Action(ActionBase):  # type: ignore[misc]
         # A task that says `check_mode: true` itself only asks a question. It changes nothing in a real run either.
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
             _journal.append(self._machine, predicted)
-        if task_vars.get(_SHOW) and not self._task.no_log:
+        if boolean(scope.render(task_vars.get(_SHOW, False))) and not self._task.no_log:
             _show(result)
         # Outside --check, nothing would tell a reader that 'changed' is only a prediction.
         return {**result, "changed": False} if "__argocd_previewing" in task_vars else result

@@ -37,7 +37,17 @@ _CONNECTION_WORDS = {
     **dict.fromkeys(("kubeconfig_path", "kubeconfig_file", "hub_kubeconfig"), "kubeconfig"),
 }
 # People set these for one run with -e, and so guess at flags such as argocd_rollout_only_wave.
-_ACTIONS = ("argocd_rollout", "argocd_backup", "argocd_export", "argocd_preview", "argocd_restore", "argocd_uninstall")
+_ACTIONS = (
+    "argocd_rollout",
+    "argocd_backup",
+    "argocd_export",
+    "argocd_preview",
+    "argocd_restore",
+    "argocd_uninstall",
+    "argocd_rollback",
+    "argocd_freeze",
+    "argocd_status",
+)
 _SHORT_FLAGS = {"argocd_ns": "argocd_namespace", "argocd_wave": "argocd_rollout_wave"}
 
 
@@ -87,7 +97,7 @@ def _advice(name: str, defined: Mapping[str, Any], connection_values: Collection
         return None if is_used else f"Write it as argocd_connection: {{{option}: …}}."
     for variable in _ACTIONS:
         option = name.removeprefix(f"{variable}_")
-        if option != name and option in load_module({**MAPS, **OTHER_MAPS}[variable]).spec:
+        if option != name and option in load_module({**MAPS_OR_LISTS, **OTHER_MAPS}[variable]).spec:
             return f"Set '{option}' inside {variable}."
     synonyms = {word: variable for variable, words in _SYNONYMS.items() for word in words}
     word = _closest(stem, synonyms)

@@ -31,7 +31,6 @@ MAPS = {
     "argocd_user_rbac": "user_rbac",
     "argocd_trust": "trust",
     "argocd_tenants": "tenant_applications",
-    "argocd_rollout": "rollout_plan",
 }
 LISTS = {
     "argocd_accounts": "account",
@@ -42,7 +41,7 @@ LISTS = {
     "argocd_applicationsets": "applicationset",
     "argocd_tokens": "token",
 }
-MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "apply"}
+MAPS_OR_LISTS = {"argocd_controller_rbac": "controller_rbac", "argocd_apply": "apply", "argocd_rollout": "rollout_plan"}
 INSTALL_METHODS = {"olm": "subscription", "upstream": "upstream_install", "helm": "helm_install", "existing": None}
 
 # Their keys may stand alone, without the option that takes them.
@@ -50,7 +49,7 @@ BARE = {"argocd_extra_config": "settings", "argocd_cmd_params": "params"}
 
 SITE_VARIABLES = (
     *("argocd_connection", "argocd_api", "argocd_namespace", "argocd_install", "argocd_strategy"),
-    *(*MAPS, *LISTS, *MAPS_OR_LISTS),
+    *(*MAPS, *LISTS, *MAPS_OR_LISTS, "argocd_rollout_name"),
 )
 # With the option of the module `ownership` that each one is.
 OWNER_VARIABLES = {f"argocd_{option}": option for option in spec_of(OwnerOptions)}
@@ -58,6 +57,7 @@ OWNER_VARIABLES = {f"argocd_{option}": option for option in spec_of(OwnerOptions
 OTHER_MAPS = {
     "argocd_backup": "backup",
     "argocd_restore": "restore",
+    "argocd_rollback": "rollback",
     "argocd_export": "export",
     "argocd_freeze": "freeze",
     "argocd_preview": "preview_info",
@@ -169,6 +169,8 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         _check_install(_as_map(value), variables, runtime)
     elif name == "argocd_strategy":
         validate(spec_of(Merged), {"strategy": value})
+    elif name == "argocd_rollout_name":
+        _check_rollout_name(str(value), variables.get("argocd_rollout"))
     elif name in BARE:
         _check_items(MAPS[name], [with_option(name, _as_map(value))], runtime)
     elif name == "argocd_instance":
@@ -181,6 +183,13 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         _check_items(LISTS[name], _as_list(value), runtime)
     else:
         raise InvalidInput(f"No role reads this variable. {suggestion(name, SITE_VARIABLES)}")
+
+
+def _check_rollout_name(name: str, rollouts: Any) -> None:
+    listed = rollouts if isinstance(rollouts, list) else [rollouts]
+    names = [str(one["name"]) for one in listed if isinstance(one, dict) and one.get("name")]
+    if name not in names:
+        raise InvalidInput(f"argocd_rollout has no rollout '{name}'. {suggestion(name, names) or 'Add it.'}")
 
 
 def with_option(name: str, value: Any) -> Any:

@@ -11,19 +11,10 @@ import yaml
 
 from lab import manifests, wait_until
 from lab.workloads import deployment
-from support.fleet import LEASE, SNAPSHOT
+from support.fleet import CLAIM, LEASE, OPTIONS, QUOTA, SNAPSHOT, config
 from support.rolling import roll
 
 MODULE = "rollout_wave"
-OPTIONS = "argocd.argoproj.io/sync-options"
-QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}
-CLAIM = {
-    "apiVersion": "v1",
-    "kind": "PersistentVolumeClaim",
-    # The lab binds no claims.
-    "metadata": {"name": "data", "annotations": {"argocd.argoproj.io/ignore-healthcheck": "true"}},
-    "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
-}
 
 
 @pytest.fixture
@@ -32,17 +23,8 @@ def fleet(rollout_fleet):
     return rollout_fleet
 
 
-def config(name, **metadata):
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, **metadata}, "data": {"a": "b"}}
-
-
 def commit_bad(fleet, *added):
     return fleet.git.commit({**manifests("pre", "Degraded", "bad"), "pre/added.yaml": yaml.safe_dump_all(added)})
-
-
-def exists(fleet, kind, name):
-    found = fleet.hub.get(kind, name, fleet.space("a"))
-    return bool(found) and "deletionTimestamp" not in found["metadata"]
 
 
 @pytest.mark.parametrize("prune", [False, pytest.param(True, marks=pytest.mark.full)])
@@ -55,9 +37,9 @@ def test_what_the_wave_created_goes_and_the_rest_is_named(run, hub, fleet, prune
     commit_bad(fleet, QUOTA, CLAIM, config("there-first"), config("precious", annotations={OPTIONS: "Prune=false"}))
 
     result = run.fails(MODULE, "Degraded", **fleet.wave("pre", on_failure="revert", prune=prune))
-    assert not exists(fleet, "ResourceQuota", "none")
+    assert not fleet.has("a", "ResourceQuota", "none")
     kept = [("ConfigMap", "precious"), ("ConfigMap", "there-first"), ("PersistentVolumeClaim", "data")]
-    assert [one for one in kept if exists(fleet, *one)] == kept, result["msg"]
+    assert [one for one in kept if fleet.has("a", *one)] == kept, result["msg"]
     assert result["kept_resources"] == [f"{kind} {space}/{name} of a-web" for kind, name in kept]
     assert f"ConfigMap {space}/precious of a-web" in result["msg"]
     assert (result["reverted"], result["revert_errors"], fleet.versions("a")) == (["a-web"], [], ["1"])
@@ -73,7 +55,7 @@ def test_the_cluster_tells_what_is_new_where_the_syncs_result_does_not(run, hub,
     added = [deployment("new", "Degraded"), config("there-first"), later]
     fleet.git.commit({"pre/added.yaml": yaml.safe_dump_all(added)})
     result = run.fails(MODULE, **wave)
-    assert (exists(fleet, "Deployment", "new"), exists(fleet, "ConfigMap", "there-first")) == (False, True)
+    assert (fleet.has("a", "Deployment", "new"), fleet.has("a", "ConfigMap", "there-first")) == (False, True)
     assert (result["reverted"], result["revert_errors"], fleet.history("a")[-1]) == (["a-web"], [], first)
 
 

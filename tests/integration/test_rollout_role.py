@@ -49,7 +49,7 @@ def test_waves_with_a_gate_then_nothing_then_a_refusing_gate(play, hub, fleet):
     assert fleet.versions("a", "b", "spare") == ["1", "1", None]
     assert fleet.application("b")["spec"]["info"][0]["value"] == "{{ .Labels.pod }} on b"
     assert "In no wave: spare" in played.output
-    assert f"production  b        b-web        {first[:10]}  Synced  Healthy" in played.output
+    assert f"production  b        b-web        released  main      {first[:10]}  Synced  Healthy" in played.output
     stats = stats_of(played)
     assert [(row["cluster"], row["commit"]) for row in stats["argocd_rollout_applications"]] == [
         ("a", first),
@@ -68,7 +68,7 @@ def test_waves_with_a_gate_then_nothing_then_a_refusing_gate(play, hub, fleet):
     assert fleet.versions("a", "b") == ["1", "1"]
     assert fleet.history("b") == [first]
     assert fleet.holder() is None
-    assert f"canary      a        a-web        {first[:10]}" in played.output
+    assert f"canary      a        a-web        reverted     main      {first[:10]}" in played.output
     assert [wave["state"] for wave in stats_of(played)["argocd_rollout_waves"]] == ["reverted", "pending"]
 
 

@@ -16,6 +16,7 @@ from support.calls import ROOT, Runner
 from support.clusters import manager_objects, registered, secrets_of, status_with, store_secret
 from support.keys import ssh_key
 from support.operators import csvs
+from support.rolling import roll
 
 # Every secret in a call holds this.
 MARK = "marked-s3cret"
@@ -455,6 +456,26 @@ def rollout_step(hub, rollout_fleet):
 def rollout_plan(hub, rollout_fleet):
     rolled_out_once(rollout_fleet)
     options = rollout_fleet.rollout(ROLLOUT_TEMPLATE)
+    return reading(hub, options, lambda result: [wave["clusters"] for wave in result["waves"]] == [["a"], ["b"]])
+
+
+@entry("rollback", "argocd_rollback")
+def rollback(hub, rollout_fleet):
+    rolled_out_once(rollout_fleet)
+    rollout = rollout_fleet.rollout(ROLLOUT_TEMPLATE)
+    assert roll(runner_for(hub), rollout)["finished"]
+    rollout_fleet.commit("2")
+    assert roll(runner_for(hub), rollout)["finished"]
+    options = {"namespace": rollout_fleet.namespace, "name": "web", "lock_timeout": 5}
+    return Call(hub, options, lambda result: rollout_fleet.versions("a", "b") == ["1", "1"], writes=2)
+
+
+@entry("rollback")
+def rollout_info(hub, idle_fleet):
+    idle_fleet.add("a", "pre")
+    idle_fleet.add("b", "pro")
+    runner_for(hub)("rollout_step", **idle_fleet.rollout(ROLLOUT_TEMPLATE), step="start")
+    options = {"namespace": idle_fleet.namespace, "name": "web"}
     return reading(hub, options, lambda result: [wave["clusters"] for wave in result["waves"]] == [["a"], ["b"]])
 
 

@@ -13,6 +13,19 @@ from lab import manifests
 
 LEASE = "gitops-argocd-rollout-web"
 SNAPSHOT = "gitops.argocd/before-rollout"
+OPTIONS = "argocd.argoproj.io/sync-options"
+QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}
+CLAIM = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolumeClaim",
+    # The lab binds no claims.
+    "metadata": {"name": "data", "annotations": {"argocd.argoproj.io/ignore-healthcheck": "true"}},
+    "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+}
+
+
+def config(name, **metadata):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, **metadata}, "data": {"a": "b"}}
 
 
 class Relay:
@@ -108,6 +121,34 @@ class Fleet:
         ]
         common = {"namespace": self.namespace, "name": "web", "applications": [self.template(**template or {})]}
         return {**common, "waves": waves, "wait_timeout": 120, **options}
+
+    def existing(self, **options):
+        """Options of `rollout_plan` for the Applications that `generate` makes."""
+        rollout = {key: value for key, value in self.rollout(**options).items() if key != "applications"}
+        return {**rollout, "existing": "product=web"}
+
+    def applicationset(self, revision="main", policy=None, **fields):
+        """The spec of a set with an Application for each cluster."""
+        source = {"repoURL": self.git.url, "path": "{{metadata.labels.env}}", "targetRevision": revision}
+        destination = {"server": "{{server}}", "namespace": self.space("{{name}}")}
+        spec = {"project": "default", "source": source, "destination": destination, "syncPolicy": policy}
+        template = {"metadata": {"name": "{{name}}-web", "labels": {"product": "web"}}, "spec": spec}
+        selector = {"matchExpressions": [{"key": "env", "operator": "Exists"}]}
+        return {"generators": [{"clusters": {"selector": selector}}], "template": template, **fields}
+
+    def generate(self, revision="main", policy=None, **fields):
+        """It does not wait for the set's controller."""
+        spec = self.applicationset(revision, policy, **fields)
+        if self.hub.api.get("ApplicationSet", "web", self.namespace):
+            self.hub.api.patch("ApplicationSet", "web", self.namespace, {"spec": spec})
+        else:
+            metadata = {"name": "web", "namespace": self.namespace}
+            kind = {"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet"}
+            self.hub.api.create({**kind, "metadata": metadata, "spec": spec})
+
+    def has(self, name, kind, resource):
+        found = self._homes[name].get(kind, resource, self.space(name))
+        return bool(found) and "deletionTimestamp" not in found["metadata"]
 
     def application(self, name):
         return self.hub.get("Application", f"{name}-web", self.namespace)

@@ -29,7 +29,7 @@ def roll(run, rollout, gate="gate_passed", **start):
                 if not step(gate, run=holder, position=position):
                     return
 
-    if step("start", **{key: value for key, value in start.items() if key != "check"}):
+    if step("start", **{key: value for key, value in start.items() if key != "check"}) and not results[0]["held"]:
         waves(results[0]["run"])
     last = results[-1]
     assert "report this as a bug" not in last.get("msg", ""), last["msg"]
@@ -42,6 +42,19 @@ def roll(run, rollout, gate="gate_passed", **start):
         "changed": any(result["changed"] for result in results),
         "warnings": [warning for result in results for warning in result.get("warnings", ())],
     }
+
+
+def release(run, rollout, **start):
+    """As `roll`, with the plan first."""
+    planned = run.raw("rollout_plan", **rollout, **start)
+    assert "report this as a bug" not in planned.get("msg", ""), planned["msg"]
+    if planned.get("failed"):
+        return {**planned, "finished": False}
+    return {**roll(run, rollout, **start), "held": planned["held"], "plan": planned["table"]}
+
+
+def outcomes(result):
+    return {row["application"]: (row["outcome"], row["revision"]) for row in result["applications"]}
 
 
 def _die_after(writes):

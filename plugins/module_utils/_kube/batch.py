@@ -129,7 +129,9 @@ def _rehearse(session: Session, writes: list[_Write], outcome: ChangeSet) -> Non
         except (Conflict, NotFound):
             # A controller wrote first. The fields are checked as well by rehearsing a creation.
             if item.wanted is not None and item.current is not None:
-                dry_run(replace(item, current=None, wanted={**item.wanted, **item.goal.ref.blank()}))
+                # A trimmed status would not be valid.
+                fresh = without_status({**item.wanted, **item.goal.ref.blank()})
+                dry_run(replace(item, current=None, wanted=fresh))
 
     for item, result in zip(samples, attempt_all(dry_run, samples), strict=True):
         if isinstance(result, Failure):

@@ -12,9 +12,14 @@ argument_specs:
         type: raw
       rollout_settings:
         description:
-          - The options of M(gitops.argocd.rollout_plan).
+          - The options of M(gitops.argocd.rollout_plan), or a list of them. All are planned first, then run in order.
           - Defaults to C(argocd_rollout).
-        type: dict
+        type: raw
+      rollout_only_name:
+        description:
+          - The name of the one rollout to run. If unset or empty, all run.
+          - Defaults to C(argocd_rollout_name).
+        type: raw
       rollout_planned_clusters:
         description:
           - Options of M(gitops.argocd.cluster). In check mode these clusters count as registered.

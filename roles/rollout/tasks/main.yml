@@ -3,8 +3,9 @@
   gitops.argocd.preflight:
     variables:
       argocd_rollout: "{{ rollout_settings }}"
+      argocd_rollout_name: "{{ rollout_only_name }}"
   when: __argocd_site is undefined
 
 - name: Roll out
-  ansible.builtin.include_tasks: rollout.yml
+  ansible.builtin.include_tasks: plan.yml
   when: rollout_settings | length > 0

@@ -14,15 +14,14 @@ from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 
+from ..._apps.rollout_history import lease_of
 from ..._base.errors import Failure
 from ..._base.fields import Object, dig
 from ..._base.files import compact_json, short_digest
-from ..._kube.kinds import LEASE
 from ..._kube.objects import PREFIX, annotations_of
 from ..._kube.reconcile import edit
 from ..._kube.session import Session
 from ..._model.kinds import ROLLOUT
-from .options import Rollout
 
 ROUND = f"{PREFIX}round"
 HOLDER = f"{PREFIX}holder"
@@ -41,12 +40,12 @@ class _Held(Failure):
 class Lock:
     """`holder` is the same in all tasks of one run. Writes here do not count as changes, and check mode makes none."""
 
-    def __init__(self, session: Session, namespace: str, rollout: Rollout, holder: str | None = None) -> None:
-        self.ref = LEASE.ref(f"gitops-argocd-rollout-{rollout.name}", namespace)
+    def __init__(self, session: Session, namespace: str, rollout: str, timeout: int, holder: str | None = None) -> None:
+        self.ref = lease_of(rollout, namespace)
         self.holder = holder or secrets.token_hex(8)
         self._session = session
-        self._rollout = rollout.name
-        self._timeout = rollout.lock_timeout
+        self._rollout = rollout
+        self._timeout = timeout
         self._renewed = time.monotonic()
         self._lost = False
         self._writing = threading.Lock()
@@ -55,7 +54,7 @@ class Lock:
     def taken(self, *, keep: bool) -> Iterator[Object | None]:
         """Gives the Lease. With `keep`, it stays held for later tasks, unless this one fails."""
         lease, is_kept = self.read() if self._session.check_mode else self._acquire(), False
-        if self._session.check_mode and lease and _is_held(lease):
+        if self._session.check_mode and is_locked(lease):
             self._session.warn(f"Another run holds {self.ref}. A real run cannot start until that has ended.")
         try:
             with self.kept_alive():
@@ -86,6 +85,7 @@ class Lock:
         return self._write(seconds=seconds)
 
     def save(self, state: Object) -> None:
+        """Each value becomes the JSON in the annotation of its key."""
         self._write(state=state)
 
     def check(self) -> None:
@@ -136,8 +136,7 @@ class Lock:
             lease["metadata"].setdefault("labels", {})[ROLLOUT] = self._rollout
             annotations = lease["metadata"].setdefault("annotations", {})
             annotations[HOLDER] = compact_json(_this_process())
-            if state is not None:
-                annotations[ROUND] = compact_json(state)
+            annotations.update({key: compact_json(value) for key, value in (state or {}).items()})
             return lease
 
         with self._writing:
@@ -157,7 +156,7 @@ class Lock:
                 "expired and another run took it, or it was deleted. Run again. If a gate took that long, raise "
                 "'gate_timeout'."
             )
-        if _is_held(lease):
+        if is_locked(lease):
             raise _Held(lease)
 
     def _held_message(self, lease: Object) -> str:
@@ -169,8 +168,13 @@ class Lock:
         )
 
 
-def _is_held(lease: Object) -> bool:
-    return bool(_holder(lease)) and _seconds_left(lease) > 0 and not _has_ended(annotated(lease, HOLDER))
+def is_locked(lease: Object | None) -> bool:
+    return (
+        lease is not None
+        and bool(_holder(lease))
+        and _seconds_left(lease) > 0
+        and not _has_ended(annotated(lease, HOLDER))
+    )
 
 
 def annotated(lease: Object | None, key: str) -> Object:

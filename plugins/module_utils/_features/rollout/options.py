@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal
 
 from ..._base.errors import InvalidInput, suggestion
@@ -10,10 +11,17 @@ from ..._base.fields import Object, clone, dig, stated
 from ..._base.files import compact_json, short_digest
 from ..._kube.names import check_namespace, parse_selector
 from ..._model.application import is_automated, is_fixed, sources_of
-from ..._model.application_spec import ApplicationFields, check_named, desired_application, in_long_form
+from ..._model.application_spec import (
+    ApplicationFields,
+    application_ref,
+    check_named,
+    desired_application,
+    in_long_form,
+)
 from ..._model.kinds import LOCAL_NAME
 from ..._model.placeholders import any_cluster, fill, placeholders_in
-from ..._task.options import ApiUser, Guarded, Namespaced, Options, build, option
+from ..._task.options import ApiUser, Guarded, Namespaced, Options, build, forms_of, option
+from .analysis import AnalysisOptions, check_analysis
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
 _OWN_DESTINATION = (
@@ -53,6 +61,9 @@ class WaveSettings(Options):
     wait_timeout: int = option(
         "Seconds that each cluster has to become synced and Healthy, from when its turn comes.", default=600
     )
+    analysis: AnalysisOptions | None = option(
+        "A Prometheus query that each cluster must pass during the soak, which must be set too.", added="2.0.0"
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -68,15 +79,36 @@ class ClusterChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class RolloutApplication(ApplicationFields):
+    depends_on: list[str] | None = option(
+        "Other items, by C(name) as it is written there. In each cluster, this one starts when those are Healthy.",
+        added="2.0.0",
+    )
+    state: Literal["present", "absent"] | None = option(
+        "V(absent) retires it: each wave deletes it before the soak, once the cluster's other Applications are "
+        "Healthy, and before the retired ones that it depends on. C(cascade) says whether its workloads go too.",
+        added="2.0.0",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RolloutOptions(ApiUser, Guarded, WaveSettings, Namespaced):
-    applications: list[Annotated[Object, ApplicationFields]] = option(
-        "What each cluster gets, as options of M(gitops.argocd.application). Required.",
+    applications: list[Annotated[Object, RolloutApplication]] | None = option(
+        "What each cluster gets, as options of M(gitops.argocd.application). State this or O(existing).",
         "Each needs a C(name) that differs for each cluster. The cluster is the destination, by its name, or by its "
         "URL if C(dest_server) is C(${cluster.server}).",
         "An empty C(revision) is refused, and C(auto_sync) needs a commit or a version tag as revision.",
         "Text may hold C(${cluster.name}), C(${cluster.server}), C(${cluster.labels.KEY}), "
         "C(${cluster.annotations.KEY}) and recorded facts such as C(${cluster.infra_id}).",
-        required=True,
+    )
+    existing: str | None = option(
+        "A label selector for Applications that an ApplicationSet, a parent or a person made. Each is in the wave of "
+        "its destination. The rollout syncs them and never writes their specs.",
+        "They must have neither auto-sync nor a set with C(RollingSync).",
+        added="2.0.0",
+    )
+    app_namespace: str | None = option(
+        "Where the Applications of O(existing) are, if that is not the instance's namespace.", added="2.0.0"
     )
     adopt: bool = option(
         "Take over Applications that another owner wrote. The rollout's name is the owner.", default=False
@@ -86,6 +118,7 @@ class RolloutOptions(ApiUser, Guarded, WaveSettings, Namespaced):
     )
     restart: bool = option(
         "Give up the stored round, and start a new one with the newest commits. Only the first wave does so.",
+        "It also ends the hold of a rollback.",
         default=False,
     )
 
@@ -95,17 +128,23 @@ class Wave(GatedSettings, ClusterChoice):
     """With the rollout's settings in place of those that it omits."""
 
     name: str
+    percent: int | None = None
 
 
 @dataclass(frozen=True)
 class Rollout:
     name: str
+    # One of these two is empty.
     templates: list[Object]
+    existing: str | None
+    app_namespace: str | None
     waves: list[Wave]
     adopt: bool
     lock_timeout: int
     # A change of this starts a new round.
     digest: str
+    # False for one wave by itself, which cannot know when a release has passed.
+    is_whole: bool
 
     def wave(self, name: str) -> Wave:
         for wave in self.waves:
@@ -126,7 +165,8 @@ def check_numbers(options: Options, where: str = "") -> None:
 
 
 def wave_of(options: RolloutOptions, **own: Any) -> Wave:
-    wave = build(Wave, vars(options) | stated(**own))
+    settings = vars(options) | stated(**own)
+    wave = Wave(**{key: settings[key] for key in forms_of(Wave) if key in settings})
     label = f"The wave '{wave.name}'" if wave.name else "The wave"
     if (wave.clusters is None) == (wave.selector is None):
         raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")
@@ -134,10 +174,23 @@ def wave_of(options: RolloutOptions, **own: Any) -> Wave:
         parse_selector(wave.selector)
     elif not wave.clusters:
         raise InvalidInput(f"{label} has an empty list of 'clusters'. Name one, or remove the wave.")
+    if wave.percent is not None and not (wave.selector and 0 < wave.percent <= 100):
+        raise InvalidInput(f"{label} needs a 'percent' from 1 to 100, and a 'selector' for the clusters to share out.")
+    if wave.analysis:
+        _check_analysed(wave, wave.analysis, label)
     return wave
 
 
-def rollout_of(name: str, options: RolloutOptions, waves: list[Wave], order: list[str]) -> Rollout:
+def _check_analysed(wave: Wave, analysis: AnalysisOptions, label: str) -> None:
+    try:
+        check_analysis(analysis, "analysis.")
+    except InvalidInput as error:
+        raise InvalidInput(f"{label}: {error}") from None
+    if not wave.soak:
+        raise InvalidInput(f"{label} has an 'analysis', which runs during the soak. Set 'soak' to some seconds.")
+
+
+def check_rollout_name(name: str) -> None:
     try:
         check_namespace(name)
     except InvalidInput:
@@ -145,16 +198,66 @@ def rollout_of(name: str, options: RolloutOptions, waves: list[Wave], order: lis
             f"{name!r} cannot be a rollout's name. Use at most 63 lower-case letters, digits and '-', "
             "with a letter or digit at each end."
         ) from None
+
+
+def rollout_of(name: str, options: RolloutOptions, waves: list[Wave], order: list[str]) -> Rollout:
+    check_rollout_name(name)
+    if (options.applications is None) == (options.existing is None):
+        raise InvalidInput(
+            "State exactly one of 'applications', which the rollout writes, and 'existing', a label selector for "
+            "Applications that something else writes."
+        )
+    if options.app_namespace is not None:
+        if options.existing is None:
+            raise InvalidInput("'app_namespace' goes with 'existing'. Move it into each item of 'applications'.")
+        check_namespace(options.app_namespace, "app_namespace")
+    if options.existing is not None:
+        parse_selector(options.existing)
+    templates = [] if options.applications is None else _templates(options.applications)
+    return Rollout(
+        name=name,
+        templates=templates,
+        existing=options.existing,
+        app_namespace=options.app_namespace,
+        waves=waves,
+        adopt=options.adopt,
+        lock_timeout=options.lock_timeout,
+        digest=digest([templates or [options.existing, options.app_namespace], order]),
+        is_whole=bool(order),
+    )
+
+
+def _templates(applications: list[Object]) -> list[Object]:
     # Without the omitted options, so that a release that adds one does not change the digest.
-    templates = [stated(**template) for template in options.applications]
+    templates = [stated(**template) for template in applications]
     if not templates:
         raise InvalidInput("'applications' is empty. Add the Application that each cluster should get.")
     for position, template in enumerate(templates):
         try:
             _check_template(template)
+            _check_needs(template, templates)
         except InvalidInput as error:
             raise InvalidInput(f"applications[{position}]: {error}") from None
-    return Rollout(name, templates, waves, options.adopt, options.lock_timeout, digest([templates, order]))
+    try:
+        TopologicalSorter({one["name"]: one.get("depends_on", ()) for one in templates}).prepare()
+    except CycleError as error:
+        cycle = " depends on ".join(f"'{name}'" for name in reversed(error.args[1]))
+        raise InvalidInput(f"'depends_on' has a cycle: {cycle}. Remove one of these.") from None
+    return templates
+
+
+def is_retired(template: Object) -> bool:
+    return template.get("state") == "absent"
+
+
+def _check_needs(template: Object, templates: list[Object]) -> None:
+    for name in template.get("depends_on", ()):
+        named = [one for one in templates if one.get("name") == name]
+        if not named:
+            others = [one["name"] for one in templates if one.get("name") and one is not template]
+            raise InvalidInput(f"'depends_on' names '{name}', which is no item's name. {suggestion(name, others)}")
+        if any(map(is_retired, named)) and not is_retired(template):
+            raise InvalidInput(f"It depends on '{name}', which is to be absent. Take that out of 'depends_on'.")
 
 
 def states_destination(template: Object) -> bool:
@@ -165,6 +268,9 @@ def states_destination(template: Object) -> bool:
 def _check_template(template: Object) -> None:
     if not template.get("name"):
         raise InvalidInput("It has no 'name'. Add one that differs for each cluster, such as '${cluster.name}-shop'.")
+    if is_retired(template):
+        application_ref(build(ApplicationFields, fill(template, any_cluster(template))), "")
+        return
     for short, key, own in _OWN_DESTINATION:
         for value in (template.get(short), dig(template, "spec", "destination", key)):
             if value not in (None, own):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, make_dataclass
 from typing import Any, get_type_hints
 
 from ..._apps.preview import Intent, Preview, Previewer, check_renders, renders_alike
-from ..._base.errors import InvalidInput, listing
+from ..._apps.rollout_history import History, history_of, lease_of
+from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object, dig, stated
 from ..._base.tables import table
 from ..._instance.api import is_wanted
@@ -20,10 +22,14 @@ from ..._model.application import sources_digest
 from ..._model.cluster import FACTS
 from ..._model.placeholders import placeholders_in
 from ..._task.options import forms_of, option
-from .layout import Layout, goals_of, refs_of
+from .analysis import Analysis
+from .existing import await_sets
+from .hold import held_message, is_held
+from .layout import Layout, NothingSelected, goals_of, refs_of
 from .options import ClusterChoice, GatedSettings, Rollout, RolloutOptions, Wave, check_numbers, rollout_of, wave_of
+from .retire import predict_retirement
 from .snapshots import read_applications
-from .waves import dry_run, dry_run_snapshots
+from .waves import analysis_of, dry_run, dry_run_snapshots
 
 # For each distinct source, the most Applications that are tried.
 _CANDIDATES = 3
@@ -41,6 +47,12 @@ _Overrides: Any = make_dataclass(
 @dataclass(frozen=True, kw_only=True, repr=False)
 class WaveOptions(_Overrides, ClusterChoice):  # type: ignore[misc]
     name: str | None = option("The wave's name. Required.")
+    percent: int | None = option(
+        "Take only this share of the clusters that C(selector) matches, and at least one. A later wave whose selector "
+        "matches them too gets the others.",
+        "The wave keeps its members from run to run, and grows by new clusters.",
+        added="2.0.0",
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -78,23 +90,67 @@ def check_plan(options: RolloutPlanOptions) -> Rollout:
 
 
 def plan_rollout(session: Session, options: RolloutPlanOptions) -> Object:
-    layout = Layout(session, instance_namespace(session, options), check_plan(options), options.planned_clusters)
-    targets = layout.all_targets()
-    check_goals_apply(session, layout.namespace, goals_of(targets))
-    stored = read_applications(session, targets)
-    changes = dry_run(session, targets, stored)
-    for wave in layout.rollout.waves:
-        if wave.on_failure == "revert":
-            dry_run_snapshots(session, layout.targets(wave), stored)
-    _warn_of_unknown_facts(session, layout)
-    waves = [_entry(layout, wave, options.only_wave) for wave in layout.rollout.waves]
-    lines = table([["WAVE", "APPLICATIONS", "SETTINGS", "CLUSTERS"], *map(_line, layout.rollout.waves, waves)])
+    namespace, rollout = instance_namespace(session, options), check_plan(options)
+    await_sets(session, namespace, rollout)
+    try:
+        layout = Layout(session, namespace, rollout, options.planned_clusters)
+    except NothingSelected as nothing:
+        session.lacks(nothing.problem, nothing.advice, "to create them")
+        return {"waves": [], "unassigned": [], "held": False, "table": []}
+    waves = [_entry(layout, wave, options.only_wave) for wave in rollout.waves]
+    lines = [f"The rollout '{rollout.name}':"]
+    lines += table([["WAVE", "APPLICATIONS", "SETTINGS", "CLUSTERS"], *map(_line, rollout.waves, waves)])
     if layout.unassigned:
         lines.append(f"In no wave: {listing(layout.unassigned, 20)}")
+    if layout.homeless:
+        lines.append(f"Left out, since their clusters are not registered: {listing(r.name for r in layout.homeless)}")
+    _check_apart(session, layout)
+    history = History()
+    # A user who only plans need not be allowed to read it. A run looks again, under its lock.
+    with suppress(Forbidden):
+        history = history_of(session.client.get(lease_of(rollout.name, namespace)))
+    held = not options.restart and is_held(session, layout, history)
+    if held:
+        session.warn(held_message(rollout.name, history))
+    else:
+        lines += _check_waves(session, layout, options.only_wave)
+    return {"waves": waves, "unassigned": layout.unassigned, "held": held, "table": lines}
+
+
+def _check_apart(session: Session, layout: Layout) -> None:
+    """From the other rollouts of the task."""
+    name = layout.rollout.name
+    takers: dict[Ref, str] = session.once(_check_apart, dict)
+    for ref in refs_of(layout.all_targets()):
+        if takers.setdefault(ref, name) != name:
+            raise Failure(f"{ref} is in the rollouts '{takers[ref]}' and '{name}'. Take it out of one.")
+
+
+def _check_waves(session: Session, layout: Layout, only_wave: str | None) -> list[str]:
+    """Returns a line for what could not be checked."""
+    rollout, targets = layout.rollout, layout.all_targets()
+    check_goals_apply(session, layout.namespace, goals_of(targets))
+    stored = read_applications(session, targets)
+    changes = dry_run(session, rollout, targets, stored)
+    for wave in rollout.waves:
+        if wave.on_failure == "revert" and not rollout.existing:
+            dry_run_snapshots(session, layout.targets(wave), stored)
+        predict_retirement(session.dry(), layout, wave)
+        if (analysis := analysis_of(session, layout, wave)) and only_wave in (None, "", wave.name):
+            _probe(session, analysis)
+    _warn_of_unknown_facts(session, layout)
     # A later wave alone deploys the commits that the first one pinned.
-    if options.only_wave in (None, "", layout.rollout.waves[0].name):
-        lines += _check_sources(session, layout.namespace, changes)
-    return {"waves": waves, "unassigned": layout.unassigned, "table": lines}
+    return _check_sources(session, layout.namespace, changes) if only_wave in (None, "", rollout.waves[0].name) else []
+
+
+def _probe(session: Session, analysis: Analysis) -> None:
+    try:
+        analysis.probe()
+    except Failure as failure:
+        if not session.check_mode:
+            raise
+        # A pull request's check may run where Prometheus cannot be reached, or before it is installed.
+        session.warn(f"A real run would fail here. {failure}")
 
 
 def _check_sources(session: Session, namespace: str, changes: Mapping[Ref, Change]) -> list[str]:
@@ -127,6 +183,7 @@ def _entry(layout: Layout, wave: Wave, only: str | None) -> Object:
         "name": wave.name,
         "clusters": [target.cluster for target in targets],
         "applications": len(refs_of(targets)),
+        "retired": sum(len(target.retired) for target in targets),
         "gate": wave.gate or None,
         "chosen": not only or only == wave.name,
     }
@@ -138,7 +195,10 @@ def _line(wave: Wave, entry: Object) -> list[str]:
         max_parallel=wave.max_parallel,
         max_failures=wave.max_failures or None,
         soak=wave.soak or None,
+        percent=wave.percent,
+        analysis="yes" if wave.analysis else None,
         gate=wave.gate or None,
+        retires=entry["retired"] or None,
     )
     shown = " ".join(f"{key}={value}" for key, value in settings.items()) if entry["chosen"] else "(not in this run)"
     return [wave.name, str(entry["applications"]), shown, listing(entry["clusters"], 20)]

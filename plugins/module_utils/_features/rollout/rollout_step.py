@@ -12,12 +12,12 @@ from ..._kube.session import Session
 from ..._task.options import option
 from .layout import Layout
 from .lock import Lock
-from .options import Wave
+from .options import Wave, digest
 from .rollout_plan import RolloutPlanOptions, check_plan
 from .round import FINISHED, SOAKED, Run, new_round
 from .snapshots import read_applications
 from .table import rows_of, status_of
-from .waves import catch_up, check_windows_ahead, fail_wave, finish_wave, run_wave
+from .waves import catch_up, check_windows_ahead, fail_wave, finish_wave, is_on_hold, run_wave
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,7 +48,7 @@ def check_step(options: RolloutStepOptions) -> None:
 
 def take_step(session: Session, options: RolloutStepOptions) -> Object:
     rollout, namespace = check_plan(options), instance_namespace(session, options)
-    lock = Lock(session, namespace, rollout, options.run)
+    lock = Lock(session, namespace, rollout.name, rollout.lock_timeout, options.run)
 
     def open_run(lease: Object | None) -> Run:
         return Run(session, Layout(session, namespace, rollout, options.planned_clusters), lock, lease)
@@ -67,6 +67,7 @@ def take_step(session: Session, options: RolloutStepOptions) -> Object:
         run = open_run(lease)
         if session.check_mode:
             # The step `start` has stored no round.
+            run.ledger.history.hold = None
             _choose_round(run, options)
         elif position:
             run.check_follows(wave, [other.name for other in rollout.waves[:position]])
@@ -78,13 +79,18 @@ def take_step(session: Session, options: RolloutStepOptions) -> Object:
 
 
 def _start(run: Run, options: RolloutStepOptions) -> Object:
+    if is_on_hold(run, restart=options.restart, leads=options.only_wave in (None, "", run.rollout.waves[0].name)):
+        return {"run": run.lock.holder, "round": None, "new_round": False, "held": True}
     catch_up(run)
     _choose_round(run, options)
     check_windows_ahead(run, [run.rollout.wave(options.only_wave)] if options.only_wave else run.rollout.waves)
+    history, plan = run.ledger.history, run.layout.plan()
+    if history.plan_digest != digest(plan):
+        history.plan, history.plan_digest = run.ledger.write(plan), digest(plan)
     run.save()
     # A later workflow node would wait for a round that check mode never stored.
     stored = None if run.session.check_mode else run.round.id
-    return {"run": run.lock.holder, "round": stored, "new_round": run.round is not run.earlier}
+    return {"run": run.lock.holder, "round": stored, "new_round": run.round is not run.earlier, "held": False}
 
 
 def _choose_round(run: Run, options: RolloutStepOptions) -> None:
@@ -119,6 +125,9 @@ def _end(run: Run) -> Object:
     is_stored = run.earlier is not None and run.earlier.digest == run.rollout.digest
     if not is_stored:
         run.round = new_round(run.rollout)
-    waves = [{"name": wave.name, "state": run.round.record(wave.name).state} for wave in run.rollout.waves]
+    waves = [
+        {"rollout": run.rollout.name, "name": wave.name, "state": run.round.record(wave.name).state}
+        for wave in run.rollout.waves
+    ]
     is_finished = all(wave["state"] == FINISHED for wave in waves)
     return {**status_of(run), "round": run.round.id if is_stored else None, "waves": waves, "finished": is_finished}

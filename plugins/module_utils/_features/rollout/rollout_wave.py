@@ -12,12 +12,14 @@ from ..._base.fields import Object
 from ..._instance.discovery import instance_namespace
 from ..._kube.session import Session
 from ..._task.options import option
+from .existing import await_sets
+from .hold import held_message
 from .layout import Layout
 from .lock import Lock
 from .options import ClusterChoice, Rollout, RolloutOptions, check_numbers, digest, rollout_of, wave_of
 from .round import Run
 from .table import status_of
-from .waves import catch_up, run_wave
+from .waves import catch_up, is_on_hold, run_wave
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -44,10 +46,15 @@ def check_single_wave(options: RolloutWaveOptions) -> Rollout:
 
 def run_single_wave(session: Session, options: RolloutWaveOptions) -> Object:
     rollout, namespace = check_single_wave(options), instance_namespace(session, options)
-    layout, wave, lock = Layout(session, namespace, rollout), rollout.waves[0], Lock(session, namespace, rollout)
+    await_sets(session, namespace, rollout)
+    layout, wave = Layout(session, namespace, rollout), rollout.waves[0]
+    lock = Lock(session, namespace, rollout.name, rollout.lock_timeout)
     clusters = [target.cluster for target in layout.targets(wave)]
     with lock.taken(keep=False) as lease:
         run = Run(session, layout, lock, lease)
+        if is_on_hold(run, restart=options.restart, leads=not options.after):
+            session.warn(held_message(rollout.name, run.ledger.history))
+            return {"failed_clusters": [], "cluster_names": clusters, "round": None, **status_of(run)}
         catch_up(run)
         _choose_round(run, options)
         result = {"cluster_names": clusters, "round": None if session.check_mode else run.round.id}
@@ -64,7 +71,7 @@ def _choose_round(run: Run, options: RolloutWaveOptions) -> None:
     wave, earlier = run.rollout.waves[0], run.earlier
     if options.after:
         run.check_follows(wave, options.after)
-    elif options.after is None and earlier and earlier.first != wave.name and not options.restart:
+    elif options.after is None and earlier and earlier.first not in ("", wave.name) and not options.restart:
         run.check_follows(wave, [earlier.first], same_options=False)
     else:
         run.lead(restart=options.restart)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from ..._apps.monitor import Monitor
@@ -16,6 +16,7 @@ from ..._model.application import Application, Commits, last_deployment, sources
 from ..._model.status import same_revisions
 from ..._model.sync import SyncPlan
 from .layout import Layout, Target, goals_of, source_keys, wave_digest
+from .ledger import Ledger
 from .lock import ROUND, Lock, annotated
 from .options import Rollout, Wave, digest, revision_of
 from .snapshots import owned_applications
@@ -47,17 +48,22 @@ class WaveRecord:
     tidying: bool = False
     # By source key, what it last finished with, for Applications that have no record of a sync.
     matched: dict[str, str] = field(default_factory=dict)
+    # For the closing table, what became of those that are not done. By the digest of a cluster's name, or of an
+    # Application's key where that differs from its cluster.
+    outcomes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class Round:
     id: str
     digest: str
-    # The wave that started it.
+    # The wave that started it. Empty in what a rollback leaves.
     first: str
     # By source key.
     commits: dict[str, str] = field(default_factory=dict)
     waves: dict[str, WaveRecord] = field(default_factory=dict)
+    # Of its waves when the history last took it for a release.
+    released: str = ""
     format: int = FORMAT
 
     def record(self, wave: str) -> WaveRecord:
@@ -76,7 +82,8 @@ class Run:
         self.layout = layout
         self.lock = lock
         self.rollout = layout.rollout
-        self.earlier = _read_round(lease)
+        self.ledger = Ledger(session, lock, lease)
+        self.earlier = read_round(lease)
         if self.earlier and self.earlier.format != FORMAT:
             stated = [goal.content["spec"] for goal in goals_of(layout.all_targets())]
             stored = [one["spec"] for one in self._applications(self.earlier).values()]
@@ -87,9 +94,9 @@ class Run:
         self._saved: Object | None = None
 
     def save(self) -> None:
-        if (state := asdict(self.round)) != self._saved:
-            self.lock.save(state)
-            self._saved = state
+        state = asdict(self.round)
+        self.ledger.save({ROUND: state} if state != self._saved else None)
+        self._saved = state
 
     def pending(self, wave: Wave) -> list[Target]:
         done = set(self.round.record(wave.name).clusters)
@@ -101,23 +108,26 @@ class Run:
         if earlier := self.earlier:
             stored = self._applications(earlier)
             is_same = (earlier.digest, earlier.first) == (self.rollout.digest, self.rollout.waves[0].name)
-            if restart or not is_same or not self._is_current(earlier, stored):
+            if restart or not is_same or self._has_other_specs(earlier) or not self._is_current(earlier, stored):
                 self.round = _next_round(self.rollout, earlier, stored.values())
 
     def check_follows(self, wave: Wave, after: list[str], *, same_options: bool = True) -> None:
         """For a later wave alone."""
-        if self.earlier is None:
+        if self.earlier and not self.earlier.first:
+            self._refuse(wave, "a rollback has ended the round", after[0])
+        elif self.earlier is None:
             self._refuse(wave, f"the wave '{after[0]}' has not run", after[0])
         elif same_options and self.earlier.digest != self.rollout.digest:
             self._refuse(wave, "the rollout's options have changed since the earlier waves ran", after[0])
         else:
             known = {other.name: other for other in self.rollout.waves}
+            what = "clusters or Applications" if self.rollout.existing else "clusters"
             for name in after:
                 record = self.earlier.record(name)
                 if record.state != FINISHED:
                     self._refuse(wave, f"the wave '{name}' has not finished this round. It is {record.state}", name)
                 elif name in known and record.digest != wave_digest(self.layout.targets(known[name])):
-                    self._refuse(wave, f"the clusters of the wave '{name}' have changed since it finished", name)
+                    self._refuse(wave, f"the {what} of the wave '{name}' have changed since it finished", name)
 
     def check_round(self, wave: Wave, expected: str | None) -> None:
         """An approval holds for the commits that were shown, not for those of a later round."""
@@ -132,33 +142,54 @@ class Run:
         self.session.warn(f"{message} A real run needs the wave '{first}' first.")
 
     def _applications(self, earlier: Round) -> dict[Ref, Object]:
+        if self.rollout.existing:
+            return self.layout.selected
         namespaces = [namespace for record in earlier.waves.values() for namespace in record.namespaces]
         return owned_applications(self.session, self.rollout.name, namespaces)
 
-    def _is_current(self, earlier: Round, stored: dict[Ref, Object]) -> bool:
-        """Whether each source still resolves to its pinned commit. One Application is refreshed for each."""
-        witnesses: dict[str, Ref] = {}
-        # One on a cluster that is down could not answer.
-        for ref in sorted(stored, key=lambda ref: Application.outline(stored[ref]).health != "Healthy"):
-            for key in source_keys(stored[ref]["spec"]):
-                witnesses.setdefault(key, ref)
-        if not earlier.commits.keys() <= witnesses.keys():
-            return False
-        plans = {witnesses[key]: SyncPlan("refresh") for key in earlier.commits}
-        with Monitor(self.session, plans) as monitor:
-            results = monitor.run(plans, Deadline(self.rollout.waves[0].wait_timeout))
-        return all(
-            not result.failure and same_revisions(earlier.pinned(source_keys(stored[ref]["spec"])), result.commits)
-            for ref, result in results.items()
+    def _has_other_specs(self, earlier: Round) -> bool:
+        """With `existing`, a change by their owner is what a change of the options is otherwise."""
+        return bool(self.rollout.existing) and any(
+            set(earlier.record(wave.name).clusters) - {target.digest for target in self.layout.targets(wave)}
+            for wave in self.rollout.waves
         )
+
+    def _is_current(self, earlier: Round, stored: dict[Ref, Object]) -> bool:
+        """Whether each source still resolves to its pinned commit."""
+        if not earlier.commits.keys() <= {key for one in stored.values() for key in source_keys(one["spec"])}:
+            return False
+        found = resolve(self.session, stored, earlier.commits, Deadline(self.rollout.waves[0].wait_timeout))
+        return all(same_revisions((commit,), (found.get(key, ""),)) for key, commit in earlier.commits.items())
+
+
+def resolve(session: Session, stored: Mapping[Ref, Object], keys: Iterable[str], deadline: Deadline) -> dict[str, str]:
+    """The commit that each source names now, where Argo CD can tell. One Application is refreshed for each."""
+    witnesses: dict[str, Ref] = {}
+    # One on a cluster that is down could not answer.
+    for ref in sorted(stored, key=lambda ref: Application.outline(stored[ref]).health != "Healthy"):
+        for key in source_keys(stored[ref]["spec"]):
+            witnesses.setdefault(key, ref)
+    plans = {witnesses[key]: SyncPlan("refresh") for key in keys if key in witnesses}
+    with Monitor(session, plans) as monitor:
+        results = monitor.run(plans, deadline)
+    return {
+        key: commit
+        for ref, result in results.items()
+        for key, commit in zip(source_keys(stored[ref]["spec"]), result.commits, strict=False)
+        if commit and not result.failure
+    }
 
 
 def new_round(rollout: Rollout) -> Round:
+    return Round(round_id(), rollout.digest, rollout.waves[0].name)
+
+
+def round_id() -> str:
     # The letter keeps Ansible from reading an id of digits as a number.
-    return Round(f"r{secrets.token_hex(6)}", rollout.digest, rollout.waves[0].name)
+    return f"r{secrets.token_hex(6)}"
 
 
-def _read_round(lease: Object | None) -> Round | None:
+def read_round(lease: Object | None) -> Round | None:
     """A damaged record counts as none: the rollout then starts from its first wave."""
     stored = annotated(lease, ROUND)
     version = stored.get("format", FORMAT)

@@ -9,28 +9,32 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
-from ..._base.errors import Conflict, Failure, Forbidden
+from ..._apps.rollout_history import application_at, key_of
+from ..._base.errors import Conflict, Failure, Forbidden, being_deleted
 from ..._base.fields import Object, clone, dig
 from ..._base.files import short_digest
 from ..._kube.batch import read_all
 from ..._kube.goals import OWNER, Resource, owner_of
 from ..._kube.kinds import SECRET
 from ..._kube.merge import read_record, write_record
-from ..._kube.objects import Ref, annotations_of
+from ..._kube.objects import Ref, annotations_of, finalizers_of, is_deleting, labels_of
 from ..._kube.reconcile import edit, remove
 from ..._kube.session import Session
 from ..._model.application import (
+    DELETION_APPROVED,
     application_of,
+    as_deployment,
     commits_of,
     last_deployment,
     sources_digest,
     sources_of,
     with_short_status,
 )
-from ..._model.kinds import APPLICATION, SNAPSHOT
+from ..._model.kinds import APPLICATION, REQUESTS, SNAPSHOT
 from ..._model.normalisation import normal_application_spec
 from ..._model.sync import INITIATOR
 from .layout import Target, refs_of, repository_of, source_keys
+from .ledger import Ledger
 
 # Well above what etcd stores, since JSON's escapes lengthen text.
 _MAX_BYTES = 2**24
@@ -61,6 +65,14 @@ class Snapshot:
     @property
     def existed(self) -> bool:
         return self.spec is not None or self.overflow
+
+
+@dataclass(frozen=True)
+class LedgerSnapshot(Snapshot):
+    """Of an Application that cannot carry one: its owner would wipe it, or the wave deletes it."""
+
+    # To create a retired one again. Without it the spec is not ours to write, and `spec` has only the sources.
+    metadata: Object | None = None
 
 
 def _pack(snapshot: Snapshot) -> str:
@@ -113,6 +125,45 @@ def with_snapshot(
     return replace(application, adjust=(*application.adjust, keep))
 
 
+def read_snapshots(ledger: Ledger) -> dict[Ref, LedgerSnapshot]:
+    return {application_at(key): LedgerSnapshot(**one) for key, one in ledger.read(ledger.history.snapshots).items()}
+
+
+def keep_snapshots(ledger: Ledger, snapshots: Mapping[Ref, LedgerSnapshot]) -> None:
+    """These become all that the ledger has, once it is saved."""
+    ledger.history.snapshots = ledger.write({key_of(ref): vars(one) for ref, one in snapshots.items()})
+
+
+def of_existing(
+    current: Object, blank: Snapshot, earlier: Snapshot | None, matched: Mapping[str, str]
+) -> LedgerSnapshot:
+    """Its owner may have changed the spec already, so what it runs is what was last deployed."""
+    if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
+        return LedgerSnapshot(**{**vars(earlier), "round": blank.round, "wave": blank.wave, "cluster": blank.cluster})
+    last = last_deployment(current)
+    holder, commits = (last, commits_of(last)) if commits_of(last) else (current["spec"], _live(current, matched))
+    return LedgerSnapshot(
+        blank.round,
+        blank.wave,
+        blank.cluster,
+        spec=as_deployment(holder, commits),
+        commits=list(commits),
+        operated=operated(current),
+        rewritten=sources_digest(holder) != sources_digest(current["spec"]),
+    )
+
+
+def of_retired(current: Object, blank: Snapshot) -> LedgerSnapshot:
+    return LedgerSnapshot(**{**vars(_taken(current, blank, {})), "rewritten": True}, metadata=own_metadata(current))
+
+
+def own_metadata(application: Object) -> Object:
+    """What it takes to create it again, without requests to Argo CD that were pending."""
+    passing = (SNAPSHOT, DELETION_APPROVED, *REQUESTS)
+    annotations = {key: value for key, value in annotations_of(application).items() if key not in passing}
+    return {"labels": labels_of(application), "annotations": annotations, "finalizers": finalizers_of(application)}
+
+
 def without_snapshot(application: Object | None) -> Object | None:
     if application is None or SNAPSHOT not in annotations_of(application):
         return application
@@ -120,7 +171,11 @@ def without_snapshot(application: Object | None) -> Object | None:
     return {**application, "metadata": {**application["metadata"], "annotations": annotations}}
 
 
-def restored(snapshot: Snapshot, application: Object | None) -> Object | None:
+def restored(ref: Ref, snapshot: Snapshot, application: Object | None) -> Object | None:
+    if application is None and isinstance(snapshot, LedgerSnapshot) and snapshot.metadata:
+        application = {**ref.blank(), "metadata": {**ref.blank()["metadata"], **clone(snapshot.metadata)}}
+    if is_deleting(application):
+        raise being_deleted(ref)
     if application is not None:
         application["spec"] = clone(snapshot.spec)
         record = {key: value for key, value in read_record(application).items() if value}
@@ -141,7 +196,7 @@ def _taken(current: Object | None, blank: Snapshot, matched: Mapping[str, str]) 
         spec=current["spec"],
         fields=read_record(current).get("spec", {}),
         commits=_live(current, matched),
-        operated=_operated(current),
+        operated=operated(current),
         rewritten=False,
     )
 
@@ -159,13 +214,13 @@ def _live(application: Object, matched: Mapping[str, str]) -> list[str]:
     return list(commits_of(last)) if is_same_repository else []
 
 
-def _operated(application: Object | None) -> str:
+def operated(application: Object | None) -> str:
     return str(dig(application, "status", "operationState", "startedAt", default=""))
 
 
 def _synced_by_hand(application: Object | None, since: Snapshot) -> bool:
     user = dig(application, "status", "operationState", "operation", "initiatedBy", "username")
-    return user not in (None, INITIATOR) and _operated(application) != since.operated
+    return user not in (None, INITIATOR) and operated(application) != since.operated
 
 
 def set_aside(session: Session, application: Object, packed: str) -> None:

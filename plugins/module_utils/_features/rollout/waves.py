@@ -7,25 +7,35 @@ from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
+from ..._apps.freezes import check_not_frozen
+from ..._apps.holds import lift_holds
 from ..._apps.monitor import Monitor
 from ..._apps.owners import generating_set
 from ..._apps.preview import Intent, show_preview
 from ..._apps.windows import check_windows
-from ..._base.errors import Failure, InvalidInput, listing, summary
+from ..._base.errors import ApiError, Failure, InvalidInput, Unreachable, listing, summary
 from ..._base.fields import Object, dig
 from ..._instance.version import check_goals_apply
 from ..._kube.batch import reconcile_all
 from ..._kube.objects import Ref
 from ..._kube.session import Change, Session
-from .layout import Target, goals_of, refs_of, source_keys, wave_digest
-from .options import Wave, check_held_by_waves
+from .analysis import Analysis
+from .deploy import Deploy, Prediction
+from .existing import check_left_to_waves
+from .hold import is_held
+from .layout import Layout, Target, goals_of, refs_of, source_keys, wave_digest
+from .options import Rollout, Wave, check_held_by_waves
+from .releases import note_missed_release, note_release
+from .retire import predict_retirement
 from .revert import drop_snapshots, revert
 from .round import FAILED, FINISHED, REVERTING, SOAKED, STARTED, Run, WaveRecord
-from .runner import Deploy, Prediction
 from .snapshots import (
     Snapshot,
+    keep_snapshots,
+    of_existing,
     owned_applications,
     read_applications,
+    read_snapshots,
     set_aside,
     snapshot_of,
     snapshots_of_wave,
@@ -41,19 +51,23 @@ def run_wave(run: Run, wave: Wave) -> list[str]:
     session, targets = run.session, run.layout.targets(wave)
     check_goals_apply(session, run.layout.namespace, goals_of(targets))
     stored = read_applications(session, targets)
-    changes = dry_run(session, targets, stored)
+    changes = dry_run(session, run.rollout, targets, stored)
+    predict_retirement(session if session.check_mode else session.dry(), run.layout, wave)
     if session.check_mode:
         _predict(run, wave, stored, changes)
         return []
+    analysis = analysis_of(session, run.layout, wave)
     _check_windows(run, changes, set(refs_of(run.pending(wave))))
-    if wave.on_failure == "revert":
+    if wave.on_failure == "revert" and run.rollout.existing:
+        _take_snapshots(run, wave, stored)
+    elif wave.on_failure == "revert":
         dry_run_snapshots(session, run.pending(wave), stored)
     record = _open_record(run, wave)
     with Monitor(session, refs_of(targets)) as monitor:
         runner = Deploy(run, wave, monitor, stored)
         runner.deploy()
         if record.state == STARTED and wave.soak and not runner.has_failed:
-            runner.soak()
+            runner.soak(analysis)
         runner.warn_if_behind()
 
     errors, failed = runner.errors, sorted(runner.failures)
@@ -70,6 +84,20 @@ def run_wave(run: Run, wave: Wave) -> list[str]:
     else:
         finish_wave(run, wave, stored)
     return failed
+
+
+def analysis_of(session: Session, layout: Layout, wave: Wave) -> Analysis | None:
+    return Analysis(session, layout.namespace, wave.analysis, layout.chosen[wave.name]) if wave.analysis else None
+
+
+def _take_snapshots(run: Run, wave: Wave, stored: dict[Ref, Object]) -> None:
+    """For `existing`, whose owners wipe annotations. They are saved with the wave's record."""
+    if pending := run.pending(wave):
+        snapshots, matched = read_snapshots(run.ledger), run.round.record(wave.name).matched
+        for target in pending:
+            blank = Snapshot(run.round.id, wave.name, target.cluster)
+            snapshots.update({ref: of_existing(stored[ref], blank, snapshots.get(ref), matched) for ref in target.refs})
+        keep_snapshots(run.ledger, {ref: one for ref, one in snapshots.items() if ref in run.layout.selected})
 
 
 def _predict(run: Run, wave: Wave, stored: dict[Ref, Object], changes: dict[Ref, Change]) -> None:
@@ -96,7 +124,7 @@ def _preview(run: Run, wave: Wave, changes: dict[Ref, Change], due: Container[Re
             session.record(Change(ref, ref.blank(), {**ref.blank(), "operation": {"sync": {}}}, changed=True))
 
 
-def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) -> dict[Ref, Change]:
+def dry_run(session: Session, rollout: Rollout, targets: list[Target], stored: dict[Ref, Object]) -> dict[Ref, Change]:
     """What the writes would change. It writes nothing, and records nothing in `session`."""
     change_set = reconcile_all(session.dry(), goals_of(targets), known=stored)
     change_set.raise_errors()
@@ -107,7 +135,10 @@ def dry_run(session: Session, targets: list[Target], stored: dict[Ref, Object]) 
             f"The rollout has {count} different pairs of repository and revision, and can pin {MAX_SOURCES}. "
             "Split it into several rollouts."
         )
-    _check_held(specs)
+    if rollout.existing:
+        check_left_to_waves(session, {ref: stored[ref] for ref in specs})
+    else:
+        _check_held(specs)
     return change_set.changes
 
 
@@ -120,7 +151,7 @@ def dry_run_snapshots(session: Session, targets: list[Target], stored: dict[Ref,
             if owner := generating_set(current):
                 raise Failure(
                     f"{application.ref} is managed by {owner}, which would remove the snapshot that a revert needs. "
-                    "Take it out of the set, or use 'on_failure: stop'."
+                    "Choose it with 'existing' in place of 'applications', or use 'on_failure: stop'."
                 )
             if current:
                 with_snapshot(application, Snapshot("", "", target.cluster), {}, aside).wanted(current)
@@ -156,17 +187,24 @@ def finish_wave(run: Run, wave: Wave, stored: dict[Ref, Object]) -> None:
     """The record comes first: a wave that has lost some of its snapshots could only be reverted in part."""
     record = run.round.waves[wave.name]
     done = set(record.clusters)
-    refs = refs_of(target for target in run.layout.targets(wave) if target.digest in done)
-    marked = {ref: snapshot for ref in refs if (snapshot := snapshot_of(stored.get(ref)))}
+    targets = [target for target in run.layout.targets(wave) if target.digest in done]
+    noted = read_snapshots(run.ledger)
+    refs = [ref for target in targets for ref in (*target.refs, *target.retired)]
+    marked = {ref: snapshot for ref in refs if (snapshot := snapshot_of(stored.get(ref)) or noted.get(ref))}
+    if run.ledger.history.has_windows:
+        lift_holds(run.session, run.layout.namespace, run.rollout.name, [stored[ref] for ref in refs_of(targets)])
     record.state, record.tidying = FINISHED, bool(marked)
     run.save()
-    drop_snapshots(run, marked)
+    drop_snapshots(run.session, run.lock, run.ledger, marked)
     record.tidying = False
     run.save()
+    note_release(run)
 
 
 def fail_wave(run: Run, wave: Wave, message: str, **result: object) -> NoReturn:
-    if wave.on_failure == "revert":
+    if wave.on_failure == "revert" and (frozen := _freeze_on(run, wave)):
+        message = f"{message}\nThe playbook 'rollback' can pass a freeze, but a revert cannot. {frozen}"
+    elif wave.on_failure == "revert":
         try:
             report, details = revert(run, wave)
         except Failure as failure:
@@ -177,13 +215,28 @@ def fail_wave(run: Run, wave: Wave, message: str, **result: object) -> NoReturn:
     raise Failure(f"{message}\nThe rollout stops here, and nothing was reverted.", **result)
 
 
+def _freeze_on(run: Run, wave: Wave) -> Failure | None:
+    try:
+        stored = read_applications(run.session, run.layout.targets(wave))
+        check_not_frozen(run.session, run.layout.namespace, stored.values())
+    except (ApiError, Unreachable):
+        # The revert meets the same, and leaves a record for the next run.
+        return None
+    except Failure as frozen:
+        return frozen
+    return None
+
+
 def _open_record(run: Run, wave: Wave) -> WaveRecord:
     targets = run.layout.targets(wave)
     record = run.round.waves.setdefault(wave.name, WaveRecord())
     if record.state not in (SOAKED, FINISHED) or record.digest != wave_digest(targets):
         record.state = STARTED
     record.digest = wave_digest(targets)
-    record.namespaces = sorted({*record.namespaces, *(str(ref.namespace) for ref in refs_of(targets))})
+    refs = [ref for target in targets for ref in (*target.refs, *target.retired)]
+    record.namespaces = sorted({*record.namespaces, *(str(ref.namespace) for ref in refs)})
+    if record.state == STARTED and run.rollout.is_whole:
+        run.ledger.history.under_way = True
     run.save()
     return record
 
@@ -195,8 +248,21 @@ def catch_up(run: Run) -> None:
             _finish_revert(run, name)
         elif record.tidying and not run.session.check_mode:
             stored = owned_applications(run.session, run.rollout.name, record.namespaces)
-            drop_snapshots(run, snapshots_of_wave(stored, run.round.id, name))
+            noted = {ref: one for ref, one in read_snapshots(run.ledger).items() if one.wave == name}
+            snapshots = {**snapshots_of_wave(stored, run.round.id, name), **noted}
+            drop_snapshots(run.session, run.lock, run.ledger, snapshots)
             record.tidying = False
+    note_missed_release(run)
+
+
+def is_on_hold(run: Run, *, restart: bool, leads: bool) -> bool:
+    """Whether the run has nothing to do, because a rollback holds. A new release ends that, from the first wave."""
+    history = run.ledger.history
+    if history.hold and not restart and is_held(run.session, run.layout, history):
+        return True
+    if leads:
+        history.hold = None
+    return False
 
 
 def _finish_revert(run: Run, name: str) -> None:
@@ -207,4 +273,4 @@ def _finish_revert(run: Run, name: str) -> None:
         return
     known = [wave for wave in run.rollout.waves if wave.name == name] or run.rollout.waves
     report, details = revert(run, replace(known[0], name=name))
-    raise Failure(f"{cause} This run finished that.\n{report}\nMend what failed, then run again.", **details)
+    raise Failure(f"{cause} This run finished that.\n{report}\nFix what failed, then run again.", **details)
