@@ -20,6 +20,7 @@ pytestmark = pytest.mark.full
 RUN_ELSEWHERE = {
     "docs/freeze.md#Rights",
     "docs/instance.md",
+    "docs/metric-gates.md",
     "docs/operator.md",
     "docs/rights.md",
     "docs/status.md",

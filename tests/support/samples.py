@@ -25,7 +25,10 @@ def sample_variables():
     certificate, key = authority.issue("argocd.apps.example.com")
     passwords = ("argocd_admin", "aws_key_id", "aws_secret", "backup_passphrase", "export_key", "keycloak_secret")
     return {
-        **{f"vault_{name}": f"marked-{name}" for name in (*passwords, "slack_token", "webhook_token")},
+        **{
+            f"vault_{name}": f"marked-{name}"
+            for name in (*passwords, "prometheus_token", "slack_token", "webhook_token")
+        },
         "argocd_public_certificate": certificate,
         "backup_folder": "backups",
         "backup_public_key": str(age_key.to_public()),
