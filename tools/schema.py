@@ -67,7 +67,7 @@ def _module_variables() -> Json:
         found[name] = _either(_about(module, "A list of options"), _list_of(_module(module)))
     for name, module in variables.MAPS_OR_LISTS.items():
         options = _module(module)
-        found[name] = _either(_about(module, "Options, or a list of them,"), options, _list_of(options))
+        found[name] = _either(_about(module, "Options, or a list of them,"), options, _list_of(options), {"const": {}})
     return found
 
 

@@ -130,6 +130,24 @@ def test_it_holds_against_auto_sync_that_the_set_has_gained(run, hub, fleet):
 
 
 @pytest.mark.full
+def test_a_rollout_leaves_what_application_sync_holds_until_there_is_a_new_release(run, hub, fleet):
+    def rollout(version):
+        return fleet.rollout({"auto_sync": True, "self_heal": True, "revision": f"v{version}.0.0"})
+
+    for version in "123":
+        tagged(fleet, version)
+    for version in "12":
+        release(run, rollout(version))
+    run("application_sync", namespace=fleet.namespace, name="b-web", action="rollback")
+    assert not release(run, rollout(2), check=True)["changed"]
+    scheduled = release(run, rollout(2))
+    assert (scheduled["changed"], outcomes(scheduled)["b-web"]) == (False, ("held", "v1.0.0"))
+    assert fleet.versions("a", "b") == ["2", "1"]
+    assert release(run, rollout(3))["finished"]
+    assert (fleet.versions("a", "b"), windows(hub, fleet.namespace)) == (["3", "3"], [])
+
+
+@pytest.mark.full
 def test_an_auto_sync_that_hangs_is_ended(run, hub, fleet):
     template = {"auto_sync": True, "revision": "v1.0.0"}
     tagged(fleet, "1")

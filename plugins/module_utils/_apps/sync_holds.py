@@ -51,11 +51,18 @@ def may_be_held(state: Application) -> bool:
 
 
 def still_held(
-    session: Session, monitor: Monitor, plans: Mapping[Ref, SyncPlan], deadline: Deadline
+    session: Session, monitor: Monitor, plans: Mapping[Ref, SyncPlan], deadline: Deadline, own_hold: str | None = None
 ) -> dict[Ref, SyncResult]:
-    """The results of those that the task is to leave alone. It lifts the holds that a new release has ended."""
+    """The results of those that the task is to leave alone. It lifts the holds that a new release has ended.
+
+    `own_hold` names one that the task ends itself.
+    """
     states = [state for ref in plans if (state := monitor.state(ref)) and may_be_held(state)]
-    found = {state.ref: own for state in states if (own := holds_on(session, state))[1]}
+    found = {}
+    for one in states:
+        namespace, holds = holds_on(session, one)
+        if others := [hold for hold in holds if hold.name != own_hold]:
+            found[one.ref] = namespace, others
     refreshes = {
         ref: SyncPlan("refresh", asked=plans[ref].asked, hard_refresh=plans[ref].hard_refresh) for ref in found
     }

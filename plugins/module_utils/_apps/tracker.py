@@ -47,6 +47,7 @@ from .._model.sync import (
     sync_request,
     timeout_advice,
 )
+from .windows import window_advice
 
 # Says why a sync window forbids a manual (True) or automated sync of the Application now, if one does.
 WindowCheck = Callable[[Application, bool], str | None]  # pylint: disable=unsupported-binary-operation
@@ -308,7 +309,7 @@ class Tracker:
             self.stage = Stage.OBSERVING
             return None
         if window := self._closed_window(state, True):
-            raise Refusal(window, "Run again when it allows syncs, or set 'manualSync: true' on it.")
+            raise Refusal(window, window_advice(window))
         operation = operation_for(state, self.plan, request, self.operation_id)
         # The controller merges into the old state, so whatever that held would leak into this operation.
         return Write(state, {"operation": operation, "status": {"operationState": None}})

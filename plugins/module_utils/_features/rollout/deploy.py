@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from ..._apps.monitor import Monitor
+from ..._apps.rollout_history import key_of
+from ..._apps.sync_holds import still_held
 from ..._base.errors import Failure
-from ..._base.fields import Object
+from ..._base.fields import Object, dig
 from ..._kube.goals import Goal, Resource
 from ..._kube.objects import Ref
 from ..._kube.session import Change
 from ..._kube.waiting import Deadline
-from ..._model.application import Application, Commits, application_of
+from ..._model.application import Application, Commits, application_of, is_automated
 from ..._model.status import Expected, Judgement, health_of, judge, judge_health, same_revisions
 from ..._model.sync import INITIATOR, SyncPlan, SyncResult
 from .analysis import Analysis
 from .layout import Target, refs_of, source_keys
 from .options import Wave, digest
 from .retire import retire
-from .round import FAILED, STARTED, Run
+from .round import FAILED, MAX_EXCEPTIONS, STARTED, Run
 from .runner import Runner
 from .snapshots import Snapshot, set_aside, with_snapshot
 
@@ -34,13 +37,14 @@ class Prediction(Runner):
         self.run = run
         self._changes = changes
         # What a real run would sync: its cluster is not done, or the stored status shows a fault.
-        self.due = set(refs_of(run.pending(wave)))
+        self._held = held_alone(run, wave, monitor, changes)
+        self.due = set(refs_of(run.pending(wave))) - self._held
 
     def write(self, goals: list[Goal]) -> list[Change | Failure]:
         return [self.session.record(self._changes[goal.ref]) for goal in goals]
 
     def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan | None:
-        if rewritten:
+        if rewritten or ref in self._held:
             return None
         state, pinned = self.monitor.state(ref), _pinned(self.run, self.stored[ref])
         if ref in self.due or not state or state.commits == pinned:
@@ -66,13 +70,16 @@ class Deploy(Runner):
         self._done_before = {name for name, target in self._targets.items() if target.digest in digests}
         # Finished earlier in this round and untouched since, so only to be looked at.
         self._resting: set[Ref] = set()
+        self._held: set[Ref] = set()
 
     @property
     def has_failed(self) -> bool:
         # With no cluster left, the wave would vouch for a commit that nothing runs.
         return len(self.failures) > self.wave.max_failures or len(self.failures) == len(self._targets)
 
-    def deploy(self) -> None:
+    def deploy(self, changes: Mapping[Ref, Change]) -> None:
+        """`changes` are those of the dry run."""
+        self._held = held_alone(self.run, self.wave, self.monitor, changes)
         self.needs = {ref: needs for target in self._targets.values() for ref, needs in target.needs.items()}
         self.drive({name: self._goals(target) for name, target in self._targets.items()})
         waiting = [
@@ -126,12 +133,15 @@ class Deploy(Runner):
         if self.changed.intersection(done):
             # What was just deployed has not been through the soak and the gate.
             self._record.state = STARTED
-        self._record.outcomes = dict.fromkeys(map(digest, self.failures), FAILED)
+        held = {digest(key_of(ref)): "held" for ref in sorted(self._held, key=str)[:MAX_EXCEPTIONS]}
+        self._record.outcomes = {**dict.fromkeys(map(digest, self.failures), FAILED), **held}
         if self._record.state == STARTED and self.run.rollout.is_whole:
             self.run.ledger.history.under_way = True
         self.run.save()
 
-    def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan:
+    def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan | None:
+        if ref in self._held:
+            return None
         if cluster in self._done_before and not rewritten:
             self._resting.add(ref)
             return SyncPlan("refresh")
@@ -141,7 +151,7 @@ class Deploy(Runner):
         if plan.action == "sync" or result.gone or result.timed_out:
             return result
         if plan.action == "terminate":
-            return result if result.failure else _sync_plan(self.wave, _pinned(self.run, self.stored[result.ref]))
+            return result if result.failure else self._plan(result.ref)
         ref, keys = result.ref, source_keys(self.stored[result.ref]["spec"])
         if result.failure:
             # The branch's newest commit may be broken while the pinned one is fine.
@@ -173,7 +183,15 @@ class Deploy(Runner):
             if not (is_same_spec and same_revisions(pinned, running.commits)):
                 # An earlier round's sync would hold this one up, or go on to prune for a commit that was withdrawn.
                 return SyncPlan("terminate")
-        return _sync_plan(self.wave, pinned)
+        return self._plan(ref)
+
+    def _plan(self, ref: Ref) -> SyncPlan:
+        plan = _sync_plan(self.wave, _pinned(self.run, self.stored[ref]))
+        policy = dig(self.stored[ref], "spec", "syncPolicy")
+        if self.run.ledger.history.has_windows and is_automated(policy):
+            # A rollback's window stays until the wave has passed, so this sync does what auto-sync would.
+            return replace(plan, held=True, prune=plan.prune or bool(dig(policy, "automated", "prune")))
+        return plan
 
     def warn_if_behind(self) -> None:
         for name in set(self.ended).difference(self.failures):
@@ -186,6 +204,13 @@ class Deploy(Runner):
                         "takes the new one."
                     )
                     return
+
+
+def held_alone(run: Run, wave: Wave, monitor: Monitor, changes: Mapping[Ref, Change]) -> set[Ref]:
+    """Those that application_sync has rolled back and holds, and for which the wave has no new release."""
+    plans = {ref: SyncPlan("sync") for ref, change in changes.items() if not change.changed}
+    found = still_held(run.session, monitor, plans, Deadline(wave.wait_timeout), run.rollout.name)
+    return {ref for ref, result in found.items() if not result.failure}
 
 
 def _pinned(run: Run, application: Object) -> Commits:

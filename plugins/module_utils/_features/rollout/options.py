@@ -20,7 +20,7 @@ from ..._model.application_spec import (
 )
 from ..._model.kinds import LOCAL_NAME
 from ..._model.placeholders import any_cluster, fill, placeholders_in
-from ..._task.options import ApiUser, Guarded, Namespaced, Options, build, forms_of, option
+from ..._task.options import ApiUser, Guarded, Namespaced, Options, build, option
 from .analysis import AnalysisOptions, check_analysis
 
 _LEAST = {"max_parallel": 1, "max_failures": 0, "soak": 0, "wait_timeout": 0, "gate_timeout": 1, "lock_timeout": 1}
@@ -165,8 +165,7 @@ def check_numbers(options: Options, where: str = "") -> None:
 
 
 def wave_of(options: RolloutOptions, **own: Any) -> Wave:
-    settings = vars(options) | stated(**own)
-    wave = Wave(**{key: settings[key] for key in forms_of(Wave) if key in settings})
+    wave = build(Wave, vars(options) | stated(**own))
     label = f"The wave '{wave.name}'" if wave.name else "The wave"
     if (wave.clusters is None) == (wave.selector is None):
         raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")

@@ -22,7 +22,7 @@ from .layout import source_keys
 from .ledger import Ledger
 from .lock import Lock
 from .options import Wave, digest
-from .round import REVERTED, REVERTING, Run
+from .round import MAX_EXCEPTIONS, REVERTED, REVERTING, Run
 from .snapshots import (
     LedgerSnapshot,
     Snapshot,
@@ -37,8 +37,6 @@ from .snapshots import (
 )
 from .way_back import WayBack, go_back, kept_by
 
-# For each wave, so that the round fits on the Lease.
-_MAX_EXCEPTIONS = 500
 KEPT_RESOURCES = (
     "These are not in the earlier commit, but stay, because they hold data, say Prune=false or =confirm, or are "
     "not known to have been created since"
@@ -67,7 +65,7 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
     exceptions.update(dict.fromkeys(stays, "not reverted"))
     record.outcomes = {
         **{digest(snapshot.cluster): REVERTED for snapshot in touched.values()},
-        **{digest(key_of(ref)): word for ref, word in list(exceptions.items())[:_MAX_EXCEPTIONS]},
+        **{digest(key_of(ref)): word for ref, word in list(exceptions.items())[:MAX_EXCEPTIONS]},
     }
     record.state = REVERTED
     run.save()

@@ -24,6 +24,8 @@ from .snapshots import owned_applications
 FORMAT = 2
 # For each wave, so that the round fits on the Lease.
 _MAX_MATCHED = 100
+# Applications with another outcome than their cluster, for the same reason.
+MAX_EXCEPTIONS = 500
 
 PENDING = "pending"
 STARTED = "started"

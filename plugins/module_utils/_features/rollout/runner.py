@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..._apps.monitor import Monitor
+from ..._apps.sync_holds import end_outdated_holds
 from ..._apps.undoing import undone_by_owners
 from ..._base.errors import Failure
 from ..._base.fields import Object
@@ -102,6 +103,7 @@ class Runner(abc.ABC):
             # The hub's trouble is no failure of a cluster, and nothing could be reverted now.
             raise fatal[0]
         made = [change for change in written if isinstance(change, Change)]
+        end_outdated_holds(self.session, made, self.lock.ref.namespace)
         undone = undone_by_owners(self.session, made, Deadline(self.wave.wait_timeout), self.lock.ref.namespace)
         for change in made:
             if change.changed:

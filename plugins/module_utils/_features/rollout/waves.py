@@ -65,7 +65,7 @@ def run_wave(run: Run, wave: Wave) -> list[str]:
     record = _open_record(run, wave)
     with Monitor(session, refs_of(targets)) as monitor:
         runner = Deploy(run, wave, monitor, stored)
-        runner.deploy()
+        runner.deploy(changes)
         if record.state == STARTED and wave.soak and not runner.has_failed:
             runner.soak(analysis)
         runner.warn_if_behind()
