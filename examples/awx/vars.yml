@@ -28,3 +28,7 @@ awx_schedules:
     template: Argo CD doctor
     rrule: DTSTART:20250101T003000Z RRULE:FREQ=HOURLY;INTERVAL=1
     answers: {argocd_hosts: all, doctor_fail_on: error}
+  - name: Nightly Argo CD status
+    template: Argo CD status
+    rrule: DTSTART:20250101T040000Z RRULE:FREQ=DAILY;INTERVAL=1
+    answers: {argocd_hosts: all, status_fail_on_drift: "true"}

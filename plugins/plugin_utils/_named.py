@@ -69,7 +69,7 @@ class _Reader:
 
     def _apply(self, item: Mapping[str, Any]) -> None:
         sources = self._scope.render(item.get("src")) or []
-        files = find_files(self._runtime, sources.split(",") if isinstance(sources, str) else sources).files
+        files = find_files(self._runtime, list(map(str, sources if isinstance(sources, list) else [sources]))).files
         bodies = [manifest.body for manifest in chain(*from_files(files).values())]
         definitions = [
             one for listed in self._items(item.get("definitions")) for one in self._items(listed.get("items", listed))

@@ -174,7 +174,7 @@ def test_a_server_takes_the_example_and_a_second_run_changes_nothing(server):
     templates = server.list("job_templates", project__name="Argo CD fleet")
     assert sorted(one["playbook"] for one in templates) == sorted(path.name for path in ROOT.glob("playbooks/*.yml"))
     schedules = server.list("schedules", name__contains="Argo CD")
-    assert [bool(schedule["next_run"]) for schedule in schedules] == [True] * 3
+    assert [bool(schedule["next_run"]) for schedule in schedules] == [True] * 4
 
 
 def test_a_server_follows_edits_of_hubs_and_waves(server):
@@ -215,6 +215,7 @@ def test_schedules_and_nodes_answer_their_surveys(configuration):
         "backup.yml",
         "clusters.yml",
         "doctor.yml",
+        "status.yml",
     ]
     for schedule in schedules:
         assert rrulestr(schedule["rrule"])[1]
@@ -243,6 +244,7 @@ def test_site_accepts_the_answers_and_artifacts_of_earlier_nodes(configuration, 
     [
         ("rollout", "release", "1.10", "1.1"),
         ("rollout", "argocd_rollout_wave", "0", "0"),
+        ("rollback", "rollback_to", "1.10", "1.1"),
         ("backup", "backup_name", "2025-01-31", "2025-01-31"),
     ],
 )
@@ -254,6 +256,54 @@ def test_an_answer_that_is_no_longer_text_is_refused(awx, template, variable, an
         f"The answer for {variable} looks like a number, a date or a boolean, so Ansible read it as {read}."
         in job.output
     )
+    assert "gitops.argocd" not in job.output
+
+
+SALE = {"freeze_name": "sale", "freeze_reason": "{{ 7 * 7 }} orders"}
+FROZEN = {"name": "sale", "state": "present", "reason": "{{ 7 * 7 }} orders"}
+
+
+def full(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
+@pytest.mark.parametrize(
+    ("playbook", "answers", "options"),
+    [
+        ("rollback", {}, {}),
+        ("rollback", {"rollback_to": "4", "rollback_waves": "canary, late"}, {"to": "4", "waves": ["canary", "late"]}),
+        full("rollback", {"rollback_name": "web", "rollback_to": "v1.4.0"}, {"name": "web", "to": "v1.4.0"}),
+        ("freeze", {**SALE, "freeze_targets": "eu, us"}, {**FROZEN, "clusters": ["eu", "us"]}),
+        full("freeze", {**SALE, "freeze_scope": "projects", "freeze_targets": "a"}, {**FROZEN, "projects": ["a"]}),
+        full("freeze", {**SALE, "freeze_scope": "selector", "freeze_targets": "a,b"}, {**FROZEN, "selector": "a,b"}),
+        full("freeze", {**SALE, "freeze_scope": "the whole fleet"}, FROZEN),
+        full("freeze", {"freeze_name": "sale", "freeze_action": "thaw"}, {"name": "sale", "state": "absent"}),
+        full("status", {}, {}),
+        full("status", {"status_selector": "team=shop"}, {"selector": "team=shop"}),
+    ],
+)
+def test_answers_become_options_and_an_empty_one_sets_nothing(awx, playbook, answers, options):
+    awx.hosts = ["east"]
+    wrapper = awx.project / f"{playbook}.yml"
+    publish = {"ansible.builtin.set_stats": {"data": {"options": f"{{{{ argocd_{playbook} }}}}"}}}
+    last = {"hosts": "all", "gather_facts": False, "tasks": [publish]}
+    wrapper.write_text(yaml.safe_dump([*yaml.safe_load(wrapper.read_text())[:-1], last]))
+    (job,) = awx.launch(f"Argo CD {playbook}", **answers)
+    assert job.artifacts == {"options": options}
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"freeze_targets": " "},
+        full({"freeze_scope": "the whole fleet", "freeze_targets": "eu"}),
+        full({"freeze_action": "thaw", "freeze_targets": "eu"}),
+    ],
+)
+def test_a_freeze_takes_no_wider_scope_than_was_asked(awx, answers):
+    awx.hosts = ["east"]
+    (job,) = awx.launch("Argo CD freeze", fails=True, **SALE, **answers)
+    assert "To freeze the whole fleet, choose that" in job.output
     assert "gitops.argocd" not in job.output
 
 
@@ -328,6 +378,24 @@ def run_workflow(awx, fleet, clusters):
     return artifacts
 
 
+def run_incident(launch, fleet, host, clusters):
+    """Only the canary has the newest commit. Freeze it, roll back, and thaw."""
+
+    def status(**answers):
+        artifacts = launch("status", **answers).artifacts
+        rows = [row for row in artifacts["argocd_status_applications"] if row["rollout"]]
+        assert (artifacts["argocd_status_missing"], {row["hub"] for row in rows}) == ([], {host})
+        return {row["cluster"]: (row["drift"], row["freezes"]) for row in rows}
+
+    canary, production = clusters
+    assert launch("freeze", **SALE, freeze_targets=canary, freeze_duration="3600").changed
+    assert status() == {canary: ("changing", ["sale"]), production: ("behind", [])}
+    assert launch("rollback").changed
+    assert fleet.spokes[0].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
+    assert launch("freeze", freeze_name="sale", freeze_action="thaw").changed
+    assert status(status_fail_on_drift="true") == dict.fromkeys(clusters, ("held", []))
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("connect", [with_kubeconfig, with_bearer_token])
 def test_every_playbook(awx, connect, tmp_path):
@@ -365,6 +433,8 @@ def test_every_playbook(awx, connect, tmp_path):
         stale = launch("rollout", artifacts, release="main", argocd_rollout_wave="production", fails=True)
         assert "round" in stale.output
         assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["release"] == "v1.5.0"
+
+        run_incident(launch, fleet, awx.hosts[0], clusters)
 
         (tmp_path / "backups").mkdir()
         assert launch("preview").artifacts.keys() >= {"argocd_preview_summary", "argocd_preview_counts"}

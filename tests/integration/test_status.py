@@ -12,6 +12,7 @@ from lab import wait_until
 from support.applications import Shop, refused_object
 from support.calls import ROOT, Runner
 from support.clusters import store_secret
+from support.rolling import roll
 from support.status import A, B, recorded
 
 GUIDE = (ROOT / "docs/status.md").read_text()
@@ -241,3 +242,66 @@ def test_the_steps_of_the_guide(play, hub, namespace):
     assert "\n2 Applications on 1 cluster: 1 behind, 1 in order.\n" in whole
     assert "\n1 Application on 1 cluster: 1 in order.\n" in part
     assert "changed=0" in nightly and "other" in (play.folder / "status.html").read_text()
+
+
+@pytest.mark.full
+def test_a_rollouts_release_a_freeze_and_a_rollback(run, rollout_fleet):
+    fleet, place = rollout_fleet, {"namespace": rollout_fleet.namespace}
+    fleet.add("a", "pre")
+    fleet.add("b", "pro")
+
+    def seen():
+        for name in ("a-web", "b-web"):
+            run("application_sync", **place, name=name, action="refresh")
+        rows = by_name(run("status_info", **place), "commit", "drift")
+        return rows["a-web"], rows["b-web"]
+
+    first = fleet.commit("1")
+    assert not roll(run, fleet.rollout())["msg"]
+    second = fleet.commit("2")
+    assert seen() == ((first, "behind"), (first, "behind"))
+    assert not roll(run, fleet.rollout(), only_wave="canary")["msg"]
+    assert seen() == ((second, "changing"), (first, "behind"))
+    assert not roll(run, fleet.rollout())["msg"]
+    assert seen() == ((second, "none"), (second, "none"))
+
+    run("freeze", **place, name="sale", reason="Black Friday", clusters=["b"])
+    run("rollback", **place)
+    assert (fleet.versions("a", "b"), seen()) == (["1", "1"], ((first, "held"), (first, "held")))
+    result = run("status_info", **place, fail_on_drift=True)
+    assert by_name(result, "freezes", "rollout") == {"a-web": ([], "web"), "b-web": (["sale"], "web")}
+    assert "The freeze sale covers 1 Application: Black Friday (with no end)" in result["table"]
+    run("freeze", **place, name="sale", state="absent")
+
+    third = fleet.commit("3")
+    assert not roll(run, fleet.rollout())["msg"]
+    fourth = fleet.commit("4")
+    run("application_sync", **place, name="b-web")
+    assert seen() == ((third, "behind"), (fourth, "drifted"))
+
+
+@pytest.mark.full
+def test_a_release_that_needed_no_sync_is_no_drift(run, rollout_fleet):
+    fleet, place = rollout_fleet, {"namespace": rollout_fleet.namespace}
+    fleet.add("a", "pre")
+    fleet.add("b", "pro")
+    fleet.commit("1")
+    assert not roll(run, fleet.rollout())["msg"]
+    alike = fleet.git.commit({"README": "no manifest changes"})
+    assert not roll(run, fleet.rollout())["msg"]
+    assert by_name(run("status_info", **place), "commit", "drift")["b-web"] == (alike, "none")
+    fleet.commit("2")
+    run("application_sync", **place, name="b-web", action="refresh")
+    assert by_name(run("status_info", **place), "commit", "drift")["b-web"] == (alike, "behind")
+
+
+def test_an_application_that_a_rollback_holds_against_auto_sync(run, hub, argocd, git):
+    shop, place = Shop(hub, argocd.namespace, git), {"namespace": argocd.namespace}
+    first = shop.commit("1")
+    shop.create(syncPolicy={"automated": {"selfHeal": True}})
+    run("application_sync", **place, name="shop")
+    shop.commit("2")
+    run("application_sync", **place, name="shop")
+    run("application_sync", **place, name="shop", action="rollback")
+    result = run("status_info", **place, fail_on_drift=True)
+    assert (shop.version(), by_name(result, "commit", "drift", "held")) == ("1", {"shop": (first, "held", True)})

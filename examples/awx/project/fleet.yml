@@ -56,3 +56,27 @@ argocd_restore:
 argocd_uninstall:
   confirm: "{{ uninstall_confirm }}"
   cascade: "{{ uninstall_cascade }}"
+
+# An answer that was left empty sets nothing.
+no_answer: ["", null, []]
+rollback_answers:
+  name: "{{ rollback_name | default('') }}"
+  to: "{{ '' if rollback_to | default(none) is none else rollback_to | string }}"
+  waves: "{{ (rollback_waves | default('', true)).split(',') | map('trim') if rollback_waves | default('') else [] }}"
+argocd_rollback: "{{ rollback_answers | dict2items | rejectattr('value', 'in', no_answer) | items2dict }}"
+# freeze.yml has checked that an empty scope is meant.
+freeze_text: "{{ freeze_targets | default('', true) | trim }}"
+freeze_names: "{{ freeze_text.split(',') | map('trim') if freeze_text else [] }}"
+freeze_answers:
+  name: "{{ freeze_name }}"
+  state: "{{ {'freeze': 'present', 'thaw': 'absent'}[freeze_action] }}"
+  reason: "{{ freeze_reason | default('') }}"
+  clusters: "{{ freeze_names if freeze_scope == 'clusters' else [] }}"
+  projects: "{{ freeze_names if freeze_scope == 'projects' else [] }}"
+  selector: "{{ freeze_text if freeze_scope == 'selector' else '' }}"
+  duration: "{{ freeze_duration | default('') }}"
+argocd_freeze: "{{ freeze_answers | dict2items | rejectattr('value', 'in', no_answer) | items2dict }}"
+# For a page, add a `report` in a folder that outlives the job's container.
+status_answers:
+  selector: "{{ status_selector | default('') }}"
+argocd_status: "{{ status_answers | dict2items | rejectattr('value', 'in', no_answer) | items2dict }}"

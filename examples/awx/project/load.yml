@@ -11,8 +11,9 @@
           The answer for {{ item }} looks like a number, a date or a boolean, so Ansible read it as {{ answer }}.
           Give a tag as refs/tags/1.10, a commit in full, and a name with a word in it, such as before-2025-01-31.
         quiet: true
-      loop: [release, backup_name, argocd_rollout_wave]
+      loop: "{{ q('varnames', '^(' ~ texts | join('|') ~ ')$') }}"
       vars:
+        texts: [release, backup_name, argocd_rollout_wave, rollback_(name|waves), freeze_(name|reason|targets)]
         answer: "{{ lookup('ansible.builtin.vars', item, default='') }}"
 
     - name: Read what all hubs share

@@ -11,9 +11,9 @@ from ..._base.fields import grouped
 from ..._base.pages import HEAD, render
 from ..._base.tables import short_commit
 from .drift import DRIFT_STATES
-from .report import StatusReport
+from .report import StatusReport, short_image
 
-_MOST_NAMES = 500
+_MOST_NAMES = 30
 _TOTALS = ("drifted", "unknown", "missing", "unhealthy", "behind", "changing", "held", "frozen", "unnamed", "in_order")
 
 
@@ -27,6 +27,7 @@ def status_page(report: StatusReport, masked: Callable[[str], str]) -> str:
         "counted": counted,
         "listing": listing,
         "short": short_commit,
+        "short_image": short_image,
         "clusters": lambda rows: sorted({row.cluster for row in rows}),
     }
     values = {"clusters": clusters, "file_lines": list(report.file_lines(_MOST_NAMES))}
@@ -87,7 +88,8 @@ ul { margin: .3rem 0; padding-left: 1.1rem; }
   <td>{{ places[0] | masked if places | length == 1 else places | length | counted("cluster") }}</td>
   <td>{% for commit in row.commits %}<code title="{{ commit }}">{{ commit | short }}</code><br>{% endfor %}</td>
   <td>{{ row.targets | map("short") | map("masked") | join(", ") }}</td>
-  <td class="text">{% for image in row.images %}<code>{{ image | masked }}</code><br>{% endfor %}</td>
+  <td class="text">{% for image in row.images | map("masked") %}
+  <code title="{{ image }}">{{ image | short_image }}</code><br>{% endfor %}</td>
   <td>{{ row.sync }}</td><td class="{{ "" if row.health == "Healthy" else "bad" }}">{{ row.health }}</td>
   <td class="text"><b>{{ row.drift }}</b>{% for mark in row.marks %}, {{ mark }}{% endfor %}
   <div class="dim">{{ row.reason | masked }}</div></td></tr>

@@ -223,7 +223,7 @@ def _cells(rows: Sequence[StatusRow]) -> list[str]:
         _some(sorted({one.cluster for one in rows})),
         shown(row.commits) or "-",
         ",".join(map(short_commit, row.targets)) or "-",
-        _some([_short_image(image) for image in row.images]) or "-",
+        _some([short_image(image) for image in row.images]) or "-",
         row.sync,
         row.health,
         row.drift,
@@ -235,6 +235,6 @@ def _some(names: Sequence[str]) -> str:
     return f"{names[0]} +{len(names) - 1:,}" if len(names) > 1 else "".join(names)
 
 
-def _short_image(image: str) -> str:
+def short_image(image: str) -> str:
     name, at, digest = image.rpartition("/")[2].partition("@")
     return name + at + digest[:19]
