@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import json
-import re
 import secrets
-import shlex
-import subprocess
 from pathlib import Path
 
 from .api import Json
 from .cluster import Cluster
+from .drill import Drill
 from .fleet import FIRST_RELEASE, NAMESPACE, Fleet
 from .lab import Lab
 from .programs import argocd_version
+from .terminal import Terminal, changed, expect, heading
 from .values import dig
 
 VARIABLES = Path(__file__).with_name("demo_fleet.yml")
 INSTANCE = "openshift-gitops"
 ROW = "{:<9}{:<11}{:<10}{:<9}{:<9}{:<9}{}"
-
-
-def heading(text: str) -> None:
-    print(f"\n=== {text}", flush=True)
-
-
-def expect(holds: bool, what: str) -> None:
-    if not holds:
-        raise SystemExit(f"The demo failed: it expected {what}.")
 
 
 def introduction() -> str:
@@ -46,10 +36,8 @@ class Demo:
         self.fleet = Fleet(lab)
         password = secrets.token_hex(12)
         self.fleet.git.require_auth("bot", password)
-        self._inventory = lab.folder / "inventory"
-        self._inventory.touch()
-        self._secrets = lab.folder / "secrets.json"
-        self._secrets.write_text(json.dumps({"git_url": self.fleet.git.url, "vault_git": password}))
+        self.terminal = Terminal(self.fleet)
+        self.terminal.variables.update(git_url=self.fleet.git.url, vault_git=password)
 
     def run(self) -> None:
         heading(f"Taking them to a synced fleet with these variables\n{VARIABLES.read_text()}")
@@ -76,15 +64,16 @@ class Demo:
         heading("Rolling it out")
         self.play("rollout", "v1.5.1")
 
+        self.show_fleet("v1.5.1")
+
+        Drill(self.fleet, self.terminal, INSTANCE).run()
+
         heading("What ran")
         for part, nature in self.fleet.lab.parts.items():
             print(f"{part}: {nature}")
-        heading("The fleet is synced")
-        self.show_fleet("v1.5.1")
 
     def preview(self, release: str) -> None:
-        variables = json.loads(self._secrets.read_text())
-        self._secrets.write_text(json.dumps({**variables, "argocd_api": self.fleet.argocd.publish(INSTANCE)}))
+        self.terminal.variables["argocd_api"] = self.fleet.argocd.publish(INSTANCE)
         report = self.fleet.lab.folder / "preview.md"
         before = [self.application(spoke)["spec"] for spoke in self.fleet.spokes]
         self.play("preview", release, "-e", json.dumps({"argocd_preview": {"report": str(report)}}))
@@ -95,30 +84,7 @@ class Demo:
         )
 
     def play(self, playbook: str, release: str, *more: str, succeeds: bool = True) -> int:
-        """Run a playbook, and return how many of its tasks changed something."""
-        command = ["ansible-playbook", f"gitops.argocd.{playbook}", "-e", f"@{VARIABLES}", "-e", f"release={release}"]
-        command += more
-        print("$", shlex.join(command), flush=True)
-        quiet = {
-            "ANSIBLE_LOCALHOST_WARNING": "false",
-            "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
-            "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
-            "ANSIBLE_INVENTORY": str(self._inventory),
-        }
-        with subprocess.Popen(
-            [*command, "-e", f"@{self._secrets}"],
-            env=self.fleet.environment() | quiet,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        ) as child:
-            output = ""
-            for line in child.stdout or ():
-                print(line, end="", flush=True)
-                output += line
-        expect(child.returncode == (0 if succeeds else 2), f"{playbook} to {'succeed' if succeeds else 'fail'}")
-        return int(re.findall(r"changed=(\d+)", output)[-1])
+        return changed(self.terminal.play(playbook, VARIABLES, release, *more, succeeds=succeeds))
 
     def show_fleet(self, release: str) -> None:
         """Argo CD's view from the hub, beside what each cluster holds."""

@@ -21,7 +21,7 @@ Loader.add_constructor("!vault", Loader.construct_scalar)
 
 def fleet_files():
     """The demo's, the examples', and each block of the docs that sets an argocd_ variable."""
-    for path in [ROOT / "tests/lab/demo_fleet.yml", *sorted(ROOT.glob("examples/**/*.yml"))]:
+    for path in [*sorted(ROOT.glob("tests/lab/*_fleet.yml")), *sorted(ROOT.glob("examples/**/*.yml"))]:
         yield str(path.relative_to(ROOT)), path.read_text()
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")]):
         for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", path.read_text(), re.DOTALL)):
