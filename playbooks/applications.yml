@@ -2,5 +2,6 @@
 - name: Manage projects, Applications and ApplicationSets
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  roles:
-    - gitops.argocd.applications
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.applications, rolespec_validate: false}

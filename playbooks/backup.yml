@@ -2,11 +2,9 @@
 - name: Back up Argo CD
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  pre_tasks:
+  vars:
     # Doing nothing would pass for success.
-    - name: Require argocd_backup
-      ansible.builtin.fail:
-        msg: Set argocd_backup to the options of the module gitops.argocd.backup.
-      when: not q('varnames', '^argocd_backup$') or argocd_backup | length == 0
-  roles:
-    - gitops.argocd.backup
+    __argocd_required: argocd_backup
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.backup, rolespec_validate: false}

@@ -2,5 +2,8 @@
 - name: Say why Argo CD fails or will fail, and how to mend it
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  roles:
-    - gitops.argocd.doctor
+  vars:
+    __argocd_fail_on: error
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.doctor, rolespec_validate: false}

@@ -2,11 +2,9 @@
 - name: Write a live instance as a fleet.yml
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  pre_tasks:
+  vars:
     # Doing nothing would pass for success.
-    - name: Require argocd_export
-      ansible.builtin.fail:
-        msg: Set argocd_export to the options of the module gitops.argocd.export.
-      when: not q('varnames', '^argocd_export$') or argocd_export | length == 0
-  roles:
-    - gitops.argocd.export
+    __argocd_required: argocd_export
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.export, rolespec_validate: false}

@@ -2,11 +2,9 @@
 - name: Stop syncs in a cluster, a project or the whole fleet, or thaw them
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  pre_tasks:
+  vars:
     # Doing nothing would pass for success.
-    - name: Require argocd_freeze
-      ansible.builtin.fail:
-        msg: Set argocd_freeze to the options of the module gitops.argocd.freeze.
-      when: not q('varnames', '^argocd_freeze$') or argocd_freeze | length == 0
-  roles:
-    - gitops.argocd.freeze
+    __argocd_required: argocd_freeze
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.freeze, rolespec_validate: false}

@@ -2,5 +2,6 @@
 - name: Show what runs where
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  roles:
-    - gitops.argocd.status
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.status, rolespec_validate: false}

@@ -2,11 +2,9 @@
 - name: Uninstall Argo CD
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
-  pre_tasks:
+  vars:
     # Doing nothing would pass for success.
-    - name: Require argocd_uninstall
-      ansible.builtin.fail:
-        msg: Set argocd_uninstall to the options of the module gitops.argocd.uninstall.
-      when: not q('varnames', '^argocd_uninstall$') or argocd_uninstall | length == 0
-  roles:
-    - gitops.argocd.uninstall
+    __argocd_required: argocd_uninstall
+  tasks:
+    - name: Run the role, which checks its variables itself
+      ansible.builtin.import_role: {name: gitops.argocd.uninstall, rolespec_validate: false}

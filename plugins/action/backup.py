@@ -1,8 +1,13 @@
 from __future__ import annotations
 
+from ..module_utils._task.module import Result
 from ..modules.backup import MODULE
-from ..plugin_utils._action import Action
+from ..plugin_utils._action import Action, count_lines
+from ..plugin_utils._scope import Scope
 
 
 class ActionModule(Action):
     module = MODULE
+
+    def _lines(self, result: Result, scope: Scope) -> list[str]:
+        return [f"Backup: {result['dest']}", *count_lines(result["counts"])]

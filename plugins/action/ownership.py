@@ -13,11 +13,12 @@ from ..module_utils._task.module import Result
 from ..module_utils._task.options import CONNECTION
 from ..modules.ownership import MODULE
 from ..plugin_utils import _journal
-from ..plugin_utils._action import Action, untrusted
+from ..plugin_utils._action import Action, untrusted, without_repeats
 from ..plugin_utils._plain import plain
-from ..plugin_utils._preflight import preflight
+from ..plugin_utils._preflight import preflight, variables_of
 from ..plugin_utils._rehearsal import Rehearsal
 from ..plugin_utils._scope import Scope
+from ..plugin_utils._steps import STEPS, plan_steps, role_variables
 from ..plugin_utils._variables import (
     LISTS,
     MAPS,
@@ -28,13 +29,6 @@ from ..plugin_utils._variables import (
     with_option,
 )
 
-# What the roles read. Most are configure_NAME.
-_ROLE_VARIABLES = {
-    **{name: f"applications_{name}" for name in ("projects", "apply", "tokens")},
-    **{name: f"{name}_list" for name in ("applications", "clusters")},
-    **{name: f"{name}_settings" for name in ("install", "tenants", "rollout")},
-    **{"applicationsets": "applications_sets", "instance": "install_instance"},
-}
 # They have owners of their own.
 _APART = ("apply", "tenants", "rollout")
 # Large or secret, and no part of a name.
@@ -47,11 +41,15 @@ class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         scope = Scope(self._templar, task_vars or {}, set())
         connection = {key: value for key, value in plain(self._task.args, scope.secrets).items() if key in CONNECTION}
-        is_check = self._task.args.get("step", "check") == "check"
+        step, runner = self._task.args.get("step", "check"), str(scope.raw.get(STEPS, "site"))
+        is_check = step == "check"
+        variables = variables_of(scope, runner) if step != "settle" else {}
         if is_check:
-            checked = preflight(self, scope, None, connection)
-            if checked.get("failed") or not owner_options(scope.rendered(OWNER_VARIABLES)).owner:
-                return checked
+            checked = preflight(self, scope, variables, connection, runner)
+            if checked.get("failed"):
+                return without_repeats(checked, self._task)
+            if not owner_options(scope.rendered(OWNER_VARIABLES)).owner:
+                return {**checked, **plan_steps(runner, variables)}
         result = super().run(tmp, task_vars)
         if is_check and result.get("removed"):
             try:
@@ -62,7 +60,10 @@ class ActionModule(Action):
             # A release's values go before the next step, which lists the rest.
             for title in result.get("withdrawn" if is_check else "removed", ()):
                 Display().display(f"Left the file: {title}")
-        return result
+        if result.get("failed") or step == "settle":
+            return result
+        amendments = "" if is_check else result["amendments"]
+        return {**result, **plan_steps(runner, variables, owned=is_check, amendments=amendments)}
 
     def _options(self, given: Object, scope: Scope) -> Object:
         variables = {
@@ -75,12 +76,12 @@ class ActionModule(Action):
 
     def _variables(self, scope: Scope) -> dict[str, list[Object]]:
         """As the roles will see them, so that the positions agree."""
-        found = {}
-        for variable in ("argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS):
-            name = variable.removeprefix("argocd_")
-            value = scope.raw.get(_ROLE_VARIABLES.get(name, f"configure_{name}"), scope.raw.get(variable))
-            found[name] = as_items(with_option(variable, scope.render(value)))
-        if strategy := scope.render(scope.raw.get("argocd_strategy")):
+        variables = role_variables(scope, "site")
+        found = {
+            variable.removeprefix("argocd_"): as_items(with_option(variable, variables[variable]))
+            for variable in ("argocd_install", *MAPS, *LISTS, *MAPS_OR_LISTS)
+        }
+        if strategy := variables["argocd_strategy"]:
             for name in ("projects", "applications", "applicationsets"):
                 found[name] = [{"strategy": strategy, **item} for item in found[name]]
         return found

@@ -6,10 +6,14 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._base.fields import Object
 from ..module_utils._task.module import Result
+from ..plugin_utils._action import is_own_task, without_repeats
 from ..plugin_utils._plain import plain
-from ..plugin_utils._preflight import preflight
+from ..plugin_utils._preflight import preflight, variables_of
 from ..plugin_utils._scope import Scope
+from ..plugin_utils._steps import STEPS, plan_steps
+from ..plugin_utils._variables import OWNER_VARIABLES, SITE_VARIABLES, owner_options
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -18,7 +22,20 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
-        scope = Scope(self._templar, task_vars or {}, set())
+        return without_repeats(self._check(Scope(self._templar, task_vars or {}, set())), self._task)
+
+    def _check(self, scope: Scope) -> Result:
         # Beside `variables`, these are connection options from module_defaults.
         given = plain(self._task.args, scope.secrets)
-        return preflight(self, scope, given.pop("variables", None), given)
+        variables = given.pop("variables", None)
+        if variables is None and (runner := scope.raw.get(STEPS)) and is_own_task(self._task):
+            return self._with_steps(scope, str(runner), given)
+        return preflight(self, scope, scope.rendered(SITE_VARIABLES) if variables is None else variables, given)
+
+    def _with_steps(self, scope: Scope, runner: str, connection: Object) -> Result:
+        variables = variables_of(scope, runner)
+        checked = preflight(self, scope, variables, connection, runner)
+        if checked.get("failed"):
+            return checked
+        owned = runner == "preview" and bool(owner_options(scope.rendered(OWNER_VARIABLES)).owner)
+        return {**checked, **plan_steps(runner, variables, owned=owned)}

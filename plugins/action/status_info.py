@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..module_utils._base.fields import Object, stated
+from ..module_utils._task.module import Result
 from ..modules.status_info import MODULE
 from ..plugin_utils._action import Action
 from ..plugin_utils._named import named_in
@@ -19,3 +20,9 @@ class ActionModule(Action):
         namespace = item.get("namespace") or given.get("namespace")
         named, notes = named_in(scope, self._runtime(scope.secrets, ""), namespace)
         return {**given, **stated(named=named), "each": [{**item, "notes": [*notes, *(item.get("notes") or ())]}]}
+
+    def _published(self, result: Result, scope: Scope) -> Object:
+        (item,) = result["each"]
+        hub = str(scope.raw["inventory_hostname"])
+        lists = {name: [{**one, "hub": hub} for one in item[name]] for name in ("applications", "unnamed", "missing")}
+        return {f"argocd_status_{name}": value for name, value in {"counts": {hub: item["counts"]}, **lists}.items()}

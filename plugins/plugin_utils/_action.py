@@ -17,6 +17,7 @@ from ansible.utils.display import Display
 from ..module_utils._base.documents import HAS_YAML
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.runtime import Runtime
+from ..module_utils._base.tables import table
 from ..module_utils._kube.predictions import predictions_of
 from ..module_utils._kube.transport import HAS_KUBERNETES, warm_up
 from ..module_utils._task.execution import WISHES, execute
@@ -33,11 +34,13 @@ with suppress(ImportError):
     from cryptography.fernet import Fernet
 
 _OWN_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "..", "..", "playbooks"))
+_OWN_ROLES = os.path.join(os.path.dirname(_OWN_PLAYBOOKS), "roles")
 # Before 2.19, a result is evaluated as a template unless it is marked.
 _RESULTS_NEED_MARKING = tuple(int(part) for part in ansible_version.split(".")[:2]) < (2, 19)
 
-# Set by a role on a task whose `table` a person should see.
+# Set by a role on a task whose result a person should see, or later workflow nodes should get.
 _SHOW = "__argocd_show"
+_PUBLISH = "__argocd_publish"
 
 warm_up()
 
@@ -71,9 +74,32 @@ class Action(ActionBase):  # type: ignore[misc]
         if predicted and (self._task.get_ds() or {}).get("check_mode") is not True:
             _journal.append(self._machine, predicted)
         if boolean(scope.render(task_vars.get(_SHOW, False))) and not self._task.no_log:
-            _show(result)
+            self._show(result, scope)
+            result.pop("table", None)
+        if boolean(scope.render(task_vars.get(_PUBLISH, False))) and not result.get("failed"):
+            stats = {"data": self._published(result, scope), "per_host": False, "aggregate": True}
+            result.update(untrusted({"ansible_stats": stats}))
+        result = without_repeats(result, self._task)
         # Outside --check, nothing would tell a reader that 'changed' is only a prediction.
         return {**result, "changed": False} if "__argocd_previewing" in task_vars else result
+
+    def _lines(self, result: Result, scope: Scope) -> list[str]:
+        """What a role shows of one item's result."""
+        return result.get("table") or []
+
+    def _published(self, result: Result, scope: Scope) -> dict[str, Any]:
+        """What a role hands to later workflow nodes, as set_stats would. Ansible adds up that of several hosts."""
+        return {}
+
+    def _show(self, result: Result, scope: Scope) -> None:
+        """As plain text. Ansible's default callback would print a list of lines as JSON."""
+        if result.get("failed"):
+            lines = [line for part in result.get("each") or [result] for line in part.get("table") or ()]
+        else:
+            lines = [line for part in result.get("each") or [result] for line in self._lines(part, scope)]
+        if lines:
+            host = [f"[{scope.raw['inventory_hostname']}]"] if len(scope.raw["ansible_play_hosts_all"]) > 1 else []
+            Display().display("\n".join(map(printable, [*host, *lines])))
 
     def _options(self, given: dict[str, Any], scope: Scope) -> dict[str, Any]:
         return given
@@ -140,11 +166,37 @@ class Action(ActionBase):  # type: ignore[misc]
         return result, predicted
 
 
-def _show(result: Result) -> None:
-    """As plain text. Ansible's default callback would print a list of lines as JSON."""
-    for part in result.get("each") or [result]:
-        if lines := part.get("table"):
-            Display().display("\n".join(lines))
+def printable(line: str) -> str:
+    """A cluster's text must not move the cursor, or begin a line of its own."""
+    return line if line.isprintable() else "".join(one if one.isprintable() or one == "\t" else " " for one in line)
+
+
+def count_lines(counts: Mapping[str, int]) -> list[str]:
+    return table([("", name, f"{count:,}") for name, count in counts.items()])
+
+
+def without_repeats(result: Result, task: Any) -> Result:
+    """Ansible prints the whole result of a failed task. What `msg` has said stays only if a playbook can read it."""
+    if not result.get("failed") or (_can_be_read(task) and not is_own_task(task)):
+        return result
+    kept, message = dict(result), str(result.get("msg"))
+    for name in ("errors", "summary"):
+        if isinstance(kept.get(name), list):
+            kept[name] = [line for line in kept[name] if not (isinstance(line, str) and line in message)]
+            if not kept[name]:
+                del kept[name]
+    return kept
+
+
+def _can_be_read(task: Any) -> bool:
+    parent = task._parent
+    while parent is not None and not getattr(parent, "rescue", None):
+        parent = parent._parent
+    return bool(task.register) or parent is not None
+
+
+def is_own_task(task: Any) -> bool:
+    return os.path.realpath(task.get_path()).startswith((_OWN_PLAYBOOKS + os.sep, _OWN_ROLES + os.sep))
 
 
 def is_own_playbook(loader: Any) -> bool:

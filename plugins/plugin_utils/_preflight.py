@@ -14,33 +14,45 @@ from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.fields import Object
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._kube.session import Session
+from ..module_utils._model.findings import SEVERITIES
 from ..module_utils._task.execution import execute
 from ..module_utils._task.module import Module, Result
-from ..module_utils._task.options import Options
+from ..module_utils._task.options import Options, Spec
+from ..module_utils._task.validation import validate
 from ._action import is_own_playbook, untrusted
 from ._hosts import chosen_hosts
 from ._scope import SELECTING, Scope, refuse_empty_choice
 from ._spelling import check_spelling
+from ._steps import role_variables
 from ._variables import (
+    OTHER_MAPS,
     OWNER_KEYS,
     OWNER_VARIABLES,
     OWNING,
-    SITE_VARIABLES,
     check_owners,
     check_variables,
     owner_options,
 )
 
 _CLUSTER_VARIABLES = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K8S_AUTH_API_KEY")
-# Set by a role that writes a part of what the playbook site owns.
-_PARTIAL = "__argocd_partial"
+# These write a part of what the playbook site owns.
+_PARTIAL = ("role configure", "role clusters", "role applications")
+# Set by a playbook that has nothing to do without this variable.
+_REQUIRED = "__argocd_required"
+_FLAGS: dict[str, Spec] = {
+    "role doctor": {"doctor_fail_on": {"choices": [*SEVERITIES, "never"]}},
+    "role status": {"status_fail_on_drift": {"type": "bool"}},
+}
+_SHARED = {"site": ("argocd_connection", "argocd_api", "argocd_namespace"), "preview": ("argocd_api",)}
 
 
-def preflight(action: ActionBase, scope: Scope, variables: Object | None, connection: Object) -> Result:
-    """Without `variables`, it checks all that the task can see."""
+def variables_of(scope: Scope, runner: str) -> Object:
+    """Those that a playbook or a role of the collection reads."""
+    return {**scope.rendered(_SHARED.get(runner, ())), **role_variables(scope, runner)}
+
+
+def preflight(action: ActionBase, scope: Scope, variables: Object, connection: Object, runner: str = "") -> Result:
     runtime = Runtime({}, secrets=scope.secrets)
-    if variables is None:
-        variables = scope.rendered(SITE_VARIABLES)
     # Outside the check, whose errors are all ours: an undefined variable is for Ansible to report.
     scope.render(scope.raw.get("argocd_connection"))
     owners = {**_owners_in(scope), **variables} if any(map(variables.get, OWNING)) else variables
@@ -52,16 +64,25 @@ def preflight(action: ActionBase, scope: Scope, variables: Object | None, connec
     def check(session: Session, options: Options) -> Result:
         check_spelling(scope.raw, [*connection.values(), *ambient])
         check_variables(variables, runtime)
+        _check_flags(scope, runner, variables)
         _check_connection(scope, connection)
         check_owners(owners)
         _check_host(scope, action._loader)
-        if _PARTIAL in scope.raw and owner_options(owners).exclusive:
+        if runner in _PARTIAL and owner_options(owners).exclusive:
             session.warn(
                 "This runs only a part of the file, so argocd_exclusive removes nothing. Run gitops.argocd.site."
             )
         return {}
 
     return untrusted(execute(Module(options=Options, logic=check), connection, runtime))
+
+
+def _check_flags(scope: Scope, runner: str, variables: Object) -> None:
+    """The playbooks leave out Ansible's check of a role's variables, which would be one more task."""
+    if (name := scope.raw.get(_REQUIRED)) and not variables.get(name):
+        raise InvalidInput(f"Set {name} to the options of the module gitops.argocd.{OTHER_MAPS[name]}.")
+    if spec := _FLAGS.get(runner):
+        validate(spec, scope.rendered(spec))
 
 
 def _check_host(scope: Scope, loader: Any) -> None:

@@ -11,14 +11,13 @@ from ..module_utils._features.ownership.amendments import amend
 from ..module_utils._features.ownership.fleet import OwnerOptions, installs_chart, is_absent
 from ..module_utils._model.kinds import APPLICATION, APPLICATION_SET, PROJECT
 from ..module_utils._task.module import Result
+from ._steps import SETTINGS
 from ._variables import LISTS, MAPS, MAPS_OR_LISTS
 
 _MODULES = {name.removeprefix("argocd_"): module for name, module in {**MAPS, **LISTS, **MAPS_OR_LISTS}.items()}
-# A chart takes these as values, in a step that is not rehearsed.
-_SETTINGS = ("extra_config", "cmd_params", "notifications", "user_rbac", "accounts", "trust")
 # As in the playbook: each variable, and whether its absent items have their turn.
 _ORDER = (
-    *((name, False) for name in ("instance", "subscription_env", *_SETTINGS, "controller_rbac", "repositories")),
+    *((name, False) for name in ("instance", "subscription_env", *SETTINGS, "controller_rbac", "repositories")),
     *((name, False) for name in ("clusters", "projects", "applications", "applicationsets")),
     *(("applicationsets", True), ("applications", True), ("apply", False), ("tokens", False), ("tenants", False)),
     *((name, True) for name in ("clusters", "projects", "repositories", "controller_rbac")),
@@ -57,7 +56,8 @@ class Rehearsal:
             items = amend(own, variable, self.plan["amendments"])
             if not is_removal:
                 now = [item for item in items if variable not in _REMOVED_LATER or not is_absent(item)]
-                parts = [] if is_helm and variable in _SETTINGS else [(now, True)]
+                # A chart takes the settings as values, in a step that is not rehearsed.
+                parts = [] if is_helm and variable in SETTINGS else [(now, True)]
             else:
                 # The rollout is not rehearsed, and may move its Applications off these.
                 is_unknown = self.variables["rollout"] and variable in ("projects", "repositories")

@@ -108,7 +108,7 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
     problems = []
     for name, value in variables.items():
         try:
-            if name not in OWNER_VARIABLES and (value or name not in SITE_VARIABLES):
+            if name not in OWNER_VARIABLES and (value or name not in (*SITE_VARIABLES, *OTHER_MAPS)):
                 _check(name, value, variables, runtime)
         except InvalidInput as error:
             problems += [f"{name}: {problem}" for problem in error.result.get("errors", [error])]
@@ -181,6 +181,9 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
         _check_items(MAPS_OR_LISTS[name], [value] if isinstance(value, dict) else _as_list(value), runtime)
     elif name in LISTS:
         _check_items(LISTS[name], _as_list(value), runtime)
+    elif name in OTHER_MAPS:
+        # Its role has one task, which checks the options before any request.
+        _as_map(value)
     else:
         raise InvalidInput(f"No role reads this variable. {suggestion(name, SITE_VARIABLES)}")
 

@@ -19,8 +19,8 @@ _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.time()
 code = subprocess.call(sys.argv[2:])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-open(sys.argv[1], "w").write(f"{start} {time.time()} {peak}")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+open(sys.argv[1], "w").write(f"{start} {time.time()} {used.ru_maxrss / 1024} {used.ru_utime + used.ru_stime}")
 sys.exit(code)
 """
 
@@ -33,6 +33,9 @@ class Sample:
     peak_mb: float
     changed: bool | None = None
     end: float = 0.0
+    # Only of a whole process, with its children.
+    cpu_seconds: float = 0.0
+    output: str = ""
 
     def times(self, factor):
         return replace(self, seconds=self.seconds * factor, requests=self.requests * factor)
@@ -61,16 +64,15 @@ class Meter:
 
     def command(self, *command):
         """A whole process, start-up included."""
-        start, end, peak, requests = self._run(command)
-        return Sample(end - start, len(requests), peak, end=end)
+        return self._run(command)[0]
 
     def tasks(self, tasks, variables=None):
         """One play. Gives each task's name and sample."""
         play = {"hosts": "localhost", "gather_facts": False, "vars": variables or {}, "tasks": tasks}
         (self.folder / "play.json").write_text(json.dumps([play]))
         playbook = Path(sys.executable).with_name("ansible-playbook")
-        peak, requests = self._run([playbook, self.folder / "play.json"])[2:]
-        samples = []
+        whole, requests = self._run([playbook, self.folder / "play.json"])
+        peak, samples = whole.peak_mb, []
         for task in json.loads((self.folder / "times.json").read_text()):
             sent = sum(task["start"] <= moment <= task["end"] for moment in requests)
             samples.append(
@@ -94,7 +96,8 @@ class Meter:
         # The audit log is written behind the reply.
         time.sleep(0.1)
         moments = [moment for path, offset in logs.items() for moment in _request_times(path, offset)]
-        return (*map(float, usage.read_text().split()), moments)
+        start, end, peak, cpu = map(float, usage.read_text().split())
+        return Sample(end - start, len(moments), peak, None, end, cpu, done.stdout + done.stderr), moments
 
 
 def _request_times(path, offset):

@@ -39,15 +39,17 @@ def markdown(works):
 
 
 def _section(work):
+    has_cpu = any("cpu" in row for row in work["contenders"].values())
     lines = [
         f"### {work['title']}",
         "",
-        "| | Median | Range | Runs | Requests | Peak memory |",
-        "|---|--:|--:|--:|--:|--:|",
+        "| | Median | Range | Runs | Requests | Peak memory |" + " CPU time | Lines printed |" * has_cpu,
+        "|---|--:|--:|--:|--:|--:|" + "--:|--:|" * has_cpu,
     ]
     for name, row in work["contenders"].items():
         spread = f"{duration(row['min'])} to {duration(row['max'])}" if row["runs"] > 1 else ""
         cells = [name, duration(row["median"]), spread, row["runs"], f"{row['requests']:,}", f"{row['peak_mb']} MB"]
+        cells += [duration(row["cpu"]), row["lines"]] if has_cpu else []
         lines.append("| " + " | ".join(map(str, cells)) + " |")
     if work["targets"]:
         lines += ["", *(_verdict(target) for target in work["targets"])]
@@ -60,6 +62,8 @@ def _section(work):
 def _verdict(target):
     ratio, least, most = target["ratio"], target["at_least"], target["at_most"]
     text = f"- {ratio:.1f} times {target['what']}"
+    if "cpu_ratio" in target:
+        text = f"- {ratio:.2f} times {target['what']}, and {target['cpu_ratio']:.2f} times by CPU time"
     if least is None and most is None:
         return f"{text}."
     met = ratio >= least if most is None else ratio <= most

@@ -21,16 +21,24 @@ class Work:
     targets: list[Target] = field(default_factory=list)
     samples: dict[str, list] = field(default_factory=dict)
     most_mb: int | None = None
+    shows_cpu: bool = False
 
     def add(self, contender, sample):
         self.samples.setdefault(contender, []).append(sample)
 
     def summary(self):
         contenders = {name: _summary(samples) for name, samples in self.samples.items()}
+        for name, samples in self.samples.items() if self.shows_cpu else ():
+            contenders[name]["cpu"] = round(median(sample.cpu_seconds for sample in samples), 4)
+            contenders[name]["lines"] = max(len(sample.output.splitlines()) for sample in samples)
         targets = []
         for target in self.targets:
-            ratio = min(contenders[name]["median"] for name in target.slower) / contenders[target.faster]["median"]
-            targets.append({**asdict(target), "ratio": round(ratio, 2)})
+            ratios = {
+                ratio: round(min(contenders[name][key] for name in target.slower) / contenders[target.faster][key], 2)
+                for ratio, key in (("ratio", "median"), ("cpu_ratio", "cpu"))
+                if key in contenders[target.faster]
+            }
+            targets.append({**asdict(target), **ratios})
         return {"title": self.title, "contenders": contenders, "targets": targets, "most_mb": self.most_mb}
 
 

@@ -53,7 +53,7 @@ def measure(meter, hub, rounds):
 
     one_round = []
     for module, (_options, kind, name) in tasks.items():
-        theirs = {"context": cluster.name, "definition": _definition(cluster, kind, name)}
+        theirs = {"context": cluster.name, "definition": stored_definition(cluster, kind, name)}
         one_round += [ours[module], {"name": f"{module} by {PEER}", f"{PEER}.k8s": theirs}]
     one_round.append({"name": "debug", "debug": {"msg": "nothing"}})
 
@@ -72,12 +72,12 @@ def measure(meter, hub, rounds):
     return [headline, work]
 
 
-def _definition(cluster, kind, name):
+def stored_definition(cluster, kind, name, namespace=NAMESPACE):
     stored = next(
         obj
         for obj in cluster.api.list(kind)
         if name in obj["metadata"]["name"]
-        and (kind == "Subscription" or obj["metadata"].get("namespace") in (NAMESPACE, None))
+        and (kind == "Subscription" or obj["metadata"].get("namespace") in (namespace, None))
     )
     metadata = {key: stored["metadata"][key] for key in ("name", "namespace") if key in stored["metadata"]}
     content = {key: stored[key] for key in ("spec", "data", "rules") if key in stored}

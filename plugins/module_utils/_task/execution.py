@@ -115,7 +115,7 @@ def _combine(entries: list[Result]) -> Result:
     if diffs:
         result["diff"] = diffs
     if failed := [entry for entry in entries if entry.get("failed")]:
-        errors = [f"{entry['name']}: {entry['msg']}" for entry in failed]
+        errors = [f"{entry['name']}: {entry.pop('msg')}" for entry in failed]
         message = f"{len(failed)} of {len(entries)} failed.\n{summary(errors)}" if len(entries) > 1 else errors[0]
         raise Failure(message, **result, errors=errors, failed_names=[entry["name"] for entry in failed])
     return result

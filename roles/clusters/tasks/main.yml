@@ -1,20 +1,13 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables: {}
   vars:
-    __argocd_partial: true
-  when: __argocd_site is undefined
+    __argocd_steps: role clusters
+  register: __clusters_checked
 
-- name: Register clusters
-  gitops.argocd.cluster:
-    namespace: "{{ clusters_namespace or omit }}"
-    each: "{{ __clusters_now }}"
-  when: __clusters_now | length > 0
-  register: __clusters_result
-
-- name: Publish the changed clusters for later workflow nodes
-  ansible.builtin.set_stats:
-    data:
-      argocd_changed_clusters: "{{ __clusters_result.changed_names }}"
-  when: __clusters_result is not skipped
+- name: Do what they ask for
+  ansible.builtin.include_tasks: "{{ __clusters_task.name }}.yml"
+  loop: "{{ __clusters_checked.steps }}"
+  loop_control:
+    loop_var: __clusters_task
+    label: "{{ __clusters_task.name }}"

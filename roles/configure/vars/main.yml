@@ -9,7 +9,7 @@ __configure_repositories: "{{ configure_repositories | gitops.argocd.amended('re
 __configure_grants: "{{ configure_controller_rbac | gitops.argocd.amended('controller_rbac', __configure_amendments) }}"
 __configure_absent_repositories: "{{ __configure_repositories | gitops.argocd.in_state('absent') }}"
 __configure_absent_grants: "{{ __configure_grants | gitops.argocd.in_state('absent') }}"
-# The playbook site removes later, with remove.yml.
+# The playbook site removes later, in a step of its own.
 __configure_repositories_now: >-
   {{ __configure_repositories | gitops.argocd.in_state('present')
      if __argocd_site is defined else configure_repositories }}

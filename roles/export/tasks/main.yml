@@ -1,19 +1,13 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables: {}
+  vars:
+    __argocd_steps: role export
 
 - name: Export Argo CD
   gitops.argocd.export:
     namespace: "{{ export_namespace or omit }}"
     each: ["{{ export_options }}"]
-  when: export_options | length > 0
-  register: __export_result
-
-- name: Show where the file is, what it holds and what was left out
-  ansible.builtin.debug:
-    msg:
-      dest: "{{ __export_result.each[0].dest }}"
-      counts: "{{ __export_result.each[0].counts }}"
-      left_out: "{{ __export_result.each[0].left_out }}"
+  vars:
+    __argocd_show: true
   when: export_options | length > 0

@@ -1,7 +1,8 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables: {}
+  vars:
+    __argocd_steps: role freeze
 
 - name: Freeze or thaw
   gitops.argocd.freeze:

@@ -1,5 +1,4 @@
 ---
-__install_method: "{{ install_settings.method | default('olm') if install_settings else 'existing' }}"
 __install_options: "{{ install_settings | dict2items | rejectattr('key', 'eq', 'method') | items2dict }}"
 __install_chart_settings:
   argocd_extra_config: "{{ install_extra_config }}"

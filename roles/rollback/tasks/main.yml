@@ -1,7 +1,8 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables: {}
+  vars:
+    __argocd_steps: role rollback
 
 - name: Roll back
   gitops.argocd.rollback:
@@ -10,9 +11,4 @@
     each: ["{{ rollback_options }}"]
   vars:
     __argocd_show: true
-  register: __rollback_result
-
-- name: Publish the result for later workflow nodes
-  ansible.builtin.set_stats:
-    data:
-      argocd_rollout_applications: "{{ __rollback_result.each[0].applications }}"
+    __argocd_publish: true

@@ -1,11 +1,13 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables:
-      argocd_rollout: "{{ rollout_settings }}"
-      argocd_rollout_name: "{{ rollout_only_name }}"
-  when: __argocd_site is undefined
+  vars:
+    __argocd_steps: role rollout
+  register: __rollout_checked
 
-- name: Roll out
-  ansible.builtin.include_tasks: plan.yml
-  when: rollout_settings | length > 0
+- name: Do what they ask for
+  ansible.builtin.include_tasks: "{{ __rollout_task.name }}.yml"
+  loop: "{{ __rollout_checked.steps }}"
+  loop_control:
+    loop_var: __rollout_task
+    label: "{{ __rollout_task.name }}"

@@ -8,7 +8,3 @@
     planned_clusters: "{{ rollout_planned_clusters }}"
     each: ["{{ __rollout_with_flags }}"]
   register: __rollout_step
-
-- name: Pass the gate of the wave {{ __rollout_wave.name }}
-  ansible.builtin.include_tasks: gate.yml
-  when: __rollout_step.each[0].gate_due

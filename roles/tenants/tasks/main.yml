@@ -1,13 +1,13 @@
 ---
 - name: Check the variables
   gitops.argocd.preflight:
-    variables:
-      argocd_tenants: "{{ tenants_settings }}"
-  when: __argocd_site is undefined
+  vars:
+    __argocd_steps: role tenants
+  register: __tenants_checked
 
-- name: Give each enabled tenant its Application
-  gitops.argocd.tenant_applications:
-    namespace: "{{ tenants_namespace or omit }}"
-    default_source: "{{ tenants_default_source }}"
-    each: ["{{ tenants_settings }}"]
-  when: tenants_settings | length > 0
+- name: Do what they ask for
+  ansible.builtin.include_tasks: "{{ __tenants_task.name }}.yml"
+  loop: "{{ __tenants_checked.steps }}"
+  loop_control:
+    loop_var: __tenants_task
+    label: "{{ __tenants_task.name }}"

@@ -3,4 +3,3 @@
   gitops.argocd.project:
     namespace: "{{ applications_namespace or omit }}"
     each: "{{ __applications_absent_projects }}"
-  when: __applications_absent_projects | length > 0

@@ -1,0 +1,8 @@
+---
+- name: Manage ApplicationSets
+  gitops.argocd.applicationset:
+    namespace: "{{ applications_namespace or omit }}"
+    strategy: "{{ applications_strategy or omit }}"
+    each: "{{ __applications_sets }}"
+  vars:
+    __argocd_await_deletions: "{{ __argocd_removes_later | default(false) }}"

@@ -1,0 +1,3 @@
+---
+# For a playbook that needs the role's defaults before it runs the role.
+[]
