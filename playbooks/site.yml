@@ -15,7 +15,7 @@
       ansible.builtin.import_role: {name: gitops.argocd.tenants, tasks_from: defaults, rolespec_validate: false}
 
     - name: Check all variables before anything is written
-      gitops.argocd.ownership: {step: check}
+      gitops.argocd.preflight:
       register: __argocd_checked
 
     - name: Do what they ask for

@@ -1,4 +1,4 @@
-"""Takes the module's options from the playbook's variables. The first step is also the playbook's preflight."""
+"""Takes the module's options from the playbook's variables."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ from ..module_utils._task.module import Result
 from ..module_utils._task.options import CONNECTION
 from ..modules.ownership import MODULE
 from ..plugin_utils import _journal
-from ..plugin_utils._action import Action, untrusted, without_repeats
+from ..plugin_utils._action import Action, untrusted
 from ..plugin_utils._plain import plain
-from ..plugin_utils._preflight import preflight, variables_of
 from ..plugin_utils._rehearsal import Rehearsal
 from ..plugin_utils._scope import Scope
 from ..plugin_utils._steps import STEPS, plan_steps, role_variables
@@ -41,15 +40,8 @@ class ActionModule(Action):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         scope = Scope(self._templar, task_vars or {}, set())
         connection = {key: value for key, value in plain(self._task.args, scope.secrets).items() if key in CONNECTION}
-        step, runner = self._task.args.get("step", "check"), str(scope.raw.get(STEPS, "site"))
+        step = self._task.args.get("step", "check")
         is_check = step == "check"
-        variables = variables_of(scope, runner) if step != "settle" else {}
-        if is_check:
-            checked = preflight(self, scope, variables, connection, runner)
-            if checked.get("failed"):
-                return without_repeats(checked, self._task)
-            if not owner_options(scope.rendered(OWNER_VARIABLES)).owner:
-                return {**checked, **plan_steps(runner, variables)}
         result = super().run(tmp, task_vars)
         if is_check and result.get("removed"):
             try:
@@ -60,10 +52,10 @@ class ActionModule(Action):
             # A release's values go before the next step, which lists the rest.
             for title in result.get("withdrawn" if is_check else "removed", ()):
                 Display().display(f"Left the file: {title}")
-        if result.get("failed") or step == "settle":
+        if step != "claim" or result.get("failed"):
             return result
-        amendments = "" if is_check else result["amendments"]
-        return {**result, **plan_steps(runner, variables, owned=is_check, amendments=amendments)}
+        runner = str(scope.raw.get(STEPS, "site"))
+        return {**result, **plan_steps(runner, role_variables(scope, runner), amendments=result["amendments"])}
 
     def _options(self, given: Object, scope: Scope) -> Object:
         variables = {

@@ -6,9 +6,11 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._base.errors import listing
 from ..module_utils._base.fields import Object
 from ..module_utils._task.module import Result
 from ..plugin_utils._action import is_own_task, without_repeats
+from ..plugin_utils._offline import OfflineScope
 from ..plugin_utils._plain import plain
 from ..plugin_utils._preflight import preflight, variables_of
 from ..plugin_utils._scope import Scope
@@ -30,12 +32,19 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         variables = given.pop("variables", None)
         if variables is None and (runner := scope.raw.get(STEPS)) and is_own_task(self._task):
             return self._with_steps(scope, str(runner), given)
-        return preflight(self, scope, scope.rendered(SITE_VARIABLES) if variables is None else variables, given)
+        if variables is not None:
+            return preflight(self, scope, variables, given)
+        offline = OfflineScope(scope.templar, scope.raw, scope.secrets)
+        checked = preflight(self, offline, offline.rendered(SITE_VARIABLES), given)
+        if unread := listing(dict.fromkeys(offline.unread), 20):
+            warning = f"Not checked, since this run lacks their values, as those of a vault: {unread}."
+            return {**checked, "warnings": [*checked.get("warnings", ()), warning]}
+        return checked
 
     def _with_steps(self, scope: Scope, runner: str, connection: Object) -> Result:
         variables = variables_of(scope, runner)
         checked = preflight(self, scope, variables, connection, runner)
         if checked.get("failed"):
             return checked
-        owned = runner == "preview" and bool(owner_options(scope.rendered(OWNER_VARIABLES)).owner)
+        owned = runner in ("site", "preview") and bool(owner_options(scope.rendered(OWNER_VARIABLES)).owner)
         return {**checked, **plan_steps(runner, variables, owned=owned)}

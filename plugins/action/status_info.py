@@ -24,5 +24,9 @@ class ActionModule(Action):
     def _published(self, result: Result, scope: Scope) -> Object:
         (item,) = result["each"]
         hub = str(scope.raw["inventory_hostname"])
-        lists = {name: [{**one, "hub": hub} for one in item[name]] for name in ("applications", "unnamed", "missing")}
-        return {f"argocd_status_{name}": value for name, value in {"counts": {hub: item["counts"]}, **lists}.items()}
+        return {
+            "argocd_status_counts": {hub: item["counts"]},
+            "argocd_status_applications": [{**one, "hub": hub} for one in item["applications"]],
+            "argocd_status_unnamed": [{**one, "hub": hub} for one in item["unnamed"]],
+            "argocd_status_missing": [{**one, "hub": hub} for one in item["missing"]],
+        }

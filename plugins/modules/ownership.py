@@ -57,7 +57,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Check the variables, and whatever the run would remove
+- name: Check whatever the run would remove
   gitops.argocd.ownership:
     step: check
 """
@@ -84,7 +84,8 @@ amendments:
   type: str
 """
 
-from ..module_utils._features.ownership.ownership import OwnershipOptions, check_ownership, compare_with_file
+from ..module_utils._features.ownership.fleet import check_ownership
+from ..module_utils._features.ownership.ownership import OwnershipOptions, compare_with_file
 from ..module_utils._task.module import Module
 from ..module_utils._task.standalone import run_module
 

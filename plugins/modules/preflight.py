@@ -21,6 +21,8 @@ notes:
     refused. Other names, such as C(argocd_chart_version), are yours. So is any variable that another one refers to.
   - B(Connections.) A C(context) that is null leaves the cluster in doubt. So do C(module_defaults) that name another
     cluster.
+  - B(Without the vault.) Without O(variables), a value that is encrypted or undefined is named in a warning and not
+    checked. The names and types of its item's other options still are. The playbooks and roles need every value.
   - B(Scope.) A role checks the options in its own variables, and the playbook C(site) those in all. C(argocd_exclusive)
     needs C(argocd_owner).
 extends_documentation_fragment:

@@ -196,7 +196,7 @@ def _can_be_read(task: Any) -> bool:
 
 
 def is_own_task(task: Any) -> bool:
-    return os.path.realpath(task.get_path()).startswith((_OWN_PLAYBOOKS + os.sep, _OWN_ROLES + os.sep))
+    return os.path.realpath(str(task.get_path())).startswith((_OWN_PLAYBOOKS + os.sep, _OWN_ROLES + os.sep))
 
 
 def is_own_playbook(loader: Any) -> bool:

@@ -39,8 +39,11 @@ _CLUSTER_VARIABLES = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "
 _PARTIAL = ("role configure", "role clusters", "role applications")
 # Set by a playbook that has nothing to do without this variable.
 _REQUIRED = "__argocd_required"
+_ROLLOUT_FLAGS: Spec = {"rollout_restart": {"type": "bool"}, "rollout_rounds": {"type": "dict"}}
 _FLAGS: dict[str, Spec] = {
     "role doctor": {"doctor_fail_on": {"choices": [*SEVERITIES, "never"]}},
+    "role rollout": _ROLLOUT_FLAGS,
+    "site": {f"argocd_{name}": option for name, option in _ROLLOUT_FLAGS.items()},
     "role status": {"status_fail_on_drift": {"type": "bool"}},
 }
 _SHARED = {"site": ("argocd_connection", "argocd_api", "argocd_namespace"), "preview": ("argocd_api",)}
@@ -82,7 +85,7 @@ def _check_flags(scope: Scope, runner: str, variables: Object) -> None:
     if (name := scope.raw.get(_REQUIRED)) and not variables.get(name):
         raise InvalidInput(f"Set {name} to the options of the module gitops.argocd.{OTHER_MAPS[name]}.")
     if spec := _FLAGS.get(runner):
-        validate(spec, scope.rendered(spec))
+        validate(spec, {name: value for name, value in scope.rendered(spec).items() if value != ""})
 
 
 def _check_host(scope: Scope, loader: Any) -> None:

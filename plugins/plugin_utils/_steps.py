@@ -61,7 +61,9 @@ def _value(scope: Scope, own: str, name: str) -> Any:
 def plan_steps(runner: str, variables: Mapping[str, Any], *, owned: bool = False, amendments: str = "") -> Object:
     """With an owner, the steps up to its claim. That returns `amendments`, with which the rest is planned."""
     file = _File(variables, amendments)
-    steps = list(file.install()) if runner in ("site", "role install") and not amendments else []
+    steps = [("configure", "check_owner")] if owned and runner == "site" else []
+    if runner in ("site", "role install") and not amendments:
+        steps += file.install()
     if owned:
         steps.append(("configure", "claim"))
     elif runner == "site":

@@ -14,13 +14,12 @@ from ..module_utils._base.errors import InvalidInput, suggestion, summary
 from ..module_utils._base.fields import Object
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._features.applications.tenant_applications import DEFAULT_OWNER
-from ..module_utils._features.ownership.fleet import OwnerOptions
-from ..module_utils._features.ownership.ownership import check_ownership
+from ..module_utils._features.ownership.fleet import OwnerOptions, check_ownership
 from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import CONNECTION, ApiOptions, Merged, Namespaced, build, spec_of
-from ..module_utils._task.validation import check_api, validate, validate_task
+from ..module_utils._task.validation import Unknown, check_api, holds_unknown, problems_of, validate, validate_task
 
 MAPS = {
     "argocd_instance": "instance",
@@ -108,18 +107,20 @@ def check_variables(variables: Mapping[str, Any], runtime: Runtime) -> None:
     problems = []
     for name, value in variables.items():
         try:
-            if name not in OWNER_VARIABLES and (value or name not in (*SITE_VARIABLES, *OTHER_MAPS)):
+            if isinstance(value, Unknown) or name in OWNER_VARIABLES:
+                continue
+            if value or name not in (*SITE_VARIABLES, *OTHER_MAPS):
                 _check(name, value, variables, runtime)
         except InvalidInput as error:
-            problems += [f"{name}: {problem}" for problem in error.result.get("errors", [error])]
+            problems += [f"{name}: {problem}" for problem in problems_of(error)]
     if problems:
-        raise InvalidInput(summary(problems, limit=10), errors=problems)
+        raise InvalidInput(summary(problems, limit=50), errors=problems)
 
 
 def check_owners(variables: Mapping[str, Any]) -> None:
     """An exclusive part removes all that carries its owner's label, also what another part has just written."""
     parts = list(_owning_parts(variables))
-    site = owner_options(variables).owner
+    site = None if holds_unknown([variables.get(name) for name in OWNER_VARIABLES]) else owner_options(variables).owner
     for part in parts:
         if part.owner == site and part.namespace in (None, variables.get("argocd_namespace") or part.namespace):
             raise InvalidInput(
@@ -150,7 +151,7 @@ def _owning_parts(variables: Mapping[str, Any]) -> Iterator[_Part]:
         items = value if isinstance(value, list) else [value] if value is not None else []
         default = DEFAULT_OWNER if name == "argocd_tenants" else None
         for position, item in enumerate(items, start=1):
-            if item and isinstance(item, dict) and (owner := item.get(key) or default):
+            if item and isinstance(item, dict) and (owner := item.get(key) or default) and not holds_unknown(owner):
                 exclusive = boolean(item.get("exclusive") or False, strict=False)
                 label = f"item {position} of {name}" if len(items) > 1 else name
                 yield _Part(label, owner, exclusive, item.get("namespace") or variables.get("argocd_namespace") or None)
@@ -191,7 +192,8 @@ def _check(name: str, value: Any, variables: Mapping[str, Any], runtime: Runtime
 def _check_rollout_name(name: str, rollouts: Any) -> None:
     listed = rollouts if isinstance(rollouts, list) else [rollouts]
     names = [str(one["name"]) for one in listed if isinstance(one, dict) and one.get("name")]
-    if name not in names:
+    is_known = not holds_unknown([one.get("name") if isinstance(one, dict) else one for one in listed])
+    if is_known and name not in names:
         raise InvalidInput(f"argocd_rollout has no rollout '{name}'. {suggestion(name, names) or 'Add it.'}")
 
 
@@ -201,6 +203,8 @@ def with_option(name: str, value: Any) -> Any:
 
 
 def _check_install(install: Object, variables: Mapping[str, Any], runtime: Runtime) -> None:
+    if isinstance(install.get("method"), Unknown):
+        return
     options = dict(install)
     method = str(options.pop("method", "olm"))
     if method not in INSTALL_METHODS:
@@ -235,6 +239,6 @@ def _as_map(value: Any) -> Object:
 
 
 def _as_list(value: Any) -> list[Any]:
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+    if not isinstance(value, list) or not all(isinstance(item, (dict, Unknown)) for item in value):
         raise InvalidInput("It must be a list of maps. Start each item with '- '.")
     return value

@@ -145,6 +145,24 @@ def test_one_review_is_enough_for_a_cluster_admin(patient):
     assert len(reviews_in(log)) == 1
 
 
+@pytest.mark.parametrize("target", ["kube-system", "openshift-config", "its own"])
+def test_no_task_opens_a_system_namespace_to_a_project(patient, target):
+    target = patient.namespace if target == "its own" else target
+    patient.project(destinations=[{"server": LOCAL, "namespace": "default"}])
+    patient.app(project="shop", status={"resources": [resource("ConfigMap", target)]})
+    result = patient.diagnose()
+    assert f"whoever deploys to {target} can take over" in only(result, "project-destination-denied")["fix"]
+    assert "tasks" not in only(result, "project-destination-denied")
+
+
+def test_no_task_grants_rights_in_a_system_namespace(patient):
+    patient.controller([READING])
+    patient.app(status={"resources": [resource("Deployment", "kube-system")]})
+    result = patient.diagnose()
+    assert "whoever deploys to kube-system" in only(result, "controller-forbidden")["fix"]
+    assert result["tasks"] == []
+
+
 def test_no_fix_undoes_another(patient):
     first, second = new_namespace(patient.hub), new_namespace(patient.hub)
     patient.controller([READING])
@@ -347,7 +365,7 @@ def test_the_playbook(patient, play, tmp_path):
     patient.project(destinations=[{"server": LOCAL, "namespace": "other"}])
     patient.app(project="shop", status=conditions("{{ 6 * 7 }} went wrong", "UnknownError"))
     common = {"argocd_connection": {"context": patient.hub.name}, "argocd_namespace": patient.namespace}
-    settings = {"fail_on": "error", "report": "page.html"}
+    settings = {"report": "page.html"}
 
     played = play.playbook(
         "gitops.argocd.doctor",
@@ -357,6 +375,8 @@ def test_the_playbook(patient, play, tmp_path):
     )
 
     assert played.output.index("ERROR project-destination-denied") < played.output.index("'fail_on' is error")
+    assert "\n- name: Add to destinations of the project shop\n  gitops.argocd.project:\n" in played.output
+    assert played.count("skipped") == 0
     assert "42 went wrong" not in played.output
     stats = json.loads(played.output.rpartition("RUN: ")[2])
     assert stats["argocd_finding_counts"] == {"error": 2, "warning": 0, "info": 0}
@@ -373,7 +393,7 @@ def test_the_findings_keep_their_lines_in_yaml(patient, play):
     patient.app(project="shop", status=conditions("{{ 6 * 7 }} went " + "very " * 30 + "wrong", "UnknownError"))
     variables = {"argocd_connection": {"context": patient.hub.name}, "argocd_namespace": patient.namespace}
     environment = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml"}
-    output = play.playbook("gitops.argocd.doctor", variables=variables, environment=environment).output
+    output = play.playbook("gitops.argocd.doctor", variables=variables, environment=environment, fails=True).output
     assert {line.strip() for line in patient.diagnose()["summary"]} <= {line.strip() for line in output.splitlines()}
 
 

@@ -147,6 +147,11 @@ fault(
     "namespace-not-managed",
     "kube-system",
     lambda p: limited(p, "default", resource("ConfigMap", "default"), resource("ConfigMap", "kube-system")),
+)
+fault(
+    "namespace-not-managed",
+    "Applications deploy to",
+    lambda p: limited(p, "default", resource("ConfigMap", "default"), resource("ConfigMap", p.namespace)),
     mended=True,
 )
 fault(

@@ -96,7 +96,7 @@ def test_uninstall_and_restore_name_the_cluster(run, play, hub, namespace, tmp_p
         role("uninstall", argocd_uninstall={"confirm": namespace, "cascade": False}),
     ]
     played = play(tasks, "--check", variables={"argocd_namespace": namespace})
-    assert played.output.count(f'"cluster": "{hub.server}') == 2
+    assert played.output.count(f"The cluster is {hub.server}") == 2
 
 
 @pytest.mark.parametrize("playbook", ["site", "applications"])

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-import yaml
 from ansible_collections.gitops.argocd.plugins.plugin_utils._variables import PUBLISHED, VARIABLES
 from ansible_collections.gitops.argocd.tools import interface
 
@@ -52,14 +51,9 @@ def test_which_changes_count_as_breaking(change, breaks):
 
 
 def test_the_tables_hold_what_the_roles_read_and_publish():
-    def published(tasks):
-        for task in tasks:
-            yield from task.get("ansible.builtin.set_stats", {}).get("data", {})
-            yield from published([*task.get("block", []), *task.get("rescue", []), *task.get("always", [])])
-
     defaults = "".join(path.read_text() for path in ROOT.glob("roles/*/defaults/main.yml"))
     outside_roles = {"argocd_connection", "argocd_api", "argocd_hosts", "argocd_in_process", "argocd_sliced"}
     outside_roles |= {"argocd_owner", "argocd_exclusive", "argocd_cascade", "argocd_max_deletions", "argocd_adopt"}
     assert {*re.findall(r"\^(argocd_\w+)\$", defaults), *outside_roles} == set(VARIABLES)
-    tasks = [task for path in ROOT.glob("roles/*/tasks/*.yml") for task in yaml.safe_load(path.read_text())]
-    assert set(published(tasks)) == set(PUBLISHED)
+    actions = "".join(path.read_text() for path in ROOT.glob("plugins/action/*.py"))
+    assert set(re.findall(r'"(argocd_\w+)": ', actions)) == set(PUBLISHED)

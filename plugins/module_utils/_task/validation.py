@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.errors import ArgumentTypeError, ArgumentValueError, ElementError, MutuallyExclusiveError
 
 from .._base.documents import MAX_DEPTH, depth_of
-from .._base.errors import InvalidInput, suggestion, summary
+from .._base.errors import InvalidInput, nearest, suggestion, summary
 from .._base.fields import Object
 from .._kube.connection import check_connection
 from .._kube.endpoint import server_url
@@ -19,28 +21,73 @@ from .module import Module
 from .options import CONNECTION, EACH, Options, Spec, build
 
 _SHAPES = {"dict": (dict, "a map"), "str": (str, "text")}
+# These hold also where an option was left out for an error of its own.
+_ABOUT_VALUES = (ArgumentTypeError, ArgumentValueError, ElementError, MutuallyExclusiveError)
+
+
+class Unknown(str):
+    """A value that the check of a file cannot read, as one of a vault. What depends on it is not checked."""
+
+
+def holds_unknown(value: Any) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(map(holds_unknown, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Unknown)
 
 
 def validate(spec: Spec, given: Object, constraints: Mapping[str, Any] | None = None, where: str = "") -> Object:
     """`given` with defaults filled in and types converted. `where` goes before each option's name in a message."""
-    outcome = ArgumentSpecValidator(spec, **(constraints or {})).validate(_strict(spec, given, where))
-    if outcome.error_messages:
-        prefix = f"{where.rstrip('.')}: " if where else ""
-        raise InvalidInput(f"{prefix}{outcome.error_messages[0].rstrip('.')}.")
+    problems: list[str] = []
+    params = _validated(
+        spec, _strict(spec, given, where, problems), constraints, where, problems, not holds_unknown(given)
+    )
+    _refuse(problems)
+    return params
+
+
+def _validated(
+    spec: Spec, strict: Object, constraints: Mapping[str, Any] | None, where: str, problems: list[str], is_whole: bool
+) -> Object:
+    outcome = ArgumentSpecValidator(spec, **(constraints or {})).validate(strict)
+    prefix = f"{where.rstrip('.')}: " if where else ""
+    errors = outcome.errors.errors
+    if problems or not is_whole:
+        errors = [error for error in errors if isinstance(error, _ABOUT_VALUES)]
+    problems += [f"{prefix}{error.msg.rstrip('.')}." for error in errors]
     return dict(outcome.validated_parameters)
+
+
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise InvalidInput(summary(problems), **({"errors": problems} if len(problems) > 1 else {}))
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        problems.append(str(error))
+
+
+def problems_of(error: InvalidInput) -> list[str]:
+    return [str(problem) for problem in error.result.get("errors") or [error]]
 
 
 def validate_task(module: Module, given: Object) -> tuple[Object, list[Options]]:
     """The connection options, and the module's own for each item. A task without `each` is one item."""
     if depth_of(given) > MAX_DEPTH:
         raise InvalidInput(f"The options are nested deeper than the limit of {MAX_DEPTH} levels.")
-    given = _strict(module.argument_spec, given, "")
+    problems: list[str] = []
+    given = _strict(module.argument_spec, given, "", problems)
+    _refuse(problems)
     _check_encoding(given)
     connection = validate(CONNECTION, {key: value for key, value in given.items() if key in CONNECTION})
     check_connection(connection)
     shared = {key: value for key, value in given.items() if key not in CONNECTION and key not in EACH}
     if "each" not in given:
-        return connection, [_item(module, shared)]
+        options = _item(module, shared)
+        return connection, [] if options is None else [options]
     return connection, _items(module, shared, given["each"])
 
 
@@ -60,8 +107,9 @@ def _items(module: Module, shared: Object, each: list[Object]) -> list[Options]:
         try:
             if misplaced := sorted(own.keys() & CONNECTION.keys()):
                 raise InvalidInput(_misplaced(module, misplaced[0]))
-            stated = _strict(module.spec, own, "")
-            options = _item(module, {**_defaults_for(module, shared, stated), **stated})
+            options = _item(module, own, shared)
+            if options is None:
+                continue
             name = module.name_of(options)
             first = positions.setdefault((name, *(getattr(options, key, None) for key in module.scope)), position)
             if name and first != position:
@@ -69,7 +117,7 @@ def _items(module: Module, shared: Object, each: list[Object]) -> list[Options]:
             items.append(options)
         except InvalidInput as error:
             label = f" ({own['name']})" if isinstance(own.get("name"), str) else ""
-            problems.append(f"Item {position}{label}: {error}" if len(each) > 1 else str(error))
+            problems += [f"Item {position}{label}: {one}" if len(each) > 1 else one for one in problems_of(error)]
     if problems:
         raise InvalidInput(summary(problems), errors=problems)
     return items
@@ -86,15 +134,25 @@ def _defaults_for(module: Module, shared: Object, own: Object) -> Object:
     return {key: value for key, value in shared.items() if not any(key in group for group in groups)}
 
 
-def _item(module: Module, given: Object) -> Options:
-    params = validate(module.spec, given, module.options.constraints)
+def _item(module: Module, own: Object, shared: Object | None = None) -> Options | None:
+    """Raises with every error that does not follow from another. None for an item with an unknown value."""
+    problems: list[str] = []
+    stated = _strict(module.spec, own, "", problems)
+    is_whole = not holds_unknown(own)
+    given = {**_defaults_for(module, shared or {}, stated), **stated}
+    params = _validated(module.spec, given, module.options.constraints, "", problems, is_whole)
     for key in module.required:
-        if params[key] is None:
-            raise InvalidInput(f"The option '{key}' is missing. Add it.")
+        # It may be there, but wrong or misspelt.
+        if params[key] is None and own.get(key) is None and not nearest(key, own.keys() - module.spec.keys()):
+            problems.append(f"The option '{key}' is missing. Add it.")
     if params.get("namespace") is not None:
-        check_namespace(params["namespace"])
+        with _noting(problems):
+            check_namespace(params["namespace"])
+    _refuse(problems)
     if (params.get("wait_timeout") or 0) < 0:
         raise InvalidInput("'wait_timeout' cannot be negative.")
+    if not is_whole:
+        return None
     check_api(params.get("api") or {})
     options = build(module.options, params)
     if module.check:
@@ -111,25 +169,25 @@ def check_api(api: Object) -> None:
         raise InvalidInput("'api.token' holds a space or a ';'. Give the token alone, without 'Bearer'.")
 
 
-def _strict(spec: Spec, given: Object, where: str) -> Object:
-    """Options under their main names and without nulls, or an error for what Ansible would let through."""
+def _strict(spec: Spec, given: Object, where: str, problems: list[str]) -> Object:
+    """Options under their main names and without nulls. What Ansible would let through is left out, and noted."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     checked = {}
     for key, value in given.items():
         if key not in names:
             # A forgotten space in {password:abc} makes the secret part of the key.
             shown = f"{key.partition(':')[0]}:…" if ":" in key else key
-            raise InvalidInput(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
-        if value is None:
-            continue
-        strict = _strict_value(spec[names[key]], value, f"{where}{key}")
-        # A login of which every part is omitted is an omitted login, and not the wish for none.
-        if not (key == "credentials" and value and not strict):
-            checked[names[key]] = strict
+            problems.append(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
+        elif value is not None and not isinstance(value, Unknown):
+            with _noting(problems):
+                strict = _strict_value(spec[names[key]], value, f"{where}{key}", problems)
+                # A login of which every part is omitted is an omitted login, and not the wish for none.
+                if not (key == "credentials" and value and not strict):
+                    checked[names[key]] = strict
     return checked
 
 
-def _strict_value(option: Mapping[str, Any], value: Any, name: str) -> Any:
+def _strict_value(option: Mapping[str, Any], value: Any, name: str, problems: list[str]) -> Any:
     kind = option.get("type", "str")
     if kind == "list":
         element = {**option, "type": option.get("elements", "raw")}
@@ -138,7 +196,8 @@ def _strict_value(option: Mapping[str, Any], value: Any, name: str) -> Any:
             if element["type"] == "dict":
                 raise InvalidInput(f"'{name}' must be a list. Start each item with '- '.")
             value = [value]
-        return [_strict_value(element, item, f"{name}[{index}]") for index, item in enumerate(value)]
+        known = ((index, item) for index, item in enumerate(value) if not isinstance(item, Unknown))
+        return [_strict_value(element, item, f"{name}[{index}]", problems) for index, item in known]
     if kind == "str" and isinstance(value, (bool, int, float)):
         read_as = "a boolean" if isinstance(value, bool) else "a number"
         raise InvalidInput(f"'{name}' must be text, but YAML read it as {read_as}, which can change it. Quote it.")
@@ -149,5 +208,5 @@ def _strict_value(option: Mapping[str, Any], value: Any, name: str) -> Any:
     if kind == "str" and "choices" in option and value not in option["choices"]:
         raise InvalidInput(f"'{name}' cannot be '{value}'. {suggestion(value, option['choices'])}")
     if kind == "dict" and "options" in option:
-        return _strict(option["options"], value, f"{name}.")
+        return _strict(option["options"], value, f"{name}.", problems)
     return value

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from ..._base.errors import listing
 from ..._base.fields import Object, grouped, stated
 from ..._model.cluster import Cluster
+from ..._model.findings import CATALOG
 from .application import Examined
 from .live_state import LiveState
 from .reviews import Need, uses_controller
@@ -64,6 +65,28 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, (dict, list, tuple)):
         for item in value.items() if isinstance(value, dict) else value:
             yield from _texts(item)
+
+
+def system_namespaces(names: Iterable[str]) -> list[str]:
+    """Who deploys to one of these can take the cluster over, so no ready-made task opens it."""
+    return sorted({name for name in names if name == "openshift" or name.startswith(("kube-", "openshift-"))})
+
+
+def closed_to_grants(live: LiveState, names: Iterable[str]) -> list[str]:
+    """Argo CD has rights in its own namespace anyway."""
+    return system_namespaces(name for name in names if name != live.namespace)
+
+
+def withheld_note(namespaces: list[str]) -> str:
+    return (
+        f"No task is offered, since whoever deploys to {listing(namespaces)} can take over the cluster or Argo CD. "
+        "Move the Application elsewhere, or allow it by hand if it is the platform team's own."
+    )
+
+
+def fix_without_task(finding_id: str, closed: list[str]) -> str:
+    """Empty, for the catalog's own fix, if no namespace is closed."""
+    return f"{CATALOG[finding_id].fix} {withheld_note(closed)}" if closed else ""
 
 
 def name_for(content: Any) -> str:
@@ -123,7 +146,8 @@ def grant_tasks(live: LiveState, cluster: Cluster, needs: Iterable[Need]) -> Tas
         if is_namespaced and _lacks_namespace(live, cluster, namespaces):
             # A Role cannot wait for the sync that would create its namespace.
             options["create_namespaces"] = True
-        tasks.append(task(title, "controller_rbac", **grantee, **options) if grantee else None)
+        is_closed = bool(closed_to_grants(live, namespaces))
+        tasks.append(task(title, "controller_rbac", **grantee, **options) if grantee and not is_closed else None)
     return tasks
 
 

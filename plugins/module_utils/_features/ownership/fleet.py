@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from ..._apps.owners import find_owners
-from ..._base.errors import Failure, Forbidden, listing
+from ..._base.errors import Failure, Forbidden, InvalidInput, listing
 from ..._base.fields import Object
 from ..._instance.installation import Installation, find_installation
 from ..._instance.stored_keys import StoredKey
+from ..._kube.names import check_label_value
 from ..._kube.objects import Kind, Ref
 from ..._kube.session import Session
 from ..._model.ownership import ForeignOwner
@@ -43,6 +44,17 @@ class OwnerOptions(Options):
                 f"-e argocd_max_deletions={len(deleted)}.",
                 would_delete=sorted(deleted),
             )
+
+
+def check_ownership(options: OwnerOptions) -> None:
+    if options.exclusive and not options.owner:
+        raise InvalidInput(
+            "argocd_exclusive removes only what its owner wrote earlier, so it needs argocd_owner. "
+            "Add a name for this file, such as 'argocd_owner: platform'."
+        )
+    check_label_value(options.owner or "", "argocd_owner")
+    if options.max_deletions < 0:
+        raise InvalidInput("argocd_max_deletions cannot be negative.")
 
 
 @dataclass

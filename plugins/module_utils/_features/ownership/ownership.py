@@ -13,7 +13,6 @@ from ..._instance.releases import release_named_by
 from ..._instance.stored_keys import StoredKey
 from ..._kube.kinds import CONFIG_MAP
 from ..._kube.merge import read_record
-from ..._kube.names import check_label_value
 from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._task.options import Namespaced, option
@@ -37,17 +36,6 @@ class OwnershipOptions(OwnerOptions, Namespaced):
         },
     )
     variables: Object | None = option("The playbook's variables, without C(argocd_), and each as a list of items.")
-
-
-def check_ownership(options: OwnerOptions) -> None:
-    if options.exclusive and not options.owner:
-        raise InvalidInput(
-            "argocd_exclusive removes only what its owner wrote earlier, so it needs argocd_owner. "
-            "Add a name for this file, such as 'argocd_owner: platform'."
-        )
-    check_label_value(options.owner or "", "argocd_owner")
-    if options.max_deletions < 0:
-        raise InvalidInput("argocd_max_deletions cannot be negative.")
 
 
 def compare_with_file(session: Session, options: OwnershipOptions) -> Object:

@@ -26,7 +26,7 @@ from ...._model.project import (
 from ...._model.tokens import role_tokens
 from ..application import Deployed, Examined
 from ..findings import Findings
-from ..fixes import Tasks, operate, task
+from ..fixes import Tasks, fix_without_task, operate, system_namespaces, task
 from ..live_state import LiveState
 
 _SPECIAL = "*?[]{}!\\"
@@ -144,9 +144,18 @@ def _check_destinations(live: LiveState, found: Findings, rules: ProjectRules, a
         entries = [_destination(server, namespace, group) for (server, namespace), group in denied.items()]
         names = [name for entry in entries for name in entry.values()]
         users = [app for group in denied.values() for app in group]
-        tasks = _addition(live, rules.project, {"destinations": entries}, names, users) if is_addable else []
+        # In Argo CD's own namespace, a team could write itself a project.
+        homes = [
+            name
+            for server, name in denied
+            if name == live.namespace and any(map(live.is_hub, live.by_server.get(server, ())))
+        ]
+        closed = sorted({*homes, *system_namespaces(name for server, name in denied)})
+        is_offered = is_addable and not closed
+        tasks = _addition(live, rules.project, {"destinations": entries}, names, users) if is_offered else []
+        fix = fix_without_task("project-destination-denied", closed)
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(labels, 5)}"
-        found.add("project-destination-denied", rules.ref, cause, apps=users, tasks=tasks)
+        found.add("project-destination-denied", rules.ref, cause, fix=fix, apps=users, tasks=tasks)
 
 
 def _destination(server: str, namespace: str, apps: list[Examined]) -> Object:
@@ -179,7 +188,9 @@ def _check_kinds(live: LiveState, found: Findings, rules: ProjectRules, apps: li
             additions[field].append(stated(group=group, kind=kind, name=name or None))
             kinds.append(f"{kind}.{group}" if group else f"{kind} {name}".rstrip())
         users = [app for group in denied.values() for app in group]
-        tasks = _addition(live, rules.project, additions, kinds, users) if is_addable else []
+        closed = system_namespaces(name for field, group, kind, name in denied)
+        tasks = _addition(live, rules.project, additions, kinds, users) if is_addable and not closed else []
+        fix = fix_without_task("project-resource-denied", closed) or fix
         cause = f"It {'does not permit' if is_addable else 'excludes'} {listing(kinds)}"
         found.add("project-resource-denied", rules.ref, cause, fix=fix, apps=users, tasks=tasks)
 

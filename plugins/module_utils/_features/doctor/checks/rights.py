@@ -12,7 +12,17 @@ from ...._model.cluster import EXISTING_ACCOUNT, MANAGER, Cluster
 from ...._model.findings import WARNING
 from ...._model.kinds import MANAGED_BY_LABEL
 from ..findings import Findings
-from ..fixes import Tasks, edit_cluster, grant_tasks, name_for, register_again, task
+from ..fixes import (
+    Tasks,
+    closed_to_grants,
+    edit_cluster,
+    fix_without_task,
+    grant_tasks,
+    name_for,
+    register_again,
+    task,
+    withheld_note,
+)
 from ..live_state import LiveState, cluster_label
 from ..reviews import (
     CLUSTER_PROBE,
@@ -70,7 +80,8 @@ def _check_listing(live: LiveState, found: Findings, cluster: Cluster, review: R
     is_whole_fix = review is not None or not cluster.namespaces or "" not in places
     tasks = grant_tasks(live, cluster, needs) if is_whole_fix else []
     cause = f"Argo CD lists every kind before it compares anything, and may not do so in {where}"
-    found.add("controller-cannot-list", cluster_label(cluster), cause, apps=apps, tasks=tasks)
+    fix = fix_without_task("controller-cannot-list", closed_to_grants(live, (need.namespace for need in needs)))
+    found.add("controller-cannot-list", cluster_label(cluster), cause, fix=fix, apps=apps, tasks=tasks)
 
 
 def _check_syncing(live: LiveState, found: Findings, cluster: Cluster, review: Review | None) -> None:
@@ -84,7 +95,10 @@ def _check_syncing(live: LiveState, found: Findings, cluster: Cluster, review: R
         cause = f"Argo CD {'may not' if review else 'was refused, and must be able to'} {_describe(lacking)}"
         users, tasks = [app for need in lacking for app in demands[need].apps], grant_tasks(live, cluster, lacking)
         severity = "" if any(demands[need].is_urgent for need in lacking) else WARNING
-        found.add("controller-forbidden", cluster_label(cluster), cause, apps=users, tasks=tasks, severity=severity)
+        fix = fix_without_task("controller-forbidden", closed_to_grants(live, (need.namespace for need in lacking)))
+        found.add(
+            "controller-forbidden", cluster_label(cluster), cause, fix=fix, apps=users, tasks=tasks, severity=severity
+        )
 
 
 def _is_own_finding(cluster: Cluster, need: Need) -> bool:
@@ -139,6 +153,8 @@ def _check_namespaces(live: LiveState, found: Findings, cluster: Cluster, review
         fix, tasks = _label(live, names)
     else:
         fix, tasks = _add_namespaces(live, cluster, names, review)
+    if closed := closed_to_grants(live, names):
+        fix, tasks = f"{fix} {withheld_note(closed)}", []
     users = [app for group in unmanaged.values() for app in group]
     cause = f"Argo CD is limited to {listing(cluster.namespaces, 5)} there, but Applications deploy to {listing(names)}"
     found.add("namespace-not-managed", cluster_label(cluster), cause, fix=fix, apps=users, tasks=tasks)
