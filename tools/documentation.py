@@ -13,6 +13,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 PLUGIN_FOLDERS = {"module": "modules", "inventory": "inventory", "lookup": "lookup", "filter": "filter"}
 _COLLECTION = "gitops.argocd."
+KEYS_OF = "The keys for"
 
 Json = dict[str, Any]
 
@@ -44,10 +45,13 @@ def fragment_options(name: str) -> Json:
 
 
 def role_options() -> dict[str, Json]:
-    specs = sorted(ROOT.glob("roles/*/meta/argument_specs.yml"))
-    return {
-        path.parents[1].name: yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"] for path in specs
-    }
+    """Without the paragraphs that `make generate` adds."""
+    found = {}
+    for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
+        found[path.parents[1].name] = options = yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"]
+        for option in options.values():
+            option["description"] = [text for text in option["description"] if not text.startswith(KEYS_OF)]
+    return found
 
 
 def plain_text(description: str | list[str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from ansible_collections.gitops.argocd.plugins.module_utils._task.options import
 from .documentation import ROOT, Json, load, plugin_names
 
 _NOTE = "# Written by `make generate`, from {name}.\n"
+# ansible-doc sorts a module's own options in among those of the connection, so these tell them apart.
+_SHARED = "B(Connection.)"
+_OWN = "B(Its own options:)"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -29,11 +33,13 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def described(declared: type[Options], *, per_item: bool = False) -> Json:
+def described(declared: type[Options], *, per_item: bool = False, is_shared: bool = False) -> Json:
     """With `per_item`, an item of `each` may state what is required, so Ansible must not demand it of the task."""
     docs = {}
     for one in fields(declared):
         form, spec, paragraphs = forms_of(declared)[one.name], spec_of(declared)[one.name], one.metadata["description"]
+        if is_shared:
+            paragraphs = (f"{_SHARED} {paragraphs[0]}", *paragraphs[1:])
         entry: Json = {"description": paragraphs[0] if len(paragraphs) == 1 else list(paragraphs)}
         entry |= {key: spec[key] for key in ("type", "elements", "choices", "default", "aliases") if key in spec}
         if spec.get("required") and not per_item:
@@ -58,12 +64,22 @@ def files() -> dict[Path, str]:
     for name in plugin_names("module"):
         if module := getattr(load("modules", name), "MODULE", None):
             path = ROOT / f"plugins/modules/{name}.py"
-            texts[path] = _filled(path.read_text(), "DOCUMENTATION", module.options, per_item=bool(module.each))
+            source = _filled(path.read_text(), "DOCUMENTATION", module.options, per_item=bool(module.each))
+            texts[path] = _with_own_options(source, [*module.spec, *(["each"] if module.each else [])])
     return texts
 
 
+def _with_own_options(source: str, names: list[str]) -> str:
+    """As the last paragraph of the description."""
+    text = f"{_OWN} {', '.join(f'O({name})' for name in names)}. The others are the connection's."
+    paragraph = textwrap.fill(text, 120, initial_indent="  - ", subsequent_indent="    ")
+    source = re.sub(rf"^  - {re.escape(_OWN)}.*\n(?:    .*\n)*", "", source, flags=re.MULTILINE)
+    description = re.compile(r"^description:\n(?:  .*\n)+", re.MULTILINE)
+    return description.sub(lambda match: f"{match[0]}{paragraph}\n", source, count=1)
+
+
 def _filled(source: str, variable: str, declared: type[Options], *, per_item: bool = False) -> str:
-    options = {"options": described(declared, per_item=per_item)}
+    options = {"options": described(declared, per_item=per_item, is_shared=declared is Connection)}
     text = _NOTE.format(name=declared.__name__) + yaml.dump(options, Dumper=_Dumper, sort_keys=False, width=84)
     block = re.compile(rf'({variable} = r"""\n.*?)^(?:# Written by[^\n]*\n)?options:.*?^"""', re.DOTALL | re.MULTILINE)
     return block.sub(lambda match: f'{match[1]}{text}"""', source, count=1)

@@ -21,71 +21,75 @@ attributes:
 options:
   kubeconfig:
     description:
-      - A kubeconfig file, several joined by C(:), or a kubeconfig as a map or as text.
+      - B(Connection.) A kubeconfig file, several joined by C(:), or a kubeconfig as a
+        map or as text.
       - Falls back to E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG) and C(~/.kube/config).
     type: raw
   context:
-    description: The kubeconfig's context to use. Falls back to E(K8S_AUTH_CONTEXT), then
-      to the current context.
+    description: B(Connection.) The kubeconfig's context to use. Falls back to E(K8S_AUTH_CONTEXT),
+      then to the current context.
     type: str
   host:
-    description: The API server's URL. Alone, it takes nothing from any kubeconfig. Falls
-      back to E(K8S_AUTH_HOST).
+    description: B(Connection.) The API server's URL. Alone, it takes nothing from any
+      kubeconfig. Falls back to E(K8S_AUTH_HOST).
     type: str
   api_key:
-    description: A bearer token. Falls back to E(K8S_AUTH_API_KEY).
+    description: B(Connection.) A bearer token. Falls back to E(K8S_AUTH_API_KEY).
     type: str
   ca_cert:
-    description: The API server's CA, as a file or as PEM text. Falls back to E(K8S_AUTH_SSL_CA_CERT).
+    description: B(Connection.) The API server's CA, as a file or as PEM text. Falls back
+      to E(K8S_AUTH_SSL_CA_CERT).
     type: str
     aliases:
       - ssl_ca_cert
   validate_certs:
-    description: Whether to verify the API server's certificate. Falls back to E(K8S_AUTH_VERIFY_SSL).
+    description: B(Connection.) Whether to verify the API server's certificate. Falls
+      back to E(K8S_AUTH_VERIFY_SSL).
     type: bool
     aliases:
       - verify_ssl
   client_cert:
-    description: A client certificate, as a file or as PEM text. Falls back to E(K8S_AUTH_CERT_FILE).
+    description: B(Connection.) A client certificate, as a file or as PEM text. Falls
+      back to E(K8S_AUTH_CERT_FILE).
     type: str
     aliases:
       - cert_file
   client_key:
-    description: The client certificate's key, as a file or as PEM text. Falls back to
-      E(K8S_AUTH_KEY_FILE).
+    description: B(Connection.) The client certificate's key, as a file or as PEM text.
+      Falls back to E(K8S_AUTH_KEY_FILE).
     type: str
     aliases:
       - key_file
   username:
-    description: Logs in to OpenShift as this user, and out again after the task. Falls
-      back to E(K8S_AUTH_USERNAME).
+    description: B(Connection.) Logs in to OpenShift as this user, and out again after
+      the task. Falls back to E(K8S_AUTH_USERNAME).
     type: str
   password:
-    description: The password for the OpenShift login. Falls back to E(K8S_AUTH_PASSWORD).
+    description: B(Connection.) The password for the OpenShift login. Falls back to E(K8S_AUTH_PASSWORD).
     type: str
   proxy:
     description:
-      - A proxy for the task's own requests.
+      - B(Connection.) A proxy for the task's own requests.
       - Falls back to E(K8S_AUTH_PROXY), the context's C(proxy-url) and E(HTTPS_PROXY).
     type: str
   no_proxy:
-    description: Hosts, domains and networks to reach directly, joined by commas. Falls
-      back to E(K8S_AUTH_NO_PROXY).
+    description: B(Connection.) Hosts, domains and networks to reach directly, joined
+      by commas. Falls back to E(K8S_AUTH_NO_PROXY).
     type: str
   impersonate_user:
-    description: A user to act as. Falls back to E(K8S_AUTH_IMPERSONATE_USER).
+    description: B(Connection.) A user to act as. Falls back to E(K8S_AUTH_IMPERSONATE_USER).
     type: str
   impersonate_groups:
-    description: The groups of the impersonated user. Falls back to E(K8S_AUTH_IMPERSONATE_GROUPS).
+    description: B(Connection.) The groups of the impersonated user. Falls back to E(K8S_AUTH_IMPERSONATE_GROUPS).
     type: list
     elements: str
   in_cluster:
-    description: Use the credentials of the pod that runs the task. They are never used
-      otherwise.
+    description: B(Connection.) Use the credentials of the pod that runs the task. They
+      are never used otherwise.
     type: bool
   request_timeout:
-    description: Seconds to wait for one reply, and to keep retrying a server that is
-      busy or restarting. 30 if omitted.
+    description: B(Connection.) Seconds to wait for one reply, and to keep retrying a
+      server that is busy or restarting. 30 if omitted.
     type: int
 """
 

@@ -13,6 +13,8 @@ description:
   - Sets the password of C(admin), and creates, changes or removes local accounts. An omitted option stays as it is.
   - A password that already matches is not written again. A new one ends the account's sessions and tokens.
   - Setting a password needs the Python library C(bcrypt).
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(name), O(account_password),
+    O(capabilities), O(enabled), O(instance), O(wait), O(each). The others are the connection's.
 notes:
   - B(Storage.) Password hashes go to C(argocd-secret), and local accounts to C(argocd-cm). Under an operator, accounts
     go to C(spec.extraConfig), the switch for admin to C(spec.disableAdmin), and admin's password also to the Secret

@@ -12,6 +12,11 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Creates, updates or deletes an Application. Syncing is left to auto-sync or M(gitops.argocd.application_sync).
   - The short options cover the common fields, and O(spec) takes any other. A contradiction between them is an error.
+  - B(Its own options:) O(namespace), O(state), O(strategy), O(labels), O(annotations), O(spec), O(name), O(project),
+    O(repo), O(path), O(chart), O(revision), O(dest_server), O(dest_name), O(dest_namespace), O(auto_sync),
+    O(auto_prune), O(self_heal), O(sync_options), O(helm), O(kustomize), O(app_namespace), O(cascade), O(wait_timeout),
+    O(api), O(accept_suspended), O(confirm_deletion), O(ignore_owner), O(wait), O(each). The others are the
+    connection's.
 notes:
   - B(Fields.) Stating C(source) or C(sources) clears the other, and so do O(dest_server) and O(dest_name). Argo CD
     drops most false and empty values when it rewrites a spec, which does not count as a change. Before Argo CD 3.1,

@@ -12,6 +12,7 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Returns a summary of each Application as Argo CD last recorded it. It writes nothing.
   - For a status that is certain to be current, run M(gitops.argocd.application_sync) with C(action=refresh) first.
+  - B(Its own options:) O(namespace), O(name), O(selector), O(app_namespace). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from SelectionOptions.

@@ -19,6 +19,10 @@ description:
     ends when this module, M(gitops.argocd.application) or M(gitops.argocd.apply) sees another spec or commit.
   - Only starting, confirming or stopping an operation, and placing or ending a hold, count as a change. Check mode
     predicts that from the stored status, and asks for no refresh.
+  - B(Its own options:) O(namespace), O(name), O(selector), O(app_namespace), O(wait_timeout), O(api),
+    O(accept_suspended), O(confirm_deletion), O(ignore_owner), O(action), O(revision), O(revisions), O(history_id),
+    O(end_hold), O(prune), O(force), O(resources), O(when_synced), O(hard_refresh), O(recursive), O(wait). The others
+    are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from ApplicationSyncOptions.

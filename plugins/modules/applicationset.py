@@ -14,6 +14,9 @@ description:
     before any write. The template's project is C(default) if omitted.
   - Ansible expands C({{ }}) before the module sees it. Tag Argo CD's templates C(!unsafe), or keep the set in a
     file for M(gitops.argocd.apply).
+  - B(Its own options:) O(namespace), O(state), O(strategy), O(labels), O(annotations), O(spec), O(wait_timeout),
+    O(max_deletions), O(cascade), O(ignore_owner), O(api), O(name), O(app_namespace), O(wait), O(each). The others are
+    the connection's.
 notes:
   - B(Checks.) An unknown or empty generator, a wrong matrix or merge, a Go template in the name without C(goTemplate),
     and an unknown sync option fail before any write. A templated C(project) is accepted, although Argo CD's own API

@@ -15,6 +15,9 @@ description:
   - A bad file is reported with its name and line before any write. What only Argo CD's server would refuse is stored,
     with a warning.
   - A manifest's own namespace wins over O(namespace).
+  - B(Its own options:) O(namespace), O(state), O(strategy), O(wait_timeout), O(api), O(accept_suspended),
+    O(confirm_deletion), O(owner), O(exclusive), O(adopt), O(max_deletions), O(cascade), O(wait), O(ignore_owner),
+    O(src), O(definitions), O(allow_in_use), O(each). The others are the connection's.
 notes:
   - B(Files.) Every document is read, and the items of a C(List). Bad YAML, a repeated top-level key, another kind, an
     unknown field and an object that is defined twice are errors. A thousand unchanged Applications cost fewer than 20

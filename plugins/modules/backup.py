@@ -18,6 +18,8 @@ description:
   - The task fails rather than replace the backup of another instance, or replace any with one of an instance that is
     empty or half restored.
   - Set exactly one of O(passphrase), O(recipients) and O(plaintext=true).
+  - B(Its own options:) O(namespace), O(dest), O(keep), O(passphrase), O(recipients), O(plaintext), O(each). The others
+    are the connection's.
 requirements:
   - C(pyrage), unless O(plaintext=true)
 notes:

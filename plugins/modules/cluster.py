@@ -15,6 +15,10 @@ description:
   - With O(server) and O(credentials), it registers a cluster without contacting it.
   - The task's own connection options lead to the hub, where Argo CD runs. An omitted option stays as it is.
   - The items of O(each) run side by side. One that fails stops no other, and the task fails at the end with the list.
+  - B(Its own options:) O(namespace), O(state), O(labels), O(annotations), O(name), O(server), O(namespaces),
+    O(cluster_resources), O(project), O(shard), O(ignore_owner), O(target), O(credentials), O(service_account),
+    O(system_namespace), O(cluster_proxy), O(token_ttl), O(rotate), O(renew_before), O(allow_in_use), O(max_deletions),
+    O(cascade), O(each). The others are the connection's.
 notes:
   - B(Many clusters.) They are handled 16 at a time, from one listing of the hub's Secrets. An unreachable one stops no
     other, and the task fails at the end with C(failed_names). An unchanged run writes to no cluster and issues no

@@ -12,6 +12,7 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Reads the cluster Secrets as Argo CD does, and adds the built-in C(in-cluster). It returns no credentials.
   - It contacts only the hub.
+  - B(Its own options:) O(namespace), O(name), O(selector). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from ClusterInfoOptions.

@@ -14,6 +14,8 @@ description:
   - An operator's pods read few keys from the ConfigMap. There the task sets the field or the variable of the ArgoCD
     resource that has the same effect, or fails and names the field to use.
   - O(state=absent) removes the named keys, whatever their values.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(params), O(restart), O(wait),
+    O(each). The others are the connection's.
 notes:
   - B(Values.) A flag becomes C(true) or C(false). A list is joined by the separator that Argo CD expects for that key.
     A map for C(otlp.headers) or C(otlp.attrs) becomes its pairs, and headers are masked. A value of the wrong type is

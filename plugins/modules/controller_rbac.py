@@ -13,6 +13,9 @@ description:
   - Manages one named grant. Grants with different names never undo each other, and no operator reverts them.
   - Each of O(rules), O(cluster_admin) and O(managed_namespaces) is exactly what the task states, and stays as it is
     if omitted. O(state=absent) removes all three.
+  - B(Its own options:) O(namespace), O(state), O(target), O(wait_timeout), O(ignore_owner), O(name), O(rules),
+    O(cluster_admin), O(namespaces), O(managed_namespaces), O(create_namespaces), O(service_account), O(wait), O(each).
+    The others are the connection's.
 notes:
   - B(Taking rights back.) State an empty O(rules), set O(cluster_admin=false), or leave a namespace out of
     O(managed_namespaces). A rule of three wildcards without O(namespaces) is refused, so use O(cluster_admin) for that.

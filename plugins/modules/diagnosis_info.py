@@ -15,6 +15,8 @@ description:
   - It changes nothing in any cluster, and never applies a fix. What the user may not read is listed in
     RV(skipped_checks).
   - C(docs/troubleshooting.md) lists every finding.
+  - B(Its own options:) O(namespace), O(applications), O(selector), O(ignore), O(contact_clusters), O(expiring_within),
+    O(version), O(fail_on), O(report), O(each). The others are the connection's.
 requirements:
   - C(Jinja2), for O(report)
 notes:

@@ -16,6 +16,7 @@ description:
     manages. Its comments say what was left out, and why.
   - The task only reads from the cluster. It replaces an earlier export of the same instance that nobody has edited,
     and any other file only with O(force=true).
+  - B(Its own options:) O(namespace), O(dest), O(force), O(each). The others are the connection's.
 notes:
   - The file is written on the host that runs the task.
   - Secrets in Helm values and other free-form fields are recognised by their key or their form. Read the file before

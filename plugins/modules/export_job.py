@@ -14,6 +14,8 @@ description:
     Each run overwrites the last file.
   - Removing the export keeps its Secret, with the key, and its volume.
   - Red Hat's operator and upstream installs have no exports. Use M(gitops.argocd.backup) there.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(name), O(schedule), O(storage),
+    O(backup_key), O(overwrite), O(image), O(version), O(wait), O(each). The others are the connection's.
 notes:
   - B(The file.) It is encrypted with OpenSSL, not age. Each run overwrites it, so switch on versioning for the bucket.
     Copy a generated key out of the cluster.

@@ -13,6 +13,8 @@ description:
   - Writes the named keys where they last. That is C(spec.extraConfig) under an operator, and else the ConfigMap.
   - Keys that Argo CD parses as YAML are checked first, since one bad value breaks every Application.
   - O(state=absent) removes the named keys, whatever their values.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(settings), O(instance),
+    O(sso_secrets), O(restart), O(wait), O(each). The others are the connection's.
 notes:
   - B(Values.) A whole number for a duration is seconds. A duration such as C(1h30m) or C(1d12h) becomes C(90m) or
     C(36h) where Argo CD reads only one unit. A list for a comma-separated key, such as C(accounts.NAME), is joined, and

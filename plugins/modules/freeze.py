@@ -16,6 +16,8 @@ description:
     reason. A rollback passes.
   - O(state=absent) thaws, and refreshes the Applications with auto-sync, so that they catch up at once.
   - A project whose windows Git or Helm would put back is not frozen. The task freezes the others, and then fails.
+  - B(Its own options:) O(namespace), O(state), O(ignore_owner), O(name), O(reason), O(clusters), O(selector),
+    O(projects), O(duration), O(each). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -15,6 +15,9 @@ description:
   - The release keeps the values that others gave it, and an upgrade keeps what was set in the cluster.
   - Without O(namespace), and with no instance on the cluster, the namespace is C(argocd).
   - M(gitops.argocd.uninstall) removes the release.
+  - B(Its own options:) O(namespace), O(wait_timeout), O(ignore_owner), O(chart), O(repo_url), O(version), O(release),
+    O(values), O(values_files), O(strategy), O(settings), O(accept_changes), O(wait), O(each). The others are the
+    connection's.
 requirements:
   - helm 3.13 or later, or helm 4, on the host that runs the task
 notes:

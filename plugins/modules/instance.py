@@ -14,6 +14,8 @@ description:
   - Under Red Hat's operator it waits for the default instance and adopts it.
   - A field that the operator ignores or has dropped is an error that names what to use instead.
   - O(state=absent) fails while Applications have finalizers that only this instance can clear.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(name), O(spec), O(strategy),
+    O(sso_secrets), O(tls_secrets), O(wait), O(each). The others are the connection's.
 notes:
   - B(Waiting.) The operator's phase may be older than the change, so the task checks the effect first. C(argocd-cm) and
     C(argocd-rbac-cm) must hold the settings. The Route, Ingresses and autoscaler must show the spec, and the Route be

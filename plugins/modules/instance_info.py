@@ -11,6 +11,7 @@ version_added: 1.0.0
 author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Describes the instances under an operator and those installed from upstream manifests. It changes nothing.
+  - B(Its own options:) O(namespace), O(name), O(selector). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from InstanceInfoOptions.

@@ -14,6 +14,9 @@ description:
   - Under an operator it sets C(spec.notifications.enabled), and writes to the NotificationsConfiguration.
   - A reference that would lead nowhere fails before any write. One that did so before only warns.
   - O(state=absent) removes the named entries, whatever their values.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(services), O(templates),
+    O(triggers), O(subscriptions), O(default_triggers), O(template_context), O(secrets), O(each). The others are the
+    connection's.
 notes:
   - B(Keys.) The options become C(service.TYPE.NAME), C(template.NAME), C(trigger.NAME), C(context), C(subscriptions)
     and C(defaultTriggers). An entry may also be YAML text, as in the chart's values. A stored entry that means the same

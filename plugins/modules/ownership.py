@@ -14,6 +14,8 @@ description:
     options and results may change in any release.
   - It keeps the owner's inventory, and removes nothing itself. The roles hand what it returns to their modules.
   - Its options come from the playbook's variables.
+  - B(Its own options:) O(namespace), O(owner), O(exclusive), O(cascade), O(max_deletions), O(adopt), O(step),
+    O(variables). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from OwnershipOptions.

@@ -15,6 +15,8 @@ description:
   - Fields that Argo CD ignores make no diff. No Secret's data appears. Clusters with the same diff are shown once.
   - It fails if a revision does not exist or does not render, after it has written the report. What it cannot render
     for another reason has the state C(not_rendered), and a warning says why.
+  - B(Its own options:) O(namespace), O(name), O(selector), O(app_namespace), O(api), O(revision), O(revisions),
+    O(repo), O(applications), O(changed_only), O(report), O(notes), O(each). The others are the connection's.
 notes:
   - B(Actions.) C(created) includes an object that exists but is not yet the Application's. C(pruned) has left the
     source. This module assumes a sync that prunes, while check mode follows the task's C(prune). C(kept) has left the

@@ -13,6 +13,9 @@ description:
   - Creates, updates or deletes an AppProject. What Argo CD's server would refuse fails before any write.
   - Tokens that were issued for a role stay valid as long as the role exists.
   - A deletion first waits for those of the project's Applications that are being deleted, since they need it to finish.
+  - B(Its own options:) O(namespace), O(state), O(strategy), O(labels), O(annotations), O(spec), O(wait_timeout),
+    O(ignore_owner), O(name), O(description), O(source_repos), O(destinations), O(allow_in_use), O(each). The others are
+    the connection's.
 notes:
   - B(Checks.) The Kubernetes API accepts projects that Argo CD's server refuses. So the task refuses duplicates, C(!*),
     and malformed roles, policies, groups, sync windows and service accounts.

@@ -14,6 +14,10 @@ description:
   - A repository is known by its URL, as Argo CD normalises it, and its project. A Secret that holds it already is
     updated, whatever its name.
   - An omitted option stays as it is. The task does not contact the repository.
+  - B(Its own options:) O(namespace), O(state), O(labels), O(annotations), O(ignore_owner), O(url), O(name), O(type),
+    O(project), O(template), O(credentials), O(remove_credentials), O(allow_in_use), O(repo_proxy), O(repo_no_proxy),
+    O(insecure), O(enable_lfs), O(enable_oci), O(insecure_oci_force_http), O(force_http_basic_auth), O(depth),
+    O(disable_cache_warming), O(each). The others are the connection's.
 notes:
   - B(Identity.) As in Argo CD, case, a final C(.git) and the form of an SSH URL make no difference, and a final slash
     does.

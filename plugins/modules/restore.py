@@ -17,6 +17,8 @@ description:
   - Argo CD must be installed. If the backup has an ArgoCD resource, the operator is enough.
   - Without O(namespace), and with no instance on the cluster, the namespace is the backup's.
   - Set exactly one of O(passphrase), O(identity) and O(plaintext=true).
+  - B(Its own options:) O(namespace), O(wait_timeout), O(max_deletions), O(cascade), O(ignore_owner), O(src),
+    O(passphrase), O(identity), O(plaintext), O(replace_credentials), O(wait), O(each). The others are the connection's.
 requirements:
   - C(pyrage), unless O(plaintext=true)
 notes:

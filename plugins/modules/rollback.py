@@ -16,6 +16,8 @@ description:
   - The rollout is then held. Neither auto-sync nor a run of the same rollout changes anything until there is a new
     release.
   - It passes a freeze. A cluster that fails stops no other, and a second run finishes what is left.
+  - B(Its own options:) O(namespace), O(ignore_owner), O(api), O(name), O(to), O(waves), O(max_parallel),
+    O(wait_timeout), O(prune), O(lock_timeout), O(each). The others are the connection's.
 notes:
   - Applications that the rollout writes get their earlier specs back, and retired ones are created again. Those of
     C(existing) get only a sync with the earlier sources, so they show as OutOfSync. Hooks run in both cases.

@@ -12,6 +12,7 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Reads what the last run of the role C(gitops.argocd.rollout) stored, so it needs only the rollout's name.
   - To plan a run with other options, use M(gitops.argocd.rollout_plan).
+  - B(Its own options:) O(namespace), O(name). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from RolloutInfoOptions.

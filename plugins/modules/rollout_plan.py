@@ -13,6 +13,10 @@ description:
   - Chooses each wave's clusters, fills in their Applications and has the server check them. It writes nothing.
   - An empty wave, a cluster in two waves and an unknown placeholder fail.
   - Its options are the keys of C(argocd_rollout), which the role C(gitops.argocd.rollout) carries out.
+  - B(Its own options:) O(namespace), O(max_parallel), O(max_failures), O(soak), O(on_failure), O(prune),
+    O(confirm_deletion), O(accept_suspended), O(wait_timeout), O(analysis), O(gate), O(gate_timeout), O(ignore_owner),
+    O(api), O(applications), O(existing), O(app_namespace), O(adopt), O(lock_timeout), O(restart), O(name), O(waves),
+    O(only_wave), O(round), O(planned_clusters), O(each). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -13,6 +13,10 @@ description:
   - B(Private to the role) C(gitops.argocd.rollout), which uses it to hold one lock across its waves and their gates.
     Its options and results may change in any release.
   - In your own tasks, use that role or M(gitops.argocd.rollout_wave).
+  - B(Its own options:) O(namespace), O(max_parallel), O(max_failures), O(soak), O(on_failure), O(prune),
+    O(confirm_deletion), O(accept_suspended), O(wait_timeout), O(analysis), O(gate), O(gate_timeout), O(ignore_owner),
+    O(api), O(applications), O(existing), O(app_namespace), O(adopt), O(lock_timeout), O(restart), O(name), O(waves),
+    O(only_wave), O(round), O(planned_clusters), O(step), O(run), O(position), O(each). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

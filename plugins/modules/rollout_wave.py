@@ -16,6 +16,10 @@ description:
     first wave again brings the newest commits in.
   - The rollout's lock is held during the task. The role C(gitops.argocd.rollout) plans all waves first, holds the lock
     between them and runs gates.
+  - B(Its own options:) O(namespace), O(max_parallel), O(max_failures), O(soak), O(on_failure), O(prune),
+    O(confirm_deletion), O(accept_suspended), O(wait_timeout), O(analysis), O(ignore_owner), O(api), O(applications),
+    O(existing), O(app_namespace), O(adopt), O(lock_timeout), O(restart), O(clusters), O(selector), O(rollout), O(name),
+    O(after), O(each). The others are the connection's.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

@@ -13,6 +13,8 @@ description:
   - Returns each Application's cluster, live commit, images, sync, health and drift, with its freezes and holds.
   - It covers the instance's Applications in other namespaces too. It reads what Argo CD last recorded, contacts no
     other cluster, and writes nothing but the report.
+  - B(Its own options:) O(namespace), O(selector), O(clusters), O(report), O(fail_on_drift), O(stale_after),
+    O(max_rows), O(named), O(notes), O(each). The others are the connection's.
 requirements:
   - C(Jinja2), for O(report)
 extends_documentation_fragment:

@@ -14,6 +14,9 @@ description:
     An existing Subscription is found by its package and adopted, and an omitted option stays as it is.
   - The channel, the version, the OperatorGroup and leftovers of an earlier installation are checked first.
   - O(state=absent) deletes the Subscription and then the CSV. Instances keep running, and CRDs stay.
+  - B(Its own options:) O(namespace), O(state), O(wait_timeout), O(ignore_owner), O(env), O(cluster_config_namespaces),
+    O(operator_namespace), O(confirm), O(wait), O(flavor), O(channel), O(version), O(approval), O(approve_shared),
+    O(source), O(source_namespace), O(catalog_image), O(cluster_scoped), O(each). The others are the connection's.
 notes:
   - B(Defaults.) Red Hat's operator comes from the catalog C(redhat-operators), and its instance goes to
     C(openshift-gitops). The community's comes from C(community-operators) on OpenShift, else from

@@ -12,6 +12,8 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Edits the named entries of the Subscription's C(spec.config.env) and leaves all others in their place.
   - O(state=absent) removes the variables named in O(env) and the namespaces in O(cluster_config_namespaces).
+  - B(Its own options:) O(state), O(wait_timeout), O(ignore_owner), O(env), O(cluster_config_namespaces),
+    O(operator_namespace), O(confirm), O(wait), O(each). The others are the connection's.
 notes:
   - B(Variables.) C(ARGOCD_CLUSTER_CONFIG_NAMESPACES) lists the instances with cluster-wide rights. C(HTTP_PROXY),
     C(HTTPS_PROXY) and C(NO_PROXY) are passed to Argo CD, and setting one stops OLM from injecting the cluster's own

@@ -13,6 +13,9 @@ description:
   - Makes one Application for each enabled tenant from a template. A disabled tenant loses its Application.
   - Text may hold C(${tenant.name}) and C(${tenant.vars.KEY}).
   - If no tenant is enabled, the task also succeeds on a cluster without Argo CD.
+  - B(Its own options:) O(namespace), O(wait_timeout), O(api), O(accept_suspended), O(confirm_deletion), O(owner),
+    O(exclusive), O(adopt), O(max_deletions), O(cascade), O(wait), O(ignore_owner), O(application), O(tenants),
+    O(enabled_by_default), O(default_source), O(each). The others are the connection's.
 notes:
   - B(Placeholders.) They work in the template, the overrides and the default source, by the same rules as a rollout's.
     All tenants are checked before the first write. A short option and its field in C(spec) override each other. Quote a

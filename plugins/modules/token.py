@@ -14,6 +14,8 @@ description:
   - A run renews the token shortly before it expires, and also after the account got a new password, so schedule it.
     The earlier token stays valid for a while, so there is no gap.
   - With O(state=absent) it revokes the token with all its renewals, and takes it out of the Secret.
+  - B(Its own options:) O(namespace), O(state), O(ignore_owner), O(name), O(account), O(project), O(role), O(token_ttl),
+    O(renew_before), O(secret), O(reveal), O(each). The others are the connection's.
 notes:
   - B(The Secret.) The task fails rather than replace a C(token) key that is not this account's or role's. A Secret that
     the task made is deleted when it is empty. When a token leaves the file under C(argocd_exclusive), it is revoked and

@@ -12,6 +12,8 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Adds or removes the given entries and leaves all others, under an operator as in an upstream install.
   - Argo CD's pods read them from mounted ConfigMaps, so a change takes a minute or two to reach them.
+  - B(Its own options:) O(namespace), O(state), O(ignore_owner), O(ssh_known_hosts), O(keep_default_hosts),
+    O(tls_certs), O(gpg_keys), O(each). The others are the connection's.
 notes:
   - B(Storage.) The task edits C(argocd-ssh-known-hosts-cm), C(argocd-tls-certs-cm) and C(argocd-gpg-keys-cm). An
     operator reads C(initialSSHKnownHosts) and C(tls.initialCerts) only when it creates them.

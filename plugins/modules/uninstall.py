@@ -15,6 +15,8 @@ description:
   - It works under either operator, on an upstream install, and on a Helm release, without the C(helm) program. CRDs
     and namespaces stay.
   - Take a backup with M(gitops.argocd.backup) first.
+  - B(Its own options:) O(namespace), O(wait_timeout), O(ignore_owner), O(confirm), O(cascade), O(confirm_deletion),
+    O(keep_operator), O(each). The others are the connection's.
 notes:
   - B(Step 1.) ApplicationSets go, then Applications, also in the other namespaces that the instance serves, unless
     another instance handles them. All first get C(argocd.argoproj.io/skip-reconcile), so that no parent brings a child

@@ -14,6 +14,9 @@ description:
   - The manifests give only the defaults of Argo CD's settings. A rerun or an upgrade undoes no setting.
   - Without O(namespace), and with no instance on the cluster, the namespace is C(argocd).
   - M(gitops.argocd.uninstall) removes the instance.
+  - B(Its own options:) O(namespace), O(wait_timeout), O(version), O(src), O(variant), O(hydrator), O(base_url),
+    O(download_ca_cert), O(crds), O(ignore_owner), O(accept_changes), O(images), O(route), O(ingress), O(prune),
+    O(wait), O(each). The others are the connection's.
 notes:
   - B(Sources.) Downloads follow C(HTTPS_PROXY) and C(NO_PROXY), and take a login from the URL. O(src) may be your own
     C(kustomize build) output. The variants are C(install.yaml), C(namespace-install.yaml), the same under C(ha/), and

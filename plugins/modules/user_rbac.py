@@ -12,6 +12,8 @@ author: The gitops.argocd authors (!UNKNOWN)
 description:
   - Writes C(spec.rbac) of the ArgoCD resource under an operator, and else C(argocd-rbac-cm).
   - An option that is omitted stays as it is.
+  - B(Its own options:) O(namespace), O(wait_timeout), O(ignore_owner), O(policy), O(admin_groups), O(default_policy),
+    O(scopes), O(match_mode), O(wait), O(each). The others are the connection's.
 notes:
   - B(Storage.) O(policy) and O(admin_groups) go to C(policy.csv), O(default_policy) to C(policy.default), O(scopes) to
     C(scopes), and O(match_mode) to C(policy.matchMode). Under an operator, the fields of C(spec.rbac) are C(policy),

@@ -14,4 +14,6 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.backup).
           - Defaults to C(argocd_backup).
+          - The keys for backup are C(namespace), C(dest), C(keep), C(passphrase), C(recipients), C(plaintext).
+            C(ansible-doc gitops.argocd.backup) describes them.
         type: dict

@@ -14,5 +14,9 @@ argument_specs:
         description:
           - Items take the options of M(gitops.argocd.cluster).
           - Defaults to C(argocd_clusters).
+          - The keys for cluster are C(namespace), C(state), C(labels), C(annotations), C(name), C(server),
+            C(namespaces), C(cluster_resources), C(project), C(shard), C(ignore_owner), C(target), C(credentials),
+            C(service_account), C(system_namespace), C(cluster_proxy), C(token_ttl), C(rotate), C(renew_before),
+            C(allow_in_use), C(max_deletions), C(cascade). C(ansible-doc gitops.argocd.cluster) describes them.
         type: list
         elements: dict

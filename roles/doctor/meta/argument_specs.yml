@@ -14,10 +14,13 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.diagnosis_info).
           - Defaults to C(argocd_doctor).
+          - The keys for diagnosis_info are C(namespace), C(applications), C(selector), C(ignore), C(contact_clusters),
+            C(expiring_within), C(version), C(fail_on), C(report). C(ansible-doc gitops.argocd.diagnosis_info) describes
+            them.
         type: dict
       doctor_fail_on:
         description:
           - Fail, after printing, if there is a finding of this severity or a worse one.
-          - Defaults to C(fail_on) in C(argocd_doctor).
+          - Defaults to C(fail_on) in C(argocd_doctor), then to V(error) in the playbook and V(never) in the role.
         type: str
         choices: [error, warning, info, never]

@@ -14,4 +14,5 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.export).
           - Defaults to C(argocd_export).
+          - The keys for export are C(namespace), C(dest), C(force). C(ansible-doc gitops.argocd.export) describes them.
         type: dict

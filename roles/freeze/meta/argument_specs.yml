@@ -14,4 +14,6 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.freeze).
           - Defaults to C(argocd_freeze).
+          - The keys for freeze are C(namespace), C(state), C(ignore_owner), C(name), C(reason), C(clusters),
+            C(selector), C(projects), C(duration). C(ansible-doc gitops.argocd.freeze) describes them.
         type: dict

@@ -14,4 +14,7 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.preview_info).
           - Defaults to C(argocd_preview).
+          - The keys for preview_info are C(namespace), C(name), C(selector), C(app_namespace), C(api), C(revision),
+            C(revisions), C(repo), C(applications), C(changed_only), C(report), C(notes). C(ansible-doc
+            gitops.argocd.preview_info) describes them.
         type: dict

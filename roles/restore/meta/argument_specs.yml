@@ -14,4 +14,7 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.restore).
           - Defaults to C(argocd_restore).
+          - The keys for restore are C(namespace), C(wait_timeout), C(max_deletions), C(cascade), C(ignore_owner),
+            C(src), C(passphrase), C(identity), C(plaintext), C(replace_credentials), C(wait). C(ansible-doc
+            gitops.argocd.restore) describes them.
         type: dict

@@ -14,6 +14,8 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.rollback).
           - Defaults to C(argocd_rollback).
+          - The keys for rollback are C(namespace), C(ignore_owner), C(api), C(name), C(to), C(waves), C(max_parallel),
+            C(wait_timeout), C(prune), C(lock_timeout). C(ansible-doc gitops.argocd.rollback) describes them.
         type: dict
       rollback_name:
         description:

@@ -14,6 +14,11 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.rollout_plan), or a list of them. All are planned first, then run in order.
           - Defaults to C(argocd_rollout).
+          - The keys for rollout_plan are C(namespace), C(max_parallel), C(max_failures), C(soak), C(on_failure),
+            C(prune), C(confirm_deletion), C(accept_suspended), C(wait_timeout), C(analysis), C(gate), C(gate_timeout),
+            C(ignore_owner), C(api), C(applications), C(existing), C(app_namespace), C(adopt), C(lock_timeout),
+            C(restart), C(name), C(waves), C(only_wave), C(round), C(planned_clusters). C(ansible-doc
+            gitops.argocd.rollout_plan) describes them.
         type: raw
       rollout_only_name:
         description:
@@ -24,6 +29,10 @@ argument_specs:
         description:
           - Options of M(gitops.argocd.cluster). In check mode these clusters count as registered.
           - Defaults to C(argocd_clusters).
+          - The keys for cluster are C(namespace), C(state), C(labels), C(annotations), C(name), C(server),
+            C(namespaces), C(cluster_resources), C(project), C(shard), C(ignore_owner), C(target), C(credentials),
+            C(service_account), C(system_namespace), C(cluster_proxy), C(token_ttl), C(rotate), C(renew_before),
+            C(allow_in_use), C(max_deletions), C(cascade). C(ansible-doc gitops.argocd.cluster) describes them.
         type: list
         elements: dict
       rollout_only_wave:

@@ -14,6 +14,8 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.status_info).
           - Defaults to C(argocd_status).
+          - The keys for status_info are C(namespace), C(selector), C(clusters), C(report), C(fail_on_drift),
+            C(stale_after), C(max_rows), C(named), C(notes). C(ansible-doc gitops.argocd.status_info) describes them.
         type: dict
       status_fail_on_drift:
         description:

@@ -14,6 +14,10 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.tenant_applications).
           - Defaults to C(argocd_tenants).
+          - The keys for tenant_applications are C(namespace), C(wait_timeout), C(api), C(accept_suspended),
+            C(confirm_deletion), C(owner), C(exclusive), C(adopt), C(max_deletions), C(cascade), C(wait),
+            C(ignore_owner), C(application), C(tenants), C(enabled_by_default), C(default_source). C(ansible-doc
+            gitops.argocd.tenant_applications) describes them.
         type: dict
       tenants_default_source:
         description:

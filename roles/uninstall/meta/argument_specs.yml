@@ -14,4 +14,6 @@ argument_specs:
         description:
           - The options of M(gitops.argocd.uninstall).
           - Defaults to C(argocd_uninstall).
+          - The keys for uninstall are C(namespace), C(wait_timeout), C(ignore_owner), C(confirm), C(cascade),
+            C(confirm_deletion), C(keep_operator). C(ansible-doc gitops.argocd.uninstall) describes them.
         type: dict
