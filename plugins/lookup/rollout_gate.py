@@ -15,9 +15,14 @@ description:
     is a failed task.
 options:
   _terms:
-    description: The absolute paths of task files.
+    description: The paths of task files.
     type: list
     elements: str
+  folders:
+    description: Where a relative path may start. The first folder that has the file counts.
+    type: list
+    elements: str
+    default: [.]
 """
 
 EXAMPLES = r"""
@@ -33,6 +38,7 @@ _raw:
   elements: dict
 """
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +56,18 @@ _trusted = getattr(template, "trust_as_template", str)
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[dict[str, Any]]:
+        self.set_options(direct=kwargs)
         try:
-            return [self._prepared(Path(str(term))) for term in terms]
+            return [self._prepared(self._found(str(term))) for term in terms]
         except Failure as failure:
             raise AnsibleLookupError(str(failure)) from None
+
+    def _found(self, gate: str) -> Path:
+        folders = list(dict.fromkeys(map(str, self.get_option("folders"))))
+        for path in (Path(folder, os.path.expanduser(gate)).absolute() for folder in folders):
+            if path.is_file():
+                return path
+        raise Failure(f"The gate '{gate}' is not a file in {' or '.join(folders)}. Create it, or correct the path.")
 
     def _prepared(self, path: Path) -> dict[str, Any]:
         gate = Gate(self._read, self._evaluate, Path(self._loader.get_basedir()), Path(constants.DEFAULT_LOCAL_TMP))

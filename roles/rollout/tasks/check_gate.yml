@@ -1,14 +1,7 @@
 ---
-- name: Check that the gate exists
-  ansible.builtin.fail:
-    msg: >-
-      The gate '{{ __rollout_wave.gate }}' is not a file in {{ __rollout_folders | unique | join(' or ') }}.
-      Create it, or correct the path.
-  when: not q('first_found', files=[__rollout_wave.gate], paths=__rollout_folders, skip=true)
-
 - name: Read the gate of the wave {{ __rollout_wave.name }}
   ansible.builtin.set_fact:
-    __rollout_gate: "{{ lookup('gitops.argocd.rollout_gate', __rollout_gate_path) }}"
+    __rollout_gate: "{{ lookup('gitops.argocd.rollout_gate', __rollout_wave.gate, folders=__rollout_folders) }}"
   vars:
     argocd_wave:
       name: "{{ __rollout_wave.name }}"

@@ -5,7 +5,7 @@
   block:
     - name: Read the gate
       ansible.builtin.set_fact:
-        __rollout_gate: "{{ lookup('gitops.argocd.rollout_gate', __rollout_gate_path) }}"
+        __rollout_gate: "{{ lookup('gitops.argocd.rollout_gate', __rollout_wave.gate, folders=__rollout_folders) }}"
 
     - name: Include the gate's tasks
       ansible.builtin.include_tasks:
