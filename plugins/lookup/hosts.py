@@ -34,6 +34,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.inventory.manager import split_host_pattern
 from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.loader import filter_loader, lookup_loader
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._base.errors import InvalidInput
@@ -50,4 +51,12 @@ class LookupModule(LookupBase):  # type: ignore[misc]
                 chosen_hosts(pattern, self._loader, scope.raw)
         except InvalidInput as error:
             raise AnsibleLookupError(str(error)) from None
+        _warm_up()
         return [",".join(split_host_pattern(pattern))]
+
+
+def _warm_up() -> None:
+    """A play's hosts are chosen before Ansible forks. Each task would otherwise load what the roles' templates use."""
+    filter_loader.get("ansible.builtin.default")
+    filter_loader.get("gitops.argocd.amended")
+    lookup_loader.get("ansible.builtin.varnames", class_only=True)
