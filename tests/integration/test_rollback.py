@@ -1,10 +1,12 @@
 """The history of releases, the rollback and its hold."""
 
+import base64
 import json
 import random
 
 import pytest
 import yaml
+from ansible_collections.gitops.argocd.plugins.module_utils._features.rollout import releases as release_history
 
 from lab import manifests, wait_until
 from support.fleet import CLAIM, LEASE, OPTIONS, QUOTA, config
@@ -12,6 +14,7 @@ from support.freezes import killed, markers, windows
 from support.rolling import outcomes, release, roll
 
 HISTORY = "gitops.argocd/history"
+REFRESH = "argocd.argoproj.io/refresh"
 
 
 @pytest.fixture
@@ -292,3 +295,254 @@ def test_killed_at_seeded_points_a_second_rollback_converges(run, hub, fleet, ki
             # Or the good release would leave the history.
             roll_out("1")
     assert deaths >= 18
+
+
+@pytest.mark.full
+def test_a_new_release_for_one_cluster_lets_the_withdrawn_one_out_nowhere(run, hub, fleet):
+    def commit(version, *envs):
+        for env in envs:
+            fleet.git.commit(manifests(env, version=version), branch=env)
+
+    rollout = fleet.rollout({"revision": "${cluster.labels.env}"})
+    for version in "12":
+        commit(version, "pre", "pro")
+        assert release(run, rollout)["finished"]
+    back(run, fleet)
+    commit("3", "pre")
+    scheduled = release(run, rollout)
+    assert (scheduled["held"], fleet.versions("a", "b")) == (True, ["1", "1"])
+    assert "something new for a, but b would get the withdrawn release" in scheduled["warnings"][0]
+    commit("3", "pro")
+    assert release(run, rollout)["finished"]
+    assert fleet.versions("a", "b") == ["3", "3"]
+
+
+@pytest.mark.full
+def test_a_fix_that_fails_does_not_let_the_withdrawn_release_out(run, fleet):
+    def roll_out(version, **start):
+        return release(run, fleet.rollout({"revision": f"v{version}.0.0"}, on_failure="revert"), **start)
+
+    for version in "12":
+        tagged(fleet, version)
+        roll_out(version)
+    back(run, fleet)
+    tagged(fleet, "3", pre="Degraded")
+    assert roll_out(3)["reverted"] == ["a-web"]
+    assert (roll_out(2)["held"], fleet.versions("a", "b")) == (True, ["1", "1"])
+    # What runs already is no further release to go back through.
+    assert roll_out(1)["finished"]
+    assert releases(run, fleet) == [("v2.0.0", False, True), ("v1.0.0", True, False)]
+    assert roll_out(2)["finished"]
+
+
+@pytest.mark.full
+def test_a_cluster_that_joins_does_not_end_the_hold(run, fleet):
+    for version, health in (("1", "Healthy"), ("2", "Healthy"), ("3", "Degraded")):
+        tagged(fleet, version, pre=health)
+        release(run, rollout := fleet.rollout({"revision": f"v{version}.0.0"}, on_failure="revert"))
+    back(run, fleet)
+    fleet.add("c", "pre")
+    assert (release(run, rollout)["held"], fleet.versions("a", "b", "c")) == (True, ["1", "1", None])
+
+
+@pytest.mark.full
+def test_a_hold_at_the_live_release_ends_with_a_new_commit(run, fleet):
+    fleet.commit("1")
+    release(run, fleet.rollout())
+    back(run, fleet, to="1")
+    assert release(run, fleet.rollout())["held"]
+    fleet.commit("2")
+    assert (release(run, fleet.rollout())["held"], fleet.versions("a", "b")) == (False, ["2", "2"])
+
+
+@pytest.mark.full
+def test_an_application_that_has_left_the_rollout_is_not_written(run, hub, fleet):
+    for version in "12":
+        tagged(fleet, version)
+        release(run, fleet.rollout({"revision": f"v{version}.0.0"}))
+    hub.api.patch("Application", "b-web", fleet.namespace, {"metadata": {"labels": {"gitops.argocd/owner": "other"}}})
+    assert "have left the rollout" in back(run, fleet)["warnings"][0]
+    assert fleet.application("b")["spec"]["source"]["targetRevision"] == "v2.0.0"
+    assert fleet.versions("a", "b") == ["1", "2"]
+
+
+@pytest.mark.full
+def test_a_cluster_that_joined_since_is_not_called_back_with_the_bad_settings(run, fleet):
+    fleet.git.commit({**manifests("one", version="1"), **manifests("two", version="2")})
+    for path in ("one", "two"):
+        release(run, rollout := fleet.rollout({"path": path}))
+    fleet.add("c", "pro")
+    release(run, rollout)
+    for result in (back(run, fleet), back(run, fleet)):
+        assert (result["kept"], outcomes(result)["c-web"][0]) == (["c-web"], "kept")
+    assert fleet.versions("a", "b", "c") == ["1", "1", "2"]
+
+
+def set_token(fleet, name, config=None):
+    """Returns the registration's earlier `config`. Without one, the cluster refuses Argo CD from now on."""
+    earlier = base64.b64decode(fleet.hub.api.get("Secret", name, fleet.namespace)["data"]["config"]).decode()
+    config = config or json.dumps({**json.loads(earlier), "bearerToken": "refused"})
+    fleet.hub.api.patch("Secret", name, fleet.namespace, {"stringData": {"config": config}})
+    fleet.hub.api.patch("Application", f"{name}-web", fleet.namespace, {"metadata": {"annotations": {REFRESH: "hard"}}})
+    return earlier
+
+
+def cut_off(run, fleet, name):
+    earlier = set_token(fleet, name)
+
+    def is_unknown():
+        run.raw("application_sync", namespace=fleet.namespace, name=f"{name}-web", action="refresh")
+        return fleet.application(name)["status"]["sync"]["status"] == "Unknown"
+
+    wait_until(is_unknown, "Argo CD to lose the cluster")
+    return earlier
+
+
+@pytest.mark.full
+def test_a_cluster_that_is_down_stops_no_other_and_does_not_hide_a_fix(run, fleet):
+    fleet.add("c", "pre")
+    rollout = fleet.rollout(max_failures=1)
+    fleet.commit("1")
+    release(run, rollout)
+    fleet.git.commit({"pre/added.yaml": yaml.safe_dump(QUOTA)})
+    fleet.commit("2")
+    release(run, rollout)
+    login = cut_off(run, fleet, "a")
+    failed = run.fails("rollback", "failed on a.", namespace=fleet.namespace, wait_timeout=30)
+    assert (outcomes(failed)["a-web"][0], fleet.versions("a", "b", "c")) == ("failed", ["2", "1", "1"])
+
+    set_token(fleet, "a", login)
+    wait_until(lambda: not run.raw("rollback", namespace=fleet.namespace).get("failed"), "the cluster to be back")
+    assert (fleet.versions("a"), fleet.has("a", "ResourceQuota", "none")) == (["1"], False)
+    cut_off(run, fleet, "a")
+    fleet.commit("3")
+    assert not run("rollout_plan", **rollout)["held"]
+
+
+@pytest.mark.full
+def test_the_window_of_a_cluster_that_failed_goes_when_it_has_caught_up(run, hub, fleet):
+    def roll_out(version):
+        return release(run, fleet.rollout({"revision": f"v{version}.0.0", "auto_sync": True}, max_failures=1))
+
+    fleet.add("c", "pro")
+    for version in "12":
+        tagged(fleet, version)
+        roll_out(version)
+    back(run, fleet)
+    tagged(fleet, "3")
+    login = cut_off(run, fleet, "c")
+    assert roll_out(3)["finished"]
+    assert markers(hub, fleet.namespace) == ["hold/web"]
+    set_token(fleet, "c", login)
+    wait_until(lambda: roll_out(3)["failed_clusters"] == [], "the cluster to catch up")
+    assert (fleet.versions("c"), windows(hub, fleet.namespace)) == (["3"], [])
+
+
+@pytest.mark.full
+def test_a_retired_application_leaves_the_hold(run, hub, fleet):
+    for version in "12":
+        tagged(fleet, version)
+        release(run, fleet.rollout({"revision": f"v{version}.0.0", "auto_sync": True}))
+    back(run, fleet)
+    assert release(run, fleet.rollout({"state": "absent", "cascade": False}))["finished"]
+    assert windows(hub, fleet.namespace) == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["own", "generated"])
+@pytest.mark.parametrize("fault", ["render", "sync"])
+def test_a_release_that_could_not_be_applied(run, hub, fleet, kind, fault):
+    def roll_out(version):
+        if kind == "generated":
+            fleet.generate(f"v{version}.0.0")
+        return roll(run, planned(fleet.existing() if kind == "generated" else fleet.rollout(own(version))))
+
+    def own(version):
+        return {"revision": f"v{version}.0.0"}
+
+    def planned(rollout):
+        run.raw("rollout_plan", **rollout)
+        return rollout
+
+    tagged(fleet, "1")
+    roll_out(1)
+    refused = config("Not_A_Name", annotations={"argocd.argoproj.io/hook": "PreSync"})
+    fleet.git.commit(
+        {"pre/bad.yaml": "apiVersion: v1\nmetadata: {}\nkind: [" if fault == "render" else yaml.safe_dump(refused)}
+    )
+    tagged(fleet, "2")
+    assert outcomes(roll_out(2))["a-web"][0] == "failed"
+    result = back(run, fleet, to="1")
+    assert (outcomes(result)["a-web"][1], fleet.versions("a", "b")) == ("v1.0.0", ["1", "1"])
+    again = back(run, fleet)
+    assert (again["changed"], {row["outcome"] for row in again["applications"]}) == (False, {"held"})
+
+
+@pytest.mark.full
+def test_without_argocds_history_and_with_a_hook_and_a_release_in_several_parts(run, hub, fleet):
+    noise = base64.b64encode(random.Random(19).randbytes(300_000)).decode()
+    spec = {"revisionHistoryLimit": 0, "info": [{"name": "noise", "value": noise}]}
+    for version in "12":
+        hook = config("migrate", annotations={"argocd.argoproj.io/hook": "PreSync"}) | {"data": {"version": version}}
+        tagged(fleet, version, hook, *([QUOTA] if version == "2" else []))
+        release(run, rollout := fleet.rollout({"revision": f"v{version}.0.0", "spec": spec}))
+    assert len(json.loads(fleet.lease()["metadata"]["annotations"][HISTORY])["releases"][0]["parts"]) > 1
+    back(run, fleet)
+    assert (fleet.versions("a", "b"), fleet.has("b", "ResourceQuota", "none")) == (["1", "1"], False)
+    assert hub.get("ConfigMap", "migrate", fleet.space("b"))["data"] == {"version": "1"}
+    stored = [fleet.application(name) for name in "ab"]
+    with hub.audit() as log:
+        assert not back(run, fleet)["changed"]
+        assert release(run, rollout)["held"]
+    assert {one.name for one in log.writes if one.resource in ("leases", "appprojects")} == {LEASE}
+    for name, before in zip("ab", stored, strict=True):
+        assert fleet.application(name)["status"]["operationState"] == before["status"]["operationState"]
+
+
+@pytest.mark.full
+def test_the_last_good_release_outlasts_withdrawn_ones(run, rollout_fleet, monkeypatch):
+    monkeypatch.setattr(release_history, "MAX_RELEASES", 2)
+    rollout_fleet.add("a", "pre")
+    rollout = {**rollout_fleet.rollout(), "waves": [{"name": "all", "selector": "env=pre"}]}
+    for version in "123":
+        rollout_fleet.commit(version)
+        assert roll(run, rollout)["finished"]
+        if version != "1":
+            assert back(run, rollout_fleet)["target"]["number"] == 1
+
+
+@pytest.mark.full
+def test_the_least_rights(run, hub, fleet):
+    def user(*more):
+        rules = [
+            ("", "secrets", "list"),
+            ("", "configmaps", "get"),
+            ("argoproj.io", "appprojects", "get"),
+            ("coordination.k8s.io", "leases", "get create patch"),
+            ("argoproj.io", "applications", "get list watch create patch"),
+            *more,
+        ]
+        role = [{"apiGroups": [group], "resources": [kind], "verbs": verbs.split()} for group, kind, verbs in rules]
+        return {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": hub.token_for(role, fleet.namespace)}
+
+    def passes(rollout):
+        result = release(run, rollout)
+        assert (result["finished"], result["msg"]) == (True, None)
+
+    plain, holder = user(), user(("argoproj.io", "appprojects", "patch"))
+    for version in "123":
+        tagged(fleet, version)
+    for version in "12":
+        passes(fleet.rollout({"revision": f"v{version}.0.0", "auto_sync": True}, **plain))
+    run("freeze", namespace=fleet.namespace, name="incident", reason="Checkout fails")
+    assert not back(run, fleet, name="web", **holder).get("warnings")
+    run("freeze", namespace=fleet.namespace, name="incident", state="absent")
+    passes(fleet.rollout({"revision": "v3.0.0"}, **holder))
+    passes(fleet.rollout({"state": "absent", "cascade": True}, **user(("argoproj.io", "applications", "delete"))))
+
+    of_sets = user(("argoproj.io", "applicationsets", "get list patch"))
+    for version in "12":
+        fleet.generate(f"v{version}.0.0")
+        passes(fleet.existing(**of_sets))
+    back(run, fleet, name="web", **user(("argoproj.io", "applicationsets", "list")))
+    assert fleet.versions("a", "b") == ["1", "1"]

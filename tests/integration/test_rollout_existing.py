@@ -5,6 +5,7 @@ import yaml
 
 from lab import manifests, wait_until
 from support.fleet import QUOTA, SNAPSHOT
+from support.freezes import killed
 from support.rolling import outcomes, release, roll
 
 
@@ -120,3 +121,130 @@ def test_the_plan_names_what_is_left_out(run, hub, fleet):
 )
 def test_bad_options(offline, options, expected):
     offline.fails("rollout_plan", expected, **{"name": "web", "waves": [{"name": "w", "selector": "a=b"}], **options})
+
+
+def chart(fleet):
+    deployed = manifests("chart/templates", "HEALTH", "VERSION")
+    texts = {"HEALTH": "{{ .Values.health }}", "VERSION": "{{ .Values.version }}"}
+    config = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web"}}
+    config["data"] = {"version": "{{ .Values.version }}", "login": "{{ .Values.password }}"}
+    deployed["chart/templates/web-config.yaml"] = yaml.safe_dump(config)
+    deployment = deployed["chart/templates/web-deployment.yaml"]
+    for word, text in texts.items():
+        deployment = deployment.replace(word, text)
+    quota = f"{{{{ if .Values.quota }}}}\n{yaml.safe_dump(QUOTA)}{{{{ end }}}}\n"
+    return fleet.git.commit(
+        {
+            **deployed,
+            "chart/templates/web-deployment.yaml": deployment,
+            "chart/templates/quota.yaml": quota,
+            "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+            "chart/values.yaml": "health: Healthy\n",
+        }
+    )
+
+
+def child(fleet, name, namespace, **spec):
+    destination = {"name": name, "namespace": fleet.space(name)}
+    metadata = {"name": f"{name}-web", "namespace": namespace, "labels": {"product": "web"}}
+    kind = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
+    return {**kind, "metadata": metadata, "spec": {"project": "default", "destination": destination, **spec}}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("form", ["source", "sources"])
+def test_a_parents_children_go_back_to_their_earlier_helm_values(run, lab, hub, real_argocd, fleet, form):
+    place, settings = {"namespace": fleet.namespace}, lab.git.repository()
+    chart(fleet)
+    fleet.git.tag("v1.0.0")
+
+    def publish(version, **values):
+        helm = {"valuesObject": {"password": f"Zq8{version}vX2mK9pL4w", "unset": None, **values}}
+        source = {"repoURL": fleet.git.url, "path": "chart", "targetRevision": "v1.0.0", "helm": helm}
+        if form == "sources":
+            settings.commit({"values.yaml": f"version: '{version}'"})
+            helm["valueFiles"] = ["$values/values.yaml"]
+            spec = {"sources": [source, {"repoURL": settings.url, "targetRevision": "main", "ref": "values"}]}
+        else:
+            helm["valuesObject"]["version"] = version
+            spec = {"source": source}
+        children = [child(fleet, name, fleet.namespace, **spec) for name in "ab"]
+        commit = fleet.git.commit({"apps/all.yaml": yaml.safe_dump_all(children)})
+        source = {"repo": fleet.git.url, "path": "apps", "revision": commit, "dest_namespace": fleet.namespace}
+        run("application", name="root", dest_name="in-cluster", auto_sync=True, self_heal=True, **source, **place)
+        wait_until(lambda: all(f"Zq8{version}" in str(fleet.application(name)) for name in "ab"), "the parent's sync")
+        return release(run, fleet.existing(on_failure="revert"))
+
+    assert (result := publish("1"))["finished"], result["msg"]
+    result = publish("2", health="Degraded", quota=True)
+    assert (result["reverted"], fleet.versions("a", "b")) == (["a-web"], ["1", "1"]), result["msg"]
+    assert not fleet.has("a", "ResourceQuota", "none")
+    assert publish("3", quota=True)["finished"]
+
+    results = [run("rollback", check=True, **place), run("rollback", **place)]
+    assert (fleet.versions("a", "b"), fleet.has("b", "ResourceQuota", "none")) == (["1", "1"], False)
+    assert hub.get("ConfigMap", "web", fleet.space("b"))["data"]["login"] == "Zq81vX2mK9pL4w"
+    assert "vX2mK9pL4w" not in str([result, *results, run.progress])
+    assert all(form in one["diff"][0]["after"]["operation"]["sync"] for one in results)
+    assert not run("rollback", **place)["changed"]
+    assert release(run, fleet.existing())["held"]
+    assert publish("4", quota=True)["finished"]
+    assert fleet.versions("a", "b") == ["4", "4"]
+
+
+@pytest.mark.full
+def test_applications_in_another_namespace(run, hub, argocd, fleet):
+    home = fleet.space("a")
+    argocd.set_parameters({"application.namespaces": home})
+    hub.patch("AppProject", "default", fleet.namespace, {"spec": {"sourceNamespaces": [home]}})
+    for name, env in (("a", "pre"), ("b", "pro")):
+        hub.api.create(child(fleet, name, home, source={"repoURL": fleet.git.url, "path": env}))
+    rollout = fleet.existing(app_namespace=home, on_failure="revert")
+    for version, health in (("1", "Healthy"), ("2", "Degraded"), ("3", "Healthy")):
+        fleet.commit(version, pre=health)
+        assert (result := release(run, rollout))["finished"] == (health == "Healthy"), result["msg"]
+    hub.api.patch("Application", "b-web", home, {"spec": {"syncPolicy": {"automated": {"selfHeal": True}}}})
+    run("rollback", namespace=fleet.namespace)
+    run("application_sync", namespace=fleet.namespace, app_namespace=home, name="b-web", action="refresh")
+    assert (release(run, rollout)["held"], fleet.versions("a", "b")) == (True, ["1", "1"])
+    assert "operation" not in hub.get("Application", "b-web", home)
+
+
+@pytest.mark.full
+def test_a_cluster_that_fails_before_its_sync_is_shown_as_failed(run, fleet):
+    fleet.commit("1")
+    fleet.generate()
+    rollout = fleet.existing(on_failure="revert")
+    release(run, rollout)
+    fleet.git.commit({"pre/bad.yaml": "apiVersion: v1\nmetadata: {}\nkind: ["})
+    assert [outcome for outcome, revision in outcomes(roll(run, rollout)).values()] == ["failed", "not started"]
+
+
+@pytest.mark.full
+def test_a_later_revert_keeps_what_was_synced_to_a_cluster_that_an_earlier_wave_did_not_reach(run, fleet):
+    fleet.add("c", "pre")
+    fleet.commit("1")
+    fleet.generate()
+    release(run, fleet.existing())
+    fleet.commit("2", pre="Degraded")
+    release(run, fleet.existing(on_failure="revert", max_parallel=1))
+    fleet.commit("3")
+    run("application_sync", namespace=fleet.namespace, name="c-web")
+    fleet.commit("4")
+    roll(run, fleet.existing(on_failure="revert", gate="smoke.yml"), gate="gate_failed")
+    assert fleet.versions("a", "c") == ["1", "3"]
+
+
+@pytest.mark.full
+def test_killed_anywhere_a_bad_commit_is_reverted(run, hub, fleet):
+    fleet.commit("1")
+    fleet.generate()
+    rollout = fleet.existing(on_failure="revert")
+    release(run, rollout)
+    for writes in range(3, 20, 4):
+        fleet.git.commit({**manifests("pre", "Degraded", f"bad{writes}"), "pre/added.yaml": yaml.safe_dump(QUOTA)})
+        holder = run("rollout_step", **rollout, step="start")["run"]
+        killed(hub, writes, "rollout_step", **rollout, step="wave", run=holder, position=0)
+        run("rollout_step", **rollout, step="end", run=holder)
+        assert not roll(run, rollout)["finished"], writes
+        assert (fleet.versions("a", "b"), fleet.has("a", "ResourceQuota", "none")) == (["1", "1"], False), writes

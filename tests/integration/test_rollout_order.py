@@ -4,6 +4,7 @@ import pytest
 
 from lab import manifests
 from support.fleet import LEASE
+from support.freezes import killed
 from support.rolling import outcomes, release, roll
 
 WAVES = [{"name": "w", "selector": "a=b"}]
@@ -148,3 +149,35 @@ def test_an_application_is_in_one_rollout(run, idle_fleet):
     idle_fleet.add("b", "pro")
     each = [idle_fleet.rollout(), {**idle_fleet.rollout(), "name": "other"}]
     run.fails("rollout_plan", "is in the rollouts 'web' and 'other'", each=each)
+
+
+@pytest.mark.full
+def test_a_retirement_that_is_killed_anywhere_is_still_reverted_or_finished(run, hub, fleet):
+    fleet.commit("1")
+    present = fleet.rollout({"cascade": True}, on_failure="revert")
+    absent = {**present, "applications": [{"name": WEB, "state": "absent", "cascade": True}], "gate": "smoke.yml"}
+    for writes in range(2, 10, 2):
+        assert roll(run, present)["finished"]
+        holder = run("rollout_step", **absent, step="start")["run"]
+        killed(hub, writes, "rollout_step", **absent, step="wave", run=holder, position=0)
+        run("rollout_step", **absent, step="end", run=holder)
+        assert roll(run, absent, gate="gate_failed")["reverted"] == ["a-web"], writes
+        assert fleet.versions("a", "b") == ["1", "1"], writes
+        assert roll(run, absent)["finished"], writes
+        assert fleet.versions("a", "b") == [None, None], writes
+
+
+@pytest.mark.full
+def test_a_revert_leaves_what_the_retirement_did_not_reach(run, hub, fleet):
+    fleet.add("c", "pre")
+    fleet.commit("1")
+    release(run, fleet.rollout())
+    uid = fleet.application("c")["metadata"]["uid"]
+    hub.api.patch("Application", "a-web", fleet.namespace, {"metadata": {"finalizers": ["example.com/slow"]}})
+    absent = fleet.rollout({"state": "absent", "cascade": False}, on_failure="revert", max_parallel=1, wait_timeout=2)
+    try:
+        result = roll(run, absent)
+    finally:
+        hub.api.patch("Application", "a-web", fleet.namespace, {"metadata": {"finalizers": None}})
+    assert (outcomes(result)["a-web"][0], result["reverted"]) == ("revert failed", []), result["msg"]
+    assert fleet.application("c")["metadata"]["uid"] == uid

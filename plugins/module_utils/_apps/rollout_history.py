@@ -54,6 +54,8 @@ class History:
     # Oldest first.
     releases: list[Release] = field(default_factory=list)
     hold: RollbackHold | None = None
+    # A hold that a new round has ended. Until one passes, it still keeps the withdrawn release away.
+    lifted: RollbackHold | None = None
     plan: list[str] = field(default_factory=list)
     plan_digest: str = ""
     # Snapshots that cannot be kept on their Applications.
@@ -72,7 +74,7 @@ class History:
 
     @property
     def parts(self) -> set[str]:
-        holders: list[Release | RollbackHold] = [*self.releases, *filter(None, [self.hold])]
+        holders: list[Release | RollbackHold] = [*self.releases, *filter(None, [self.hold, self.lifted])]
         return {*self.plan, *self.snapshots, *(part for one in holders for part in one.parts)}
 
 
@@ -106,8 +108,8 @@ def history_of(lease: Object | None) -> History:
         if stored.get("format", FORMAT) != FORMAT:
             raise Failure(f"The Lease {name} holds a history from a newer release of gitops.argocd. Use that release.")
         releases = [Release(**one) for one in stored.get("releases", ())]
-        hold = RollbackHold(**stored["hold"]) if stored.get("hold") else None
-        return History(**{**stored, "releases": releases, "hold": hold})
+        holds = {key: RollbackHold(**stored[key]) for key in ("hold", "lifted") if stored.get(key)}
+        return History(**{**stored, "releases": releases, **holds})
     except (AttributeError, TypeError, ValueError):
         raise Failure(
             f"The annotation {HISTORY} of the Lease {name} is damaged. Remove it to start with no history."

@@ -148,9 +148,12 @@ def created_since(
     if first is None:
         return set()
     said = applied_by_last_sync(application, before.operated)
-    added = [item for item in _resources(application) if not item.get("hook") and "/".join(_identity(item)) not in had]
+    # While its cluster is down, the status lists nothing.
+    listed = [_applied(item) for item in _resources(application) if not item.get("hook")]
+    known = listed or [one for one, is_new in said.items() if is_new]
+    added = [one for one in known if "/".join(_identity(one.selection())) not in had]
     # What the last sync found there, an earlier one may have created.
-    found = _deletable(application, {one: said.get(one) or None for one in map(_applied, added)})
+    found = _deletable(application, {one: said.get(one) or None for one in added})
     return _created(session, namespace, before.cluster, found, first, prune=prune)
 
 

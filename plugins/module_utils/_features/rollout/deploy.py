@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from ..._apps.deletion import Forecast
 from ..._apps.monitor import Monitor
 from ..._apps.rollout_history import key_of
 from ..._apps.sync_holds import still_held
@@ -21,7 +22,7 @@ from ..._model.sync import INITIATOR, SyncPlan, SyncResult
 from .analysis import Analysis
 from .layout import Target, refs_of, source_keys
 from .options import Wave, digest
-from .retire import retire
+from .retire import begin_retirement, retire
 from .round import FAILED, MAX_EXCEPTIONS, STARTED, Run
 from .runner import Runner
 from .snapshots import Snapshot, set_aside, with_snapshot
@@ -82,12 +83,12 @@ class Deploy(Runner):
         self._held = held_alone(self.run, self.wave, self.monitor, changes)
         self.needs = {ref: needs for target in self._targets.values() for ref, needs in target.needs.items()}
         self.drive({name: self._goals(target) for name, target in self._targets.items()})
-        waiting = [
-            target for target in self._targets.values() if target.retired and target.cluster not in self.failures
-        ]
+        sound = [] if self.has_failed else [self._targets[name] for name in self._sound()]
+        # One forecast for all turns, since it lists every Application.
+        waiting, forecast = begin_retirement(self.run, self.wave, sound), Forecast(self.session)
         while waiting and not self.has_failed:
             width = self.wave.max_parallel or len(waiting)
-            deleted, errors = retire(self.run, self.wave, waiting[:width])
+            deleted, errors = retire(self.run, self.wave, waiting[:width], forecast)
             self.changed.update(deleted)
             for cluster, error in errors.items():
                 self.fail_cluster(cluster, error)

@@ -9,6 +9,7 @@ from ..._apps.rollout_history import Release, application_at, lease_of
 from ..._base.errors import Failure, listing, suggestion
 from ..._base.fields import Object, clone
 from ..._instance.registry import list_clusters
+from ..._kube.batch import read_all
 from ..._kube.goals import OWNER
 from ..._kube.kinds import LEASE
 from ..._kube.objects import Ref, is_deleting, labels_of
@@ -32,6 +33,9 @@ from .ledger import Ledger
 from .options import revision_of
 from .snapshots import LedgerSnapshot
 from .way_back import WayBack
+
+# Each repository's revisions and commits in a release.
+Pins = dict[tuple[str, str], set[tuple[str, str]]]
 
 
 def rollout_named(session: Session, namespace: str, name: str | None) -> str:
@@ -60,6 +64,7 @@ class StoredFleet:
                 "on; the module rollout_wave keeps none."
             )
         self.waves: list[Object] = plan["waves"]
+        self._session = session
         self._ledger = ledger
         self._is_own = not plan["existing"]
         self._wave_of = {cluster: wave["name"] for wave in self.waves for cluster in wave["clusters"]}
@@ -93,8 +98,13 @@ class StoredFleet:
         """Each Application's way back, the resources that it had then, and the Applications that the release lacks."""
         entries = self.entries(release)
         then = self._homes(entries)
-        retired = {ref: cluster for ref, cluster in then.items() if self._is_own and "metadata" in entries[ref]}
-        served, pins = set(then.values()), _pins(entries)
+        missing = [ref for ref in then if self._is_own and "metadata" in entries[ref] and ref not in self.stored]
+        taken = read_all(self._session, missing, with_short_status)
+        retired = {ref: then[ref] for ref in missing if ref not in taken}
+        if left := [ref.name for ref in then if ref not in self.stored and ref not in retired]:
+            self._session.warn(f"These have left the rollout, so they are not rolled back: {listing(left)}.")
+        served = set(then.values())
+        pins = {} if served.issuperset(self._cluster_of.values()) else self._pins_for_newcomers(release)
         ways, kept = {}, []
         for ref, cluster in {**retired, **self._cluster_of}.items():
             entry = entries.get(ref) or (None if cluster in served else _like_others(self.stored[ref]["spec"], pins))
@@ -103,6 +113,19 @@ class StoredFleet:
             else:
                 kept.append(ref)
         return ways, {ref: entries[ref]["resources"] for ref in ways if ref in entries}, kept
+
+    def _pins_for_newcomers(self, release: Release) -> Pins:
+        """Not of a repository whose values or paths have changed since: nothing says what a newcomer's would be."""
+        entries = self.entries(release)
+        later = [self.entries(one) for one in self._ledger.history.releases if one.number > release.number]
+        changed = {
+            repository_of(source)
+            for applications in (self.stored, *later)
+            for ref in applications.keys() & entries.keys()
+            if _settings(applications[ref]["spec"]) != _settings(entries[ref]["spec"])
+            for source in sources_of(entries[ref]["spec"])
+        }
+        return {repository: own for repository, own in _pins(entries).items() if repository not in changed}
 
     def differs_in_spec_alone(self, ref: Ref, way: WayBack) -> bool:
         return (
@@ -132,13 +155,18 @@ class StoredFleet:
         wanted, operation = (tuple(commits), sources_digest(spec)), state.operation
         if state.busy or state.deleting:
             return False
+        matches = state.compared and state.in_sync and (state.commits, state.sources_digest) == wanted
+        is_other = operation is not None and (operation.commits, operation.sources_digest) != wanted
+        if matches and is_other and (commits_of(last), sources_digest(last)) == wanted:
+            # That one changed nothing, as when its first hook failed, so the way back sends no sync to replace it.
+            return True
         # The rollback's own prune comes before its sync.
         is_halfway = operation is not None and operation.initiator == INITIATOR and not operation.whole
-        if operation and (is_halfway or operation.failed or (operation.commits, operation.sources_digest) != wanted):
+        if operation and (is_halfway or operation.failed or is_other):
             return False
         if commits_of(last):
             return (commits_of(last), sources_digest(last)) == wanted
-        return state.compared and state.in_sync and (state.commits, state.sources_digest) == wanted
+        return matches
 
     def _trim(self, application: Object) -> Object:
         self._states[APPLICATION.ref_of(application)] = application_of(application), last_deployment(application)
@@ -150,16 +178,19 @@ class StoredFleet:
         return {ref: cluster for cluster, refs in homes.items() if cluster in self._wave_of for ref in refs}
 
 
-def _pins(entries: Mapping[Ref, Object]) -> dict[tuple[str, str], set[tuple[str, str]]]:
-    """Each repository's revisions and commits in a release."""
-    pins: dict[tuple[str, str], set[tuple[str, str]]] = {}
+def _settings(spec: Object) -> str:
+    return exact_digest({"sources": [{**source, "targetRevision": ""} for source in sources_of(spec)]})
+
+
+def _pins(entries: Mapping[Ref, Object]) -> Pins:
+    pins: Pins = {}
     for entry in entries.values():
         for source, commit in zip(sources_of(entry["spec"]), entry["commits"], strict=False):
             pins.setdefault(repository_of(source), set()).add((revision_of(source), commit))
     return pins
 
 
-def _like_others(spec: Object, pins: Mapping[tuple[str, str], set[tuple[str, str]]]) -> Object | None:
+def _like_others(spec: Object, pins: Pins) -> Object | None:
     """A cluster that joined since gets its own sources at the release's commits, where each has only one."""
     earlier: Object = clone(spec)
     commits: Commits = ()

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._apps.rollout_history import History, application_at, key_of, lease_of, read_parts
-from ..._base.fields import Object, dig
+from ..._base.errors import listing
+from ..._base.fields import Object
 from ..._kube.objects import Ref
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline
@@ -58,31 +59,53 @@ def _deploying(spec: Object) -> str:
     return digest([exact_digest({"sources": sources_of(spec)}), spec.get("destination")])
 
 
-def is_held(session: Session, layout: Layout, history: History) -> bool:
-    """Whether a rollback holds, and this run has no new release to end that."""
-    if history.hold is None:
+def is_held(session: Session, layout: Layout, history: History, *, leads: bool) -> bool:
+    """Whether a rollback holds, and this run would bring some cluster just what was withdrawn from it."""
+    # A later wave alone goes on with the round that ended the hold.
+    if (hold := history.hold or (history.lifted if leads else None)) is None:
         return False
-    rollout = layout.rollout
-    marks = read_parts(session, lease_of(rollout.name, layout.namespace), history.hold.parts)
+    rollout, lease = layout.rollout, lease_of(layout.rollout.name, layout.namespace)
+    marks = read_parts(session, lease, hold.parts)
     marked = {application_at(key): set(own) for key, own in marks.get("specs", {}).items()}
     targets = layout.all_targets()
+    tried = _tried_before(layout, marks.get("waves", {}), read_parts(session, lease, history.plan))
+    homes = {ref: one.cluster for one in targets for ref in (*one.refs, *one.retired) if ref in marked}
+    if not homes:
+        return bool(tried)
     stored = {ref: one for ref, one in read_applications(session, targets).items() if ref in marked}
     wanted = {goal.ref: goal.wanted(stored.get(goal.ref))["spec"] for goal in goals_of(targets) if goal.ref in marked}
-    forms = {ref: {exact_digest(spec), _deploying(spec)} for ref, spec in wanted.items()}
-    forms.update({ref: {_ABSENT} for target in targets for ref in target.retired if ref in marked})
-    tried = dig(marks, "waves", default={})
-    # The withdrawn round may have had specs that no Application has any more, because a wave reverted them.
-    same_waves = [tried[one.name] == wave_digest(layout.targets(one)) for one in rollout.waves if one.name in tried]
-    if not (same_waves and all(same_waves)) and (not forms or any(marked[ref].isdisjoint(forms[ref]) for ref in forms)):
-        return False
-    commits = dig(marks, "commits", default={})
-    keys = commits.keys() & {key for spec in wanted.values() for key in source_keys(spec)}
+    forms = {ref: {exact_digest(wanted[ref]), _deploying(wanted[ref])} if ref in wanted else {_ABSENT} for ref in homes}
+    renewed = {homes[ref] for ref in homes if marked[ref].isdisjoint(forms[ref])} - tried
+    sources = {ref: source_keys(spec) for ref, spec in wanted.items() if homes[ref] not in renewed}
+    commits = marks.get("commits", {})
+    keys = commits.keys() & {key for own in sources.values() for key in own}
     found = resolve(session, stored, keys, Deadline(rollout.waves[0].wait_timeout))
-    return all(found[key] in commits[key] for key in keys & found.keys())
+    moved = {key for key in keys & found.keys() if found[key] not in commits[key]}
+    renewed.update(homes[ref] for ref, own in sources.items() if moved.intersection(own))
+    unchanged = sorted(set(homes.values()) - renewed)
+    # The waves after a reverted one differ from their marks without any edit.
+    if unchanged and renewed and (moved or not tried or rollout.existing):
+        session.warn(
+            f"The rollout '{rollout.name}' has something new for {listing(sorted(renewed))}, but {listing(unchanged)} "
+            "would get the withdrawn release again. The hold ends when those have a new one too."
+        )
+    return bool(unchanged)
+
+
+def _tried_before(layout: Layout, digests: Mapping[str, str], plan: Object) -> set[str]:
+    """The clusters whose waves are as in the withdrawn round. After a revert, no Application has those specs."""
+    members = {wave["name"]: set(wave["clusters"]) for wave in plan.get("waves", ())}
+    tried: set[str] = set()
+    for wave in layout.rollout.waves:
+        # A cluster that has joined since changes nothing for the others.
+        earlier = [target for target in layout.targets(wave) if target.cluster in members.get(wave.name, ())]
+        if digests.get(wave.name) == wave_digest(earlier):
+            tried.update(target.cluster for target in earlier)
+    return tried
 
 
 def held_message(rollout: str, history: History) -> str:
-    hold, live = history.hold, history.live
+    hold, live = history.hold or history.lifted, history.live
     release = f"release {live.number} ({', '.join(live.revisions)})" if live else "an earlier release"
     return (
         f"The rollout '{rollout}' is held at {release} by the rollback of {hold.since if hold else ''}, and there "

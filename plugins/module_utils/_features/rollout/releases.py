@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from ..._apps.rollout_history import Release, key_of
 from ..._base.fields import Object, dig, grouped, text_at
@@ -57,12 +56,12 @@ def _record(run: Run, refs: Iterable[Ref]) -> None:
     history = run.ledger.history
     found = read_all(run.session, refs, lambda one: {"metadata": one["metadata"], "entry": _entry(run, one)})
     entries = {key_of(ref): one["entry"] for ref, one in found.items() if all(one["entry"]["commits"])}
-    last = history.releases[-1] if history.releases and not history.releases[-1].withdrawn else None
+    last = history.live
     earlier = run.ledger.read(last.parts).get("applications", {}) if last else {}
     if last and _is_same_release(earlier, entries):
         if entries.keys() != earlier.keys():
             entries = {key: earlier.get(key, entry) for key, entry in entries.items()}
-            history.releases[-1] = replace(last, parts=run.ledger.write({"applications": entries}))
+            last.parts = run.ledger.write({"applications": entries})
     elif entries:
         release = Release(
             number=max((one.number for one in history.releases), default=0) + 1,
@@ -71,10 +70,13 @@ def _record(run: Run, refs: Iterable[Ref]) -> None:
             commits=_few(commit for one in entries.values() for commit in one["commits"]),
             parts=run.ledger.write({"applications": entries}),
         )
-        history.releases = [*history.releases, release][-MAX_RELEASES:]
-    # Each wave has lifted its own.
-    history.has_windows = history.has_windows and not entries
-    history.under_way, run.round.released = False, _mark(run)
+        history.releases.append(release)
+        if len(history.releases) > MAX_RELEASES:
+            # However many were withdrawn since, there must be one to go back to.
+            history.releases.remove(next(one for one in history.releases if one is not last))
+    # Each wave has lifted those of its clusters, except where 'max_failures' let one fail.
+    history.has_windows = history.has_windows and any(map(run.pending, run.rollout.waves))
+    history.under_way, history.lifted, run.round.released = False, None, _mark(run)
     run.save()
 
 

@@ -12,17 +12,17 @@ from ..._base.fields import Object
 from ..._base.threads import attempt_all, run_all
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Edit
-from ..._kube.objects import Ref
+from ..._kube.objects import Ref, is_deleting
 from ..._kube.session import Session
 from ..._kube.waiting import Deadline, wait_gone
-from ..._model.application import with_short_status
+from ..._model.application import last_deployment, with_short_status
 from ..._model.normalisation import APPLICATION_RULES
 from .created import Applied, created_by_wave
 from .layout import source_keys
 from .ledger import Ledger
 from .lock import Lock
 from .options import Wave, digest
-from .round import MAX_EXCEPTIONS, REVERTED, REVERTING, Run
+from .round import FAILED, MAX_EXCEPTIONS, REVERTED, REVERTING, Run
 from .snapshots import (
     LedgerSnapshot,
     Snapshot,
@@ -64,12 +64,15 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
     exceptions = {**{ref: "revert failed" for ref in existing if ref not in ended}, **dict.fromkeys(new, "kept")}
     exceptions.update(dict.fromkeys(stays, "not reverted"))
     record.outcomes = {
+        # A cluster can fail before anything is written there.
+        **{key: word for key, word in record.outcomes.items() if word == FAILED},
         **{digest(snapshot.cluster): REVERTED for snapshot in touched.values()},
         **{digest(key_of(ref)): word for ref, word in list(exceptions.items())[:MAX_EXCEPTIONS]},
     }
     record.state = REVERTED
     run.save()
-    drop_snapshots(run.session, run.lock, run.ledger, ended)
+    unreached = {ref: one for ref, one in _noted(run, wave).items() if ref not in touched}
+    drop_snapshots(run.session, run.lock, run.ledger, {**ended, **unreached})
     problems = [str(way) for way in found if isinstance(way, Failure)]
     result: Object = {
         "reverted": [ref.name for ref in ended if ref not in stays],
@@ -81,20 +84,28 @@ def revert(run: Run, wave: Wave) -> tuple[str, Object]:
     return _describe(result, [ref.name for ref in unknown], [ref.name for ref in same]), result
 
 
+def _noted(run: Run, wave: Wave) -> dict[Ref, LedgerSnapshot]:
+    noted = read_snapshots(run.ledger)
+    return {ref: one for ref, one in noted.items() if (one.round, one.wave) == (run.round.id, wave.name)}
+
+
 def _touched(run: Run, wave: Wave) -> tuple[dict[Ref, Object], dict[Ref, Snapshot]]:
     """The Applications as they are stored, and the snapshots of those that the wave has reached."""
-    noted = read_snapshots(run.ledger)
-    noted = {ref: one for ref, one in noted.items() if (one.round, one.wave) == (run.round.id, wave.name)}
+    noted = _noted(run, wave)
+    retired = read_all(run.session, [ref for ref, one in noted.items() if one.metadata])
     with suppress(Failure):
         # One that is still being deleted cannot be created again, and says so on its way back.
-        wait_gone(run.session, Deadline(wave.wait_timeout), [ref for ref, one in noted.items() if one.metadata])
+        wait_gone(run.session, Deadline(wave.wait_timeout), [ref for ref, one in retired.items() if is_deleting(one)])
     stored = owned_applications(run.session, run.rollout.name, run.round.waves[wave.name].namespaces)
     touched = snapshots_of_wave(stored, run.round.id, wave.name)
     stored.update(read_all(run.session, [ref for ref in noted if ref not in stored], with_short_status))
     for ref, snapshot in noted.items():
         # These were all taken before the wave began.
         current = stored.get(ref)
-        if snapshot.metadata or (current and ("operation" in current or operated(current) != snapshot.operated)):
+        # One that an interrupted revert has created again has deployed nothing yet.
+        is_gone = is_deleting(current) or not last_deployment(current or {})
+        is_operated = current and ("operation" in current or operated(current) != snapshot.operated)
+        if is_operated or (snapshot.metadata and is_gone):
             touched[ref] = snapshot
     return stored, touched
 

@@ -103,8 +103,11 @@ class _Rollback:
         wanted = {ref: goal_of(ref, way).wanted(stored.get(ref)) or {} for ref, way in ways.items()}
         is_new_hold = self._history.hold is None or self._history.hold.release != self._release.number
         marks = self._marks() if is_new_hold else self._ledger.read(dig(vars(self._history.hold), "parts"))
+        # A cluster that was down in an earlier run can tell more now.
+        found = {} if is_new_hold else self._all_created(due)
         for ref in due:
-            ways[ref].created = {Applied(*one) for one in dig(marks, "created", key_of(ref), default=[])}
+            noted = {Applied(*one) for one in dig(marks, "created", key_of(ref), default=[])}
+            ways[ref].created = noted.union(found.get(ref, ()))
         passing = [*(wanted[ref] for ref in due), *(stored[ref] for ref in due if ref in stored)]
         held = self._check(ways, wanted, due, passing)
         errors: list[str] = []
@@ -144,7 +147,7 @@ class _Rollback:
         raise Failure(f"The rollout '{self._name}' has no release '{to}'. {self._known()}")
 
     def _check_one_commit(self, revision: str) -> None:
-        if len({tuple(one.commits) for one in self._history.releases if one.revisions == [revision]}) > 1:
+        if len({tuple(one.commits) for one in self._history.releases if revision in one.revisions}) > 1:
             raise Failure(f"Several releases were made from '{revision}'. Name a number or a commit. {self._known()}")
 
     def _before_live(self) -> Release:
@@ -167,15 +170,20 @@ class _Rollback:
 
     def _marks(self) -> Object:
         """Read before the first write, since each sync replaces the result that tells what the last one created."""
-        session, stored, hold = self._session, self._fleet.stored, self._history.hold
+        session, stored, hold = self._session, self._fleet.stored, self._history.hold or self._history.lifted
         due = [ref for ref, way in self._ways.items() if not way.is_back]
         by_spec = {ref for ref in due if self._fleet.differs_in_spec_alone(ref, self._ways[ref])}
         deadline = Deadline(max(wave.wait_timeout for wave in self._waves))
         earlier = self._ledger.read(hold.parts if hold else [])
-        marks = withdrawn(session, earlier, self._round, {ref: stored.get(ref) for ref in due}, by_spec, deadline)
-        known = [ref for ref in due if ref in stored and ref in self._had]
-        created = zip(known, run_all(self._created, known), strict=True)
+        # A hold that marked nothing could not tell a new release.
+        leaving = {ref: stored.get(ref) for ref in due or (() if hold else stored)}
+        marks = withdrawn(session, earlier, self._round, leaving, by_spec if due else set(stored), deadline)
+        created = self._all_created(due).items()
         return {**marks, "created": {key_of(ref): sorted(map(astuple, own)) for ref, own in created if own}}
+
+    def _all_created(self, due: list[Ref]) -> dict[Ref, set[Applied]]:
+        known = [ref for ref in due if ref in self._fleet.stored and ref in self._had]
+        return dict(zip(known, run_all(self._created, known), strict=True))
 
     def _created(self, ref: Ref) -> set[Applied]:
         before, application = self._ways[ref].snapshot, self._session.client.get(ref) or {}
@@ -213,11 +221,13 @@ class _Rollback:
         for ref, way in ways.items():
             commits = tuple(way.snapshot.commits)
             deployment = as_deployment(way.snapshot.spec or {}, commits)
-            sync = {key: deployment[key] for key in ("revision", "revisions") if key in deployment}
+            # Where the spec stays, the operation carries the earlier sources.
+            sync = {key: one for key, one in deployment.items() if key.startswith("revision") or not way.restores_spec}
             before = stored.get(ref) and {**ref.blank(), "spec": stored[ref]["spec"]}
             after = {**ref.blank(), "spec": wanted[ref]["spec"], "operation": {"sync": sync}}
             session.record(Change(ref, before, after, changed=True))
-            spec = {**wanted[ref]["spec"], "source": deployment.get("source"), "sources": deployment.get("sources")}
+            spec = {key: one for key, one in wanted[ref]["spec"].items() if key not in ("source", "sources")}
+            spec.update({key: one for key, one in deployment.items() if key.startswith("source")})
             intents.append(Intent(ref, spec, commits, prune=False))
         show_preview(session, self._namespace, intents)
 
@@ -233,7 +243,7 @@ class _Rollback:
                 release.withdrawn and release is not self._release
             )
         history.hold = RollbackHold(self._release.number, timestamp(), self._ledger.write(marks))
-        history.under_way = False
+        history.under_way, history.lifted = False, None
         self._ledger.save({ROUND: asdict(Round(round_id(), "", ""))})
 
     def _drop_snapshots(self) -> None:
@@ -247,11 +257,11 @@ class _Rollback:
         drop_snapshots(self._session, self._lock, self._ledger, back)
 
     def _report(self, ways: dict[Ref, WayBack], failed: set[str], errors: list[str], *, changed: bool) -> Object:
-        session = self._session
+        session, staying = self._session, set(self._kept)
 
         def outcome(ref: Ref, cluster: str) -> str:
             if ref not in ways:
-                return "kept" if ref in self._kept else "not chosen"
+                return "kept" if ref in staying else "not chosen"
             if cluster in failed:
                 return "failed"
             return "held" if ways[ref].is_back else "to roll back" if session.check_mode else "rolled back"

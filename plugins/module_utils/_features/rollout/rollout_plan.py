@@ -109,7 +109,8 @@ def plan_rollout(session: Session, options: RolloutPlanOptions) -> Object:
     # A user who only plans need not be allowed to read it. A run looks again, under its lock.
     with suppress(Forbidden):
         history = history_of(session.client.get(lease_of(rollout.name, namespace)))
-    held = not options.restart and is_held(session, layout, history)
+    leads = options.only_wave in (None, "", rollout.waves[0].name)
+    held = not options.restart and is_held(session, layout, history, leads=leads)
     if held:
         session.warn(held_message(rollout.name, history))
     else:

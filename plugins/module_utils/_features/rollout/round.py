@@ -167,8 +167,9 @@ class Run:
 def resolve(session: Session, stored: Mapping[Ref, Object], keys: Iterable[str], deadline: Deadline) -> dict[str, str]:
     """The commit that each source names now, where Argo CD can tell. One Application is refreshed for each."""
     witnesses: dict[str, Ref] = {}
-    # One on a cluster that is down could not answer.
-    for ref in sorted(stored, key=lambda ref: Application.outline(stored[ref]).health != "Healthy"):
+    states = {ref: Application.outline(one) for ref, one in stored.items()}
+    # One on a cluster that is down could not answer. It is Unknown, and may still be called Healthy.
+    for ref in sorted(stored, key=lambda ref: (states[ref].sync == "Unknown", states[ref].health != "Healthy")):
         for key in source_keys(stored[ref]["spec"]):
             witnesses.setdefault(key, ref)
     plans = {witnesses[key]: SyncPlan("refresh") for key in keys if key in witnesses}

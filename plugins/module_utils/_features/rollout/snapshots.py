@@ -139,7 +139,9 @@ def of_existing(
 ) -> LedgerSnapshot:
     """Its owner may have changed the spec already, so what it runs is what was last deployed."""
     if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
-        return LedgerSnapshot(**{**vars(earlier), "round": blank.round, "wave": blank.wave, "cluster": blank.cluster})
+        rewritten = sources_digest(earlier.spec or {}) != sources_digest(current["spec"])
+        place = {"round": blank.round, "wave": blank.wave, "cluster": blank.cluster}
+        return LedgerSnapshot(**{**vars(earlier), **place, "rewritten": rewritten})
     last = last_deployment(current)
     holder, commits = (last, commits_of(last)) if commits_of(last) else (current["spec"], _live(current, matched))
     return LedgerSnapshot(

@@ -192,7 +192,8 @@ def finish_wave(run: Run, wave: Wave, stored: dict[Ref, Object]) -> None:
     refs = [ref for target in targets for ref in (*target.refs, *target.retired)]
     marked = {ref: snapshot for ref in refs if (snapshot := snapshot_of(stored.get(ref)) or noted.get(ref))}
     if run.ledger.history.has_windows:
-        lift_holds(run.session, run.layout.namespace, run.rollout.name, [stored[ref] for ref in refs_of(targets)])
+        released = [stored[ref] for ref in refs_of(targets) if ref in stored]
+        lift_holds(run.session, run.layout.namespace, run.rollout.name, released)
     record.state, record.tidying = FINISHED, bool(marked)
     run.save()
     drop_snapshots(run.session, run.lock, run.ledger, marked)
@@ -258,10 +259,10 @@ def catch_up(run: Run) -> None:
 def is_on_hold(run: Run, *, restart: bool, leads: bool) -> bool:
     """Whether the run has nothing to do, because a rollback holds. A new release ends that, from the first wave."""
     history = run.ledger.history
-    if history.hold and not restart and is_held(run.session, run.layout, history):
+    if not restart and is_held(run.session, run.layout, history, leads=leads):
         return True
     if leads:
-        history.hold = None
+        history.hold, history.lifted = None, None if restart else history.hold or history.lifted
     return False
 
 
