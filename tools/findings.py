@@ -1,4 +1,4 @@
-"""Writes the list of findings in docs/troubleshooting.md, from the catalog that the doctor runs on."""
+"""Writes the list of findings in docs/reference/troubleshooting.md, from the catalog that the doctor runs on."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _CODE = re.compile(r"(?<!\w)'([^']+)'(?!\w)|(gitops\.argocd\.\w+)")
 
 def files() -> dict[Path, str]:
     """The text that each file should have."""
-    page = ROOT / "docs/troubleshooting.md"
+    page = ROOT / "docs/reference/troubleshooting.md"
     text = page.read_text()
     return {page: text[: text.index(_MARK)] + "\n\n".join([_MARK, *_paragraphs()]) + "\n"}
 

@@ -1,5 +1,5 @@
 ---
-# What docs/troubleshooting.md adds to a finding of _model/findings.py, by its id.
+# What docs/reference/troubleshooting.md adds to a finding of _model/findings.py, by its id.
 # `messages` are Argo CD's own, one a line. A test checks that each is recognised as that finding.
 # yamllint disable rule:line-length
 cluster-resources-not-managed:
@@ -123,5 +123,5 @@ resource-orphaned:
     Application has 3 orphaned resources
 upgrade-breaks:
   note: >-
-    The doctor checks [the upgrade notes](upstream.md#upgrades) of every later release. It takes the instance's release
+    The doctor checks [the upgrade notes](../guides/upgrade-argo-cd.md) of every later release. It takes the instance's release
     from the tag of the controller's image, or else from `version`.

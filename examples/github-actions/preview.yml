@@ -1,6 +1,6 @@
 ---
 # Copy this to .github/workflows/ in the repository that holds fleet.yml. It needs a runner that reaches the hub, and
-# two secrets: HUB_KUBECONFIG, and ARGOCD_AUTH_TOKEN. docs/previews.md has the rights of both.
+# two secrets: HUB_KUBECONFIG, and ARGOCD_AUTH_TOKEN. See docs/guides/preview-a-pull-request.md.
 name: Preview
 
 "on":

@@ -23,6 +23,49 @@ description:
     O(accept_suspended), O(confirm_deletion), O(ignore_owner), O(action), O(revision), O(revisions), O(history_id),
     O(end_hold), O(prune), O(force), O(resources), O(when_synced), O(hard_refresh), O(recursive), O(wait). The others
     are the connection's.
+notes:
+  - B(Hooks.) Each commit is synced once, even if the Application is already Synced, because hooks do not count for that
+    status. In a shared repository, a commit to any folder therefore runs the hooks again. O(when_synced) changes that.
+    Argo CD lists a hook only once it has run, so a wait misses a commit that only adds the first hook.
+  - B(Pruning.) A resource with C(Prune=false) stays and is named in a warning. The task succeeds, although the
+    Application stays OutOfSync.
+  - B(Sync windows.) A closed window, also a global project's, fails the task before it starts a sync, so nothing starts
+    when the window opens. Run later, or set C(manualSync). If the task could not read the window, it withdraws the
+    operation that Argo CD holds. A sync that has begun pauses while a window is closed.
+  - B(Operations.) A sync copies C(syncOptions) and C(retry) from the spec, and inherits nothing from an earlier
+    operation. It queues behind a running one. With O(wait=false) it fails instead, unless that operation is
+    auto-sync's.
+  - B(Another revision.) With O(revision), the Application ends OutOfSync, so only health is awaited. A commit or chart
+    version is synced once. A branch or tag is synced in every run, because it may have moved. A second rollback changes
+    nothing.
+  - B(Children.) O(recursive) also follows ApplicationSets, and takes up each child once its parent has applied it.
+  - B(Check mode.) It renders the revision, and C(--diff) shows the resources. Without Argo CD's server it predicts from
+    the stored status, and so misses a commit that Argo CD has not seen.
+  - B(Waiting.) A wait sets the annotation C(argocd.argoproj.io/refresh), and believes the status only after the
+    controller has removed it. It asks again after each change of spec and each operation. An error or Degraded counts
+    once a second comparison, a second later, repeats it. With a commit in O(revision), a sync of that commit must have
+    run the hooks. The pauses of an Argo Rollout are waited out.
+  - B(Hydrators.) The task asks for a hydration and waits for it, and O(revision) may be the dry commit. With
+    C(hydrateTo), it judges the synced branch as it is, and does not wait for the promotion.
+  - B(Health of resources.) Argo CD 3 keeps it out of the Application, so a failed wait asks the server for the
+    unhealthy ones. Unless C(controller.resource.health.persist) is true, a task with O(resources) waits for the whole
+    Application's health. On 3.0 to 3.3, a resource that only another revision has then keeps that health Missing.
+  - B(Errors from Argo CD.) C(InvalidSpecError) means that the project or cluster is missing, or that the project
+    forbids the source or destination. C(ComparisonError) means that the source cannot be fetched or rendered, or the
+    cluster cannot be read. C(SyncError) means that auto-sync gave up on this commit or would delete everything, so sync
+    with this module.
+  - B(Errors from the wait.) C(still OutOfSync after a successful sync) means that a resource differed for 15 s more.
+    Stop what changes it, or use C(ignoreDifferences). C(superseded by) means that another operation replaced the
+    task's, which is only a warning if the wanted commit is live. C(its hooks have not run) asks for a sync, since
+    auto-sync does not start for hooks alone. While a resource is Suspended, later sync waves and hooks do not start.
+  - B(Timeouts.) If the controller does not answer, it is down or busy, or does not serve this namespace, so check
+    C(application.namespaces). After O(wait_timeout), a running operation goes on. Wait again, or use
+    O(action=terminate).
+  - B(Holds.) A hold stops auto-sync for that Application, and ends an automated sync that is still running. People can
+    still sync it, also outside your own allow windows. While spec and commit are the same, a sync or a wait by any
+    module changes nothing and warns, or fails if it has O(revision). Any new commit on the branch counts as a new
+    release, but Argo CD does not end the hold by itself, so run a task after you push the fix. A window knows
+    Applications by name, so a hold also covers one of that name and project in another namespace.
 extends_documentation_fragment:
   - gitops.argocd.options
 # Written by `make generate`, from ApplicationSyncOptions.

@@ -325,6 +325,14 @@ EXAMPLES = r"""
       aws: {cluster_name: eks, role_arn: "arn:aws:iam::123456789012:role/argocd"}
       ca_cert: "{{ lookup('ansible.builtin.file', 'eks-ca.pem') }}"
 
+- name: Register a GKE cluster without contacting it
+  gitops.argocd.cluster:
+    name: gke
+    server: https://gke.example.com
+    credentials:
+      exec: {command: argocd-k8s-auth, args: [gcp]}
+      ca_cert: "{{ gke_ca_pem }}"
+
 - name: Remove a cluster and the account in it
   gitops.argocd.cluster:
     name: pre

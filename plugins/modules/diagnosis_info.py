@@ -14,7 +14,7 @@ description:
     controller's real rights. It also finds Secrets, settings and fields that are silently ignored.
   - It changes nothing in any cluster, and never applies a fix. What the user may not read is listed in
     RV(skipped_checks).
-  - C(docs/troubleshooting.md) lists every finding.
+  - C(docs/reference/troubleshooting.md) lists every finding.
   - B(Its own options:) O(namespace), O(applications), O(selector), O(ignore), O(contact_clusters), O(expiring_within),
     O(version), O(fail_on), O(report), O(each). The others are the connection's.
 requirements:
@@ -144,8 +144,8 @@ findings:
       returned: if there is one
       type: str
     tasks:
-      description: Tasks that mend it, for a person to read and run.
-      returned: if tasks can mend it
+      description: Tasks that fix it, for a person to read and run.
+      returned: if tasks can fix it
       type: list
       elements: dict
 tasks:

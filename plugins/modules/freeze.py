@@ -18,6 +18,33 @@ description:
   - A project whose windows Git or Helm would put back is not frozen. The task freezes the others, and then fails.
   - B(Its own options:) O(namespace), O(state), O(ignore_owner), O(name), O(reason), O(clusters), O(selector),
     O(projects), O(duration), O(each). The others are the connection's.
+notes:
+  - B(Running it again.) A freeze keeps its end, and another O(duration) counts from that run. The same name with
+    another scope is refused, so that nobody thaws by accident.
+  - B(Running syncs.) One that is running pauses, and goes on after the thaw. The action C(terminate) of
+    M(gitops.argocd.application_sync) ends it, and leaves its hooks as they are.
+  - B(Our own tasks.) Creating, changing or deleting a frozen Application fails, also with O(ignore_owner). So does
+    changing a set that has or may generate one, or changing a cluster so that a set deletes one. A task that changes
+    nothing succeeds, and so does a refresh. The playbook C(site) writes settings, repositories and projects, and stops
+    at the first such change.
+  - B(Other modules.) M(gitops.argocd.project) and M(gitops.argocd.apply) keep a freeze under every strategy, and a new
+    project gets the freezes of the fleet and of clusters. M(gitops.argocd.export) leaves freezes and holds out. After
+    M(gitops.argocd.restore), a running instance keeps its own, and a new one gets the backup's, with a warning. The
+    doctor reports each as C(sync-window-closed).
+  - B(Projects from Git or Helm.) Only one whose manifest states C(syncWindows) would lose the freeze. It draws just a
+    warning if none of its Applications is concerned. The same goes for the hold of a rollback, which then does not
+    start.
+  - B(Not stopped.) Other tools and ApplicationSets can still change and delete Applications, and a deletion takes the
+    workloads along. So can our tasks, for a user who may not read projects.
+  - B(New projects and clusters.) A project that another tool creates, and a cluster that comes to match O(selector),
+    are frozen only by another run. A freeze of the fleet or of projects covers new clusters at once.
+  - B(The end.) O(duration) is at most 180 days. After it, auto-sync goes on at Argo CD's next comparison, by default
+    within three minutes. A window's schedule has no year, so an ended freeze would come back a year later. Any later
+    run of this module removes it.
+  - B(Global projects.) One gets no window unless you name it or Applications use it. Its windows reach other projects
+    up to two minutes late, and a rollback does not pass them.
+  - B(While a rollback passes.) People can sync its Applications too, and those that are created meanwhile, and any
+    beyond 2,000 others in the project. After a killed rollback, run it or the freeze again.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

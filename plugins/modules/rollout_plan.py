@@ -17,6 +17,53 @@ description:
     O(confirm_deletion), O(accept_suspended), O(wait_timeout), O(analysis), O(gate), O(gate_timeout), O(ignore_owner),
     O(api), O(applications), O(existing), O(app_namespace), O(adopt), O(lock_timeout), O(restart), O(name), O(waves),
     O(only_wave), O(round), O(planned_clusters), O(each). The others are the connection's.
+notes:
+  - B(Waves.) Clusters in no wave are listed, and an unknown one fails. A selector chooses Argo CD's own cluster only if
+    M(gitops.argocd.cluster) has registered it, while C(in-cluster) always works as a name. C(percent) is rounded up,
+    and changing it chooses that wave's members anew.
+  - B(Refused.) The plan fails for a placeholder without a value, one name for two clusters, another owner's
+    Application, one Application in two rollouts, a cycle in C(depends_on), a field that the API server refuses, a
+    change that a set would undo, and a gate that cannot run. It also fails for a freeze or a closed sync window on a
+    cluster that the run has yet to bring to the round's commits.
+  - B(Sources.) A real run's plan renders each distinct source, so a revision that does not exist or does not render
+    fails before the canary. Its last lines say what it could not render. Auto-sync on a branch, or a source hydrator,
+    would bring a commit to all clusters at once. So with auto-sync the revision must be a commit, start with
+    C(refs/tags/) or look like C(v1.4.0), which is taken for a tag that never moves. To roll out hydrated manifests,
+    name their branch and folder as an ordinary source.
+  - B(Existing Applications.) The plan first waits for the sets' controller, so it sees a template that C(site) has just
+    changed. A spec that changes later in the run stops it.
+  - B(Check mode.) It predicts each wave, also on blank clusters. It counts C(argocd_clusters) as registered, with facts
+    that start with C(unknown-). It takes no lock and runs no gate.
+  - B(Pins.) A repository has one pin, whether its URL is written for SSH or for HTTPS. Each commit is synced once, even
+    if it changes only a hook. A sync that an earlier round left running is stopped first.
+  - B(What a revert deletes.) The sync's result says what it created, except after a server-side apply, a retry or a
+    message about health. Then the revert reads creation times from the cluster, with the token or certificate of its
+    registration. If it cannot, those resources go only with O(prune). Under C(auto_prune), Argo CD itself prunes all
+    that the earlier revision lacks. A kept resource that is not Healthy can make the revert count as failed, although
+    the earlier commit is back.
+  - B(What a revert goes back to.) An Application without history goes to the commit of its last sync, or the one that
+    it matched. If nothing records that, only its spec goes back, and it is listed in C(not_reverted). So is one that
+    already ran this spec and commit. One that did not exist stays and is listed in C(kept), since deleting it could
+    remove resources that were there first. Labels and annotations stay. If the run is killed, the next one finishes the
+    revert, and fails.
+  - B(Gates.) Before the first write, Ansible parses each gate with the files and roles that it includes. Bad YAML, an
+    unknown module, a gate without tasks, and C(end_play) or its like fail then. An unreachable host fails the gate,
+    unless the task sets C(ignore_unreachable). A parse error in a file whose name is known only at run time ends the
+    run with no verdict, and so does an unreachable host inside such a file or a role. The next run then repeats the
+    gate.
+  - B(The lock.) After a run that died during a gate, it holds for O(gate_timeout), and other runs fail meanwhile. On
+    the same Linux machine, the lock of a run whose processes are gone is free at once, unless C(argocd_in_process) is
+    off. Expiry compares clocks, so keep those of the machines in step. A run that has lost its lock stops.
+  - B(Measurements.) A series outside the limits or an infinite one is bad. A timeout, a refusal, partial data, a range
+    or a string is an error. At the end of the soak the query is repeated up to O(analysis.error_limit). A token is
+    never shown, and follows no redirect. A Service in each cluster needs a registration with a token or a client
+    certificate, verified TLS and no proxy.
+  - B(Placeholders in a query.) In quotes or backticks, a value is escaped. In the regular expression of C(=~), C(!~) or
+    C(label_replace) it matches only itself, and cannot stand inside square brackets. Elsewhere it must be a number
+    without a sign, or a duration such as C(5m). One in a comment is not needed. A value that does not fit fails the
+    plan.
+  - B(Placeholders in a URL.) In the host, a value is letters, digits and hyphens. It may have dots if the placeholder
+    stands alone between the host's dots, or at its end after one. In the port it is a number, and in the path one step.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

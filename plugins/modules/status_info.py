@@ -17,6 +17,27 @@ description:
     O(max_rows), O(named), O(notes), O(each). The others are the connection's.
 requirements:
   - C(Jinja2), for O(report)
+notes:
+  - B(The live commit.) It is what the last whole sync or rollback deployed, or the commit that the cluster matched
+    without a sync. Argo CD's UI and the sync status are about the compared commit, which may be newer. The revision is
+    the branch, tag or chart version that the source named in that sync.
+  - B(The table.) Problems come first. Above 40 Applications, those that are alike share a row, as in C(eu-web +199),
+    and the table ends after 40 rows. It shows the first image of the Pods, without its registry. The page names every
+    Application, and loads nothing.
+  - B(Drifted.) The Application is OutOfSync at its own deployed commit. Or it runs what a rollback left, or another
+    commit than its rollout's live release while no round is under way. Or a failed or selective sync applied only a
+    part of another commit.
+  - B(Unknown.) It has an error, C(skip-reconcile), a spec that Argo CD has not compared, or a comparison or running
+    sync older than O(stale_after). If C(timeout.reconciliation) is 0, Argo CD does not poll, so a stopped controller
+    shows only if you set that option.
+  - B(Named.) The playbook names the items of C(argocd_applications), C(argocd_applicationsets), C(argocd_projects),
+    C(argocd_clusters) and C(argocd_apply) that are not absent, the Applications of enabled tenants, and those that a
+    rollout writes or selects. What a named set generates or a named Application deploys counts too, to any depth. So do
+    the project C(default), and C(in-cluster) while it has no Secret.
+  - B(The vault.) Only names and selectors are rendered. If a name needs the vault, or a whole list is one expression
+    that does, a note says so, and nothing that it might name is called unnamed.
+  - B(Missing.) A rollout's Applications are not missing while a round is under way or a rollback holds, nor in a wave
+    with C(percent). With O(selector) or O(clusters), nothing is missing.
 extends_documentation_fragment:
   - gitops.argocd.options
   - gitops.argocd.options.each

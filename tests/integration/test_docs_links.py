@@ -39,4 +39,12 @@ def test_every_relative_link_resolves(page):
 def test_the_readme_has_every_page_in_its_table():
     rows = [line for line in prose(ROOT / "README.md").splitlines() if line.startswith("|")]
     listed = {link.partition("#")[0] for link in links("\n".join(rows))}
-    assert {f"docs/{path.name}" for path in ROOT.glob("docs/*.md")} - listed == set()
+    assert {page for page in PAGES if page.startswith("docs/")} - listed == set()
+
+
+def test_code_and_messages_name_pages_that_exist():
+    patterns = ("plugins/**/*.py", "tools/*.py", "roles/**/*.yml", "playbooks/*.yml", "examples/**/*.yml")
+    texts = [path.read_text() for pattern in patterns for path in ROOT.glob(pattern)]
+    named = {page for text in texts for page in re.findall(r"\bdocs/[\w/-]+\.md", text)}
+    assert named
+    assert named - set(PAGES) == set()

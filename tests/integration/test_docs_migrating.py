@@ -1,4 +1,4 @@
-"""What docs/migrating.md says about the first run over objects that other tools made."""
+"""What docs/guides/migrate.md says about the first run over objects that other tools made."""
 
 import json
 import subprocess

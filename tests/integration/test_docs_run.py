@@ -5,40 +5,44 @@ from contextlib import ExitStack
 
 import pytest
 
-from lab import Lab, manifests
+from lab import manifests
 from lab.instance import create_instance
 from lab.operator.objects import new, owner_reference
 from lab.programs import real_program
 from lab.watching import follow, key_of
-from support.manifests import Mirror
 from support.snippets import all_snippets
-from support.stage import NAMESPACE, PEERS, Stage, Theatre
+from support.stage import NAMESPACE, PEERS, Stage
 
 pytestmark = pytest.mark.full
 
-# Pages, or sections of one, that other tests run.
+# Pages that other tests run.
 RUN_ELSEWHERE = {
-    "docs/freeze.md#Rights",
-    "docs/instance.md",
-    "docs/metric-gates.md",
-    "docs/operator.md",
-    "docs/rights.md",
-    "docs/status.md",
-    "docs/backup.md#Recovery procedure",
+    *("configure-argo-cd.md", "manage-the-operator.md", "rights.md", "status.md", "metric-gates.md"),
+    *("add-or-retire-a-cluster.md", "offboard-a-person.md", "preview-a-pull-request.md"),
+    *("recover-a-hub.md", "upgrade-argo-cd.md"),
 }
 READ_ONLY = {
     *("admin_password", "application_info", "backup", "cluster_info", "clusters", "diagnosis_info", "instance_info"),
     *("amended", "export", "ownership", "preflight", "rollout_gate", "rollout_plan", "rollout_step"),
     "status_info",
+    "rollouts.md",
 }
 CLUSTERS = [{"name": name, "target": {"context": name}, "labels": {"env": name}} for name in ("pre", "pro")]
 
 
+def short(source):
+    """A page goes by its file's name, and a plugin by its own."""
+    return source.rpartition("/")[2].removesuffix(".py")
+
+
 def snippets_by_source():
+    """A section that has a scene of its own runs apart from its page."""
     found = {}
     for snippet in all_snippets():
-        if not RUN_ELSEWHERE & {snippet.source, f"{snippet.source}#{snippet.heading}"}:
-            found.setdefault(snippet.source, []).append(snippet)
+        name = short(snippet.source)
+        section = f"{name}#{snippet.heading}"
+        if name not in RUN_ELSEWHERE:
+            found.setdefault(section if section in SCENES else name, []).append(snippet)
     return found
 
 
@@ -108,6 +112,11 @@ def a_synced_shop(stage):
     stage.run("application_sync", name="shop")
 
 
+def a_shop_on_each_cluster(stage):
+    shop = {"repo": stage.git.url, "path": "shop", "dest_namespace": "default", "labels": {"product": "shop"}}
+    stage.run("application", **shop, each=[{"name": f"{name}-shop", "dest_name": name} for name in ("pre", "pro")])
+
+
 def a_second_release(stage):
     stage.git.commit(manifests("shop", version="2"))
     stage.run("application_sync", name="shop")
@@ -164,20 +173,20 @@ def kubernetes_core(stage):
 # What a page or plugin takes for granted, beyond a running instance.
 SCENES = {
     "README.md": [Stage.own_openshift],
-    "docs/access.md": [red_hat_instance],
-    "docs/backup.md": [community_instance],
-    "docs/connections.md": [clusters_to_register],
-    "docs/freeze.md": [a_synced_shop, a_second_release],
-    "docs/getting-started-kubernetes.md": [Stage.own_hub],
-    "docs/getting-started-openshift.md": [Stage.own_openshift],
-    "docs/helm.md": [Stage.own_hub],
-    "docs/many-applications.md": [registered_clusters],
-    "docs/migrating.md": [kubernetes_core],
-    "docs/previews.md": [a_synced_shop, a_server],
-    "docs/rollouts.md": [registered_clusters, a_wave_at_its_gate],
-    "docs/tokens.md": [a_signing_key],
-    "docs/uninstall.md": [red_hat_instance],
-    "docs/upstream.md": [Stage.own_hub],
+    "connections.md": [clusters_to_register],
+    "deletion.md": [registered_clusters],
+    "deploy-applications.md": [registered_clusters, manifest_files],
+    "freeze.md": [a_synced_shop, a_second_release],
+    "getting-started-kubernetes.md": [Stage.own_hub],
+    "getting-started-openshift.md": [Stage.own_openshift],
+    "grant-access.md": [red_hat_instance, a_signing_key],
+    "install-argo-cd.md#From the manifests": [Stage.own_hub],
+    "install-argo-cd.md#With Helm": [Stage.own_hub],
+    "install-argo-cd.md#Remove it": [red_hat_instance],
+    "migrate.md": [kubernetes_core],
+    "release.md": [registered_clusters],
+    "release.md#Release Applications that you already have": [registered_clusters, a_shop_on_each_cluster],
+    "rollouts.md": [a_wave_at_its_gate],
     "admin_password": [red_hat_instance],
     "application_info": [a_synced_shop],
     "application_sync": [a_synced_shop, a_new_commit_and_a_root],
@@ -209,30 +218,13 @@ SCENES = {
 SOURCES = snippets_by_source()
 
 
-def short(source):
-    """A plugin goes by its name."""
-    return source.rpartition("/")[2].removesuffix(".py") if source.endswith(".py") else source
-
-
-@pytest.fixture(scope="module")
-def theatre():
-    with Lab() as lab, Mirror() as mirror:
-        yield Theatre(lab, mirror)
-
-
-@pytest.fixture
-def stage(theatre, tmp_path):
-    yield Stage(theatre, tmp_path)
-    theatre.reset()
-
-
-@pytest.mark.parametrize("source", SOURCES, ids=short)
+@pytest.mark.parametrize("source", SOURCES)
 def test_the_examples_run(source, stage):
-    for prepare in SCENES.get(short(source), []):
+    for prepare in SCENES.get(source, []):
         prepare(stage)
     with ExitStack() as stack:
         logs = [stack.enter_context(cluster.audit()) for cluster in stage.clusters.values()]
         for snippet in SOURCES[source]:
             assert stage.perform(snippet) > 0, f"{snippet} did nothing"
     writes = [write for log in logs for write in log.writes]
-    assert bool(writes) != (short(source) in READ_ONLY), writes
+    assert bool(writes) != (source in READ_ONLY), writes

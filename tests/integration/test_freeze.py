@@ -9,14 +9,14 @@ import pytest
 import yaml
 
 from lab.instance import create_instance
-from support.calls import ROOT, Runner
+from support.calls import Runner
 from support.clusters import store_secret
 from support.definitions import REPO, application, definition, generated, project, set_spec
 from support.freezes import AUTOMATED, DETAILS, details, killed, markers, windows
 from support.operators import refused
 from support.projects import WINDOW
+from support.recipes import documented_roles
 from support.sets import by_labels, server_of, spec_of
-from support.snippets import in_page
 
 REASON = "Checkout fails"
 QUOTE = ("the freeze 'incident'", REASON)
@@ -250,7 +250,7 @@ def test_restore(run, hub, namespace, freeze, tmp_path):
 
 
 def test_the_documented_rights(hub, namespace, task):
-    (role,) = [one.documents[0] for one in in_page(ROOT / "docs/freeze.md") if one.kind == "manifests"]
+    (role,) = documented_roles("freeze")
     hub.create(application("shop", spec={"syncPolicy": AUTOMATED}, namespace=namespace))
     options = {**task, "clusters": ["in-cluster"], **login(hub, namespace, role["rules"])}
     for state in ("present", "absent"):

@@ -8,7 +8,7 @@ from lab.values import at
 from support.checks import assert_hidden
 from support.recipes import call_of, recipes
 
-RECIPES = recipes("instance.md")
+RECIPES = recipes("guides/configure-argo-cd.md")
 CERTIFICATE, KEY = pki.Authority("docs").issue("argocd.apps.example.com")
 VARIABLES = {"argocd_public_certificate": CERTIFICATE, "vault_public_key": KEY, "vault_keycloak_secret": "kc-s3cret-9"}
 

@@ -1,4 +1,4 @@
-"""Each role's modules, run by a user who has exactly the rules in docs/rights.md."""
+"""Each role's modules, run by a user who has exactly the rules in docs/reference/rights.md."""
 
 import base64
 import json
@@ -12,10 +12,7 @@ from support.calls import ROOT, Runner
 from support.catalog import CATALOG
 from support.doctor import Patient
 
-# The guide to `status` ends with that role's rights.
-STATUS = (ROOT / "docs/status.md").read_text().partition("\n## The least rights\n")[2]
-PAGE = f"{(ROOT / 'docs/rights.md').read_text()}\n## status\n{STATUS}"
-PAGE += "\n## freeze\n" + (ROOT / "docs/freeze.md").read_text().partition("\n## Rights\n")[2]
+PAGE = (ROOT / "docs/reference/rights.md").read_text()
 GRANTS = [grant for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL) for grant in yaml.safe_load_all(block)]
 OWN_GRANTS = {
     "upstream_install": "install-upstream",

@@ -109,7 +109,7 @@ def test_the_server_follows_the_same_lines(run, hub, real_argocd, git, mode):
 
 
 def documented(module):
-    tasks = [task for one in all_snippets() if one.source == "docs/access.md" for task in one.documents[0]]
+    tasks = [task for one in all_snippets() if one.source == "docs/guides/grant-access.md" for task in one.documents[0]]
     return next(task[f"gitops.argocd.{module}"] for task in tasks if f"gitops.argocd.{module}" in task)
 
 

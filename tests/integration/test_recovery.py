@@ -1,4 +1,4 @@
-"""Follows the recovery procedure of docs/backup.md, with the roles and playbooks."""
+"""Follows the recovery procedure of docs/guides/recover-a-hub.md, with the roles and playbooks."""
 
 import re
 
@@ -6,15 +6,17 @@ import pyrage
 import yaml
 
 from support.backups import GIT_PASSWORD, contents, populate
-from support.calls import ROOT
 from support.checks import assert_hidden
 from support.manifests import as_yaml, labelled, release
+from support.recipes import sections
 
 
 def test_the_documented_recovery(run, play, shared_olm, upstream, tmp_path):
-    section = (ROOT / "docs/backup.md").read_text().split("## Recovery procedure")[1].split("\n## ")[0]
-    backup, *recovery = re.findall(r"^ansible-playbook (\S+) -e @recovery.yml$", section, re.MULTILINE)
-    variables = yaml.safe_load(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
+    blocks = sections("guides/recover-a-hub.md")
+    (_, before), (_, backing_up) = blocks["1. Back up every night"]
+    (_, after), (_, restoring) = blocks["2. Restore after a loss"]
+    backup, *recovery = re.findall(r"^ansible-playbook (\S+) -e @fleet.yml$", backing_up + restoring, re.MULTILINE)
+    variables = yaml.safe_load(before + after)
 
     cluster, namespace, key = shared_olm.cluster, upstream["namespace"], pyrage.x25519.Identity.generate()
     maps = [labelled("v1", "ConfigMap", f"argocd-{name}-cm") for name in ("cmd-params", "gpg-keys")]

@@ -114,7 +114,7 @@ def test_the_guides_examples_run(play, rollout_fleet, prometheus):
             text = text.replace(old, new)
         return play.playbook("gitops.argocd.rollout", "-e", "@given.json", variables=text, **keywords)
 
-    page = ROOT / "docs/metric-gates.md"
+    page = ROOT / "docs/guides/metric-gates.md"
     shop, openshift = [snippet for snippet in in_page(page) if snippet.kind == "fleet"]
     prometheus.set("shop:errors:ratio_rate2m", 0, cluster="pre")
     release(shop)

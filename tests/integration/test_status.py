@@ -12,10 +12,11 @@ from lab import wait_until
 from support.applications import Shop, refused_object
 from support.calls import ROOT, Runner
 from support.clusters import store_secret
+from support.recipes import documented_roles
 from support.rolling import roll
 from support.status import A, B, recorded
 
-GUIDE = (ROOT / "docs/status.md").read_text()
+GUIDE = (ROOT / "docs/guides/status.md").read_text()
 HOSTILE = "<img src=x onerror=alert(1)>{{ 7 * 7 }}\x1b[2J"
 # It cannot be decrypted.
 VAULTED = "!vault |\n        $ANSIBLE_VAULT;1.1;AES256\n        3031"
@@ -151,7 +152,7 @@ def test_applications_in_other_namespaces_count(run, hub, namespace):
 
 def test_the_optional_rights_leave_notes(hub, namespace):
     add(hub, namespace, "eu-web", metadata={"labels": {"gitops.argocd/owner": "web"}})
-    (role,) = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", GUIDE, re.DOTALL))
+    (role,) = documented_roles("status")
     login = {"host": hub.server, "ca_cert": hub.ca_pem, "api_key": hub.token_for(role["rules"][:-3], namespace)}
     named = {"clusters": ["eu"], "projects": ["shop"], "rollouts": [{"name": "web"}]}
     result = Runner({})("status_info", namespace=namespace, named=named, **login)

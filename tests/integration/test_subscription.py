@@ -52,7 +52,7 @@ def test_from_a_blank_cluster_to_an_instance(blank):
 
 
 def test_every_recipe_in_order(olm, operate):
-    cluster, steps = olm.cluster, recipes("operator.md")
+    cluster, steps = olm.cluster, recipes("guides/manage-the-operator.md")
 
     def follow(heading):
         calls = [call_of(task) for task in steps.pop(heading)]

@@ -1,4 +1,4 @@
-"""A user takes over an Argo CD that helm, Git and the argocd CLI built, with the commands of docs/export.md."""
+"""Takes over an Argo CD that helm, Git and the argocd CLI built, as docs/getting-started-existing.md does."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The task lists in a page of the docs."""
+"""The code in a page of the docs."""
 
 import re
 
@@ -7,14 +7,24 @@ import yaml
 from .calls import ROOT
 
 
+def sections(page):
+    """Each heading's blocks of code, as their language and their text."""
+    parts = re.split(r"^## ", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)[1:]
+    return {part.partition("\n")[0]: re.findall(r"```(\w+)\n(.*?)```", part, flags=re.DOTALL) for part in parts}
+
+
 def recipes(page):
     """Each heading's tasks."""
-    found = {}
-    for section in re.split(r"^## ", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)[1:]:
-        blocks = re.findall(r"```yaml\n(.*?)```", section, flags=re.DOTALL)
-        if blocks:
-            found[section.partition("\n")[0]] = [task for block in blocks for task in yaml.safe_load(block)]
-    return found
+    found = {
+        heading: [task for language, text in blocks if language == "yaml" for task in yaml.safe_load(text)]
+        for heading, blocks in sections(page).items()
+    }
+    return {heading: tasks for heading, tasks in found.items() if tasks}
+
+
+def documented_roles(role):
+    """The Roles that the page of rights lists for one of the collection's roles."""
+    return [grant for _, text in sections("reference/rights.md")[role] for grant in yaml.safe_load_all(text)]
 
 
 def call_of(task, variables=None):

@@ -103,7 +103,7 @@ def in_plugin(path):
 
 
 def all_snippets():
-    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     folders = ("modules", "lookup", "inventory", "filter")
     plugins = [path for folder in folders for path in sorted(ROOT.glob(f"plugins/{folder}/[a-z]*.py"))]
     return [*(snippet for page in pages for snippet in in_page(page)), *map(in_plugin, plugins)]

@@ -8,11 +8,13 @@ from pathlib import Path
 from lab import argocd, manifests, olm
 from lab.operator import pods
 from lab.operator.objects import new
+from lab.programs import program
 
 from .calls import ROOT, Player, Runner
 from .examples import GIT_HOST, write_kubeconfig
 from .helm import SMALL_CHART
 from .manifests import as_yaml, release, workload
+from .recipes import sections
 from .samples import sample_files, sample_variables
 from .snippets import OTHER_ROLES, OURS, Snippet, dump
 
@@ -64,6 +66,8 @@ class Stage:
         self.git = theatre.lab.git.repositories["platform/config"]
         self.clusters = {"hub": theatre.hub, "pre": theatre.pre, "pro": theatre.pro}
         self.variables = dict(sample_variables())
+        # What a reader of a guide has in fleet.yml, and in the shell.
+        self.fleet, self.environment = {}, {}
         self.write(sample_files())
         self.write({"files/install.yaml": as_yaml([*release(), *theatre.extra_workloads])})
 
@@ -92,7 +96,7 @@ class Stage:
 
     def perform(self, snippet):
         """Runs it as a user would. Returns how many tasks ran or, for an inventory, how many hosts it has."""
-        (data,) = self._for_the_lab(snippet).documents
+        (data,) = self.for_the_lab(snippet).documents
         play = Player(self.folder, self._environment())
         self.write({"samples.json": json.dumps(self.variables), "example.yml": dump(data)})
         if snippet.kind == "inventory":
@@ -104,6 +108,31 @@ class Stage:
         playbooks = ["site", *(playbook for name, (playbook, _module) in OTHER_ROLES.items() if name in data)]
         runs = [play.playbook(OURS + name, "-e", "@samples.json", "-e", "@example.yml") for name in playbooks]
         return sum(played.count("changed") for played in runs)
+
+    def follow(self, page, heading):
+        """Does what a section of a guide says: YAML goes into fleet.yml, and commands run in a shell.
+
+        Returns what the commands printed.
+        """
+        output = ""
+        for language, text in sections(page)[heading]:
+            if language == "yaml":
+                self.fleet.update(*self.for_the_lab(Snippet(page, 0, text)).documents)
+            elif language == "sh":
+                output += self.shell(self._with_local_addresses(text))
+        return output
+
+    def shell(self, commands):
+        if self.fleet:
+            self.write({"fleet.yml": dump({**self.variables, **self.fleet})})
+        env = Player(self.folder, {**self._environment(), **self.environment}).env
+        folders = [Path(sys.executable).parent, Path(program("kubectl")).parent, env["PATH"]]
+        env.update(PATH=":".join(map(str, folders)), KUBECACHEDIR=str(self.folder / "kube"))
+        command = ["bash", "-eo", "pipefail", "-c", f"exec 2>&1\n{commands}"]
+        done = subprocess.run(command, cwd=self.folder, env=env, input="", capture_output=True, text=True, timeout=600)
+        print(done.stdout)
+        assert done.returncode == 0, done.stdout[-6000:]
+        return done.stdout
 
     def _inventory(self, play):
         command = [Path(sys.executable).with_name("ansible-inventory"), "-i", "example.yml", "--list"]
@@ -126,7 +155,7 @@ class Stage:
             "ANSIBLE_COLLECTIONS_PATH": f"{ROOT / '.cache/collections'}:{PEERS}",
         }
 
-    def _for_the_lab(self, snippet):
+    def _with_local_addresses(self, text):
         theatre = self.theatre
         replacements = {
             GIT_HOST: f"http://127.0.0.1:{theatre.lab.git.server_port}",
@@ -136,13 +165,15 @@ class Stage:
             "https://eks.example.com": f"https://{theatre.closed_address}",
             "soak: 60": "soak: 1",
         }
-        text = snippet.text
         for old, replacement in replacements.items():
             text = text.replace(old, replacement)
-        (data,) = Snippet(snippet.source, snippet.line, text).documents
+        return text
+
+    def for_the_lab(self, snippet):
+        (data,) = Snippet(snippet.source, snippet.line, self._with_local_addresses(snippet.text)).documents
         for options in _installs(data, "upstream"):
             if "version" in options:
-                options["base_url"] = theatre.mirror.url
+                options["base_url"] = self.theatre.mirror.url
         for options in _installs(data, "helm"):
             options.update(chart=SMALL_CHART, version="1.0.0")
         return Snippet(snippet.source, snippet.line, dump(data))

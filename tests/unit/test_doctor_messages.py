@@ -13,7 +13,9 @@ from cryptography import x509
 from support.calls import ROOT
 from support.doctor import certificate
 
-SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#|\Z)", (ROOT / "docs/troubleshooting.md").read_text(), re.M | re.S))
+SECTIONS = dict(
+    re.findall(r"^### (\S+)\n(.*?)(?=^#|\Z)", (ROOT / "docs/reference/troubleshooting.md").read_text(), re.M | re.S)
+)
 QUOTED = [
     (finding_id, line)
     for finding_id, section in SECTIONS.items()

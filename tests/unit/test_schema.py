@@ -23,7 +23,7 @@ def fleet_files():
     """The demo's, the examples', and each block of the docs that sets an argocd_ variable."""
     for path in [*sorted(ROOT.glob("tests/lab/*_fleet.yml")), *sorted(ROOT.glob("examples/**/*.yml"))]:
         yield str(path.relative_to(ROOT)), path.read_text()
-    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("roles/*/README.md")]):
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md")]):
         for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", path.read_text(), re.DOTALL)):
             yield f"{path.relative_to(ROOT)}:{number}", block
 

@@ -1,4 +1,4 @@
-"""Every kind of finding. `make generate` lists them in docs/troubleshooting.md."""
+"""Every kind of finding. `make generate` lists them in docs/reference/troubleshooting.md."""
 
 from __future__ import annotations
 

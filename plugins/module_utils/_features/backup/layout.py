@@ -1,4 +1,4 @@
-"""A backup's file, plain or encrypted. docs/backup.md promises that every format ever written stays readable."""
+"""A backup's file, plain or encrypted. docs/reference/stored.md promises that every format stays readable."""
 
 from __future__ import annotations
 

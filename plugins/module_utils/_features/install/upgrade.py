@@ -65,7 +65,7 @@ def _findings(session: Session, namespace: str, current: Release, target: Releas
         installed = _read(session, namespace)
     except Forbidden as error:
         cause = f"The instance cannot be checked against the upgrade notes. {str(error).rstrip('.')}"
-        return [_finding(_UNCHECKED, True, cause, "docs/rights.md lists the rights.")]
+        return [_finding(_UNCHECKED, True, cause, "docs/reference/rights.md lists the rights.")]
     found = [
         _finding(one.note.id, one.note.breaks, one.cause, one.note.fix) for one in impacts(installed, current, target)
     ]
