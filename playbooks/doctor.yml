@@ -1,5 +1,5 @@
 ---
-- name: Say why Argo CD fails or will fail, and how to mend it
+- name: Say why Argo CD fails or will fail, and how to fix it
   hosts: "{{ lookup('gitops.argocd.hosts') }}"
   gather_facts: false
   vars:

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Say why Argo CD fails or will fail, and how to mend it
+    short_description: Say why Argo CD fails or will fail, and how to fix it
     description: It connects with C(argocd_connection). The playbook C(gitops.argocd.doctor) runs it.
     version_added: 1.0.0
     options:
