@@ -1,6 +1,7 @@
 """The Applications that all contenders work on."""
 
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import yaml
@@ -71,6 +72,25 @@ def add_status(hub, namespace):
     in_parallel(
         lambda name: hub.api.patch("Application", name, namespace, {"status": STATUS}), names_in(hub, namespace)
     )
+
+
+def add_synced_status(hub, namespace, count, clusters):
+    """About 3 KB each, with ten resources. With `STATUS`, 50,000 would fill etcd's default 2 GB."""
+    now, commit = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), "a" * 40
+
+    def add(number):
+        application = manifest(number, namespace, clusters[number % len(clusters)])
+        compared = {key: application["spec"][key] for key in ("source", "destination")}
+        status = {
+            **STATUS,
+            "resources": STATUS["resources"][:10],
+            "reconciledAt": now,
+            "sync": {"status": "Synced", "revision": commit, "comparedTo": compared},
+            "history": [{"id": 0, "revision": commit, "source": compared["source"], "deployedAt": now}],
+        }
+        hub.api.patch("Application", application["metadata"]["name"], namespace, {"status": status})
+
+    in_parallel(add, range(count))
 
 
 def empty(hub, namespace):
