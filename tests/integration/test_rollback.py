@@ -110,6 +110,29 @@ def test_generated_applications_on_a_branch_are_held_until_it_moves(run, hub, fl
 
 
 @pytest.mark.full
+def test_what_a_rollback_kept_fails_no_later_release_and_goes_only_with_prune(run, fleet):
+    fleet.commit("1")
+    fleet.generate()
+    rollout = fleet.existing()
+    release(run, rollout)
+    fleet.git.commit({"pro/added.yaml": yaml.safe_dump(CLAIM)})
+    release(run, rollout)
+    back(run, fleet)
+    fleet.git.commit({"pro/added.yaml": yaml.safe_dump(config("other"))})
+    for version in "34":
+        fleet.commit(version)
+        assert (result := release(run, rollout))["finished"], result["msg"]
+        assert not release(run, rollout)["changed"]
+    assert fleet.has("b", "PersistentVolumeClaim", "data")
+    run("status_info", namespace=fleet.namespace, fail_on_drift=True)
+
+    fleet.git.commit({"pro/added.yaml": None})
+    assert "it stays OutOfSync until this is pruned" in release(run, rollout)["msg"]
+    run("application_sync", namespace=fleet.namespace, name="b-web", prune=True, wait=False)
+    wait_until(lambda: not fleet.has("b", "PersistentVolumeClaim", "data"), "the prune")
+
+
+@pytest.mark.full
 def test_it_holds_against_auto_sync_that_the_set_has_gained(run, hub, fleet):
     tagged(fleet, "1")
     fleet.generate("v1.0.0")
@@ -291,9 +314,6 @@ def test_killed_at_seeded_points_a_second_rollback_converges(run, hub, fleet, ki
         assert not back(run, fleet)["changed"], writes
         assert release(run, rollout)["held"], writes
         run("freeze", name="incident", state="absent", **place)
-        if number % 8 == 0:
-            # Or the good release would leave the history.
-            roll_out("1")
     assert deaths >= 18
 
 

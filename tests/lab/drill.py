@@ -77,7 +77,7 @@ class Drill:
         self._status(BAD, running=GOOD, drift="held", frozen=True)
 
         heading(f"The fix, {FIXED}, has to wait for the thaw")
-        self._tag(FIXED, CLAIM)
+        self._tag(FIXED)
         expect(REASON in self._play("site", FIXED, succeeds=False), "the freeze's reason")
         self._play("freeze", BAD, "-e", json.dumps({"argocd_freeze": {"name": FREEZE, "state": "absent"}}))
         self._status(BAD, running=GOOD, drift="held")
@@ -96,7 +96,7 @@ class Drill:
             prometheus.set("shop_error_ratio", partial(_error_ratio, spoke), cluster=spoke.name)
 
     def _tag(self, release: str, *added: Json) -> None:
-        more = {"shop/added.yaml": yaml.safe_dump_all(added)} if added else {}
+        more = {"shop/added.yaml": yaml.safe_dump_all(added)}
         self._commits[release] = self._fleet.git.commit({**manifests("shop", version=release, name="shop"), **more})
         self._fleet.git.tag(release)
 

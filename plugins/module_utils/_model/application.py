@@ -20,6 +20,8 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 DELETION_APPROVED = "argocd.argoproj.io/deletion-approved"
 # Names in an operation's `info`.
 INFO_ID, INFO_SPEC, INFO_ACTION = f"{PREFIX}id", f"{PREFIX}spec", f"{PREFIX}action"
+# The leftovers that a sync accepts: digests of those that a way back has kept, or in that sync itself all.
+INFO_KEPT, ALL_KEPT = f"{PREFIX}kept", "*"
 
 # One for each source.
 Commits = tuple[str, ...]
@@ -30,6 +32,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 # Only Git knows a tag from a branch, so a whole version number is taken for a tag.
 _TAG = re.compile(r"sha256:[0-9a-f]{64}|refs/tags/.+|v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _MAX_LINES = 10
+_MAX_ACCEPTED = 200
 _MAX_TEXT = 1000
 _SECRET_PATCH = re.compile(r'"(?:data|stringData)\\*":|\b(?:data|stringData):map\[')
 _HEALTH_ORDER = ("Healthy", "Suspended", "Progressing", "Missing", "Degraded", "Unknown")
@@ -142,6 +145,8 @@ class Application:
     # Resources that left the source: whether a prune may delete one, and those that the last prune had to keep.
     prunable: bool = False
     kept: tuple[str, ...] = ()
+    # Digests of the leftovers that a revert or rollback kept, which count as those do until someone prunes.
+    accepted: tuple[str, ...] = ()
     only_kept_left: bool = False
     released: SyncedRevision | None = None
     # The last sync ran hooks, or one is still in the cluster. Argo CD does not list those that only the source has.
@@ -227,7 +232,7 @@ class Application:
 
     @property
     def in_sync(self) -> bool:
-        """Synced, or as near as it gets: a resource with Prune=false stays OutOfSync for good."""
+        """Synced, or as near as it gets: a resource that is kept stays OutOfSync for good."""
         return self.sync == "Synced" or (self.sync == "OutOfSync" and self.only_kept_left)
 
     def error(self, *kinds: str) -> str | None:
@@ -276,7 +281,9 @@ def _read_resources(one: Application, status: Object, selected: Sequence[Object]
     one.only_pruning_left = bool(differing) and len(to_prune) == len(differing)
     one.prunable = len(kept) < len(to_prune)
     one.kept = first_lines([resource_name(item) for item in kept])
-    one.only_kept_left = bool(differing) and len(kept) == len(differing)
+    accepted = _accepted(status, [item for item in to_prune if _identity(item) not in spared])
+    one.accepted = tuple(accepted[:_MAX_ACCEPTED])
+    one.only_kept_left = bool(differing) and len(kept) + len(accepted) == len(differing)
     one.has_hooks = any(item.get("hookType") or item.get("hook") for item in (*results, *listed))
     one.may_resume = _may_resume(resources)
     unhealthy = [item for item in resources if _health(item) not in (None, "Healthy")]
@@ -284,6 +291,15 @@ def _read_resources(one: Application, status: Object, selected: Sequence[Object]
     one.live_health = _live_health(status, unhealthy)
     if one.dependents:
         one.children = _children(item for item in resources if not item.get("requiresPruning"))
+
+
+def _accepted(status: Object, leftovers: list[Object]) -> list[str]:
+    info = maps_at(status, "operationState", "operation", "info") if leftovers else []
+    noted = {word for item in info if item.get("name") == INFO_KEPT for word in text_at(item, "value").split()}
+    results = maps_at(status, "operationState", "syncResult", "resources") if noted else []
+    skipped = {_identity(item) for item in results if item.get("status") == "PruneSkipped"}
+    digests = [short_digest("/".join(_identity(item))) for item in leftovers if _identity(item) in skipped]
+    return [digest for digest in digests if ALL_KEPT in noted or digest in noted]
 
 
 def with_short_status(app: Object) -> Object:

@@ -9,8 +9,10 @@ from .._base.errors import Failure, listing, summary
 from .._base.fields import Object, dig, stated
 from .._kube.objects import Ref
 from .application import (
+    ALL_KEPT,
     INFO_ACTION,
     INFO_ID,
+    INFO_KEPT,
     INFO_SPEC,
     Application,
     Commits,
@@ -79,6 +81,8 @@ class SyncPlan:
     deployment: Object | None = None
     # A sync window keeps auto-sync away, so it counts as off.
     held: bool = False
+    # What it leaves in the cluster is meant to stay, and fails neither this sync nor later ones.
+    keeps_leftovers: bool = False
 
 
 @dataclass(frozen=True)
@@ -247,6 +251,8 @@ def operation_for(state: Application, plan: SyncPlan, request: Object, operation
         # With `refresh`, a retry would move on to the newest commit.
         retry = {key: value for key, value in retry.items() if key != "refresh"}
     info = {INFO_ID: operation_id, INFO_SPEC: state.spec_digest, INFO_ACTION: plan.action}
+    if (plan.keeps_leftovers or state.accepted) and not plan.prune:
+        info[INFO_KEPT] = ALL_KEPT if plan.keeps_leftovers else " ".join(state.accepted)
     return stated(
         sync=request,
         retry=retry,

@@ -162,7 +162,7 @@ class Return(Runner):
     def _prune_or_sync(self, ref: Ref) -> SyncPlan:
         way = self._ways[ref]
         commits, spec = tuple(way.snapshot.commits), way.snapshot.spec or {}
-        plan = SyncPlan("sync", revisions=commits, skip_synced=not way.created, held=way.held)
+        plan = SyncPlan("sync", revisions=commits, skip_synced=not way.created, held=way.held, keeps_leftovers=True)
         if not way.restores_spec and sources_digest(spec) != sources_digest(self.stored[ref]["spec"]):
             plan = replace(plan, action="rollback", deployment=as_deployment(spec, commits))
         if not way.created or way.has_pruned:
