@@ -48,6 +48,10 @@ class Module:
     # The results that hold a secret which the task has asked to see.
     reveals: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Reading the annotations takes a tenth of a task. At import it is done once, before Ansible forks.
+        spec_of(self.options)
+
     @cached_property
     def required(self) -> tuple[str, ...]:
         return tuple(name for name, option in spec_of(self.options).items() if option.get("required"))

@@ -22,8 +22,9 @@ from ..._instance.olm.presence import check_no_extension
 from ..._instance.olm.waiting import SubscriptionWait
 from ..._instance.operator.flavors import DEFAULT_INSTANCE, find_subscription, is_openshift
 from ..._instance.operator.removal import check_default_instance
+from ..._kube.goals import Edit
 from ..._kube.names import check_namespace
-from ..._kube.reconcile import edit
+from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._model.kinds import SUBSCRIPTION
@@ -82,7 +83,7 @@ def edit_env(
         check_sources(session, before, subscription)
         return subscription
 
-    change = edit(session, ref, edited)
+    change = reconcile(session, Edit(ref, edited), {ref: found})
     warn_of_side_effects(session, change, changes)
     state = SubscriptionWait(session, ref, Aim(may_approve=False), change.before).run(deadline) if deadline else None
     warn_of_trouble(session, state.subscription if state else found)
