@@ -133,6 +133,21 @@ def test_what_a_rollback_kept_fails_no_later_release_and_goes_only_with_prune(ru
 
 
 @pytest.mark.full
+def test_a_cluster_that_was_allowed_to_fail_does_not_count_as_released(run, fleet):
+    fleet.add("c", "edge")
+    fleet.commit("1")
+    rollout = fleet.rollout(production={"selector": "env in (pro,edge)", "max_failures": 1})
+    assert release(run, rollout)["finished"]
+    rows = run("status_info", namespace=fleet.namespace)["applications"]
+    assert {row["name"]: row["commit"] is None for row in rows} == {"a-web": False, "b-web": False, "c-web": True}
+
+    fleet.commit("2", edge="Healthy")
+    run("application_sync", namespace=fleet.namespace, name="c-web", action="refresh")
+    rows = run("status_info", namespace=fleet.namespace)["applications"]
+    assert [(row["commit"], row["drift"]) for row in rows if row["name"] == "c-web"] == [(None, "behind")]
+
+
+@pytest.mark.full
 def test_it_holds_against_auto_sync_that_the_set_has_gained(run, hub, fleet):
     tagged(fleet, "1")
     fleet.generate("v1.0.0")

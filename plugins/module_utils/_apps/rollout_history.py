@@ -87,7 +87,7 @@ class Standing:
     held: bool
     held_since: str
     under_way: bool
-    # The commits of the live release.
+    # The commits of the live release, except where `max_failures` let a cluster fail.
     expected: dict[Ref, Commits]
 
 
@@ -155,7 +155,9 @@ def read_standings(session: Session, namespace: str) -> list[Standing]:
                 held=hold is not None,
                 held_since=hold.since if hold else "",
                 under_way=history.under_way,
-                expected={application_at(key): tuple(one["commits"]) for key, one in released.items()},
+                expected={
+                    application_at(key): tuple(one["commits"]) for key, one in released.items() if "failed" not in one
+                },
             )
         )
     return standings

@@ -12,9 +12,9 @@ from ..._kube.merge import read_record
 from ..._kube.objects import Ref
 from ..._model.application import as_deployment, exact_digest, sources_of
 from .created import deployed_resources
-from .layout import refs_of, source_keys, wave_digest
-from .options import digest, revision_of
-from .round import FINISHED, Run
+from .layout import Target, refs_of, source_keys, wave_digest
+from .options import Wave, digest, revision_of
+from .round import FAILED, FINISHED, Run
 from .snapshots import operated, own_metadata, owned_applications
 
 MAX_RELEASES = 10
@@ -56,6 +56,9 @@ def _record(run: Run, refs: Iterable[Ref]) -> None:
     history = run.ledger.history
     found = read_all(run.session, refs, lambda one: {"metadata": one["metadata"], "entry": _entry(run, one)})
     entries = {key_of(ref): one["entry"] for ref, one in found.items() if all(one["entry"]["commits"])}
+    for ref in refs_of(target for wave in run.rollout.waves for target in _tolerated(run, wave)):
+        # A rollback may bring it to this release, but nobody may take it to be there.
+        entries.get(key_of(ref), {})["failed"] = True
     last = history.live
     earlier = run.ledger.read(last.parts).get("applications", {}) if last else {}
     if last and _is_same_release(earlier, entries):
@@ -78,6 +81,11 @@ def _record(run: Run, refs: Iterable[Ref]) -> None:
     history.has_windows = history.has_windows and any(map(run.pending, run.rollout.waves))
     history.under_way, history.lifted, run.round.released = False, None, _mark(run)
     run.save()
+
+
+def _tolerated(run: Run, wave: Wave) -> list[Target]:
+    outcomes = run.round.record(wave.name).outcomes
+    return [target for target in run.layout.targets(wave) if outcomes.get(digest(target.cluster)) == FAILED]
 
 
 def _entry(run: Run, application: Object) -> Object:
