@@ -95,7 +95,7 @@ class Tracker:
         self.state: Application | None = None
         self.result: SyncResult | None = None
         self.stage = Stage.OBSERVING if plan.action == "wait" else Stage.DECIDING
-        self.comparison = Comparison.STALE
+        self.comparison = Comparison.REQUESTED if plan.asked_refresh else Comparison.STALE
         self.waiting_for = "it to appear"
         # When `advance` must be called again, even if nothing has changed.
         self.alarm: float | None = None

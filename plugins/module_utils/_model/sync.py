@@ -68,6 +68,8 @@ class SyncPlan:
     trust_synced: bool = False
     # Earlier versions of the Application are not looked at, and another spec is a failure.
     asked: Asked | None = None
+    # The write that `asked` is from also asked for a comparison, while no other request was pending.
+    asked_refresh: bool = False
     # A wait may sync what auto-sync passes over: a spec that differs only in its hooks.
     completes_auto_sync: bool = False
     accept_suspended: bool = False

@@ -16,7 +16,8 @@ from ..._kube.goals import Goal, Resource
 from ..._kube.objects import Ref
 from ..._kube.session import Change
 from ..._kube.waiting import Deadline
-from ..._model.application import Application, Commits, application_of, is_automated
+from ..._model.application import Application, Commits, application_of, exact_digest, is_automated
+from ..._model.kinds import REFRESH
 from ..._model.status import Expected, Judgement, health_of, judge, judge_health, same_revisions
 from ..._model.sync import INITIATOR, SyncPlan, SyncResult
 from .analysis import Analysis
@@ -170,11 +171,13 @@ class Deploy(Runner):
         return self._sync(ref)
 
     def _goals(self, target: Target) -> list[Resource]:
-        if self.wave.on_failure != "revert" or target.cluster in self._done_before or self.run.rollout.existing:
+        if self.run.rollout.existing:
             return target.applications
+        goals = [replace(one, adjust=(*one.adjust, _with_refresh)) for one in target.applications]
+        if self.wave.on_failure != "revert" or target.cluster in self._done_before:
+            return goals
         blank = Snapshot(self._round.id, self.wave.name, target.cluster)
-        aside = partial(set_aside, self.session)
-        return [with_snapshot(application, blank, self._record.matched, aside) for application in target.applications]
+        return [with_snapshot(goal, blank, self._record.matched, partial(set_aside, self.session)) for goal in goals]
 
     def _sync(self, ref: Ref) -> SyncPlan:
         state, pinned = self.monitor.state(ref), _pinned(self.run, self.stored[ref])
@@ -212,6 +215,13 @@ def held_alone(run: Run, wave: Wave, monitor: Monitor, changes: Mapping[Ref, Cha
     plans = {ref: SyncPlan("sync") for ref, change in changes.items() if not change.changed}
     found = still_held(run.session, monitor, plans, Deadline(wave.wait_timeout), run.rollout.name)
     return {ref for ref, result in found.items() if not result.failure}
+
+
+def _with_refresh(current: Object | None, wanted: Object) -> None:
+    """A new spec asks for its comparison in the same write. Not where an operation could outdate that unseen."""
+    is_new = current is None or exact_digest(current["spec"]) != exact_digest(wanted["spec"])
+    if is_new and "operation" not in wanted and not is_automated(wanted["spec"].get("syncPolicy")):
+        wanted["metadata"].setdefault("annotations", {}).setdefault(REFRESH, "normal")
 
 
 def _pinned(run: Run, application: Object) -> Commits:

@@ -14,11 +14,12 @@ from ..._base.errors import Failure
 from ..._base.fields import Object
 from ..._base.threads import attempt_all, until_outage
 from ..._kube.goals import Goal, differs
-from ..._kube.objects import Ref
+from ..._kube.objects import Ref, annotations_of
 from ..._kube.reconcile import reconcile
 from ..._kube.session import Change, Session
 from ..._kube.waiting import Deadline
 from ..._model.application import with_short_status
+from ..._model.kinds import REFRESH
 from ..._model.sync import Asked, SyncPlan, SyncResult
 from .lock import Lock
 from .options import Wave
@@ -48,6 +49,8 @@ class Runner(abc.ABC):
         self.needs: dict[Ref, Sequence[Ref]] = {}
         self._blocked: dict[str, list[Goal]] = {}
         self._unblocked: list[Goal] = []
+        # Their write has asked for the comparison that their first plan needs.
+        self._refreshing: set[Ref] = set()
 
     @abc.abstractmethod
     def first_plan(self, ref: Ref, cluster: str, *, rewritten: bool) -> SyncPlan | None:
@@ -95,6 +98,8 @@ class Runner(abc.ABC):
             change = reconcile(self.session.branch(), goal, self.stored)
             if change.after:
                 self.stored[goal.ref] = with_short_status(change.after)
+            if REFRESH in annotations_of(change.after) and REFRESH not in annotations_of(change.before):
+                self._refreshing.add(goal.ref)
             before, after = _shown(change.before), _shown(change.after)
             return Change(goal.ref, before, after, changed=differs(before, after, goal.rules))
 
@@ -152,6 +157,8 @@ class Runner(abc.ABC):
 
     def _begin(self, ref: Ref, plan: SyncPlan) -> None:
         plan = replace(plan, asked=Asked.of(self.stored[ref]), accept_suspended=self.wave.accept_suspended)
+        plan = replace(plan, asked_refresh=ref in self._refreshing)
+        self._refreshing.discard(ref)
         self._plans[ref] = plan
         self.monitor.start(ref, plan, self._deadlines[self._cluster_of[ref]])
 
@@ -176,4 +183,7 @@ class Runner(abc.ABC):
 
 def _shown(application: Object | None) -> Object | None:
     bare = without_snapshot(application)
+    if bare and REFRESH in annotations_of(bare):
+        annotations = {key: value for key, value in annotations_of(bare).items() if key != REFRESH}
+        bare = {**bare, "metadata": {**bare["metadata"], "annotations": annotations}}
     return bare and {key: value for key, value in bare.items() if key not in ("status", "operation")}
