@@ -28,7 +28,7 @@ from .._model.normalisation import normal_application_spec
 from .._model.ownership import changed_paths, set_claim
 
 _PASSES = 2
-# Trying again does not mend these.
+# Trying again does not fix these.
 _LASTING_REASONS = ("RenderTemplateParamsError",)
 
 
@@ -173,7 +173,7 @@ class _Wait:
         if self._patience.exhausted(self.error) or (self.error and is_known and reason != "RefreshApplicationError"):
             raise Failure(
                 f"Argo CD cannot generate the Applications of {self._ref}: {self.error}. "
-                "The set is stored; mend that and run again."
+                "The set is stored; fix that and run again."
             )
         return is_answered and condition(applicationset, "ResourcesUpToDate") is not None
 

@@ -18,7 +18,7 @@ _QUIET_SECONDS = 3.0
 
 # Both report passing errors, such as a lost race, and retry within seconds.
 NEW_ERROR_SECONDS = 15.0
-# An error from before the change may be what the change mends.
+# An error from before the change may be what the change fixes.
 OLD_ERROR_SECONDS = 90.0
 
 
@@ -40,7 +40,7 @@ class Deadline:
     def timed_out(self, waiting_for: str, **result: object) -> TimedOut:
         return TimedOut(
             f"Gave up after {self.seconds:g} s, waiting for {waiting_for.rstrip('.')}. "
-            "Mend that, or raise 'wait_timeout', and run again.",
+            "Fix that, or raise 'wait_timeout', and run again.",
             **result,
         )
 

@@ -215,7 +215,7 @@ _APPLICATIONS = {
         "The repository has no such path at that revision", "Push it, or correct the Application's 'path'."
     ),
     "manifests-invalid": _error(
-        "The source does not render", "Run helm template or kustomize build on that revision, and mend what it reports."
+        "The source does not render", "Run helm template or kustomize build on that revision, and fix what it reports."
     ),
     "namespace-missing": _error(
         "The namespace that an Application deploys to does not exist",
@@ -266,7 +266,7 @@ _APPLICATIONS = {
     ),
     "sync-failed": _error(
         "The last sync failed",
-        "Mend what its message names, and sync again. Auto-sync does not retry a revision that failed.",
+        "Fix what its message names, and sync again. Auto-sync does not retry a revision that failed.",
     ),
     "sync-not-retried": _warning(
         "The last sync failed for a cause that is gone", "Sync again. Auto-sync does not retry a revision that failed."
@@ -281,11 +281,11 @@ _APPLICATIONS = {
     ),
     "operation-stuck": _warning(
         "An operation does not end, and holds up other syncs and deletion",
-        "Mend what it waits for, or stop it with 'action: terminate' of gitops.argocd.application_sync.",
+        "Fix what it waits for, or stop it with 'action: terminate' of gitops.argocd.application_sync.",
     ),
     "deletion-stuck": _error(
         "A deletion does not end",
-        "Mend what holds it. For an Application, 'state: absent' with 'cascade: false' lets it go and leaves its "
+        "Fix what holds it. For an Application, 'state: absent' with 'cascade: false' lets it go and leaves its "
         "resources running.",
     ),
     "applicationset-invalid": _warning(
@@ -293,7 +293,7 @@ _APPLICATIONS = {
         "Correct the field. gitops.argocd.applicationset checks it before it writes.",
     ),
     "applicationset-failed": _error(
-        "An ApplicationSet cannot generate its Applications", "Mend the generator or template that its message names."
+        "An ApplicationSet cannot generate its Applications", "Fix the generator or template that its message names."
     ),
 }
 
@@ -355,7 +355,7 @@ _INSTALLATION = {
         "A namespace holds several ArgoCD resources, which overwrite each other's settings", "Delete all but one."
     ),
     "instance-not-reconciled": _error(
-        "The operator cannot reconcile the ArgoCD resource", "Mend what is named, with gitops.argocd.instance."
+        "The operator cannot reconcile the ArgoCD resource", "Fix what is named, with gitops.argocd.instance."
     ),
     "instance-field-ignored": _warning(
         "The operator ignores or misreads a field of the ArgoCD resource",
@@ -374,7 +374,7 @@ _INSTALLATION = {
         "Set storage.backend to local, aws, azure or gcp, in lower case, with gitops.argocd.export_job.",
     ),
     "operator-not-installed": _error(
-        "OLM cannot install or run the operator", "Mend what OLM reports, and run gitops.argocd.subscription again."
+        "OLM cannot install or run the operator", "Fix what OLM reports, and run gitops.argocd.subscription again."
     ),
     "operator-duplicate": _error(
         "Several Subscriptions install an Argo CD operator",

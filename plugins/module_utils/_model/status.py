@@ -16,7 +16,7 @@ DRIFT = 15.0
 RECHECK = 5.0
 
 _BLOCKED = "sync operation blocked by sync window"
-MEND = "Mend that, or go back to the previous revision."
+FIX_OR_GO_BACK = "Fix that, or go back to the previous revision."
 UNNAMED = (
     "Argo CD's UI shows which resource. To have it named here, let the task reach Argo CD's server (see 'api'), or "
     "set controller.resource.health.persist to true with gitops.argocd.cmd_params."
@@ -222,7 +222,7 @@ def judge_operation(operation: Operation) -> Verdict:
     """Of one that failed."""
     commits = f" of {', '.join(operation.commits)}" if any(operation.commits) else ""
     lines = [f"the sync{commits} ended as {operation.phase}: {operation.message}", *operation.failures]
-    return Verdict(Judgement.FAILED, "\n- ".join(lines), "Mend that, and sync again.")
+    return Verdict(Judgement.FAILED, "\n- ".join(lines), "Fix that, and sync again.")
 
 
 def judge(state: Application, expected: Expected) -> Verdict:
@@ -264,7 +264,7 @@ def _judge_against_spec(state: Application, expected: Expected) -> Verdict:
     if state.sync != "OutOfSync":
         return Verdict(Judgement.WAITING, f"its sync status, which is {state.sync}", patience=RECHECK)
     if error := state.error("SyncError"):
-        return Verdict(Judgement.FAILED, error, "Auto-sync does not try again. Mend that, and sync it.", GLANCE)
+        return Verdict(Judgement.FAILED, error, "Auto-sync does not try again. Fix that, and sync it.", GLANCE)
     return _judge_difference(state, operation, is_own=expected.operation is not None)
 
 
@@ -324,4 +324,4 @@ def describe_health(state: Application, health: str) -> str:
 
 
 def health_advice(state: Application) -> str:
-    return MEND if state.unhealthy else UNNAMED
+    return FIX_OR_GO_BACK if state.unhealthy else UNNAMED

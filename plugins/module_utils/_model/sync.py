@@ -26,7 +26,7 @@ from .application import (
 )
 from .kinds import SKIP_RECONCILE
 from .status import (
-    MEND,
+    FIX_OR_GO_BACK,
     UNNAMED,
     attempted,
     describe_health,
@@ -276,7 +276,7 @@ def with_unhealthy(result: SyncResult, tree: Iterable[Object]) -> SyncResult:
     lines = first_lines([health_line(node) for node in sorted(nodes, key=lambda node: bool(node.get("parentRefs")))])
     if not (lines and result.failure):
         return result
-    return replace(result, failure="\n- ".join([result.failure.replace(UNNAMED, MEND), *lines]))
+    return replace(result, failure="\n- ".join([result.failure.replace(UNNAMED, FIX_OR_GO_BACK), *lines]))
 
 
 def failures_message(failed: Sequence[SyncResult], total: int) -> str:
@@ -306,7 +306,7 @@ def timeout_advice(state: Application | None, *, is_compared: bool) -> str:
             "Check that the controller runs, and that it serves this namespace (application.namespaces). "
             "If it is only busy, raise 'wait_timeout'."
         )
-    return "Mend that, or raise 'wait_timeout', and run again."
+    return "Fix that, or raise 'wait_timeout', and run again."
 
 
 def health_drops(

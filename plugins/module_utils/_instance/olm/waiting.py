@@ -84,7 +84,7 @@ class SubscriptionWait:
         plan = self._plan_of(state, name)
         if is_new or state.phase != "Succeeded":
             self._check_plan(state, plan)
-        # The plan that waits may be what mends it.
+        # The plan that waits may be what fixes it.
         if state.phase == "Failed" and self._aim.approves(state):
             return None
         if state.phase != "Succeeded":

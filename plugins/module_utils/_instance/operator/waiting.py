@@ -46,7 +46,7 @@ def wait_for_operator(
         error = reconcile_error(argocd)
         if patience.exhausted(error):
             raise Failure(
-                f"The operator cannot reconcile {ref}: {error}. The change is stored; mend that and run again."
+                f"The operator cannot reconcile {ref}: {error}. The change is stored; fix that and run again."
             )
         is_worth_telling = patience.has_lasted(_PASSING_SECONDS) or deadline.remaining < _PASSING_SECONDS
         return f"{reason}. The operator reports: {error}" if error and is_worth_telling else reason
