@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import gzip
 import json
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,13 +15,13 @@ from .._base.fields import Object, dig, grouped, maps_at, text_at
 from .._base.threads import run_all
 from .._kube.kinds import CRD, NAMESPACE, SECRET
 from .._kube.manifests import manifests_in
-from .._kube.objects import Ref, annotations_of, decoded, encoded, labels_of
+from .._kube.objects import Ref, annotations_of, encoded, labels_of
 from .._kube.session import Session
 from .._kube.workloads import WORKLOADS
 from .._model.kinds import PART_OF
 from .._model.releases import CONTROLLER, runs
 from .manifests import KNOWN_KINDS
-from .releases import release_named_by
+from .releases import release_in, release_named_by
 
 CHART_LABEL = "helm.sh/chart"
 _HOOK = "helm.sh/hook"
@@ -51,10 +50,7 @@ class HelmRevision:
 
     @classmethod
     def stored_in(cls, secret: Object) -> HelmRevision:
-        try:
-            return cls(dict(json.loads(gzip.decompress(base64.b64decode(decoded(secret).get("release", ""))))))
-        except (TypeError, ValueError, OSError, EOFError, zlib.error):
-            raise Failure(f"{SECRET.ref_of(secret)} holds no Helm release. Repair or delete it.") from None
+        return cls(release_in(secret, "Repair or delete it."))
 
     def as_secret(self, status: str) -> Object:
         """As Helm stores it, without the chart's files."""

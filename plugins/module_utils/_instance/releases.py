@@ -38,13 +38,14 @@ def read_manifest(session: Session, release: str, namespace: str) -> list[str]:
     if not records:
         return []
     latest = max(records, key=lambda record: int(labels_of(record).get("version", 0)))
+    return _DOCUMENT.split(release_in(latest, "Repair it, or set 'ignore_owner: true'.").get("manifest", ""))
+
+
+def release_in(secret: Object, advice: str) -> Object:
     try:
-        record = json.loads(gzip.decompress(base64.b64decode(decoded(latest).get("release", ""))))
-    except (ValueError, OSError, EOFError, zlib.error):
-        raise Failure(
-            f"{SECRET.ref_of(latest)} holds no Helm release. Repair it, or set 'ignore_owner: true'."
-        ) from None
-    return _DOCUMENT.split(record.get("manifest", ""))
+        return dict(json.loads(gzip.decompress(base64.b64decode(decoded(secret).get("release", "")))))
+    except (TypeError, ValueError, OSError, EOFError, zlib.error):
+        raise Failure(f"{SECRET.ref_of(secret)} holds no Helm release. {advice}") from None
 
 
 def find_rendered(documents: list[str], ref: Ref) -> tuple[Object, str] | None:
