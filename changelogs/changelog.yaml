@@ -264,7 +264,7 @@ releases:
           Grant that right.
         - backup, restore - both need ``list`` on Deployments and StatefulSets in
           the instance's namespace, and ``restore`` also ``get`` and ``patch``. Add
-          these rights to their Roles, as in ``docs/rights.md``.
+          these rights to their Roles, as in ``docs/reference/rights.md``.
         - 'cluster - ``allow_in_use`` does not cover what a set deletes because of
           a new name, label or annotation. Add ``cascade: true``, and ``max_deletions``
           for more than five. The names are returned in ``would_delete``, and the
@@ -409,7 +409,7 @@ releases:
           has.
         - The limit on YAML aliases counts bytes too, so a small file cannot take
           gigabytes of memory.
-        - The role for CI in ``docs/access.md`` has ``get``, without which it cannot
+        - The role for CI in the manual has ``get``, without which it cannot
           sync.
         - The variables ``SSL_CERT_FILE``, ``SSL_CERT_DIR`` and ``TMPDIR`` of a task's
           ``environment`` apply to connections in process too.
@@ -552,8 +552,8 @@ releases:
           at once and is not reverted. ``accept_suspended`` and ``confirm_deletion``
           let it go on.
         - upstream_install - the variant ``core`` and the option ``hydrator``.
-      release_summary: Safe by default, with previews and the takeover of a running Argo
-        CD. Nothing is deleted unasked, a wait proves
+      release_summary: Safe by default, with previews, the takeover of a running Argo
+        CD, metric gates, rollback, freeze and status. Nothing is deleted unasked, a wait proves
         what is live, secrets are masked by structure, and no backup replaces another.
         Run your playbooks once with ``--check --diff``, and read the breaking changes.
       security_fixes:

@@ -22,7 +22,9 @@ notes:
   - Applications that the rollout writes get their earlier specs back, and retired ones are created again. Those of
     C(existing) get only a sync with the earlier sources, so they show as OutOfSync. Hooks run in both cases.
   - An Application that the release lacks stays as it is. On a cluster that joined since, it gets the release's commit
-    of its repository, if there was only one, and nothing is deleted.
+    of its repository, if there was only one and no values or paths have changed since. Nothing is deleted there.
+  - With C(existing) it cannot create a deleted Application again, or undo a change of its destination.
+  - In check mode it shows resources only where the sources differ in nothing but their revisions.
   - Auto-sync and self-heal are held by a sync window in the project, until a later release has passed that wave. If
     Git would undo the window, an Application with its earlier spec goes without, and one of C(existing) fails the task.
   - A sync window of your own that forbids manual syncs fails the task before any write.
