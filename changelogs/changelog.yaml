@@ -499,8 +499,6 @@ releases:
         - uninstall - remove a Helm release whole, with its revisions.
         - upstream_install - an upgrade keeps a core install without a server, and
           keeps the source hydrator.
-        - upstream_install, subscription - refuse a namespace whose Argo CD was installed
-          in another way, in place of adding a second one.
         - user_rbac - a long line takes linear time, and ``admin_groups`` finds its
           block in a policy with CRLF line ends.
         - user_rbac, diagnosis_info - lines without effect are found for every resource,
