@@ -112,7 +112,7 @@ releases:
         - description: Configure an Argo CD instance
           name: configure
           namespace: null
-        - description: Say why Argo CD fails or will fail, and how to mend it
+        - description: Say why Argo CD fails or will fail, and how to fix it
           name: doctor
           namespace: null
         - description: Install the operator and an instance, or Argo CD from upstream
@@ -194,6 +194,9 @@ releases:
           own variables.
         - The Python library ``cryptography`` must be 42.0 or newer. Upgrade it with
           ``pip install -r requirements.txt``.
+        - 'The playbook ``doctor`` fails if it finds an error. To only report, as
+          before, set ``fail_on: never`` in ``argocd_doctor``, or run it with ``-e
+          doctor_fail_on=never``. The role and ``diagnosis_info`` keep ``never``.'
         - 'The playbooks fail if a part of ``argocd_hosts`` matches no host, or if
           ``--limit`` leaves none. Give each sliced AWX job template the extra variable
           ``argocd_sliced: true``.'
@@ -208,6 +211,9 @@ releases:
         - '``argocd_rollout_restart``, ``argocd_rollout_wave`` and ``argocd_rollout_rounds``
           win over ``restart``, ``only_wave`` and ``round`` in ``argocd_rollout``.
           Leave a flag unset or empty for the file''s value.'
+        - '``site`` and the roles include only the tasks that the variables ask for,
+          so ``--list-tasks`` and ``--start-at-task`` no longer see those tasks. To
+          run a part, use that role''s playbook, such as ``gitops.argocd.applications``.'
         - '``site`` removes absent clusters, projects, repositories and controller
           rights after the Applications, and waits until those are gone. Raise ``wait_timeout``
           on Applications that take more than ten minutes to delete.'
@@ -228,6 +234,10 @@ releases:
           Make the change in its owner, or drop ``wait``.
         - application, tenant_applications, rollout - an empty ``revision`` or ``project``
           is an error. Write ``HEAD`` or ``default``.
+        - application_info - ``revision`` and ``revisions`` are now the commits that
+          were deployed, and are empty for an Application that runs none. They were
+          those of the last comparison, which may never have reached the cluster.
+          A playbook that wants those reads ``compared_revision`` and ``compared_revisions``.
         - application_sync - ``prune`` also deletes leftovers with ``IgnoreExtraneous``,
           as ``argocd app sync --prune`` does. Give those that must stay ``Prune=false``.
         - application_sync - a commit that was never synced is synced even if the
@@ -281,6 +291,8 @@ releases:
         - diagnosis_info - ``report`` needs the Python library ``Jinja2``, which comes
           with Ansible. If the task runs on another host or under another Python,
           run ``pip install Jinja2`` there.
+        - doctor - an account's expired API token is an error. Renew or revoke it
+          with ``token``, or put ``token-expired`` in ``ignore``.
         - export_job - for an instance without Applications, a new export to a bucket
           or to an existing volume is refused, since it would overwrite the last one.
           Restore first, or set ``overwrite``.
@@ -377,6 +389,9 @@ releases:
           upgrade notes say that it breaks something in this instance. Fix what the
           error lists, or name its ids in ``accept_changes``. The check needs ``list``
           on Applications, ApplicationSets and AppProjects.
+        - 'upstream_install, subscription - refuse a namespace whose Argo CD was installed
+          in another way, in place of adding a second one. Use the method of that
+          install, or ``method: existing``.'
         - user_rbac - ``match_mode=regex`` is an error together with ``admin_groups``,
           ``role:admin`` or ``role:readonly``, which give no right in that mode. Use
           ``glob``, or define roles of your own.
@@ -409,8 +424,7 @@ releases:
           has.
         - The limit on YAML aliases counts bytes too, so a small file cannot take
           gigabytes of memory.
-        - The role for CI in the manual has ``get``, without which it cannot
-          sync.
+        - The role for CI in the manual has ``get``, without which it cannot sync.
         - The variables ``SSL_CERT_FILE``, ``SSL_CERT_DIR`` and ``TMPDIR`` of a task's
           ``environment`` apply to connections in process too.
         - application - ``auto_sync`` false under the strategy ``merge`` keeps ``prune``
@@ -504,28 +518,69 @@ releases:
         - user_rbac, diagnosis_info - lines without effect are found for every resource,
           action, object pattern and role.
       major_changes:
+        - The module, role and playbook ``freeze`` stop syncs in a cluster, a project
+          or the whole fleet, with a reason and an optional end. The collection's
+          own syncs, rollouts and changes of those Applications then fail, and quote
+          the reason.
+        - The module, role and playbook ``rollback`` take a rollout back to the good
+          release before the live one, and hold it there until there is a new release.
+          A rollout keeps its last ten releases, starting with the round that has
+          passed when you upgrade. ``rollout_info`` lists them.
+        - rollout - ``existing`` takes Applications that an ApplicationSet, a parent
+          or a person made through the waves, without writing their specs.
         - site - with ``argocd_owner`` it marks what it writes, and with ``argocd_exclusive``
           it removes the objects, accounts, keys and labels that have left the file.
           ``argocd_cascade``, ``argocd_max_deletions`` and ``argocd_adopt`` give consent.
       minor_changes:
+        - A failed task no longer repeats its message in ``errors`` and ``each``.
+          ``errors`` stays whole in a task of your own that has ``register`` or a
+          ``rescue``.
         - A failed wait names the unhealthy resources on Argo CD 3 too, if the task
           can reach Argo CD's server.
         - A wait for a workload names the reason of a pod that is stuck, if the user
           may list Pods.
+        - Every module reports all wrong names, types and choices of an item at once.
         - Files are also read in UTF-32, and in UTF-16 without a byte-order mark.
         - In check mode, a task sees what earlier tasks of the run would have created,
           changed or deleted.
+        - The AWX example has job templates with surveys for ``status``, ``freeze``
+          and ``rollback``, and a nightly status.
         - The Python library ``cryptography``, which comes with ansible-core, is needed
           to check keys.
+        - The manual is ordered by task. Guides are in ``docs/guides/`` and look-up
+          pages in ``docs/reference/``, such as ``docs/reference/rights.md``. Each
+          module's corner cases are in the notes that ``ansible-doc`` shows.
         - The playbook and role ``export`` write a live instance as a ``fleet.yml``,
           with which ``site`` changes nothing.
         - The playbook and role ``preview`` show that for a whole ``fleet.yml``, and
           write Markdown or HTML.
+        - The playbook and role ``status``, on the module ``status_info``, show what
+          runs where, as a table, as data for later AWX nodes and as an HTML page.
+          With ``fail_on_drift`` they fail a nightly job.
+        - The playbooks print less and start sooner. Findings, previews and the results
+          of ``backup``, ``restore``, ``export`` and ``uninstall`` are plain text.
+          With several hosts, those whose variables ask for different tasks take them
+          one after the other.
         - The roles ``uninstall`` and ``restore`` print the cluster's address.
         - The variable ``argocd_strategy`` sets the ``strategy`` of the projects,
           Applications and ApplicationSets that state none.
         - The variable ``argocd_tokens`` issues, renews and revokes API tokens. ``doctor``
           warns when an account's token expires.
+        - '``ansible-doc -t role`` lists the keys of each variable, and each module''s
+          reference tells its own options from those of the connection.'
+        - '``diagnosis_info`` offers no task that opens ``kube-*``, ``openshift``
+          or ``openshift-*`` namespaces, or that adds Argo CD''s own namespace to
+          a project''s destinations.'
+        - '``preflight`` without ``variables`` needs no vault. It names each encrypted
+          or undefined value in a warning, and checks the rest. ``site`` and the roles
+          still fail on such a value before any write.'
+        - application, apply, tenant_applications, applicationset - a task that changes
+          an Application or a set reads its project first, to see whether it is frozen.
+          A user who may not read projects goes on as before.
+        - 'application_sync - ``action: rollback`` now works under auto-sync, where
+          it used to fail. It holds auto-sync until there is a new release, which
+          needs ``get`` and ``patch`` on the AppProject. ``end_hold`` ends the hold
+          sooner.'
         - application_sync, rollout - ``--check --diff`` shows the resources that
           would be created, changed and pruned, as Argo CD's server renders them.
         - applicationset, apply - check mode lists the Applications that an edit of
@@ -546,14 +601,25 @@ releases:
         - instance_info - reports an operator that OLM v1 installed.
         - restore, upstream_install - both read a ``List`` of any kind and a bare
           list of objects, as ``apply`` does.
+        - rollout - ``analysis`` on a wave judges each cluster by a Prometheus query
+          during the soak. Prometheus is reached at a URL with a bearer token, as
+          on OpenShift, or through a Service on the hub or in each cluster. No data,
+          NaN and an unreachable Prometheus do not pass. See ``docs/guides/metric-gates.md``.
+        - 'rollout - ``argocd_rollout`` may be a list, and ``argocd_rollout_name``
+          picks one. An Application takes ``depends_on`` and ``state: absent``, and
+          a wave takes ``percent``.'
         - rollout - a wave that is Suspended or waits for a prune's confirmation fails
           at once and is not reverted. ``accept_suspended`` and ``confirm_deletion``
           let it go on.
+        - rollout - the closing table and its rows have each Application's ``outcome``
+          and ``revision``. The rollout keeps its history in further Leases beside
+          its lock, with the rights that it had.
         - upstream_install - the variant ``core`` and the option ``hydrator``.
       release_summary: Safe by default, with previews, the takeover of a running Argo
-        CD, metric gates, rollback, freeze and status. Nothing is deleted unasked, a wait proves
-        what is live, secrets are masked by structure, and no backup replaces another.
-        Run your playbooks once with ``--check --diff``, and read the breaking changes.
+        CD, metric gates, rollback, freeze and status. Nothing is deleted unasked,
+        a wait proves what is live, secrets are masked by structure, and no backup
+        replaces another. Run your playbooks once with ``--check --diff``, and read
+        the breaking changes.
       security_fixes:
         - A value that is masked anywhere is also masked in messages, progress lines
           and the doctor's report. Argo CD quotes Helm parameters when a chart does
@@ -570,6 +636,7 @@ releases:
           a revoked token back to life.
     fragments:
       - 0-summary.yml
+      - analysis.yml
       - awx.yml
       - backup.yml
       - clusters.yml
@@ -577,19 +644,25 @@ releases:
       - doctor.yml
       - exclusive.yml
       - export.yml
+      - freeze.yml
       - helm.yml
       - inputs.yml
       - installation.yml
+      - manual.yml
       - masking.yml
       - olm.yml
+      - output.yml
       - owners.yml
       - previews.yml
       - restore.yml
       - rollout.yml
+      - rollouts.yml
       - settings.yml
       - settings.yml
       - site.yml
+      - status.yml
       - sync.yml
+      - upgrade-steps.yml
       - waves.yml
     modules:
       - description: Set keys of argocd\-cmd\-params\-cm
@@ -597,6 +670,9 @@ releases:
         namespace: ''
       - description: Write a live instance as a fleet.yml
         name: export
+        namespace: ''
+      - description: Stop syncs in a cluster, a project or the whole fleet
+        name: freeze
         namespace: ''
       - description: Install or upgrade Argo CD as a Helm release
         name: helm_install
@@ -610,6 +686,15 @@ releases:
       - description: Show the resources that a sync would create, change or prune
         name: preview_info
         namespace: ''
+      - description: Take a rollout back to a release that passed, and hold it there
+        name: rollback
+        namespace: ''
+      - description: Show a rollout's waves and its history of releases
+        name: rollout_info
+        namespace: ''
+      - description: Show what runs where, and what has drifted
+        name: status_info
+        namespace: ''
       - description: Issue, renew and revoke API tokens of Argo CD
         name: token
         namespace: ''
@@ -618,8 +703,18 @@ releases:
         - description: Write a live instance as a fleet.yml
           name: export
           namespace: null
+        - description: Stop syncs in a cluster, a project or the whole fleet, or thaw
+            them
+          name: freeze
+          namespace: null
         - description: Show the resources that a sync would create, change or prune
           name: preview
+          namespace: null
+        - description: Take a rollout back to a release that passed
+          name: rollback
+          namespace: null
+        - description: Show what runs where
+          name: status
           namespace: null
     plugins:
       filter:
@@ -629,6 +724,9 @@ releases:
         - description: The settings variables, as the option :literal:`settings` of
             helm\_install
           name: chart_settings
+          namespace: null
+        - description: The rollouts that a run takes, each with the run's flags (private)
+          name: chosen_rollouts
           namespace: null
         - description: The items of a list that are to be present, or absent
           name: in_state
