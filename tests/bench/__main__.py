@@ -8,7 +8,7 @@ from lab.programs import ROOT
 from . import report
 from .meter import Meter
 
-PARTS = ("playbook", "single", "bulk", "registration", "waiting", "preview", "scale")
+PARTS = ("playbook", "single", "bulk", "registration", "waiting", "preview", "rollout", "scale", "largest")
 RESULTS = ROOT / ".cache/bench.json"
 
 

@@ -63,7 +63,7 @@ def measure(meter, hub, rounds):
         assert not sample.changed, name
         work.add(name, sample)
     for module in tasks:
-        least = None if module == "account" else 15
+        least = {"account": None, "application": 25}.get(module, 15)
         work.targets.append(Target(f"faster than {PEER}: `{module}`", (f"{module} by {PEER}",), module, at_least=least))
     work.targets.append(Target("a `debug` task: `application`", ("application",), "debug", at_most=3))
 

@@ -100,7 +100,7 @@ _PAGE = (
   {% if "message" in finding %}<blockquote>{{ finding.message }}</blockquote>{% endif %}
   {% if with_fix %}<p><b>Fix:</b> {{ finding.fix }}</p>{% endif %}
   {% if "tasks" in finding %}
-    <details><summary>Tasks that mend it</summary><pre>{{ finding.tasks | as_yaml }}</pre></details>
+    <details><summary>Tasks that fix it</summary><pre>{{ finding.tasks | as_yaml }}</pre></details>
   {% endif %}
   </div>
 {% endmacro %}
