@@ -282,24 +282,27 @@ def _read_resources(one: Application, status: Object, selected: Sequence[Object]
     one.prunable = len(kept) < len(to_prune)
     one.kept = first_lines([resource_name(item) for item in kept])
     accepted = _accepted(status, [item for item in to_prune if _identity(item) not in spared])
-    one.accepted = tuple(accepted[:_MAX_ACCEPTED])
+    one.accepted = tuple(accepted.values())[:_MAX_ACCEPTED]
     one.only_kept_left = bool(differing) and len(kept) + len(accepted) == len(differing)
     one.has_hooks = any(item.get("hookType") or item.get("hook") for item in (*results, *listed))
     one.may_resume = _may_resume(resources)
-    unhealthy = [item for item in resources if _health(item) not in (None, "Healthy")]
+    # A claim that stays, and that no pod uses any more, may be Pending for good.
+    unhealthy = [
+        item for item in resources if _health(item) not in (None, "Healthy") and _identity(item) not in accepted
+    ]
     one.unhealthy = first_lines([health_line(item) for item in unhealthy])
     one.live_health = _live_health(status, unhealthy)
     if one.dependents:
         one.children = _children(item for item in resources if not item.get("requiresPruning"))
 
 
-def _accepted(status: Object, leftovers: list[Object]) -> list[str]:
+def _accepted(status: Object, leftovers: list[Object]) -> dict[tuple[str, ...], str]:
     info = maps_at(status, "operationState", "operation", "info") if leftovers else []
     noted = {word for item in info if item.get("name") == INFO_KEPT for word in text_at(item, "value").split()}
     results = maps_at(status, "operationState", "syncResult", "resources") if noted else []
     skipped = {_identity(item) for item in results if item.get("status") == "PruneSkipped"}
-    digests = [short_digest("/".join(_identity(item))) for item in leftovers if _identity(item) in skipped]
-    return [digest for digest in digests if ALL_KEPT in noted or digest in noted]
+    digests = {one: short_digest("/".join(one)) for one in map(_identity, leftovers) if one in skipped}
+    return {one: digest for one, digest in digests.items() if ALL_KEPT in noted or digest in noted}
 
 
 def with_short_status(app: Object) -> Object:

@@ -302,7 +302,7 @@ def _judge_difference(state: Application, synced: Operation | None, *, is_own: b
 
 def health_of(state: Application, *, existing_only: bool = False) -> str:
     """`existing_only` overlooks what is Missing because it belongs to another revision, or was not selected."""
-    if existing_only and state.health != "Unknown":
+    if (existing_only or (state.accepted and state.in_sync)) and state.health != "Unknown":
         return state.live_health or state.health
     return state.health
 
