@@ -12,6 +12,7 @@ from support.fleet import Relay
 from . import data
 from .controller import instant_controller
 from .meter import OURS
+from .results import Target
 
 
 class LargeFleet:
@@ -62,3 +63,18 @@ def large_fleet(meter, name, clusters):
         hub = meter.lab.cluster(name, crds=["argocd"])
     with closing(Relay()) as relay:
         yield LargeFleet(meter, hub, {f"c{number}": relay.url_for(hub) for number in range(clusters)})
+
+
+def at_two_sizes(meter, hub, work, run, counts, per_cluster):
+    """`run` takes a fleet and a number of Applications, and yields each job with its sample. Time should be linear."""
+    samples = {}
+    for count in counts:
+        with large_fleet(meter, hub.name, count // per_cluster) as fleet:
+            for job, sample in run(fleet, count):
+                samples.setdefault(job, {}).setdefault(f"{job}: {count:,}", []).append(sample)
+                print(f"{job}, {count}: {sample.seconds:.1f} s, {sample.peak_mb:.0f} MB", flush=True)
+    for job, sizes in samples.items():
+        smaller, larger = sizes
+        work.samples.update(sizes)
+        work.targets.append(Target(f"the time of {min(counts):,}: {job}", (larger,), smaller, at_most=12))
+    return [work]

@@ -3,27 +3,16 @@
 import pyrage
 
 from . import data
-from .fleet import large_fleet
-from .results import Target, Work
+from .fleet import at_two_sizes
+from .results import Work
 
 SIZES = (5000, 50_000)
 PER_CLUSTER = 50
-JOBS = ("apply", "apply, unchanged", "status_info", "backup")
 
 
 def measure(meter, hub, rounds):
-    small, large = SIZES
     work = Work("50,000 Applications on 1,000 clusters", most_mb=1000)
-    work.samples = {f"{job}: {count:,}": [] for job in JOBS for count in SIZES}
-    for count in SIZES:
-        with large_fleet(meter, hub.name, count // PER_CLUSTER) as fleet:
-            for job, sample in _run(fleet, count):
-                work.add(f"{job}: {count:,}", sample)
-                print(f"{job}, {count}: {sample.seconds:.1f} s, {sample.peak_mb:.0f} MB", flush=True)
-    for job in JOBS:
-        slower, faster = f"{job}: {large:,}", f"{job}: {small:,}"
-        work.targets.append(Target(f"the time of {small:,}: {job}", (slower,), faster, at_most=12))
-    return [work]
+    return at_two_sizes(meter, hub, work, _run, SIZES, PER_CLUSTER)
 
 
 def _run(fleet, count):

@@ -1,27 +1,17 @@
 """1,000 Applications on 50 clusters against 10,000 on 500. The larger size takes minutes, so it runs once."""
 
 from . import data
-from .fleet import large_fleet
-from .results import Target, Work
+from .fleet import at_two_sizes
+from .results import Work
 
 SIZES = (1000, 10_000)
 PER_CLUSTER = 20
-JOBS = ("diagnosis_info", "tenant_applications", "rollout")
 
 
 def measure(meter, hub, rounds):
     small, large = SIZES
     work = Work("Ten times the fleet", most_mb=400)
-    work.samples = {f"{job}: {count:,}": [] for job in JOBS for count in SIZES}
-    for count in [*[small] * rounds, large]:
-        with large_fleet(meter, hub.name, count // PER_CLUSTER) as fleet:
-            for job, sample in _run(fleet, count):
-                work.add(f"{job}: {count:,}", sample)
-                print(f"{job}, {count}: {sample.seconds:.1f} s, {sample.peak_mb:.0f} MB", flush=True)
-    for job in JOBS:
-        slower, faster = f"{job}: {large:,}", f"{job}: {small:,}"
-        work.targets.append(Target(f"the time of {small:,}: {job}", (slower,), faster, at_most=12))
-    return [work]
+    return at_two_sizes(meter, hub, work, _run, [*[small] * rounds, large], PER_CLUSTER)
 
 
 def _run(fleet, count):
