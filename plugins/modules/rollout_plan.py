@@ -39,8 +39,8 @@ notes:
   - B(What a revert deletes.) The sync's result says what it created, except after a server-side apply, a retry or a
     message about health. Then the revert reads creation times from the cluster, with the token or certificate of its
     registration. If it cannot, those resources go only with O(prune). Under C(auto_prune), Argo CD itself prunes all
-    that the earlier revision lacks. A kept resource that is not Healthy can make the revert count as failed, although
-    the earlier commit is back.
+    that the earlier revision lacks. Where Argo CD records no health for each resource, as from 3.0, a kept one that is
+    not Healthy fails the revert and later releases, although their commit is there.
   - B(What a revert goes back to.) An Application without history goes to the commit of its last sync, or the one that
     it matched. If nothing records that, only its spec goes back, and it is listed in C(not_reverted). So is one that
     already ran this spec and commit. One that did not exist stays and is listed in C(kept), since deleting it could
