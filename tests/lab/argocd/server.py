@@ -110,7 +110,8 @@ class StandInServer(ThreadingHTTPServer):
         name, capability = claims["sub"].split(":")
         config, prefix = Settings(self._api, self._namespace).config, "admin" if name == "admin" else f"accounts.{name}"
         capabilities = config.get(f"accounts.{name}", "") + (" login" if name == "admin" else "")
-        changed = datetime.fromisoformat(secret.get(f"{prefix}.passwordMtime", "1970-01-01T00:00:00Z")).timestamp()
+        stamp = secret.get(f"{prefix}.passwordMtime", "1970-01-01T00:00:00Z")
+        changed = datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S%z").timestamp()
         ids = [one["id"] for one in json.loads(secret.get(f"{prefix}.tokens", "[]"))]
         is_usable = (
             capability in capabilities and config.get(f"{prefix}.enabled") != "false" and claims["iat"] >= changed
