@@ -252,7 +252,8 @@ def _pause_auto_sync(
     options: ApplicationFields, earlier: Object | None, spec: Object, has_switch: Callable[[], bool]
 ) -> None:
     """A merge changes only what it names, so turning auto-sync off must not lose `prune` and `selfHeal`."""
-    is_stated = "automated" in dig(options.spec, "syncPolicy", default={})
+    policy = dig(options.spec, "syncPolicy")
+    is_stated = isinstance(policy, dict) and "automated" in policy
     if options.auto_sync is not False or options.strategy != "merge" or is_stated or not earlier:
         return
     has_settings = any(value for key, value in earlier.items() if key != "enabled")
