@@ -39,6 +39,8 @@ notes:
     Only a proxy's login and a kubeconfig's user name and password are in a private file while it runs.
   - B(A stuck release.) A state such as C(pending-upgrade) means that another helm runs or was cut short. The task
     fails, and gives the command that recovers it. A C(failed) release is only a warning, and gets a new revision.
+  - B(Faults of the API server.) Helm is started up to five times, unless it has begun to write. From then on, a fault
+    or an expired login fails the task, and the next run goes on from the failed revision or explains the stuck one.
   - B(Refusals.) The task fails if a CRD, namespace, Application, set, project, cluster or settings object would leave
     the release, since Helm would delete it. Annotate it with C(helm.sh/resource-policy=keep), or delete it first. If
     the CRDs are another installation's, set the value C(crds.install) to false. If the release came from another chart,

@@ -32,6 +32,8 @@ class Trial:
         self.call = CATALOG[self.module].call(request)
         self.cluster = self.call.target if on_target else self.call.cluster
         self.proxy = stack.enter_context(FaultProxy(self.cluster, secure=True))
+        # The helm program does not repeat a request as the collection does. test_helm_faults.py has what it does.
+        self.proxy.spares = lambda request: request.is_helms
         self.writes = 4 if on_target else self.call.writes
         self._on_target = on_target
 
@@ -209,9 +211,11 @@ def test_the_server_restarts(trial, fault):
         trial.run({"check": True})
     reads = 2 * len(trial.proxy.seen)
     restart = threading.Thread(target=trial.cluster.restart)
+    # Writes that run side by side are stored at the same moment.
+    once = threading.Lock()
 
     def kill():
-        if restart.ident is None:
+        if once.acquire(blocking=False):
             restart.start()
             wait_until(lambda: not listening(trial.cluster.port) or not restart.is_alive(), "the server to stop")
 

@@ -20,6 +20,11 @@ class Seen:
     path: str
     body: bytes = field(default=b"", repr=False)
     token: str = field(default="", repr=False)
+    agent: str = ""
+
+    @property
+    def is_helms(self):
+        return self.agent.startswith("Helm/")
 
     @property
     def is_write(self):
@@ -48,6 +53,7 @@ class FaultProxy:
     def __init__(self, cluster, secure=False):
         self.cluster = cluster
         self.decide = lambda request: None
+        self.spares = lambda request: False
         self.seen = []
         self.injected = []
         self.stored = []
@@ -83,7 +89,7 @@ class FaultProxy:
     def fault_for(self, request):
         with self._lock:
             self.seen.append(request)
-            fault = self.decide(request)
+            fault = None if self.spares(request) else self.decide(request)
             if fault:
                 self.injected.append(fault)
             return fault
@@ -100,7 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         proxy = self.server.proxy
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Seen(self.command, self.path, body, self.headers.get("Authorization", "").removeprefix("Bearer "))
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        request = Seen(self.command, self.path, body, token, self.headers.get("User-Agent", ""))
         fault = proxy.fault_for(request)
         if isinstance(fault, int):
             status = {"kind": "Status", "status": "Failure", "code": fault, "message": f"injected {fault}"}

@@ -43,7 +43,7 @@ from .chart_values import (
     without_withdrawn,
 )
 from .helm_changes import predict_revision
-from .helm_program import Chart, Helm, HelmFailure, shortened
+from .helm_program import Chart, Helm, HelmFailure, HelmServerFault, shortened
 from .upgrade import check_accepted, check_upgrade
 from .upstream_install import wait_for_rollouts
 
@@ -329,6 +329,8 @@ class _Planner:
     def _render(self, chart: Chart, values: Object) -> HelmRevision:
         try:
             revision = self.helm.render(self.release, chart, values)
+        except HelmServerFault as error:
+            raise Failure(f"{error} Nothing was changed. Check that the cluster is up, and run again.") from None
         except HelmFailure as error:
             raise Failure(f"{error} {_advice(str(error))}") from None
         _hide_revision(self.session, revision)

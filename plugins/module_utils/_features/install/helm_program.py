@@ -5,11 +5,14 @@ from __future__ import annotations
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from ..._base.errors import Failure
@@ -17,6 +20,7 @@ from ..._base.fields import Object, stated
 from ..._instance.helm import HelmRelease, HelmRevision
 from ..._kube.credentials import Credential
 from ..._kube.endpoint import Endpoint, tls_environment
+from ..._kube.requester import backoff
 from ..._kube.session import Session
 
 # These would send helm elsewhere than the task's cluster, or print the values.
@@ -26,10 +30,21 @@ _EXEC_API = "client.authentication.k8s.io/v1"
 # Beyond the wait for hooks, for the download and the writes.
 _WORKING_SECONDS = 300
 _LONGEST_ERROR = 1500
+_DRY_RUN = "--dry-run=server"
+_TRIES = 5
+# How helm reports its first request, so nothing was written yet.
+_NOT_REACHED = "cluster unreachable"
+_SERVER_FAULT = re.compile(
+    f"{_NOT_REACHED}|an error on the server|unable to handle the request|too many requests|to provide credentials"
+)
 
 
 class HelmFailure(Failure):
     """The helm program ended with an error."""
+
+
+class HelmServerFault(HelmFailure):
+    """The API server did not answer helm, which repeats few requests itself."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +76,7 @@ class Helm:
 
     def render(self, release: HelmRelease, chart: Chart, values: Object) -> HelmRevision:
         """The revision that `upgrade` would make."""
-        return self._upgrade(f"render {release}", release, chart, values, ["--dry-run=server"], _WORKING_SECONDS)
+        return self._upgrade(f"render {release}", release, chart, values, [_DRY_RUN], _WORKING_SECONDS)
 
     def upgrade(self, chart: Chart, planned: HelmRevision, values: Object, hook_seconds: float) -> HelmRevision:
         flags = [f"--timeout={max(1, int(hook_seconds))}s"]
@@ -78,7 +93,8 @@ class Helm:
         arguments += [*(f"--{flag}={text}" for flag, text in named.items()), "--", release.name, chart.reference]
         with tempfile.TemporaryDirectory(dir=tls_environment(self.session.runtime).get("TMPDIR")) as folder:
             env = self._environment(folder, chart)
-            output = self._run(attempt, arguments, json.dumps(values, ensure_ascii=False), env, folder, seconds)
+            run = partial(self._run, attempt, arguments, json.dumps(values, ensure_ascii=False), env, folder, seconds)
+            output = _retried(run, self.session.client.endpoint.timeout, is_dry_run=_DRY_RUN in flags)
         try:
             # Some releases of helm first say what they pulled.
             return HelmRevision(json.loads(output[output.index('{"name"') :]))
@@ -104,7 +120,10 @@ class Helm:
                 child.communicate()
                 raise HelmFailure(f"Cannot {attempt}: helm did not end within {seconds:.0f} s.") from None
         if child.returncode:
-            raise HelmFailure(f"Cannot {attempt}. Helm says: {shortened(errors.decode(errors='replace'))}.")
+            said, server = shortened(errors.decode(errors="replace")), self.session.client.endpoint
+            if _SERVER_FAULT.search(said) or f'"{server.server}/' in said:
+                raise HelmServerFault(f"Cannot {attempt}: the API server {server} failed. Helm says: {said}.")
+            raise HelmFailure(f"Cannot {attempt}. Helm says: {said}.")
         return output.decode(errors="replace")
 
     def _environment(self, folder: str, chart: Chart) -> dict[str, str]:
@@ -122,6 +141,19 @@ class Helm:
         with open(os.open(env["KUBECONFIG"], os.O_WRONLY | os.O_CREAT, 0o600), "w", encoding="utf-8") as file:
             json.dump(_kubeconfig(endpoint, credential), file)
         return env
+
+
+def _retried(run: Callable[[], str], seconds: float, *, is_dry_run: bool) -> str:
+    """Never after helm may have written: a second run would make a second revision, and repeat its hooks."""
+    give_up = time.monotonic() + seconds
+    for tries in range(1, _TRIES):
+        try:
+            return run()
+        except HelmServerFault as error:
+            if not (is_dry_run or _NOT_REACHED in str(error)) or time.monotonic() > give_up:
+                raise
+            time.sleep(backoff(tries + 1))
+    return run()
 
 
 def shortened(said: str) -> str:
