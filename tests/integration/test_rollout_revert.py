@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import random
+import time
 import zlib
 
 import pytest
@@ -43,6 +44,29 @@ def test_what_the_wave_created_goes_and_the_rest_is_named(run, hub, fleet, prune
     assert result["kept_resources"] == [f"{kind} {space}/{name} of a-web" for kind, name in kept]
     assert f"ConfigMap {space}/precious of a-web" in result["msg"]
     assert (result["reverted"], result["revert_errors"], fleet.versions("a")) == (["a-web"], [], ["1"])
+
+
+@pytest.mark.parametrize("is_existing", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_what_an_unfinished_run_created_goes_too(run, hub, fleet, is_existing):
+    fleet.commit("1")
+    if is_existing:
+        fleet.generate()
+    rollout = (fleet.existing if is_existing else fleet.rollout)(on_failure="revert")
+    rollout["waves"] = [{**rollout["waves"][0], "gate": "smoke.yml"}]
+    assert roll(run, rollout)["finished"]
+    hub.api.create(config("there-first", namespace=fleet.space("a")))
+    # Kubernetes counts in seconds.
+    time.sleep(1)
+
+    fleet.git.commit({"pre/added.yaml": yaml.safe_dump_all([QUOTA, config("there-first"), config("dropped")])})
+    holder = run("rollout_step", **rollout, step="start")["run"]
+    assert run("rollout_step", **rollout, step="wave", run=holder, position=0)["gate_due"]
+    run("rollout_step", **rollout, step="end", run=holder)
+    commit_bad(fleet, QUOTA, config("there-first"))
+
+    assert roll(run, rollout)["reverted"] == ["a-web"]
+    added = [("ResourceQuota", "none"), ("ConfigMap", "dropped"), ("ConfigMap", "there-first")]
+    assert [one for one in added if fleet.has("a", *one)] == [("ConfigMap", "there-first")]
 
 
 def test_the_cluster_tells_what_is_new_where_the_syncs_result_does_not(run, hub, fleet):

@@ -135,7 +135,12 @@ def created_by_wave(
     session: Session, namespace: str, application: Object, before: Snapshot, *, prune: bool
 ) -> set[Applied]:
     found = applied_by_last_sync(application, before.operated)
-    return _created(session, namespace, before.cluster, found, operated(application), prune=prune)
+    created = _created(session, namespace, before.cluster, found, operated(application), prune=prune)
+    if before.first_sync and found:
+        listed = (_applied(item) for item in _resources(application) if not item.get("hook"))
+        others = _deletable(application, {one: None for one in (*found, *listed) if one not in created})
+        created |= _created(session, namespace, before.cluster, others, before.first_sync, prune=False)
+    return created
 
 
 def created_since(
