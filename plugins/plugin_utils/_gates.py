@@ -124,10 +124,13 @@ def _goes_elsewhere(fields: Fields) -> bool:
 
 def _failing_if_unreachable(fields: Fields) -> list[Node]:
     result = _text(fields.get("register")) or _RESULT
+    is_loop = any(key == "loop" or key.startswith("with_") for key in fields)
+    # In ansible-core 2.16, only a loop's items say that they were unreachable.
+    results = f"[{result}] + {result}.results | default([])" if is_loop else f"[{result}]"
     check = {
         "name": _node("Fail the gate if that host was unreachable"),
         "ansible.builtin.fail": _node({"msg": "The gate cannot reach the host of the task above."}),
-        "when": _node(f"{result}.unreachable | default(false)"),
+        "when": _node(f"({results}) | map(attribute='unreachable', default=false) | select | list | length > 0"),
         "ignore_errors": _node(False),
         **{key: fields[key] for key in ("tags",) if key in fields},
     }
