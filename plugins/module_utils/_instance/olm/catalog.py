@@ -93,7 +93,10 @@ def read_offer(session: Session, catalog: Ref, flavor: Flavor, deadline: Deadlin
         if source is None:
             raise _no_catalog(session, catalog)
         manifests[:] = _manifests(session, catalog)
-        return None if manifests else _starting(session, source) or f"the packages of {catalog}"
+        if any(one.get("packageName") == flavor.package for one in manifests):
+            return None
+        # Only a catalog that is ready proves that it lacks the package.
+        return _starting(session, source) or (None if manifests else f"the packages of {catalog}")
 
     try:
         if pending() and deadline and session.client.serves(_PACKAGE_MANIFEST):
