@@ -30,6 +30,8 @@ EXAMPLES = r"""
 - name: Show the names of the accounts, with nothing added
   ansible.builtin.debug:
     msg: "{{ argocd_accounts | gitops.argocd.amended('accounts', '') | map(attribute='name') }}"
+  vars:
+    argocd_accounts: [{name: ci}]
 """
 
 RETURN = r"""

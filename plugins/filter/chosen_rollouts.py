@@ -34,6 +34,9 @@ EXAMPLES = r"""
 - name: Show the rollout that argocd_rollout_name picks
   ansible.builtin.debug:
     msg: "{{ argocd_rollout | gitops.argocd.chosen_rollouts(name=argocd_rollout_name) }}"
+  vars:
+    argocd_rollout: [{name: builds}, {name: shop}]
+    argocd_rollout_name: shop
 """
 
 RETURN = r"""

@@ -27,6 +27,8 @@ EXAMPLES = r"""
 - name: Show the projects that are to be removed
   ansible.builtin.debug:
     msg: "{{ argocd_projects | gitops.argocd.in_state('absent') | map(attribute='name') }}"
+  vars:
+    argocd_projects: [{name: shop}, {name: legacy, state: absent}]
 """
 
 RETURN = r"""

@@ -24,8 +24,7 @@ RUN_ELSEWHERE = {
 READ_ONLY = {
     *("admin_password", "application_info", "backup", "cluster_info", "clusters", "diagnosis_info", "instance_info"),
     *("amended", "export", "ownership", "preflight", "rollout_gate", "rollout_plan", "rollout_step"),
-    "status_info",
-    "rollouts.md",
+    *("chosen_rollouts", "hosts", "in_state", "rollout_info", "rollouts.md", "status_info"),
 }
 CLUSTERS = [{"name": name, "target": {"context": name}, "labels": {"env": name}} for name in ("pre", "pro")]
 
@@ -122,6 +121,16 @@ def a_second_release(stage):
     stage.run("application_sync", name="shop")
 
 
+def two_releases(stage):
+    builds = {"name": "${cluster.name}-builds", "repo": stage.git.url, "path": "builds/overlays/${cluster.name}"}
+    waves = [{"name": "canary", "clusters": ["pre"]}, {"name": "production", "clusters": ["pro"]}]
+    for revision in ("v1.4.0", "main"):
+        applications = [{**builds, "revision": revision, "dest_namespace": "openshift-config"}]
+        stage.fleet = {"argocd_rollout": {"name": "builds", "applications": applications, "waves": waves}}
+        stage.shell("ansible-playbook gitops.argocd.rollout -e @fleet.yml")
+        stage.git.commit(manifests("builds/overlays/pre", version=revision))
+
+
 def a_server(stage):
     stage.variables["argocd_api"] = stage.theatre.argocd.publish()
 
@@ -193,6 +202,7 @@ SCENES = {
     "applicationset": [registered_clusters],
     "apply": [manifest_files],
     "backup": [a_backup_folder],
+    "chart_settings": [Stage.own_hub],
     "cluster": [a_third_cluster],
     "cluster_info": [registered_clusters],
     "clusters": [registered_clusters],
@@ -204,7 +214,9 @@ SCENES = {
     "instance": [red_hat_instance],
     "preview_info": [a_synced_shop, a_server],
     "restore": [a_backup_folder, backups_of_a_lost_application],
+    "rollback": [registered_clusters, two_releases],
     "rollout_gate": [a_smoke_test],
+    "rollout_info": [registered_clusters, two_releases],
     "rollout_plan": [registered_clusters],
     "rollout_step": [registered_clusters],
     "rollout_wave": [registered_clusters],
