@@ -1,6 +1,7 @@
 """The tarball, as Galaxy, ansible-builder and a user of molecule meet it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -124,4 +125,6 @@ def test_the_molecule_example(tmp_path):
         assert fleet.spokes[1].get("ConfigMap", "builds", NAMESPACE)["data"]["overlay"] == "pro"
 
         (project / "fleet.yml").write_text((project / "fleet.yml").read_text().replace("selector:", "selectr:"))
-        assert "Did you mean 'selector'?" in molecule("-s", "offline", fails=True)
+        # Molecule wraps Ansible's lines, in a coloured box.
+        words = re.sub(r"\x1b\[\d+m|\u2502", "", molecule("-s", "offline", fails=True)).split()
+        assert "Did you mean 'selector'?" in " ".join(words)
