@@ -121,7 +121,12 @@ class Site:
             app = self.hub.get("Application", f"{spoke.name}-builds", HOME)
             assert [entry["revision"] for entry in app["status"]["history"]] == self.commits[-10:]
             assert "gitops.argocd/before-rollout" not in app["metadata"]["annotations"]
-        assert [lease["spec"].get("holderIdentity") for lease in self.hub.list("Lease", HOME)] == [None]
+        leases = self.hub.list("Lease", HOME)
+        # The others are its parts, which hold the history.
+        (lock,) = [lease for lease in leases if not lease["metadata"].get("ownerReferences")]
+        assert lock["spec"].get("holderIdentity") is None
+        owners = {owner["uid"] for lease in leases for owner in lease["metadata"].get("ownerReferences", ())}
+        assert owners == {lock["metadata"]["uid"]}
 
 
 def claims(token):
