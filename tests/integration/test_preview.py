@@ -153,7 +153,8 @@ def test_a_rollout_shows_its_resources_and_plans_before_the_canary(rollout_fleet
                 **api,
                 check=check,
             )
-        assert len(run("rollout_plan", **fleet.rollout({"revision": "v1.1.0"}), **api)["table"]) == 3
+        table = run("rollout_plan", **fleet.rollout({"revision": "v1.1.0"}), **api)["table"]
+        assert [line.split()[0] for line in table] == ["The", "WAVE", "canary", "production"]
         result = run("rollout_wave", **fleet.wave("pro", {"revision": "v1.1.0"}, after=[]), **api, check=True)
     assert log.writes == []
     assert titles(result) == [
