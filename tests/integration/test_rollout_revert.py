@@ -13,7 +13,7 @@ import yaml
 from lab import manifests, wait_until
 from lab.workloads import deployment
 from support.fleet import CLAIM, LEASE, OPTIONS, QUOTA, SNAPSHOT, config
-from support.rolling import roll
+from support.rolling import release, roll
 
 MODULE = "rollout_wave"
 
@@ -53,7 +53,7 @@ def test_what_an_unfinished_run_created_goes_too(run, hub, fleet, is_existing):
         fleet.generate()
     rollout = (fleet.existing if is_existing else fleet.rollout)(on_failure="revert")
     rollout["waves"] = [{**rollout["waves"][0], "gate": "smoke.yml"}]
-    assert roll(run, rollout)["finished"]
+    assert release(run, rollout)["finished"]
     hub.api.create(config("there-first", namespace=fleet.space("a")))
     # Kubernetes counts in seconds.
     time.sleep(1)
