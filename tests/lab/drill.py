@@ -11,7 +11,9 @@ import yaml
 from .api import Json
 from .cluster import Cluster
 from .fleet import Fleet
+from .operator.objects import set_status
 from .terminal import Terminal, changed, expect, heading
+from .watching import follow
 from .workloads import manifests
 
 VARIABLES = Path(__file__).with_name("drill_fleet.yml")
@@ -27,8 +29,7 @@ QUOTA: Json = {
 CLAIM: Json = {
     "apiVersion": "v1",
     "kind": "PersistentVolumeClaim",
-    # The lab binds no claims.
-    "metadata": {"name": "carts", "annotations": {"argocd.argoproj.io/ignore-healthcheck": "true"}},
+    "metadata": {"name": "carts"},
     "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
 }
 
@@ -41,6 +42,8 @@ class Drill:
     def run(self) -> None:
         heading(f"An incident drill, with Applications that a set generates\n{VARIABLES.read_text()}")
         self._monitor()
+        for spoke in self._fleet.spokes:
+            follow(spoke, spoke.api.path(CLAIM["kind"], None, NAMESPACE), partial(_bind, spoke))
         self._tag(GOOD)
         self._play("site", GOOD)
         self._status(GOOD, running=GOOD, drift="none")
@@ -118,6 +121,12 @@ class Drill:
             expect(cells[1:4] == [spoke.name, self._commits[running][:10], running], f"status to show {running}")
             expect("Healthy" in cells and drift in cells, f"status to show Healthy and the drift '{drift}'")
             expect((f"frozen by {FREEZE}" in row) == frozen, f"status to show {'a' if frozen else 'no'} freeze")
+
+
+def _bind(spoke: Cluster, event: str, claim: Json) -> None:
+    """The lab has no storage, and a claim that stays Pending would keep its Application Progressing."""
+    if event != "DELETED":
+        set_status(spoke.api, CLAIM["kind"], claim, {"phase": "Bound"})
 
 
 def _version(spoke: Cluster) -> str | None:
