@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 import pytest
 from ansible_collections.gitops.argocd.plugins.module_utils._features.status.drift import Due, as_released, drift_of
 from ansible_collections.gitops.argocd.plugins.module_utils._model.application import application_of
-from ansible_collections.gitops.argocd.plugins.module_utils._model.status import deployed_of
+from ansible_collections.gitops.argocd.plugins.module_utils._model.status import deployed_of, health_of
 
 from support.status import A, B, C, recorded
 
@@ -58,6 +58,17 @@ def test_each_source_has_its_commit_and_revision():
     obj["status"]["history"] = [{"revisions": ["1.4.0", A], "sources": sources}]
     deployed = deployed_of(obj, application_of(obj))
     assert (deployed.commits, deployed.targets) == (("1.4.0", A), ("1.x", "HEAD"))
+
+
+@pytest.mark.parametrize(("is_kept", "health"), [(True, "Healthy"), (False, "Progressing")])
+def test_a_claim_that_a_rollback_kept_does_not_count_for_health(is_kept, health):
+    claim = {"kind": "PersistentVolumeClaim", "namespace": "shop", "name": "carts"}
+    obj = app(A, "OutOfSync", A, last=(A, "Succeeded", [*APPLIED, {**claim, "status": "PruneSkipped"}], {}))
+    leftover = {**claim, "status": "OutOfSync", "requiresPruning": True, "health": {"status": "Progressing"}}
+    obj["status"].update(health={"status": "Progressing"}, resources=[*APPLIED, leftover])
+    if is_kept:
+        obj["status"]["operationState"]["operation"]["info"] = [{"name": "gitops.argocd/kept", "value": "*"}]
+    assert health_of(application_of(obj)) == health
 
 
 def edited(obj, **source):
