@@ -124,6 +124,7 @@ def test_the_admin_password_of_an_instance_that_is_yet_to_come(run, community):
     assert accepts(cluster, namespace, "admin.password", PASSWORD)
 
 
+@pytest.mark.full
 def test_the_lookup_returns_only_a_password_that_works(run, play, hub, namespace, operated):
     metadata = {"name": "argocd-initial-admin-secret", "namespace": namespace}
     hub.create({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": "{{ 1 + 1 }}!"}})

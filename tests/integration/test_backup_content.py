@@ -47,6 +47,7 @@ def test_namespaces_that_the_controller_is_started_with(run, hub, namespace, tmp
     assert hub.get("Application", "served", team)
 
 
+@pytest.mark.full
 def test_namespaces_in_the_spec_of_an_operators_controllers(patient, tmp_path):
     cluster, namespace = patient.hub, patient.namespace
     team = new_namespace(cluster, f"{namespace}-team")

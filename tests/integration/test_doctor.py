@@ -64,6 +64,7 @@ def test_bad_options(offline, options, expected):
     offline.fails("diagnosis_info", expected, **options)
 
 
+@pytest.mark.full
 def test_choosing_ignoring_and_failing(patient):
     patient.app("shop", project="gone", metadata={"labels": {"env": "pro"}})
     patient.app("blog", syncPolicy={"syncOptions": ["Prune"]})

@@ -70,6 +70,7 @@ def copy_secret(cluster):
     cluster.create({**secret, "metadata": {"name": COPY[0], "namespace": COPY[1], **marks}})
 
 
+@pytest.mark.full
 def test_every_cluster_gets_its_configuration(site, spokes, hub, argocd):
     site()
     for name, cluster in spokes.items():

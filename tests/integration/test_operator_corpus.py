@@ -36,6 +36,7 @@ def test_subscriptions(shared, olm, operate):
         assert olm.cluster.get("Subscription", spec["name"], options["operator_namespace"])["spec"] == spec
 
 
+@pytest.mark.full
 def test_instances(shared, community, operate):
     if upstream_folder() is None:
         pytest.skip("needs the upstream CRDs")

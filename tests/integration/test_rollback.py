@@ -81,6 +81,7 @@ def test_a_rollback_skips_a_reverted_release_removes_what_was_added_and_holds(ru
     assert back(run, fleet, check=True)["target"]["revisions"] == ["v1.0.0"]
 
 
+@pytest.mark.full
 def test_generated_applications_on_a_branch_are_held_until_it_moves(run, hub, fleet):
     good = fleet.commit("1")
     fleet.generate()

@@ -118,6 +118,7 @@ def test_from_blank_clusters_to_a_synced_fleet(tmp_path, installed, in_process):
         assert_hidden(predicted.output + first.output + second.output, GIT_PASSWORD, ADMIN_PASSWORD, *tokens)
 
 
+@pytest.mark.full
 def test_an_upstream_install_in_another_namespace(play, blank, shared):
     pods.start(blank)
     argocd.serve(blank)

@@ -36,6 +36,7 @@ def add_their_value(hub, namespace, **annotations):
     hub.patch("Application", "shop", namespace, {**theirs, "metadata": {"annotations": annotations}})
 
 
+@pytest.mark.full
 def test_long_values_are_stored_and_only_the_omitted_ones_go(run, hub, namespace, shop):
     values = {f"feature-switch-{number:05}": 1 for number in range(15_000)}
     run.converges(hub, "application", **shop, helm={"valuesObject": values})
@@ -45,6 +46,7 @@ def test_long_values_are_stored_and_only_the_omitted_ones_go(run, hub, namespace
     assert values_of(hub, namespace) == {**values, "theirs": 1}
 
 
+@pytest.mark.full
 def test_values_whose_keys_fit_in_no_annotation_are_owned_whole(run, hub, namespace, shop):
     values = {hashlib.sha256(str(number).encode()).hexdigest(): 1 for number in range(8000)}
     run.converges(hub, "application", **shop, helm={"valuesObject": values})

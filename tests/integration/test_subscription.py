@@ -51,6 +51,7 @@ def test_from_a_blank_cluster_to_an_instance(blank):
     run.fails("instance", "not OpenShift", spec={"sso": {"provider": "dex", "dex": {"openShiftOAuth": True}}})
 
 
+@pytest.mark.full
 def test_every_recipe_in_order(olm, operate):
     cluster, steps = olm.cluster, recipes("guides/manage-the-operator.md")
 
@@ -230,6 +231,7 @@ def test_red_hats_default_instance_is_guarded(olm, operate):
     operate.fails("instance", "whoever creates it", namespace="openshift-gitops", name="openshift-gitops")
 
 
+@pytest.mark.full
 def test_a_new_subscription_waits_for_the_default_instance_to_go(olm, operate):
     cluster = olm.cluster
     operate("subscription")

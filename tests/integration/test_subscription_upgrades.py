@@ -32,7 +32,7 @@ def fails_at_once(operate, module, *expected, **options):
     assert "Gave up" not in message
 
 
-@pytest.mark.parametrize("flavor", LIVES)
+@pytest.mark.parametrize("flavor", ["openshift-gitops", pytest.param("community", marks=pytest.mark.full)])
 def test_from_the_first_pin_to_a_reinstall(olm, operate, flavor):
     cluster, namespace = olm.cluster, f"life-{flavor}"
     package, (first_channel, first), (channel, between, second), last_channel, last = LIVES[flavor]
@@ -77,6 +77,7 @@ def test_from_the_first_pin_to_a_reinstall(olm, operate, flavor):
     assert operate.converges(cluster, "instance", namespace=namespace)["resource"]["status"]["phase"] == "Available"
 
 
+@pytest.mark.full
 def test_a_version_that_the_channel_skips_fails_before_any_write(olm, operate):
     cluster = olm.cluster
     pinned(olm, operate, "1.19.6", channel="gitops-1.19", version="1.19.0", env=DISABLE)
@@ -121,6 +122,7 @@ def test_a_csv_whose_crd_lost_its_certificate_is_not_done(olm, operate):
     assert csvs(cluster) == {name: "Succeeded"}
 
 
+@pytest.mark.full
 def test_a_new_channel_is_followed_to_its_end(olm, operate):
     operate("subscription", channel="gitops-1.19", env=DISABLE)
     assert operate.converges(olm.cluster, "subscription", channel="gitops-1.20")["version"] == "1.20.7"
@@ -165,6 +167,7 @@ def test_a_bundle_that_cannot_be_pulled(olm, operate, impatient):
 
 
 @pytest.mark.parametrize("version", [None, "0.17.0"])
+@pytest.mark.full
 def test_a_csv_that_was_deleted_under_its_subscription(olm, operate, version):
     cluster, options = olm.cluster, {"flavor": "community", "version": version}
     name = COMMUNITY.csv_name(operate("subscription", **options)["version"])
@@ -179,6 +182,7 @@ def test_a_csv_that_was_deleted_under_its_subscription(olm, operate, version):
     assert csvs(cluster) == {name: "Succeeded"}
 
 
+@pytest.mark.full
 def test_an_instance_with_no_operator_running(operated, operate):
     cluster = operated.cluster
     operate("subscription", state="absent")

@@ -158,6 +158,7 @@ def test_the_doctor_warns_of_a_token_that_nothing_renewed(run, hub, namespace, r
     assert finding["id"] == "token-expiring" and "late of the account ci" in finding["cause"]
 
 
+@pytest.mark.full
 def test_site_issues_tokens_and_revokes_those_that_left_the_file(play, hub, namespace, ready):
     def listed():
         return [

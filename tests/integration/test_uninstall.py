@@ -197,6 +197,7 @@ def test_the_operator_goes_with_its_last_instance(run, operated):
     assert cluster.get("CustomResourceDefinition", "argocds.argoproj.io")
 
 
+@pytest.mark.full
 def test_red_hats_default_instance(run, olm):
     cluster = olm.cluster
     task = {"context": cluster.name, "namespace": RED_HAT, "confirm": RED_HAT}

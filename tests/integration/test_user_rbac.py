@@ -143,6 +143,7 @@ def test_without_an_instance(run, pre):
     run.fails("user_rbac", "no Argo CD instance", **task)
 
 
+@pytest.mark.full
 def test_under_an_operator_it_lasts(run, operated):
     cluster, namespace = operated.cluster, operated.namespace
     cluster.patch("ConfigMap", "argocd-rbac-cm", namespace, {"data": {"policy.csv": POLICY}})
