@@ -72,7 +72,10 @@ def recent_project(session: Session, owner: Ref, name: str, instance: Callable[[
         age = int((time.monotonic() - own.since) // REMEMBERED_SECONDS)
         return session.once((read_project, ref, age, own.writes), lambda: read_project(session, ref))
 
-    return read(owner.namespace) or (read(namespace) if (namespace := instance()) else None)
+    if beside := read(owner.namespace):
+        return beside
+    home = instance()
+    return read(home) if home else None
 
 
 def keeping_freezes(session: Session, project: Resource) -> Resource:
