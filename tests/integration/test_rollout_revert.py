@@ -62,11 +62,14 @@ def test_what_an_unfinished_run_created_goes_too(run, hub, fleet, is_existing):
     holder = run("rollout_step", **rollout, step="start")["run"]
     assert run("rollout_step", **rollout, step="wave", run=holder, position=0)["gate_due"]
     run("rollout_step", **rollout, step="end", run=holder)
-    commit_bad(fleet, QUOTA, config("there-first"))
+    time.sleep(1)
+    hub.api.create(config("meanwhile", namespace=fleet.space("a")))
+    commit_bad(fleet, QUOTA, config("there-first"), config("meanwhile"))
 
     assert roll(run, rollout)["reverted"] == ["a-web"]
     added = [("ResourceQuota", "none"), ("ConfigMap", "dropped"), ("ConfigMap", "there-first")]
     assert [one for one in added if fleet.has("a", *one)] == [("ConfigMap", "there-first")]
+    assert fleet.has("a", "ConfigMap", "meanwhile")
 
 
 def test_the_cluster_tells_what_is_new_where_the_syncs_result_does_not(run, hub, fleet):

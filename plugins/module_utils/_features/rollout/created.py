@@ -38,6 +38,9 @@ _HOLDS_DATA = frozenset(
 # kubectl's words in a sync's result. A server-side apply has none, and a message about health replaces them.
 _EXISTED = {"configured", "unchanged", "replaced", "reconciled"}
 
+# A start and an end, which is None for "until now".
+Period = tuple[str, str | None]
+
 
 @dataclass(frozen=True, order=True)
 class Applied:
@@ -135,12 +138,23 @@ def created_by_wave(
     session: Session, namespace: str, application: Object, before: Snapshot, *, prune: bool
 ) -> set[Applied]:
     found = applied_by_last_sync(application, before.operated)
-    created = _created(session, namespace, before.cluster, found, operated(application), prune=prune)
-    if before.first_sync and found:
+    created = _created(session, namespace, before.cluster, found, [(operated(application), None)], prune=prune)
+    if found and (earlier := _unfinished_syncs(application, before)):
+        # What those created, the last sync only found.
         listed = (_applied(item) for item in _resources(application) if not item.get("hook"))
         others = _deletable(application, {one: None for one in (*found, *listed) if one not in created})
-        created |= _created(session, namespace, before.cluster, others, before.first_sync, prune=False)
+        created |= _created(session, namespace, before.cluster, others, earlier, prune=False)
     return created
+
+
+def _unfinished_syncs(application: Object, before: Snapshot) -> list[Period]:
+    """Those of earlier runs since the snapshot. What came into being between them is somebody else's."""
+    return [
+        (entry["deployStartedAt"], entry["deployedAt"])
+        for entry in dig(application, "status", "history", default=[])
+        if dig(entry, "initiatedBy", "username") == INITIATOR
+        and "" < before.operated < entry.get("deployStartedAt", "") < operated(application)
+    ]
 
 
 def created_since(
@@ -159,18 +173,24 @@ def created_since(
     added = [one for one in known if "/".join(_identity(one.selection())) not in had]
     # What the last sync found there, an earlier one may have created.
     found = _deletable(application, {one: said.get(one) or None for one in added})
-    return _created(session, namespace, before.cluster, found, first, prune=prune)
+    return _created(session, namespace, before.cluster, found, [(first, None)], prune=prune)
 
 
 def _created(
-    session: Session, namespace: str, cluster: str, found: dict[Applied, bool | None], started: str, *, prune: bool
+    session: Session,
+    namespace: str,
+    cluster: str,
+    found: dict[Applied, bool | None],
+    syncs: list[Period],
+    *,
+    prune: bool,
 ) -> set[Applied]:
     """Where a sync's result does not say, the cluster is asked. What stays unknown counts only with `prune`."""
     if unknown := [one for one, is_new in found.items() if is_new is None]:
         with suppress(Failure), destination(session, namespace, cluster) as there:
             for one in unknown:
                 if born := _creation_time(there, one):
-                    found[one] = born >= started
+                    found[one] = any(start <= born <= (end or born) for start, end in syncs)
     return {one for one, is_new in found.items() if is_new or (is_new is None and prune)}
 
 

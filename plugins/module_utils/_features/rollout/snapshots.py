@@ -61,8 +61,6 @@ class Snapshot:
     rewritten: bool = True
     # `spec` and `fields` are too large for an annotation, and are in a Secret.
     overflow: bool = False
-    # When a sync of an unfinished run started. What that created, a later run's sync only finds.
-    first_sync: str = ""
 
     @property
     def existed(self) -> bool:
@@ -112,7 +110,7 @@ def with_snapshot(
         earlier = snapshot_of(current)
         if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
             # What an unfinished wave left is not a state to go back to.
-            snapshot = replace(earlier, **_carried_over(earlier, blank, current))
+            snapshot = replace(earlier, round=blank.round, wave=blank.wave, cluster=blank.cluster)
         else:
             snapshot = _taken(current, blank, matched if owner_of(current) == owner_of(wanted) else {})
         if current and normal_application_spec(current["spec"]) != normal_application_spec(wanted["spec"]):
@@ -125,12 +123,6 @@ def with_snapshot(
             annotations[SNAPSHOT] = _pack(replace(snapshot, spec=None, fields={}, overflow=True))
 
     return replace(application, adjust=(*application.adjust, keep))
-
-
-def _carried_over(earlier: Snapshot, blank: Snapshot, current: Object | None) -> Object:
-    has_synced = operated(current) != earlier.operated and not _synced_by_hand(current, earlier)
-    first_sync = earlier.first_sync or (operated(current) if has_synced else "")
-    return {"round": blank.round, "wave": blank.wave, "cluster": blank.cluster, "first_sync": first_sync}
 
 
 def read_snapshots(ledger: Ledger) -> dict[Ref, LedgerSnapshot]:
@@ -148,7 +140,8 @@ def of_existing(
     """Its owner may have changed the spec already, so what it runs is what was last deployed."""
     if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
         rewritten = sources_digest(earlier.spec or {}) != sources_digest(current["spec"])
-        return LedgerSnapshot(**{**vars(earlier), **_carried_over(earlier, blank, current), "rewritten": rewritten})
+        place = {"round": blank.round, "wave": blank.wave, "cluster": blank.cluster}
+        return LedgerSnapshot(**{**vars(earlier), **place, "rewritten": rewritten})
     last = last_deployment(current)
     holder, commits = (last, commits_of(last)) if commits_of(last) else (current["spec"], _live(current, matched))
     return LedgerSnapshot(
