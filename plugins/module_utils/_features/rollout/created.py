@@ -39,7 +39,7 @@ _HOLDS_DATA = frozenset(
 _EXISTED = {"configured", "unchanged", "replaced", "reconciled"}
 
 # A start and an end, which is None for "until now".
-Period = tuple[str, str | None]
+Period = tuple[str, "str | None"]
 
 
 @dataclass(frozen=True, order=True)
