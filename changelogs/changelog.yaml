@@ -537,6 +537,8 @@ releases:
           ``rescue``.
         - A failed wait names the unhealthy resources on Argo CD 3 too, if the task
           can reach Argo CD's server.
+        - A playbook that lacks a variable, such as one of a vault, names it and the
+          next step, and does not quote the values around it.
         - A wait for a workload names the reason of a pod that is stuck, if the user
           may list Pods.
         - Every module reports all wrong names, types and choices of an item at once.
@@ -738,4 +740,4 @@ releases:
         - description: Read a gate for the role rollout
           name: rollout_gate
           namespace: null
-    release_date: '2026-12-30'
+    release_date: '2026-12-31'

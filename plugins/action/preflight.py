@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
+from ansible.errors import AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import listing
@@ -24,7 +26,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
-        return without_repeats(self._check(Scope(self._templar, task_vars or {}, set())), self._task)
+        try:
+            return without_repeats(self._check(Scope(self._templar, task_vars or {}, set())), self._task)
+        except AnsibleUndefinedVariable as error:
+            # Only the name: Ansible's own report repeats itself, and quotes the values around it.
+            if not (undefined := re.search(r"'\w+' is undefined", str(error))):
+                raise
+            advice = "Check its name. If it is in a vault file, add '-e @FILE --ask-vault-pass'."
+            return {"failed": True, "changed": False, "msg": f"The variable {undefined[0]}. {advice}"}
 
     def _check(self, scope: Scope) -> Result:
         # Beside `variables`, these are connection options from module_defaults.

@@ -56,7 +56,7 @@ def variables_of(scope: Scope, runner: str) -> Object:
 
 def preflight(action: ActionBase, scope: Scope, variables: Object, connection: Object, runner: str = "") -> Result:
     runtime = Runtime({}, secrets=scope.secrets)
-    # Outside the check, whose errors are all ours: an undefined variable is for Ansible to report.
+    # Outside the check, which would take an undefined variable for a bug.
     scope.render(scope.raw.get("argocd_connection"))
     owners = {**_owners_in(scope), **variables} if any(map(variables.get, OWNING)) else variables
     owners = {**scope.rendered(OWNER_VARIABLES), **owners}

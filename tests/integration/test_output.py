@@ -50,6 +50,10 @@ def test_an_unchanged_site_prints_its_work_in_40_lines(run, play, namespace):
     [
         ({"argocd_projects": [{**PROJECT, "descripton": "a", "state": "gone"}]}, ["'descripton'", "'gone'"]),
         ({"argocd_clusters": [{"name": "pre", "target": {"context": "no-such-context"}}]}, ["no-such-context"]),
+        (
+            {"argocd_repositories": [{"url": REPO, "credentials": {"username": "bot", "password": "{{ vault_git }}"}}]},
+            ["'vault_git' is undefined", "--ask-vault-pass"],
+        ),
     ],
 )
 def test_an_error_appears_once(play, namespace, variables, errors):
