@@ -160,7 +160,7 @@ class Previewer:
             if stored and _charts(intent.spec) and _charts(stored["spec"]) == _charts(intent.spec):
                 _check_chart_versions(api, intent, project)
             raise _Skip(
-                "they are new, or change more than their revision. The playbook gitops.argocd.preview renders such"
+                "they are new, or change more than their revision. The playbook gitops.argocd.preview renders them"
             )
         if not compare:
             return Preview(intent)
