@@ -10,6 +10,7 @@ from pathlib import Path
 from lab.programs import ROOT
 
 from .chart import chart
+from .single import HEADLINE
 
 PAGE = ROOT / "docs/performance.md"
 _GENERATED = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
@@ -35,7 +36,7 @@ def duration(seconds):
 
 
 def markdown(works):
-    return "\n".join(_section(work) for work in works)
+    return "\n".join(_section(work) for work in works if work["title"] != HEADLINE)
 
 
 def _section(work):
@@ -61,7 +62,7 @@ def _section(work):
 
 def _verdict(target):
     ratio, least, most = target["ratio"], target["at_least"], target["at_most"]
-    text = f"- {ratio:.1f} times {target['what']}"
+    text = f"- {ratio:.{2 if ratio < 2 else 1}f} times {target['what']}"
     if "cpu_ratio" in target:
         text = f"- {ratio:.2f} times {target['what']}, and {target['cpu_ratio']:.2f} times by CPU time"
     if least is None and most is None:

@@ -9,6 +9,8 @@ from .results import Target, Work
 NAMESPACE = "openshift-gitops"
 ARGOCD = "argoproj.io/v1beta1/ArgoCD"
 REPEATS = 3
+# Two of the rows again, for the chart alone.
+HEADLINE = "One unchanged application task"
 
 
 def single_tasks(cluster):
@@ -67,7 +69,7 @@ def measure(meter, hub, rounds):
         work.targets.append(Target(f"faster than {PEER}: `{module}`", (f"{module} by {PEER}",), module, at_least=least))
     work.targets.append(Target("a `debug` task: `application`", ("application",), "debug", at_most=3))
 
-    headline = Work("One unchanged application task")
+    headline = Work(HEADLINE)
     headline.samples = {OURS: work.samples["application"], PEER: work.samples[f"application by {PEER}"]}
     return [headline, work]
 
