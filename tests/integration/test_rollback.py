@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import time
 
 import pytest
 import yaml
@@ -79,6 +80,25 @@ def test_a_rollback_skips_a_reverted_release_removes_what_was_added_and_holds(ru
     assert release(run, rollout(4))["finished"]
     assert (fleet.versions("a", "b"), windows(hub, fleet.namespace)) == (["4", "4"], [])
     assert back(run, fleet, check=True)["target"]["revisions"] == ["v1.0.0"]
+
+
+def test_what_a_person_made_between_two_releases_stays(run, hub, fleet):
+    def roll_out(version, *added):
+        tagged(fleet, version, config("filler"), *added)
+        assert release(run, fleet.rollout({"revision": f"v{version}.0.0"}))["finished"]
+
+    roll_out("1")
+    roll_out("2", config("second"))
+    # Creation times are whole seconds.
+    time.sleep(1.1)
+    hub.api.create(config("hotfix", namespace=fleet.space("b")))
+    time.sleep(1.1)
+    roll_out("3", config("second"), config("hotfix"), config("third"))
+
+    result = back(run, fleet, to="v1.0.0")
+    left = {one: [name for name in ("second", "hotfix", "third") if fleet.has(one, "ConfigMap", name)] for one in "ab"}
+    assert left == {"a": [], "b": ["hotfix"]}
+    assert result["kept_resources"] == [f"ConfigMap {fleet.space('b')}/hotfix of b-web"]
 
 
 @pytest.mark.full

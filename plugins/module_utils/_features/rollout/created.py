@@ -14,10 +14,7 @@ from ..._kube.objects import Kind
 from ..._kube.session import Session
 from ..._model.application import operation_of, resource_name
 from ..._model.sync import INITIATOR
-from .snapshots import (
-    Snapshot,
-    operated,
-)
+from .snapshots import Snapshot, operated
 
 # Deleting one of these loses data, or deletes all that it contains or deploys.
 _HOLDS_DATA = frozenset(
@@ -80,8 +77,8 @@ def applied_by_last_sync(application: Object, since: str) -> dict[Applied, bool 
         for item in results
         if item.get("status") == "Synced" and not item.get("hookType")
     ]
-    listed = [item for item in _resources(application) if is_retry and not item.get("hook")]
-    found = {**dict.fromkeys(map(_applied, listed)), **{_applied(item): _is_new(item, is_retry) for item in written}}
+    listed = _listed(application) if is_retry else []
+    found = {**dict.fromkeys(listed), **{_applied(item): _is_new(item, is_retry) for item in written}}
     return _deletable(application, found)
 
 
@@ -126,6 +123,10 @@ def _resources(application: Object | None) -> list[Object]:
     return list(dig(application, "status", "resources", default=[]))
 
 
+def _listed(application: Object) -> list[Applied]:
+    return [_applied(item) for item in _resources(application) if not item.get("hook")]
+
+
 def _identity(item: Object) -> tuple[str, ...]:
     return tuple(item.get(key) or "" for key in ("group", "kind", "namespace", "name"))
 
@@ -138,42 +139,46 @@ def created_by_wave(
     session: Session, namespace: str, application: Object, before: Snapshot, *, prune: bool
 ) -> set[Applied]:
     found = applied_by_last_sync(application, before.operated)
-    created = _created(session, namespace, before.cluster, found, [(operated(application), None)], prune=prune)
+    created = _created(session, namespace, before.cluster, found, [_last_sync(application)], prune=prune)
     if found and (earlier := _unfinished_syncs(application, before)):
         # What those created, the last sync only found.
-        listed = (_applied(item) for item in _resources(application) if not item.get("hook"))
-        others = _deletable(application, {one: None for one in (*found, *listed) if one not in created})
+        others = _deletable(application, {one: None for one in (*found, *_listed(application)) if one not in created})
         created |= _created(session, namespace, before.cluster, others, earlier, prune=False)
     return created
 
 
-def _unfinished_syncs(application: Object, before: Snapshot) -> list[Period]:
-    """Those of earlier runs since the snapshot. What came into being between them is somebody else's."""
-    return [
-        (entry["deployStartedAt"], entry["deployedAt"])
+def _last_sync(application: Object) -> Period:
+    return operated(application), dig(application, "status", "operationState", "finishedAt")
+
+
+def _earlier_syncs(application: Object, before: Snapshot) -> dict[Period, str | None]:
+    """Those between the snapshot and the last, with who started each. The history lacks any that failed."""
+    return {
+        (entry["deployStartedAt"], entry["deployedAt"]): dig(entry, "initiatedBy", "username")
         for entry in dig(application, "status", "history", default=[])
-        if dig(entry, "initiatedBy", "username") == INITIATOR
-        and "" < before.operated < entry.get("deployStartedAt", "") < operated(application)
-    ]
+        if before.operated < entry.get("deployStartedAt", "") < operated(application)
+    }
+
+
+def _unfinished_syncs(application: Object, before: Snapshot) -> list[Period]:
+    """Those of earlier runs of the wave."""
+    return [sync for sync, user in _earlier_syncs(application, before).items() if before.operated and user == INITIATOR]
 
 
 def created_since(
     session: Session, namespace: str, application: Object, before: Snapshot, had: Container[str], *, prune: bool
 ) -> set[Applied]:
     """By any number of syncs since a release, which `had` these of `deployed_resources`."""
-    entries = dig(application, "status", "history", default=[])
-    starts = [operated(application), *(entry.get("deployStartedAt", "") for entry in entries)]
-    first = min((start for start in starts if start > before.operated), default=None)
-    if first is None:
+    if operated(application) <= before.operated:
         return set()
     said = applied_by_last_sync(application, before.operated)
     # While its cluster is down, the status lists nothing.
-    listed = [_applied(item) for item in _resources(application) if not item.get("hook")]
-    known = listed or [one for one, is_new in said.items() if is_new]
+    known = _listed(application) or [one for one, is_new in said.items() if is_new]
     added = [one for one in known if "/".join(_identity(one.selection())) not in had]
     # What the last sync found there, an earlier one may have created.
     found = _deletable(application, {one: said.get(one) or None for one in added})
-    return _created(session, namespace, before.cluster, found, [(first, None)], prune=prune)
+    syncs = [*_earlier_syncs(application, before), _last_sync(application)]
+    return _created(session, namespace, before.cluster, found, syncs, prune=prune)
 
 
 def _created(
@@ -185,7 +190,10 @@ def _created(
     *,
     prune: bool,
 ) -> set[Applied]:
-    """Where a sync's result does not say, the cluster is asked. What stays unknown counts only with `prune`."""
+    """Where a sync's result does not say, the cluster is asked. What stays unknown counts only with `prune`.
+
+    What came into being between two syncs is somebody else's.
+    """
     if unknown := [one for one, is_new in found.items() if is_new is None]:
         with suppress(Failure), destination(session, namespace, cluster) as there:
             for one in unknown:
