@@ -62,9 +62,10 @@ def _section(work):
 
 def _verdict(target):
     ratio, least, most = target["ratio"], target["at_least"], target["at_most"]
-    text = f"- {ratio:.{2 if ratio < 2 else 1}f} times {target['what']}"
-    if "cpu_ratio" in target:
-        text = f"- {ratio:.2f} times {target['what']}, and {target['cpu_ratio']:.2f} times by CPU time"
+    has_cpu = "cpu_ratio" in target
+    text = f"- {ratio:.{2 if has_cpu or ratio < 2 else 1}f} times {target['what']}"
+    if has_cpu:
+        text += f", and {target['cpu_ratio']:.2f} times by CPU time"
     if least is None and most is None:
         return f"{text}."
     met = ratio >= least if most is None else ratio <= most

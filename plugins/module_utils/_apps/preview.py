@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .._base.errors import Failure, Forbidden, listing, summary
-from .._base.fields import Object, dig, maps_at, same, text_at, texts_at
+from .._base.fields import Object, dig, grouped, maps_at, same, text_at, texts_at
 from .._base.threads import run_all
 from .._instance.api import Api, ServerRefusal, Unavailable, is_wanted, open_api
 from .._instance.version import is_at_least
@@ -302,24 +302,22 @@ def _is_chosen(ref: Ref, want: Object) -> bool:
 
 def render_errors(previews: Sequence[Preview]) -> list[str]:
     """One for each cause."""
-    causes: dict[tuple[str, Commits], list[str]] = {}
-    for one in previews:
-        if one.error:
-            causes.setdefault((one.error, one.intent.targets), []).append(one.intent.ref.name)
+    causes = grouped((one for one in previews if one.error), lambda one: (one.error, one.intent.targets))
     return [
-        f"{APPLICATION.name} {listing(names, 3)} does not render at {', '.join(targets)}: {error}. "
+        f"{APPLICATION.name} {_names(alike)} does not render at {', '.join(targets)}: {error}. "
         "Correct the revision or the source."
-        for (error, targets), names in causes.items()
+        for (error, targets), alike in causes.items()
     ]
 
 
 def skip_lines(previews: Sequence[Preview]) -> list[str]:
     """One for each cause."""
-    causes: dict[str, list[str]] = {}
-    for one in previews:
-        if one.skipped:
-            causes.setdefault(one.skipped, []).append(one.intent.ref.name)
-    return [f"The resources of {listing(names, 3)} were not rendered, because {why}." for why, names in causes.items()]
+    causes = grouped((one for one in previews if one.skipped), lambda one: one.skipped)
+    return [f"The resources of {_names(alike)} were not rendered, because {why}." for why, alike in causes.items()]
+
+
+def _names(previews: Sequence[Preview]) -> str:
+    return listing([one.intent.ref.name for one in previews], 3)
 
 
 def check_renders(previews: Sequence[Preview]) -> None:

@@ -108,8 +108,7 @@ def with_snapshot(
 
     def keep(current: Object | None, wanted: Object) -> None:
         earlier = snapshot_of(current)
-        if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
-            # What an unfinished wave left is not a state to go back to.
+        if earlier and _carries_over(earlier, current, blank):
             snapshot = replace(earlier, round=blank.round, wave=blank.wave, cluster=blank.cluster)
         else:
             snapshot = _taken(current, blank, matched if owner_of(current) == owner_of(wanted) else {})
@@ -138,7 +137,7 @@ def of_existing(
     current: Object, blank: Snapshot, earlier: Snapshot | None, matched: Mapping[str, str]
 ) -> LedgerSnapshot:
     """Its owner may have changed the spec already, so what it runs is what was last deployed."""
-    if earlier and (earlier.round == blank.round or not _synced_by_hand(current, earlier)):
+    if earlier and _carries_over(earlier, current, blank):
         rewritten = sources_digest(earlier.spec or {}) != sources_digest(current["spec"])
         place = {"round": blank.round, "wave": blank.wave, "cluster": blank.cluster}
         return LedgerSnapshot(**{**vars(earlier), **place, "rewritten": rewritten})
@@ -218,6 +217,11 @@ def _live(application: Object, matched: Mapping[str, str]) -> list[str]:
 
 def operated(application: Object | None) -> str:
     return str(dig(application, "status", "operationState", "startedAt", default=""))
+
+
+def _carries_over(earlier: Snapshot, current: Object | None, blank: Snapshot) -> bool:
+    """What an unfinished wave left is not a state to go back to, unless a person has synced it since."""
+    return earlier.round == blank.round or not _synced_by_hand(current, earlier)
 
 
 def _synced_by_hand(application: Object | None, since: Snapshot) -> bool:
