@@ -30,10 +30,13 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return without_repeats(self._check(Scope(self._templar, task_vars or {}, set())), self._task)
         except AnsibleUndefinedVariable as error:
             # Only the name: Ansible's own report repeats itself, and quotes the values around it.
-            if not (undefined := re.search(r"'\w+' is undefined", str(error))):
-                raise
-            advice = "Check its name. If it is in a vault file, add '-e @FILE --ask-vault-pass'."
-            return {"failed": True, "changed": False, "msg": f"The variable {undefined[0]}. {advice}"}
+            if undefined := re.search(r"'\w+' is undefined", str(error)):
+                advice = "Check its name. If it is in a vault file, add '-e @FILE --ask-vault-pass'."
+                return {"failed": True, "changed": False, "msg": f"The variable {undefined[0]}. {advice}"}
+            if missing := re.search(r"has no (?:attribute|element) ('[^']*'|\d+)", str(error)):
+                message = f"A template reads {missing[1]} from a variable that has no such key. Check its name."
+                return {"failed": True, "changed": False, "msg": message}
+            raise
 
     def _check(self, scope: Scope) -> Result:
         # Beside `variables`, these are connection options from module_defaults.

@@ -54,6 +54,10 @@ def test_an_unchanged_site_prints_its_work_in_40_lines(run, play, namespace):
             {"argocd_repositories": [{"url": REPO, "credentials": {"username": "bot", "password": "{{ vault_git }}"}}]},
             ["'vault_git' is undefined", "--ask-vault-pass"],
         ),
+        (
+            {"vault": {"git": "x"}, "argocd_repositories": [{"url": REPO, "name": "{{ vault['gti'] }}"}]},
+            ["'gti'", "has no such key"],
+        ),
     ],
 )
 def test_an_error_appears_once(play, namespace, variables, errors):
