@@ -299,4 +299,8 @@ def test_uninstall_deletes_last_what_other_applications_need(run, hub, pre, git)
     assert pre.get("Deployment", "web", shop) is None
     deletions = [write.name for write in log.writes if write.verb == "delete"]
     assert deletions.index("shop") < deletions.index("base") < deletions.index("team")
+    protected = next(write for write in log.writes if write.name == "team")
+    deleted = next(write for write in log.writes if (write.verb, write.name) == ("delete", "base"))
+    # Unlike the stand-in, Argo CD reads the project's protection from a cache.
+    assert (deleted.received - protected.received).total_seconds() > 1
     assert secrets_of(hub, namespace) == hub.list("AppProject", namespace) == []

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -30,6 +31,7 @@ class Request:
     uri: str
     user: str
     code: int | None  # None while the request is still open.
+    received: datetime
 
     @property
     def dry_run(self) -> bool:
@@ -83,4 +85,5 @@ def _request(event: Json) -> Request:
         uri=event["requestURI"],
         user=(event.get("impersonatedUser") or event["user"]).get("username", ""),
         code=event.get("responseStatus", {}).get("code"),
+        received=datetime.strptime(event["requestReceivedTimestamp"], "%Y-%m-%dT%H:%M:%S.%f%z"),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ from ..._model.kinds import APPLICATION, APPLICATION_SET, PROJECT, SECRET_TYPE, 
 
 # A sync that was under way can create more, so one round may not be the last.
 _MAX_ROUNDS = 10
+# The controller deletes by its cache of live resources, which it fills in batches. Nothing tells when it has.
+_CACHE_LAG = 2.0
 
 _Step = Callable[[Object | None], Object | None]  # pylint: disable=unsupported-binary-operation
 
@@ -120,6 +123,7 @@ class Cleanup:
         found = self.session.client.list(SECRET, self.installation.namespace, selector=SECRET_TYPE)
         known |= {SECRET.ref_of(obj): obj for obj in found}
         self._edit_all(known, _kept)
+        time.sleep(_CACHE_LAG)
 
     def _edit_all(self, applications: dict[Ref, Object], step: _Step) -> dict[Ref, Object]:
         result = reconcile_all(self.session, [Edit(ref, step) for ref in applications], known=applications)
