@@ -7,9 +7,10 @@ import re
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -31,7 +32,7 @@ from .._task.options import ApiOptions, build
 from .installation import instance_workloads, read_data
 
 _SERVICES = f"{PART_OF_SELECTOR},app.kubernetes.io/component=server"
-_FIRST_CONTACT = 5
+_FIRST_CONTACT, _CONTACT_TRIES = 5, 3
 # Argo CD gives its repo server 60 s by default, and people raise that.
 _RENDERING = 180
 _TRIES = 5
@@ -122,11 +123,11 @@ class Api:
                 except NoReply as error:
                     # A render that timed out may still be running.
                     cause = str(error)
-                    if "in time" in cause:
+                    if error.sent and error.timed_out:
                         break
                 else:
                     cause = _message(reply)
-                    if reply.status not in BUSY and not _OVERLOADED.search(cause):
+                    if not _may_pass(reply, cause):
                         self._overloads = 0
                         return _answer(reply, cause)
                 # Shared by all threads, so that a busy server gets a real rest.
@@ -142,6 +143,15 @@ def _message(reply: Reply) -> str:
         if message := text_at(json.loads(reply.body), "message"):
             return message
     return f"HTTP {reply.status}"
+
+
+def _may_pass(reply: Reply, message: str) -> bool:
+    """Argo CD's own 500 is a verdict, as on a chart that does not render. One from Kubernetes is not."""
+    if reply.status == 500:
+        with suppress(ValueError):
+            if dig(json.loads(reply.body), "kind") == "Status":
+                return True
+    return reply.status in BUSY or bool(_OVERLOADED.search(message))
 
 
 def _plain(message: str) -> str:
@@ -199,25 +209,43 @@ def _connect(session: Session, namespace: str, options: ApiOptions) -> Api:
     given = (options.token or session.env.get("ARGOCD_AUTH_TOKEN") or "").strip()
     session.runtime.hide(given)
     token: Callable[[], str] = (lambda: given) if given else _Sessions(session, namespace, options.account).current
+    route, reply = _first_contact(chain([first], routes), token, options)
+    if reply.status == 403:
+        raise Unavailable(f"this user lacks 'get' on services/proxy in {namespace}. Grant that, or set 'api.url'")
+    if not dig(reply.data, "loggedIn"):
+        raise Unavailable(_refused_login(options, is_given=bool(given)))
+    return Api(route, token, options.max_parallel)
+
+
+def _first_contact(routes: Iterable[_Route], token: Callable[[], str], options: ApiOptions) -> tuple[_Route, Reply]:
+    """The first way with a verdict on the login. All are tried before one is repeated: a wrong scheme looks busy."""
     causes = []
-    route: _Route | None = first
-    while route:
-        try:
-            reply = route.send("GET", "session/userinfo", token(), None, _FIRST_CONTACT)
-        except NoReply as error:
-            causes.append(str(error))
-            break
-        if reply.status == 403 and route.is_proxied:
-            raise Unavailable(f"this user lacks 'get' on services/proxy in {namespace}. Grant that, or set 'api.url'")
-        if reply.status == 401 or isinstance(reply.data, dict):
-            if not dig(reply.data, "loggedIn"):
-                raise Unavailable(_refused_login(options, is_given=bool(given)))
-            return Api(route, token, options.max_parallel)
-        causes.append(_plain(_message(reply)) or "that is not Argo CD's answer")
-        route = next(routes, None)
+    for attempt in range(_CONTACT_TRIES):
+        again: list[_Route] = []
+        for route in routes:
+            try:
+                reply = route.send("GET", "session/userinfo", token(), None, _FIRST_CONTACT)
+            except NoReply as error:
+                causes.append(str(error))
+                if error.lasting or error.timed_out:
+                    raise _no_answer(options, causes[0]) from None
+                again.append(route)
+                continue
+            if reply.status == 401 or (reply.status == 403 and route.is_proxied) or isinstance(reply.data, dict):
+                return route, reply
+            causes.append(_plain(message := _message(reply)) or "that is not Argo CD's answer")
+            if _may_pass(reply, message):
+                again.append(route)
+        routes = again
+        if again and attempt + 1 < _CONTACT_TRIES:
+            time.sleep(backoff(attempt + 2))
+    raise _no_answer(options, causes[0])
+
+
+def _no_answer(options: ApiOptions, cause: str) -> Unavailable:
     way = f"at {options.url}" if options.url else "through Kubernetes"
     advice = "Check 'api.url'" if options.url else "If it has a Route or an Ingress, set 'api.url'"
-    raise Unavailable(f"Argo CD's server does not answer {way} ({causes[0]}). {advice}")
+    return Unavailable(f"Argo CD's server does not answer {way} ({cause}). {advice}")
 
 
 def _refused_login(options: ApiOptions, *, is_given: bool) -> str:

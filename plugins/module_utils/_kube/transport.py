@@ -33,10 +33,11 @@ MAX_CONNECTIONS = 16
 class NoReply(Exception):
     """A request failed below HTTP."""
 
-    def __init__(self, cause: str, *, sent: bool, lasting: bool = False) -> None:
+    def __init__(self, cause: str, *, sent: bool, lasting: bool = False, timed_out: bool = False) -> None:
         super().__init__(cause)
         self.sent = sent
         self.lasting = lasting
+        self.timed_out = timed_out
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,9 @@ def _translated() -> Iterator[None]:
     except errors.NewConnectionError as error:
         raise NoReply(_reason(error), sent=False) from None
     except errors.ConnectTimeoutError:
-        raise NoReply("the connection timed out", sent=False) from None
+        raise NoReply("the connection timed out", sent=False, timed_out=True) from None
     except errors.ReadTimeoutError:
-        raise NoReply("it did not answer in time", sent=True) from None
+        raise NoReply("it did not answer in time", sent=True, timed_out=True) from None
     except (errors.HTTPError, OSError):
         raise NoReply("the connection broke", sent=True) from None
 
