@@ -196,6 +196,7 @@ def test_check_mode_on_a_blank_cluster(run, pre):
     assert any("CRD" in warning for warning in result["warnings"])
 
 
+@pytest.mark.full
 def test_a_thousand_unchanged_applications_cost_few_requests(run, hub, namespace, tmp_path):
     source = write(tmp_path / "all.yaml", *(application(f"app-{number}") for number in range(1000)))
     task = {"namespace": namespace, "src": source, "owner": "many", "exclusive": True}

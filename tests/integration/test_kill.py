@@ -148,7 +148,8 @@ def descendants(pid):
     return found + [grandchild for child in found for grandchild in descendants(child)]
 
 
-@pytest.mark.parametrize(("kills", "stride"), [(3, (5, 9)), pytest.param(50, (1, 2), marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize(("kills", "stride"), [(3, (5, 9)), (50, (1, 2))])
 def test_a_rerun_converges_wherever_site_is_killed(tmp_path, kills, stride):
     chance = random.Random(kills)
     with ExitStack() as stack:

@@ -3,6 +3,7 @@
 import re
 
 import pyrage
+import pytest
 import yaml
 
 from support.backups import GIT_PASSWORD, contents, populate
@@ -11,6 +12,7 @@ from support.manifests import as_yaml, labelled, release
 from support.recipes import sections
 
 
+@pytest.mark.full
 def test_the_documented_recovery(run, play, shared_olm, upstream, tmp_path):
     blocks = sections("guides/recover-a-hub.md")
     (_, before), (_, backing_up) = blocks["1. Back up every night"]

@@ -32,7 +32,8 @@ def fails_at_once(operate, module, *expected, **options):
     assert "Gave up" not in message
 
 
-@pytest.mark.parametrize("flavor", ["openshift-gitops", pytest.param("community", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("flavor", ["openshift-gitops", "community"])
 def test_from_the_first_pin_to_a_reinstall(olm, operate, flavor):
     cluster, namespace = olm.cluster, f"life-{flavor}"
     package, (first_channel, first), (channel, between, second), last_channel, last = LIVES[flavor]
