@@ -575,7 +575,8 @@ releases:
           a project''s destinations.'
         - '``preflight`` without ``variables`` needs no vault. It names each encrypted
           or undefined value in a warning, and checks the rest. ``site`` and the roles
-          still fail on such a value before any write.'
+          still fail on such a value before any write. It reports every mistake of
+          an item that does not follow from another.'
         - application, apply, tenant_applications, applicationset - a task that changes
           an Application or a set reads its project first, to see whether it is frozen.
           A user who may not read projects goes on as before.

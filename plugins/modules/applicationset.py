@@ -163,6 +163,7 @@ EXAMPLES = r"""
           destination:
             server: !unsafe "{{ .server }}"
             namespace: monitoring
+          syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true]}
 
 - name: Delete the set, and keep its Applications
   gitops.argocd.applicationset:

@@ -19,6 +19,8 @@ description:
 notes:
   - B(Names.) Near misses such as C(argocd_clustres), C(argocd_repos), C(argocd_context) and C(argocd_backup_dest) are
     refused. Other names, such as C(argocd_chart_version), are yours. So is any variable that another one refers to.
+  - B(Mistakes.) One that leaves an item's meaning open, such as a missing C(name) or a misspelt C(state), can hide
+    others of that item. Wrong names and types are always reported.
   - B(Connections.) A C(context) that is null leaves the cluster in doubt. So do C(module_defaults) that name another
     cluster.
   - B(Without the vault.) Without O(variables), a value that is encrypted or undefined is named in a warning and not

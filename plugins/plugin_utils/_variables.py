@@ -12,6 +12,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._base.errors import InvalidInput, suggestion, summary
 from ..module_utils._base.fields import Object
+from ..module_utils._base.problems import problems_of
 from ..module_utils._base.runtime import Runtime
 from ..module_utils._features.applications.tenant_applications import DEFAULT_OWNER
 from ..module_utils._features.ownership.fleet import OwnerOptions, check_ownership
@@ -19,7 +20,7 @@ from ..module_utils._kube.names import check_namespace
 from ..module_utils._task.masking import secrets_in
 from ..module_utils._task.module import Module
 from ..module_utils._task.options import CONNECTION, ApiOptions, Merged, Namespaced, build, spec_of
-from ..module_utils._task.validation import Unknown, check_api, holds_unknown, problems_of, validate, validate_task
+from ..module_utils._task.validation import Unknown, check_api, holds_unknown, validate, validate_task
 
 MAPS = {
     "argocd_instance": "instance",

@@ -1,6 +1,5 @@
 """Every module's call, with one value at a time replaced by a wrong type or by text that tries to be more than text."""
 
-import copy
 import random
 from urllib.parse import parse_qs, urlsplit
 
@@ -11,11 +10,9 @@ from ansible_collections.gitops.argocd.plugins.module_utils._kube.objects import
 from support.calls import Runner
 from support.catalog import CATALOG, MARK, REPO, application_spec, manifest
 from support.checks import assert_hidden
+from support.mutations import WRONG, places, replaced
 
-WRONG = [None, True, -1, 1.5, "", "text", [], ["text"], [None], [["text"]], [{"a": 1}], {}, {"a": 1}, {"a": None}]
 SLY = ["..", "a/../sly", "a?sly=1", "a&sly=1", "a#sly", "a%2Fsly", "a,sly", "a\nsly", "a sly", "a\x00sly", "ä\ud83dsly"]
-# Changing these would send a request or a file somewhere else.
-ADDRESSES = {"target", "server", "base_url", "chart", "dest"}
 QUERY_KEYS = {
     "limit",
     "continue",
@@ -26,22 +23,6 @@ QUERY_KEYS = {
     "fieldManager",
     "force",
 }
-
-
-def places(value, path=()):
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, child in children:
-        if path or key not in ADDRESSES:
-            yield (*path, key), child
-            yield from places(child, (*path, key))
-
-
-def replaced(options, path, value):
-    parent = changed = copy.deepcopy(options)
-    for key in path[:-1]:
-        parent = parent[key]
-    parent[path[-1]] = value
-    return changed
 
 
 def samples(count):

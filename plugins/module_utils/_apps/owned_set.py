@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base.errors import Failure, Forbidden, InvalidInput, summary
 from .._base.fields import Object, repeated
+from .._base.problems import Problems
 from .._instance.version import check_goals_apply, check_protections_apply
 from .._kube.batch import ChangeSet, read_all, reconcile_all
 from .._kube.goals import OWNER, OWNER_INSTANCE, Resource, owned, owner_of
@@ -67,12 +68,13 @@ class OwnedSetOptions(WaitOptions):
 
 
 def check_owned_set(options: OwnedSetOptions) -> None:
-    if options.owner is not None and not check_label_value(options.owner, "owner"):
-        raise InvalidInput("'owner' is empty. Give it a name, such as the playbook's.")
-    if options.exclusive and options.owner is None:
-        raise InvalidInput("'exclusive' removes only what its owner wrote earlier, so it needs 'owner'. Add one.")
-    if options.max_deletions < 0:
-        raise InvalidInput("'max_deletions' cannot be negative.")
+    with Problems() as problems:
+        if options.owner is not None and not check_label_value(options.owner, "owner"):
+            problems.add("'owner' is empty. Give it a name, such as the playbook's.")
+        if options.exclusive and options.owner is None:
+            problems.add("'exclusive' removes only what its owner wrote earlier, so it needs 'owner'. Add one.")
+        if options.max_deletions < 0:
+            problems.add("'max_deletions' cannot be negative.")
 
 
 def apply_owned_set(

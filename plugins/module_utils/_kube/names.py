@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._base.errors import InvalidInput
+from .._base.problems import Problems
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -83,17 +84,20 @@ def as_text(value: Any, what: str) -> str:
 
 def clean_annotations(given: Mapping[str, Any] | None, what: str = "annotations") -> dict[str, str | None]:
     """Valid keys with text values. Null stays, to remove its key."""
-    return {
-        check_key(key, what): None if value is None else as_text(value, f"{what}.{key}")
-        for key, value in (given or {}).items()
-    }
+    with Problems() as problems:
+        return {
+            key: None if value is None else problems.check(as_text, value, f"{what}.{key}")
+            for key, value in (given or {}).items()
+            if problems.check(check_key, key, what)
+        }
 
 
 def clean_labels(given: Mapping[str, Any] | None, what: str = "labels") -> dict[str, str | None]:
-    labels = clean_annotations(given, what)
-    for key, value in labels.items():
-        check_label_value(value or "", f"{what}.{key}")
-    return labels
+    with Problems() as problems:
+        labels = clean_annotations(given, what)
+        for key, value in labels.items():
+            problems.check(check_label_value, value or "", f"{what}.{key}")
+        return labels
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, clone, dig, same
+from .._base.problems import Problems
 from .._kube.goals import Adjust, Resource, Rules
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
 from .._kube.objects import Ref
@@ -60,7 +61,9 @@ class SpecOptions(Labelled, Merged):
     spec: Object | None = option("Any fields of its spec, under Argo CD's own names. V(null) removes one.")
 
     def resource(self, ref: Ref, spec: Object, rules: Rules, adjust: Adjust) -> Resource:
-        labels, annotations = clean_labels(self.labels), clean_annotations(self.annotations)
+        with Problems() as problems:
+            labels = problems.check(clean_labels, self.labels) or {}
+            annotations = clean_annotations(self.annotations)
         return Resource(ref, {"spec": spec}, labels, annotations, strategy=self.strategy, rules=rules, adjust=(adjust,))
 
 
@@ -110,9 +113,10 @@ def desired_application(options: ApplicationFields, namespace: str, has_switch: 
 
     `has_switch` says whether Argo CD knows `automated.enabled`. It is asked only when auto-sync is turned off.
     """
-    ref = application_ref(options, namespace)
-    spec = _stated_spec(options, ref)
-    return options.resource(ref, spec, APPLICATION_RULES, partial(_finish, options, ref, spec, has_switch))
+    with Problems() as problems:
+        ref = problems.check(application_ref, options, namespace) or APPLICATION.ref(options.name or "", namespace)
+        spec = problems.check(_stated_spec, options, ref) or {}
+        return options.resource(ref, spec, APPLICATION_RULES, partial(_finish, options, ref, spec, has_switch))
 
 
 def in_long_form(template: Mapping[str, Any]) -> Object:
@@ -149,22 +153,21 @@ def _take(fields: Object, path: tuple[str, ...]) -> Any:
 
 
 def _stated_spec(options: ApplicationFields, ref: Ref) -> Object:
-    # Not `spec`, which may be pasted from a cluster.
-    check_named({"project": options.project, "source": {"targetRevision": options.revision}})
-    spec: Object = in_long_form(vars(options))["spec"]
-    _state_auto_sync(spec, options)
-    if spec.get("source") and spec.get("sources"):
-        raise InvalidInput(
-            f"{ref} has 'spec.sources' beside a single source, which Argo CD would ignore. "
-            "Put repo, path, chart, revision, helm and kustomize into the items of 'spec.sources'."
-        )
-    if dig(spec, "destination", "server") and dig(spec, "destination", "name"):
-        raise InvalidInput(
-            f"{ref} names its destination by server and by name. Argo CD takes only one: drop the other."
-        )
-    check_revisions(spec)
-    check_sync_options(spec)
-    return spec
+    with Problems() as problems:
+        # Not `spec`, which may be pasted from a cluster.
+        problems.check(check_named, {"project": options.project, "source": {"targetRevision": options.revision}})
+        spec: Object = in_long_form(vars(options))["spec"]
+        problems.check(_state_auto_sync, spec, options)
+        if spec.get("source") and spec.get("sources"):
+            problems.add(
+                f"{ref} has 'spec.sources' beside a single source, which Argo CD would ignore. "
+                "Put repo, path, chart, revision, helm and kustomize into the items of 'spec.sources'."
+            )
+        if dig(spec, "destination", "server") and dig(spec, "destination", "name"):
+            problems.add(f"{ref} names its destination by server and by name. Argo CD takes only one: drop the other.")
+        problems.check(check_revisions, spec)
+        problems.check(check_sync_options, spec)
+        return spec
 
 
 def _state(spec: Object, path: tuple[str, ...], value: Any, name: str) -> None:
@@ -285,10 +288,11 @@ FORCE_IS_IGNORED = (
 
 def check_named(spec: Object) -> None:
     """Argo CD takes empty text for its default, but it comes from a variable or a survey answer that was left empty."""
-    texts = [("revision", source.get("targetRevision"), "HEAD") for source in sources_of(spec)]
-    for name, text, default in (*texts, ("project", spec.get("project"), "default")):
-        if isinstance(text, str) and not text.strip():
-            raise InvalidInput(f"'{name}' is empty. Give it a value. If you mean Argo CD's default, write '{default}'.")
+    with Problems() as problems:
+        texts = [("revision", source.get("targetRevision"), "HEAD") for source in sources_of(spec)]
+        for name, text, default in (*texts, ("project", spec.get("project"), "default")):
+            if isinstance(text, str) and not text.strip():
+                problems.add(f"'{name}' is empty. Give it a value. If you mean Argo CD's default, write '{default}'.")
 
 
 def check_revisions(spec: Object) -> None:
@@ -299,16 +303,15 @@ def check_revisions(spec: Object) -> None:
 
 
 def check_sync_options(spec: Object) -> None:
-    options = dig(spec, "syncPolicy", "syncOptions", default=[])
-    for name in options if isinstance(options, list) else ():
-        key, value = str(name).partition("=")[::2]
-        if name == FORCE:
-            raise InvalidInput(FORCE_IS_IGNORED)
-        if value not in SYNC_OPTIONS.get(key, ()):
-            valid = [f"{name}={choice}" for name, choices in SYNC_OPTIONS.items() for choice in choices]
-            raise InvalidInput(
-                f"Argo CD would silently ignore the sync option '{name}'. {suggestion(str(name), valid)}"
-            )
+    with Problems() as problems:
+        options = dig(spec, "syncPolicy", "syncOptions", default=[])
+        for name in options if isinstance(options, list) else ():
+            key, value = str(name).partition("=")[::2]
+            if name == FORCE:
+                problems.add(FORCE_IS_IGNORED)
+            elif value not in SYNC_OPTIONS.get(key, ()):
+                valid = [f"{name}={choice}" for name, choices in SYNC_OPTIONS.items() for choice in choices]
+                problems.add(f"Argo CD would silently ignore the sync option '{name}'. {suggestion(str(name), valid)}")
 
 
 def check_complete(ref: Ref, spec: Object) -> None:

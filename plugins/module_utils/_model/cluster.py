@@ -13,6 +13,7 @@ from typing import Any
 from .._base.errors import InvalidInput
 from .._base.fields import Object, dig, stated, text_at
 from .._base.keys import jwt_claims
+from .._base.problems import Problems
 from .._kube.endpoint import Endpoint, Identity, is_address, server_url
 from .._kube.merge import merge
 from .._kube.names import check_name, check_namespace, clean_annotations, clean_labels
@@ -199,17 +200,19 @@ def cluster_item(secret: Object) -> Object:
 
 
 def check_cluster_fields(item: ClusterFields) -> None:
-    name = item.name
-    if name is not None and not (name and name == name.strip() and name.isprintable()):
-        raise InvalidInput(f"'name' {name!r} is empty, or has a stray space or control character. Correct it.")
-    for namespace in item.namespaces or ():
-        if "*" in namespace:
-            raise InvalidInput("Argo CD takes no patterns in 'namespaces'. List each one, or write [] for all.")
-        check_namespace(namespace, "'namespaces':")
-    if item.project:
-        check_name(item.project, "'project'")
-    if item.shard is not None and not -1 <= item.shard < 2**31:
-        raise InvalidInput("'shard' must be a controller's number, from 0, or -1 to let Argo CD choose.")
+    with Problems() as problems:
+        name = item.name
+        if name is not None and not (name and name == name.strip() and name.isprintable()):
+            problems.add(f"'name' {name!r} is empty, or has a stray space or control character. Correct it.")
+        for namespace in item.namespaces or ():
+            if "*" in namespace:
+                problems.add("Argo CD takes no patterns in 'namespaces'. List each one, or write [] for all.")
+            else:
+                problems.check(check_namespace, namespace, "'namespaces':")
+        if item.project:
+            problems.check(check_name, item.project, "'project'")
+        if item.shard is not None and not -1 <= item.shard < 2**31:
+            problems.add("'shard' must be a controller's number, from 0, or -1 to let Argo CD choose.")
 
 
 def parse_config(text: str) -> tuple[Object, str | None]:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, dig, maps_at
+from .._base.problems import Problems
 from .._kube.names import as_text, is_data_key
 from .kinds import PARAMETERS_MAP, SETTINGS_MAP
 from .releases import flag_values
@@ -114,7 +115,11 @@ _FLAG_WORDS = {
 
 def clean_params(given: Mapping[str, Any]) -> dict[str, str | None]:
     """Null stays, to remove its key. So does empty text, which Argo CD takes for its default."""
-    return {key: None if value is None else _clean(key, value, f"params '{key}'") for key, value in given.items()}
+    with Problems() as problems:
+        return {
+            key: None if value is None else problems.check(_clean, key, value, f"params '{key}'")
+            for key, value in given.items()
+        }
 
 
 def _clean(key: str, value: Any, what: str) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from .._base.errors import Failure, InvalidInput
 from .._base.fields import Object
+from .._base.problems import Problems
 from .._kube.goals import Resource, Rules
 from .._kube.names import check_name, clean_annotations, clean_labels
 from .._kube.objects import Ref, decoded, encoded
@@ -117,23 +118,28 @@ def repository_label(item: RepositoryOptions) -> str:
 
 
 def check_repository(item: RepositoryOptions) -> None:
-    url = clean_url(item.url)
-    if item.template and (extra := [key for key in _NOT_FOR_TEMPLATES if getattr(item, key)]):
-        raise InvalidInput(f"Argo CD ignores '{extra[0]}' in a template. Remove it, or set it on each repository.")
-    if item.project:
-        check_name(item.project, "'project'")
-    if SECRET_TYPE in {**clean_labels(item.labels), **clean_annotations(item.annotations)}:
-        raise InvalidInput(f"'{SECRET_TYPE}' is set by this module. Remove it, and use 'template' to choose.")
-    if item.state == "absent":
-        return
-    if isinstance(item.depth, bool) or not 0 <= (item.depth or 0) < 2**63:
-        raise InvalidInput("'depth' must be a number of commits, or 0 for all.")
-    _check_type(item, url)
-    if item.remove_credentials and _states_login(item):
-        raise InvalidInput("'remove_credentials' and 'credentials' contradict each other. Keep one.")
-    if item.credentials is not None:
-        check_login(item.credentials, url, _type_of(item, url))
-    stated_data(item)
+    with Problems() as problems:
+        url = problems.check(clean_url, item.url)
+        if item.template and (extra := [key for key in _NOT_FOR_TEMPLATES if getattr(item, key)]):
+            problems.add(f"Argo CD ignores '{extra[0]}' in a template. Remove it, or set it on each repository.")
+        if item.project:
+            problems.check(check_name, item.project, "'project'")
+        problems.check(clean_labels, item.labels)
+        problems.check(clean_annotations, item.annotations)
+        if SECRET_TYPE in {**(item.labels or {}), **(item.annotations or {})}:
+            problems.add(f"'{SECRET_TYPE}' is set by this module. Remove it, and use 'template' to choose.")
+        if item.state == "absent":
+            return
+        if isinstance(item.depth, bool) or not 0 <= (item.depth or 0) < 2**63:
+            problems.add("'depth' must be a number of commits, or 0 for all.")
+        if item.remove_credentials and _states_login(item):
+            problems.add("'remove_credentials' and 'credentials' contradict each other. Keep one.")
+        if url is None:
+            return
+        problems.check(_check_type, item, url)
+        if item.credentials is not None:
+            check_login(item.credentials, url, _type_of(item, url))
+        stated_data(item)
 
 
 def _states_login(item: RepositoryOptions) -> bool:

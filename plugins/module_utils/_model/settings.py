@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from .._base.documents import as_block, load_one
 from .._base.errors import InvalidInput, suggestion
 from .._base.fields import Object, dig, same
+from .._base.problems import Problems
 from .._base.times import parse_duration
 from .._kube.names import as_text, is_data_key
 from .kinds import ARGOCD_SECRET, PARAMETERS_MAP, RBAC_MAP
@@ -165,9 +166,11 @@ _Path: TypeAlias = "tuple[str | int, ...]"
 
 def clean_settings(given: Mapping[str, Any], what: str = "settings") -> dict[str, str | None]:
     """Null stays, to remove its key. Text stays as it is, unless Argo CD would misread it."""
-    return {
-        key: None if value is None else clean_setting(key, value, f"{what} '{key}'") for key, value in given.items()
-    }
+    with Problems() as problems:
+        return {
+            key: None if value is None else problems.check(clean_setting, key, value, f"{what} '{key}'")
+            for key, value in given.items()
+        }
 
 
 def clean_setting(key: str, value: Any, what: str) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -13,6 +13,7 @@ from ansible.module_utils.errors import ArgumentTypeError, ArgumentValueError, E
 from .._base.documents import MAX_DEPTH, depth_of
 from .._base.errors import InvalidInput, nearest, suggestion, summary
 from .._base.fields import Object
+from .._base.problems import Problems, problems_of
 from .._kube.connection import check_connection
 from .._kube.endpoint import server_url
 from .._kube.names import check_namespace
@@ -35,52 +36,49 @@ def holds_unknown(value: Any) -> bool:
     return isinstance(value, Unknown)
 
 
+class _OptionProblems(Problems):
+    def __init__(self) -> None:
+        super().__init__()
+        # The options that were meant, but are misspelt or wrong.
+        self.left_out: list[tuple[str, Mapping[str, Any]]] = []
+
+    def leaves_meaning_open(self) -> bool:
+        """A mode such as `state`, a switch or a whole map decides what is right for the other options."""
+        return any(
+            option.keys() & {"default", "choices"} or {"bool", "dict"} & {option.get("type"), option.get("elements")}
+            for name, option in self.left_out
+        )
+
+    def follows_from_them(self, message: str) -> bool:
+        return any(re.search(rf"\b{name}\b", message) for name, option in self.left_out)
+
+
 def validate(spec: Spec, given: Object, constraints: Mapping[str, Any] | None = None, where: str = "") -> Object:
     """`given` with defaults filled in and types converted. `where` goes before each option's name in a message."""
-    problems: list[str] = []
-    params = _validated(
-        spec, _strict(spec, given, where, problems), constraints, where, problems, not holds_unknown(given)
-    )
-    _refuse(problems)
-    return params
+    with _OptionProblems() as problems:
+        strict = _strict(spec, given, where, problems)
+        return _validated(spec, strict, constraints, where, problems, not holds_unknown(given))[0]
 
 
 def _validated(
-    spec: Spec, strict: Object, constraints: Mapping[str, Any] | None, where: str, problems: list[str], is_whole: bool
-) -> Object:
+    spec: Spec, strict: Object, constraints: Mapping[str, Any] | None, where: str, problems: Problems, is_whole: bool
+) -> tuple[Object, bool]:
+    """The options, and whether Ansible accepted them."""
     outcome = ArgumentSpecValidator(spec, **(constraints or {})).validate(strict)
     prefix = f"{where.rstrip('.')}: " if where else ""
     errors = outcome.errors.errors
-    if problems or not is_whole:
+    if problems.messages or not is_whole:
         errors = [error for error in errors if isinstance(error, _ABOUT_VALUES)]
-    problems += [f"{prefix}{error.msg.rstrip('.')}." for error in errors]
-    return dict(outcome.validated_parameters)
-
-
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        raise InvalidInput(summary(problems), **({"errors": problems} if len(problems) > 1 else {}))
-
-
-@contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput as error:
-        problems.append(str(error))
-
-
-def problems_of(error: InvalidInput) -> list[str]:
-    return [str(problem) for problem in error.result.get("errors") or [error]]
+    problems.messages += [f"{prefix}{error.msg.rstrip('.')}." for error in errors]
+    return dict(outcome.validated_parameters), not outcome.errors.errors
 
 
 def validate_task(module: Module, given: Object) -> tuple[Object, list[Options]]:
     """The connection options, and the module's own for each item. A task without `each` is one item."""
     if depth_of(given) > MAX_DEPTH:
         raise InvalidInput(f"The options are nested deeper than the limit of {MAX_DEPTH} levels.")
-    problems: list[str] = []
-    given = _strict(module.argument_spec, given, "", problems)
-    _refuse(problems)
+    with _OptionProblems() as problems:
+        given = _strict(module.argument_spec, given, "", problems)
     _check_encoding(given)
     connection = validate(CONNECTION, {key: value for key, value in given.items() if key in CONNECTION})
     check_connection(connection)
@@ -136,28 +134,30 @@ def _defaults_for(module: Module, shared: Object, own: Object) -> Object:
 
 def _item(module: Module, own: Object, shared: Object | None = None) -> Options | None:
     """Raises with every error that does not follow from another. None for an item with an unknown value."""
-    problems: list[str] = []
-    stated = _strict(module.spec, own, "", problems)
-    is_whole = not holds_unknown(own)
-    given = {**_defaults_for(module, shared or {}, stated), **stated}
-    params = _validated(module.spec, given, module.options.constraints, "", problems, is_whole)
-    for key in module.required:
-        # It may be there, but wrong or misspelt.
-        if params[key] is None and own.get(key) is None and not nearest(key, own.keys() - module.spec.keys()):
-            problems.append(f"The option '{key}' is missing. Add it.")
-    if params.get("namespace") is not None:
-        with _noting(problems):
-            check_namespace(params["namespace"])
-    _refuse(problems)
-    if (params.get("wait_timeout") or 0) < 0:
-        raise InvalidInput("'wait_timeout' cannot be negative.")
-    if not is_whole:
-        return None
-    check_api(params.get("api") or {})
-    options = build(module.options, params)
-    if module.check:
-        module.check(options)
-    return options
+    with _OptionProblems() as problems:
+        stated = _strict(module.spec, own, "", problems)
+        is_whole = not holds_unknown(own)
+        given = {**_defaults_for(module, shared or {}, stated), **stated}
+        params, is_valid = _validated(module.spec, given, module.options.constraints, "", problems, is_whole)
+        missing = [key for key in module.required if params[key] is None]
+        for key in missing:
+            # It may be there, but wrong or misspelt.
+            if own.get(key) is None and not nearest(key, own.keys() - module.spec.keys()):
+                problems.add(f"The option '{key}' is missing. Add it.")
+        if params.get("namespace") is not None:
+            problems.check(check_namespace, params["namespace"])
+        if isinstance(timeout := params.get("wait_timeout"), int) and timeout < 0:
+            problems.add("'wait_timeout' cannot be negative.")
+        if missing or not (is_whole and is_valid) or problems.leaves_meaning_open():
+            return None
+        problems.check(check_api, params.get("api") or {})
+        options = build(module.options, params)
+        try:
+            if module.check:
+                module.check(options)
+        except InvalidInput as error:
+            problems.messages += [one for one in problems_of(error) if not problems.follows_from_them(one)]
+        return options
 
 
 def check_api(api: Object) -> None:
@@ -169,7 +169,7 @@ def check_api(api: Object) -> None:
         raise InvalidInput("'api.token' holds a space or a ';'. Give the token alone, without 'Bearer'.")
 
 
-def _strict(spec: Spec, given: Object, where: str, problems: list[str]) -> Object:
+def _strict(spec: Spec, given: Object, where: str, problems: _OptionProblems) -> Object:
     """Options under their main names and without nulls. What Ansible would let through is left out, and noted."""
     names = {alias: name for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
     checked = {}
@@ -177,17 +177,20 @@ def _strict(spec: Spec, given: Object, where: str, problems: list[str]) -> Objec
         if key not in names:
             # A forgotten space in {password:abc} makes the secret part of the key.
             shown = f"{key.partition(':')[0]}:…" if ":" in key else key
-            problems.append(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
+            problems.add(f"Unknown option '{where}{shown}'. {suggestion(key.partition(':')[0], spec)}")
+            if meant := nearest(key.partition(":")[0], spec):
+                problems.left_out.append((meant, spec[meant]))
         elif value is not None and not isinstance(value, Unknown):
-            with _noting(problems):
-                strict = _strict_value(spec[names[key]], value, f"{where}{key}", problems)
-                # A login of which every part is omitted is an omitted login, and not the wish for none.
-                if not (key == "credentials" and value and not strict):
-                    checked[names[key]] = strict
+            strict = problems.check(_strict_value, spec[names[key]], value, f"{where}{key}", problems)
+            if strict is None:
+                problems.left_out.append((names[key], spec[names[key]]))
+            # A login of which every part is omitted is an omitted login, and not the wish for none.
+            elif not (key == "credentials" and value and not strict):
+                checked[names[key]] = strict
     return checked
 
 
-def _strict_value(option: Mapping[str, Any], value: Any, name: str, problems: list[str]) -> Any:
+def _strict_value(option: Mapping[str, Any], value: Any, name: str, problems: _OptionProblems) -> Any:
     kind = option.get("type", "str")
     if kind == "list":
         element = {**option, "type": option.get("elements", "raw")}

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ..._base.errors import Failure, InvalidInput
+from ..._base.errors import Failure
 from ..._base.fields import Object, dig
+from ..._base.problems import Problems
 from ..._instance.accounts import ADMIN, check_password, matches, password_keys
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import (
@@ -49,17 +50,18 @@ class AccountOptions(Guarded, Waiting, Stateful, Namespaced):
 
 
 def check_account(options: AccountOptions) -> None:
-    name = options.name
-    if not _NAME.fullmatch(name):
-        raise InvalidInput(f"{name!r} cannot name an account. Use at most 32 letters, digits, '-' and '_', and no dot.")
-    if name == ADMIN and options.state == "absent":
-        raise InvalidInput("The account admin cannot be removed. To switch it off, set 'enabled: false'.")
-    if name == ADMIN and options.capabilities is not None and "login" not in options.capabilities:
-        raise InvalidInput("admin always has the capability 'login'. Add it, or set 'enabled: false'.")
-    if options.instance is not None:
-        check_name(options.instance, "instance")
-    if options.account_password is not None:
-        check_password(options.account_password)
+    with Problems() as problems:
+        name = options.name
+        if not _NAME.fullmatch(name):
+            problems.add(f"{name!r} cannot name an account. Use at most 32 letters, digits, '-' and '_', and no dot.")
+        if name == ADMIN and options.state == "absent":
+            problems.add("The account admin cannot be removed. To switch it off, set 'enabled: false'.")
+        if name == ADMIN and options.capabilities is not None and "login" not in options.capabilities:
+            problems.add("admin always has the capability 'login'. Add it, or set 'enabled: false'.")
+        if options.instance is not None:
+            problems.check(check_name, options.instance, "instance")
+        if options.account_password is not None:
+            problems.check(check_password, options.account_password)
 
 
 def ensure_account(session: Session, options: AccountOptions) -> Object:

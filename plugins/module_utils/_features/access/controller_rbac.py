@@ -10,6 +10,7 @@ from typing import Annotated
 
 from ..._base.errors import ApiError, Failure, Forbidden, InvalidInput, NotFound, listing, nearest
 from ..._base.fields import Object, dig
+from ..._base.problems import Problems
 from ..._instance.controller import Grant, controller_account
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import Installation, find_installation
@@ -89,31 +90,34 @@ def _cluster_name(target: Object) -> str:
 
 
 def check_controller_rbac(options: ControllerRbacOptions) -> None:
-    check_label_value(check_name(options.name), "name")
-    for what, names in (("namespaces", options.namespaces), ("managed_namespaces", options.managed_namespaces)):
-        for name in names or ():
-            if name == "*":
-                raise InvalidInput(f"'*' in '{what}' is no wildcard. For rules that hold everywhere, omit it.")
-            check_namespace(name, what)
-    if account := options.service_account:
-        check_name(account.name, "service_account.name")
-        check_namespace(account.namespace, "service_account.namespace")
-        if options.managed_namespaces is not None:
-            raise InvalidInput("'managed_namespaces' is for the instance's own controller. Drop 'service_account'.")
-    if options.target is not None:
-        check_target(options.target)
-        if not account:
-            raise InvalidInput("'target' needs 'service_account': the one through which Argo CD reaches that cluster.")
-    if options.state == "absent":
-        return
-    has_rights = options.rules is not None or options.cluster_admin is not None
-    if not has_rights and options.managed_namespaces is None:
-        raise InvalidInput("There is nothing to grant. Set 'rules', 'managed_namespaces' or 'cluster_admin'.")
-    if options.namespaces == []:
-        raise InvalidInput("'namespaces' is empty. Omit it to grant everywhere, or set 'state: absent' for nowhere.")
-    if options.namespaces and not has_rights:
-        raise InvalidInput("'namespaces' says where 'rules' or 'cluster_admin' hold. Add one of them, or drop it.")
-    _rules(options)
+    with Problems() as problems:
+        if problems.check(check_name, options.name):
+            problems.check(check_label_value, options.name, "name")
+        for what, names in (("namespaces", options.namespaces), ("managed_namespaces", options.managed_namespaces)):
+            for name in names or ():
+                if name == "*":
+                    problems.add(f"'*' in '{what}' is no wildcard. For rules that hold everywhere, omit it.")
+                else:
+                    problems.check(check_namespace, name, what)
+        if account := options.service_account:
+            problems.check(check_name, account.name, "service_account.name")
+            problems.check(check_namespace, account.namespace, "service_account.namespace")
+            if options.managed_namespaces is not None:
+                problems.add("'managed_namespaces' is for the instance's own controller. Drop 'service_account'.")
+        if options.target is not None:
+            problems.check(check_target, options.target)
+            if not account:
+                problems.add("'target' needs 'service_account': the one through which Argo CD reaches that cluster.")
+        if options.state == "absent":
+            return
+        has_rights = options.rules is not None or options.cluster_admin is not None
+        if not has_rights and options.managed_namespaces is None:
+            raise InvalidInput("There is nothing to grant. Set 'rules', 'managed_namespaces' or 'cluster_admin'.")
+        if options.namespaces == []:
+            problems.add("'namespaces' is empty. Omit it to grant everywhere, or set 'state: absent' for nowhere.")
+        if options.namespaces and not has_rights:
+            problems.add("'namespaces' says where 'rules' or 'cluster_admin' hold. Add one of them, or drop it.")
+        problems.check(_rules, options)
 
 
 def ensure_controller_rbac(session: Session, options: ControllerRbacOptions) -> Object:

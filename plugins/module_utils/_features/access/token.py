@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, ClassVar
 
-from ..._base.errors import Failure, InvalidInput
+from ..._base.errors import Failure
 from ..._base.fields import Object, dig, stated
 from ..._base.keys import jwt_claims
+from ..._base.problems import Problems
 from ..._base.times import timestamp
 from ..._instance.discovery import instance_namespace
 from ..._kube.kinds import SECRET
@@ -70,22 +71,23 @@ class TokenOptions(Guarded, Stateful, Namespaced):
 
 
 def check_token(options: TokenOptions) -> None:
-    for name in ("name", "account", "role"):
-        if (text := getattr(options, name)) is not None and not _NAME.fullmatch(text):
-            raise InvalidInput(f"'{name}' cannot be {text!r}. Use at most 63 letters, digits, '-' and '_', and no dot.")
-    if options.project is not None:
-        check_name(options.project, "project")
-    if secret := options.secret:
-        check_name(secret.name, "secret.name")
-        if secret.namespace is not None:
-            check_namespace(secret.namespace, "secret.namespace")
-    elif options.state == "present" and not options.reveal:
-        raise InvalidInput("Nobody would get this token. Name a 'secret' for it, or set 'reveal: true'.")
-    ttl, early = options.token_ttl, options.renew_before
-    if ttl is not None and not _SHORTEST_TTL <= ttl <= _LONGEST_TTL:
-        raise InvalidInput(f"'token_ttl' is in seconds, from {_SHORTEST_TTL} to 100 years. Omit it for no end.")
-    if early is not None and not 0 <= early < (ttl or 0):
-        raise InvalidInput("'renew_before' needs a greater 'token_ttl', or every run would issue a token.")
+    with Problems() as problems:
+        for name in ("name", "account", "role"):
+            if (text := getattr(options, name)) is not None and not _NAME.fullmatch(text):
+                problems.add(f"'{name}' cannot be {text!r}. Use at most 63 letters, digits, '-' and '_', and no dot.")
+        if options.project is not None:
+            problems.check(check_name, options.project, "project")
+        if secret := options.secret:
+            problems.check(check_name, secret.name, "secret.name")
+            if secret.namespace is not None:
+                problems.check(check_namespace, secret.namespace, "secret.namespace")
+        elif options.state == "present" and not options.reveal:
+            problems.add("Nobody would get this token. Name a 'secret' for it, or set 'reveal: true'.")
+        ttl, early = options.token_ttl, options.renew_before
+        if ttl is not None and not _SHORTEST_TTL <= ttl <= _LONGEST_TTL:
+            problems.add(f"'token_ttl' is in seconds, from {_SHORTEST_TTL} to 100 years. Omit it for no end.")
+        if early is not None and not 0 <= early < (ttl or 0):
+            problems.add("'renew_before' needs a greater 'token_ttl', or every run would issue a token.")
 
 
 def ensure_token(session: Session, options: TokenOptions) -> Object:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from ..._base.errors import InvalidInput, listing, suggestion
 from ..._base.fields import Object, stated
+from ..._base.problems import Problems
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import Data, find_installation
 from ..._kube.session import Session
@@ -56,14 +57,15 @@ class UserRbacOptions(Guarded, Waiting, Namespaced):
 
 
 def check_user_rbac(options: UserRbacOptions) -> None:
-    if all(getattr(options, name) is None for name in _OPTIONS):
-        raise InvalidInput(f"There is nothing to set. State at least one of {listing(_OPTIONS)}.")
-    parse_policy(options.policy or "")
-    for group in options.admin_groups or ():
-        check_group(group)
-    if not re.fullmatch(r"[^\s,]*", options.default_policy or ""):
-        raise InvalidInput("'default_policy' must be one role, such as 'role:readonly', or '' for none.")
-    _scopes_text(options.scopes)
+    with Problems() as problems:
+        if all(getattr(options, name) is None for name in _OPTIONS):
+            problems.add(f"There is nothing to set. State at least one of {listing(_OPTIONS)}.")
+        problems.check(parse_policy, options.policy or "")
+        for group in options.admin_groups or ():
+            problems.check(check_group, group)
+        if not re.fullmatch(r"[^\s,]*", options.default_policy or ""):
+            problems.add("'default_policy' must be one role, such as 'role:readonly', or '' for none.")
+        problems.check(_scopes_text, options.scopes)
 
 
 def ensure_user_rbac(session: Session, options: UserRbacOptions) -> Object:

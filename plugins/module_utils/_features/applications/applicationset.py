@@ -8,8 +8,9 @@ from functools import partial
 from ..._apps.applicationsets import foresee_generated, wait_generated, with_set_conditions
 from ..._apps.deletion import Consent, ConsentOptions, Forecast, check_consent, foreseen
 from ..._apps.removal import plan_removal, wait_applications_gone
-from ..._base.errors import InvalidInput, summary
+from ..._base.errors import InvalidInput
 from ..._base.fields import Object, clone, dig
+from ..._base.problems import Problems
 from ..._instance.discovery import instance_namespace
 from ..._instance.version import check_goals_apply
 from ..._kube.batch import read_all, reconcile_all
@@ -42,9 +43,10 @@ class ApplicationSetOptions(ApiUser, Guarded, ConsentOptions, Waiting, SpecOptio
 
 
 def check_applicationset(options: ApplicationSetOptions) -> None:
-    ref = _ref(options, "")
-    if options.state == "present":
-        _desired(options, ref)
+    with Problems() as problems:
+        ref = problems.check(_ref, options, "") or APPLICATION_SET.ref(options.name, "")
+        if options.state == "present":
+            problems.check(_desired, options, ref)
 
 
 def ensure_applicationsets(session: Session, items: list[ApplicationSetOptions]) -> list[Object]:
@@ -97,12 +99,13 @@ def _ref(options: ApplicationSetOptions, namespace: str) -> Ref:
 
 
 def _desired(options: ApplicationSetOptions, ref: Ref) -> Resource:
-    spec: Object = clone(options.spec or {})
-    check_revisions(dig(spec, "template", "spec", default={}))
-    # Under `merge`, only the stored object can say whether Go templates are on.
-    if problems := applicationset_problems(spec if options.strategy == "merge" else {"goTemplate": False, **spec}):
-        raise InvalidInput(f"Argo CD could not use the ApplicationSet {ref.name}: {summary(problems)}")
-    return options.resource(ref, spec, APPLICATION_SET_RULES, partial(_finish, ref))
+    with Problems() as problems:
+        spec: Object = clone(options.spec or {})
+        problems.check(check_revisions, dig(spec, "template", "spec", default={}))
+        # Under `merge`, only the stored object can say whether Go templates are on.
+        for problem in applicationset_problems(spec if options.strategy == "merge" else {"goTemplate": False, **spec}):
+            problems.add(f"Argo CD could not use the ApplicationSet {ref.name}: {problem}")
+        return options.resource(ref, spec, APPLICATION_SET_RULES, partial(_finish, ref))
 
 
 def _finish(ref: Ref, current: Object | None, wanted: Object) -> None:

@@ -20,6 +20,7 @@ from ..._apps.owned_set import (
 from ..._apps.project_users import shut_out
 from ..._base.errors import Failure, InvalidInput, listing, summary
 from ..._base.fields import Object, dig
+from ..._base.problems import Problems
 from ..._instance.discovery import expect_instance, instance_namespace
 from ..._kube.batch import ChangeSet
 from ..._kube.goals import OWNER, OWNER_INSTANCE, Adjust, Resource
@@ -64,14 +65,15 @@ class ApplyOptions(Guarded, OwnedSetOptions, Waiting, Merged, Stateful, Namespac
 
 
 def check_apply(options: ApplyOptions) -> None:
-    if options.src is None and options.definitions is None:
-        raise InvalidInput("There is nothing to apply. Set 'src' or 'definitions'.")
-    if "" in (options.src or ()):
-        raise InvalidInput("'src' holds an empty path. For the playbook's own folder, write '.'.")
-    check_owned_set(options)
-    if options.exclusive and options.state == "absent":
-        raise InvalidInput("'state: absent' removes what the manifests name, so 'exclusive' has no meaning. Drop it.")
-    list(from_definitions(options.definitions or ()))
+    with Problems() as problems:
+        if options.src is None and options.definitions is None:
+            problems.add("There is nothing to apply. Set 'src' or 'definitions'.")
+        if "" in (options.src or ()):
+            problems.add("'src' holds an empty path. For the playbook's own folder, write '.'.")
+        problems.check(check_owned_set, options)
+        if options.exclusive and options.state == "absent":
+            problems.add("'state: absent' removes what the manifests name, so 'exclusive' has no meaning. Drop it.")
+        list(from_definitions(options.definitions or ()))
 
 
 def apply_manifests(session: Session, options: ApplyOptions) -> Object:

@@ -8,8 +8,9 @@ from ..._apps.deletion import Consent, Forecast
 from ..._apps.freezes import keeping_freezes
 from ..._apps.project_users import shut_out
 from ..._apps.removal import plan_removal
-from ..._base.errors import Failure, InvalidInput, listing, summary
+from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, clone, same, stated
+from ..._base.problems import Problems
 from ..._instance.discovery import instance_namespace
 from ..._kube.batch import read_all, reconcile_all
 from ..._kube.goals import Resource
@@ -80,18 +81,20 @@ def ensure_projects(session: Session, items: list[ProjectOptions]) -> list[Objec
 
 
 def _desired(options: ProjectOptions, namespace: str) -> Resource:
-    ref = PROJECT.ref(check_name(options.name), namespace)
-    spec: Object = clone(options.spec or {})
-    for name, key in SHORT_OPTIONS.items():
-        value = getattr(options, name)
-        if name == "destinations" and value:
-            value = [_destination(item) for item in value]
-        if value is not None and not same(spec.setdefault(key, value), value):
-            raise InvalidInput(f"'{name}' contradicts 'spec.{key}'. State it in one place.")
-    # Lists are replaced whole, so the stated ones are the ones that will be stored.
-    if problems := project_problems(ref.name, spec):
-        raise InvalidInput(f"Argo CD would refuse the AppProject {ref.name}: {summary(problems)}")
-    return options.resource(ref, spec, PROJECT_RULES, keep_role_tokens)
+    with Problems() as problems:
+        ref = PROJECT.ref(options.name, namespace)
+        problems.check(check_name, options.name)
+        spec: Object = clone(options.spec or {})
+        for name, key in SHORT_OPTIONS.items():
+            value = getattr(options, name)
+            if name == "destinations" and value:
+                value = [_destination(item) for item in value]
+            if value is not None and not same(spec.setdefault(key, value), value):
+                problems.add(f"'{name}' contradicts 'spec.{key}'. State it in one place.")
+        # Lists are replaced whole, so the stated ones are the ones that will be stored.
+        for problem in project_problems(ref.name, spec):
+            problems.add(f"Argo CD would refuse the AppProject {ref.name}: {problem}")
+        return options.resource(ref, spec, PROJECT_RULES, keep_role_tokens)
 
 
 def _destination(item: DestinationOptions) -> Object:

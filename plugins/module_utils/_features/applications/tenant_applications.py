@@ -9,9 +9,10 @@ from functools import partial
 from typing import Literal
 
 from ..._apps.owned_set import OwnedSetOptions, apply_owned_set, check_owned_set, report, wait_applications
-from ..._base.errors import Failure, Forbidden, InvalidInput, summary
+from ..._base.errors import Failure, Forbidden, InvalidInput
 from ..._base.fields import Object, dig, stated
 from ..._base.files import short_digest
+from ..._base.problems import Problems
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace, instance_namespace
 from ..._instance.registry import repository_secrets
 from ..._instance.version import has_auto_sync_switch
@@ -108,8 +109,9 @@ def check_tenants(options: TenantApplicationsOptions) -> None:
             "'exclusive' needs a stated 'owner', or it would delete what other tasks wrote under the default one. "
             f"If this is the only list of tenants, set 'owner: {DEFAULT_OWNER}'."
         )
-    check_owned_set(options)
-    _Roster(replace(options, default_source=options.default_source or _ANY_SOURCE), options.namespace or "")
+    with Problems() as problems:
+        problems.check(check_owned_set, options)
+        _Roster(replace(options, default_source=options.default_source or _ANY_SOURCE), options.namespace or "")
 
 
 def owner_of_tenants(options: TenantApplicationsOptions) -> str:
@@ -156,25 +158,21 @@ class _Roster:
         self.cascades: dict[Ref, bool] = {}
         self.logins: list[_Login] = []
         self._options, self._namespace, self._has_switch = options, namespace, has_switch
-        problems: list[str] = []
         names: set[str] = set()
         homes: dict[Ref, str] = {}
-        for position, tenant in enumerate(options.tenants):
-            name = tenant.name
-            try:
-                if not name or name in names:
-                    raise InvalidInput("It is listed twice. Keep one." if name else "It has no 'name'. Add one.")
-                names.add(name)
-                ref = self._add(name, tenant)
-                if (first := homes.setdefault(ref, name)) != name:
-                    raise InvalidInput(
-                        f"Its Application '{ref.name}' is also that of '{first}'. Put ${{tenant.name}} into the name."
-                    )
-            except InvalidInput as error:
-                label = f"Tenant '{name}'" if name else f"tenants[{position}]"
-                problems.append(f"{label}: {error}")
-        if problems:
-            raise InvalidInput(summary(problems), errors=problems)
+        with Problems() as problems:
+            for position, tenant in enumerate(options.tenants):
+                name = tenant.name
+                with problems.about(f"Tenant '{name}'" if name else f"tenants[{position}]"):
+                    if not name or name in names:
+                        raise InvalidInput("It is listed twice. Keep one." if name else "It has no 'name'. Add one.")
+                    names.add(name)
+                    ref = self._add(name, tenant)
+                    if (first := homes.setdefault(ref, name)) != name:
+                        raise InvalidInput(
+                            f"Its Application '{ref.name}' is also that of '{first}'. "
+                            "Put ${tenant.name} into the name."
+                        )
         self.logins = _combined(self.logins)
 
     def _add(self, name: str, tenant: TenantOptions) -> Ref:

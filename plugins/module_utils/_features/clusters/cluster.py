@@ -8,6 +8,7 @@ from functools import partial
 from ..._apps.deletion import foreseen
 from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object
+from ..._base.problems import Problems
 from ..._base.threads import attempt_all
 from ..._kube.connection import check_target
 from ..._kube.endpoint import server_url
@@ -79,39 +80,43 @@ def cluster_label(item: ClusterOptions) -> str | None:
 
 
 def check_cluster(item: ClusterOptions) -> None:
-    name, target = item.name, item.target
-    check_cluster_fields(item)
-    if name is None and item.server is None and target is None:
-        raise InvalidInput("Nothing names a cluster. Give 'name', with 'target' or 'server' to register it.")
-    server = None if item.server is None else server_url(item.server, "'server'")
-    if target is not None:
-        check_target(target)
-    if name == LOCAL_NAME and server != LOCAL_SERVER and (server or target):
-        raise InvalidInput(f"The name '{LOCAL_NAME}' belongs to {LOCAL_SERVER}. Choose another, or set that 'server'.")
-    _check_metadata(item)
-    _check_issuing(item)
-    stated_trust(item)
-    if item.cluster_proxy:
-        check_proxy(item.cluster_proxy, "'cluster_proxy'")
+    with Problems() as problems:
+        name, target = item.name, item.target
+        problems.check(check_cluster_fields, item)
+        if name is None and item.server is None and target is None:
+            problems.add("Nothing names a cluster. Give 'name', with 'target' or 'server' to register it.")
+        server = None if item.server is None else problems.check(server_url, item.server, "'server'")
+        if target is not None:
+            problems.check(check_target, target)
+        if name == LOCAL_NAME and server != LOCAL_SERVER and (server or target):
+            problems.add(f"The name '{LOCAL_NAME}' belongs to {LOCAL_SERVER}. Choose another, or set that 'server'.")
+        problems.check(clean_labels, item.labels)
+        problems.check(clean_annotations, item.annotations)
+        problems.check(_check_metadata, item)
+        problems.check(_check_issuing, item)
+        problems.check(stated_trust, item)
+        if item.cluster_proxy:
+            problems.check(check_proxy, item.cluster_proxy, "'cluster_proxy'")
 
 
 def _check_metadata(item: ClusterOptions) -> None:
-    for key in (*clean_labels(item.labels), *clean_annotations(item.annotations)):
+    for key in (*(item.labels or {}), *(item.annotations or {})):
         if key == SECRET_TYPE or (key.startswith(PREFIX) and not is_mark(key)):
             raise InvalidInput(f"'{key}' is set by this module. Remove it from 'labels' and 'annotations'.")
 
 
 def _check_issuing(item: ClusterOptions) -> None:
-    given = stated_auth(item)
-    stated = [key for key in _ISSUING if getattr(item, key)] + (["rotate"] if item.rotate == "always" else [])
-    if stated and item.state == "present" and (given or item.target is None):
-        remedy = "drop the login in 'credentials'" if given else "add 'target'"
-        raise InvalidInput(f"'{stated[0]}' is about a token that this task issues. Remove it, or {remedy}.")
-    if item.service_account:
-        check_name(item.service_account, "'service_account'")
-    if item.system_namespace is not None:
-        check_namespace(item.system_namespace, "'system_namespace'")
-    if item.token_ttl and not _SHORTEST_TTL <= item.token_ttl <= _LONGEST_TTL:
-        raise InvalidInput(f"'token_ttl' must be from {_SHORTEST_TTL} to {_LONGEST_TTL} seconds, or 0 for no expiry.")
-    if (item.renew_before or 0) < 0:
-        raise InvalidInput("'renew_before' cannot be negative.")
+    with Problems() as problems:
+        given = stated_auth(item)
+        stated = [key for key in _ISSUING if getattr(item, key)] + (["rotate"] if item.rotate == "always" else [])
+        if stated and item.state == "present" and (given or item.target is None):
+            remedy = "drop the login in 'credentials'" if given else "add 'target'"
+            problems.add(f"'{stated[0]}' is about a token that this task issues. Remove it, or {remedy}.")
+        if item.service_account:
+            problems.check(check_name, item.service_account, "'service_account'")
+        if item.system_namespace is not None:
+            problems.check(check_namespace, item.system_namespace, "'system_namespace'")
+        if item.token_ttl and not _SHORTEST_TTL <= item.token_ttl <= _LONGEST_TTL:
+            problems.add(f"'token_ttl' must be from {_SHORTEST_TTL} to {_LONGEST_TTL} seconds, or 0 for no expiry.")
+        if (item.renew_before or 0) < 0:
+            problems.add("'renew_before' cannot be negative.")

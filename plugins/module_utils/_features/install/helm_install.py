@@ -13,6 +13,7 @@ from ..._base.documents import load_all
 from ..._base.errors import Failure, InvalidInput, listing
 from ..._base.fields import Object, dig, same, text_at
 from ..._base.files import check_path, read_text
+from ..._base.problems import Problems
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
 from ..._instance.helm import HelmRelease, HelmRevision, by_ref, find_release, read_revisions
 from ..._instance.installation import find_occupant, second_instance
@@ -98,31 +99,34 @@ class HelmInstallOptions(Guarded, Waiting, Namespaced):
 
 
 def check_helm_install(options: HelmInstallOptions) -> None:
-    if options.release is not None and len(check_name(options.release, "release")) > _LONGEST_RELEASE:
-        raise InvalidInput(f"'release' is too long for Helm. Use at most {_LONGEST_RELEASE} characters.")
-    if options.version is not None and not _VERSION.fullmatch(options.version):
-        raise InvalidInput(f"version {options.version!r} is not a whole version of the chart. Write it like '10.1.1'.")
-    if options.chart is not None:
-        check_path(options.chart)
-        if not options.chart.strip():
-            raise InvalidInput("'chart' is empty. Give it a value, or leave it out to use the default.")
-    if options.repo_url is not None and not is_address(options.repo_url):
-        raise InvalidInput("'repo_url' is not an http or https URL. For a registry, set 'chart: oci://HOST/PATH'.")
-    if options.repo_url and "/" in (options.chart or ""):
-        raise InvalidInput("With 'repo_url', 'chart' is a name, such as argo-cd. Drop one of them.")
-    for name, url in (("chart", options.chart), ("repo_url", options.repo_url)):
-        if url and "://" in url and re.search(r"://[^/]*@|\?", url):
-            raise InvalidInput(
-                f"'{name}' holds a login or a query, which other users of the host could read in helm's arguments. "
-                "Log in with 'helm repo add' or 'helm registry login' instead."
-            )
-    if options.strategy == "replace" and options.values is None and options.values_files is None:
-        raise InvalidInput("'strategy: replace' without values would empty the release's values. State 'values'.")
-    for path in options.values_files or ():
-        check_path(path)
-    check_accepted(options.accept_changes or ())
-    if options.settings:
-        check_chart_settings(options.settings)
+    with Problems() as problems:
+        if options.release is not None:
+            problems.check(check_name, options.release, "release")
+        if len(options.release or "") > _LONGEST_RELEASE:
+            problems.add(f"'release' is too long for Helm. Use at most {_LONGEST_RELEASE} characters.")
+        if options.version is not None and not _VERSION.fullmatch(options.version):
+            problems.add(f"version {options.version!r} is not a whole version of the chart. Write it like '10.1.1'.")
+        if options.chart is not None:
+            problems.check(check_path, options.chart)
+            if not options.chart.strip():
+                problems.add("'chart' is empty. Give it a value, or leave it out to use the default.")
+        if options.repo_url is not None and not is_address(options.repo_url):
+            problems.add("'repo_url' is not an http or https URL. For a registry, set 'chart: oci://HOST/PATH'.")
+        if options.repo_url and "/" in (options.chart or ""):
+            problems.add("With 'repo_url', 'chart' is a name, such as argo-cd. Drop one of them.")
+        for name, url in (("chart", options.chart), ("repo_url", options.repo_url)):
+            if url and "://" in url and re.search(r"://[^/]*@|\?", url):
+                problems.add(
+                    f"'{name}' holds a login or a query, which other users of the host could read in helm's arguments. "
+                    "Log in with 'helm repo add' or 'helm registry login' instead."
+                )
+        if options.strategy == "replace" and options.values is None and options.values_files is None:
+            problems.add("'strategy: replace' without values would empty the release's values. State 'values'.")
+        for path in options.values_files or ():
+            problems.check(check_path, path)
+        problems.check(check_accepted, options.accept_changes or ())
+        if options.settings:
+            problems.check(check_chart_settings, options.settings)
 
 
 def ensure_helm_install(session: Session, options: HelmInstallOptions) -> Object:

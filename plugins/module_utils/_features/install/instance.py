@@ -10,6 +10,7 @@ from ..._base.errors import Conflict, Failure, Forbidden, InvalidInput, MissingP
 from ..._base.fields import Object, dig
 from ..._base.files import clean_pem
 from ..._base.keys import clean_certificates, clean_private_key
+from ..._base.problems import Problems
 from ..._instance.discovery import find_argocd, find_namespace
 from ..._instance.installation import find_occupant, read_settings, second_instance
 from ..._instance.olm.environment import (
@@ -90,16 +91,17 @@ class InstanceOptions(Guarded, Waiting, Stateful, Namespaced):
 
 
 def check_instance(options: InstanceOptions) -> None:
-    if options.name is not None:
-        check_name(options.name)
-    if options.state == "absent":
-        return
-    if options.strategy == "replace" and options.spec is None:
-        raise InvalidInput("'strategy: replace' without 'spec' would empty the instance's spec. State 'spec'.")
-    clean_spec(options.spec)
-    check_sso_secrets(options.sso_secrets)
-    for item in options.tls_secrets or []:
-        _tls_content(item)
+    with Problems() as problems:
+        if options.name is not None:
+            problems.check(check_name, options.name)
+        if options.state == "absent":
+            return
+        if options.strategy == "replace" and options.spec is None:
+            problems.add("'strategy: replace' without 'spec' would empty the instance's spec. State 'spec'.")
+        problems.check(clean_spec, options.spec)
+        problems.check(check_sso_secrets, options.sso_secrets)
+        for item in options.tls_secrets or []:
+            problems.check(_tls_content, item)
 
 
 def ensure_instance(session: Session, options: InstanceOptions) -> Object:

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..._base.errors import Failure, Forbidden, InvalidInput, listing
+from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object, dig, stated
+from ..._base.problems import Problems
 from ..._instance.discovery import find_namespace, known_instances
 from ..._instance.installation import find_occupant, second_instance
 from ..._instance.olm.catalog import (
@@ -98,20 +99,21 @@ class SubscriptionOptions(SubscriptionEnvOptions, Namespaced):
 
 
 def check_subscription(options: SubscriptionOptions) -> None:
-    check_subscription_env(replace(options, state="present"))
-    version = options.version
-    if version is not None and not _VERSION.fullmatch(version):
-        raise InvalidInput(f"version {version!r} is not a whole version. Write it like '1.20.1'.")
-    if version and (options.approval or "").lower() == "automatic":
-        raise InvalidInput("'version' pins the operator, which needs manual approval. Remove 'approval' or 'version'.")
-    if options.catalog_image and not options.source:
-        raise InvalidInput("'catalog_image' needs 'source', the name for the new CatalogSource.")
-    if options.cluster_scoped and CLUSTER_CONFIG in (options.env or {}):
-        raise InvalidInput(f"'env' sets {CLUSTER_CONFIG} whole, and 'cluster_scoped' edits it. Keep one.")
-    if options.source is not None:
-        check_name(options.source, "source")
-    if options.source_namespace is not None:
-        check_namespace(options.source_namespace, "source_namespace")
+    with Problems() as problems:
+        problems.check(check_subscription_env, replace(options, state="present"))
+        version = options.version
+        if version is not None and not _VERSION.fullmatch(version):
+            problems.add(f"version {version!r} is not a whole version. Write it like '1.20.1'.")
+        if version and (options.approval or "").lower() == "automatic":
+            problems.add("'version' pins the operator, which needs manual approval. Remove 'approval' or 'version'.")
+        if options.catalog_image and not options.source:
+            problems.add("'catalog_image' needs 'source', the name for the new CatalogSource.")
+        if options.cluster_scoped and CLUSTER_CONFIG in (options.env or {}):
+            problems.add(f"'env' sets {CLUSTER_CONFIG} whole, and 'cluster_scoped' edits it. Keep one.")
+        if options.source is not None:
+            problems.check(check_name, options.source, "source")
+        if options.source_namespace is not None:
+            problems.check(check_namespace, options.source_namespace, "source_namespace")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object
+from ..._base.problems import Problems
 from ..._instance.olm.environment import (
     CLUSTER_CONFIG,
     PROXY_VARIABLES,
@@ -52,9 +53,10 @@ class SubscriptionEnvOptions(Guarded, Waiting, Stateful):
 
 
 def check_subscription_env(options: SubscriptionEnvOptions) -> EnvEdit:
-    if options.operator_namespace is not None:
-        check_namespace(options.operator_namespace, "operator_namespace")
-    return env_edit(options.env, options.cluster_config_namespaces, remove=options.state == "absent")
+    with Problems() as problems:
+        if options.operator_namespace is not None:
+            problems.check(check_namespace, options.operator_namespace, "operator_namespace")
+        return env_edit(options.env, options.cluster_config_namespaces, remove=options.state == "absent")
 
 
 def ensure_subscription_env(session: Session, options: SubscriptionEnvOptions) -> Object:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from ..._base.errors import Failure, Forbidden, deleted_meanwhile, listing
 from ..._base.fields import Object, dig
+from ..._base.problems import Problems
 from ..._instance.discovery import DEFAULT_NAMESPACE, find_namespace
 from ..._instance.helm import CHART_LABEL, HelmRelease, is_controller, revision_secrets
 from ..._instance.installation import find_occupant, instance_workloads, second_instance
@@ -82,10 +83,11 @@ class UpstreamInstallOptions(Guarded, SourceOptions, Waiting, Namespaced):
 
 
 def check_upstream_install(options: UpstreamInstallOptions) -> None:
-    check_sources(options)
-    check_images(options.images or {})
-    check_accepted(options.accept_changes or ())
-    exposure(options.route, options.ingress)
+    with Problems() as problems:
+        problems.check(check_sources, options)
+        problems.check(check_images, options.images or {})
+        problems.check(check_accepted, options.accept_changes or ())
+        problems.check(exposure, options.route, options.ingress)
 
 
 def ensure_upstream_install(session: Session, options: UpstreamInstallOptions) -> Object:

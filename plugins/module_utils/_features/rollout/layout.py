@@ -8,8 +8,9 @@ from functools import partial
 
 from ..._apps.owned_set import owned_in
 from ..._apps.rollout_history import history_of, key_of, lease_of, read_parts
-from ..._base.errors import Failure, InvalidInput, summary
+from ..._base.errors import Failure, InvalidInput
 from ..._base.fields import Object
+from ..._base.problems import Problems
 from ..._instance.registry import list_clusters, with_planned
 from ..._instance.version import has_auto_sync_switch
 from ..._kube.goals import Resource
@@ -162,14 +163,11 @@ class Layout:
         return {wave: [known[name] for name in names] for wave, names in shares.items()}
 
     def _expand(self, wave: Wave) -> list[Target]:
-        targets, problems = [], []
-        for cluster in self.chosen[wave.name]:
-            try:
-                targets.append(self._found(cluster) if self.rollout.existing else self._filled(cluster))
-            except InvalidInput as error:
-                problems.append(f"Cluster '{cluster.title}' of the wave '{wave.name}': {error}")
-        if problems:
-            raise InvalidInput(summary(problems), errors=problems)
+        targets = []
+        with Problems() as problems:
+            for cluster in self.chosen[wave.name]:
+                with problems.about(f"Cluster '{cluster.title}' of the wave '{wave.name}'"):
+                    targets.append(self._found(cluster) if self.rollout.existing else self._filled(cluster))
         _check_distinct(targets)
         return targets
 

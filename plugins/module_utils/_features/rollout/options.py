@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from ..._base.errors import InvalidInput, suggestion
 from ..._base.fields import Object, clone, dig, stated
 from ..._base.files import compact_json, short_digest
+from ..._base.problems import Problems
 from ..._kube.names import check_namespace, parse_selector
 from ..._model.application import is_automated, is_fixed, sources_of
 from ..._model.application_spec import (
@@ -159,34 +160,35 @@ def digest(value: Any) -> str:
 
 
 def check_numbers(options: Options, where: str = "") -> None:
-    for key, least in _LEAST.items():
-        if (number := getattr(options, key, None)) is not None and number < least:
-            raise InvalidInput(f"'{where}{key}' must be at least {least}.")
+    with Problems() as problems:
+        for key, least in _LEAST.items():
+            if (number := getattr(options, key, None)) is not None and number < least:
+                problems.add(f"'{where}{key}' must be at least {least}.")
 
 
 def wave_of(options: RolloutOptions, **own: Any) -> Wave:
-    wave = build(Wave, vars(options) | stated(**own))
-    label = f"The wave '{wave.name}'" if wave.name else "The wave"
-    if (wave.clusters is None) == (wave.selector is None):
-        raise InvalidInput(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")
-    if wave.selector is not None:
-        parse_selector(wave.selector)
-    elif not wave.clusters:
-        raise InvalidInput(f"{label} has an empty list of 'clusters'. Name one, or remove the wave.")
-    if wave.percent is not None and not (wave.selector and 0 < wave.percent <= 100):
-        raise InvalidInput(f"{label} needs a 'percent' from 1 to 100, and a 'selector' for the clusters to share out.")
-    if wave.analysis:
-        _check_analysed(wave, wave.analysis, label)
-    return wave
+    with Problems() as problems:
+        wave = build(Wave, vars(options) | stated(**own))
+        label = f"The wave '{wave.name}'" if wave.name else "The wave"
+        if (wave.clusters is None) == (wave.selector is None):
+            problems.add(f"{label} needs either 'selector' or 'clusters'. State exactly one of them.")
+        if wave.selector is not None:
+            problems.check(parse_selector, wave.selector)
+        elif wave.clusters == []:
+            problems.add(f"{label} has an empty list of 'clusters'. Name one, or remove the wave.")
+        if wave.percent is not None and not (wave.selector and 0 < wave.percent <= 100):
+            problems.add(f"{label} needs a 'percent' from 1 to 100, and a 'selector' for the clusters to share out.")
+        if wave.analysis:
+            problems.check(_check_analysed, wave, wave.analysis, label)
+        return wave
 
 
 def _check_analysed(wave: Wave, analysis: AnalysisOptions, label: str) -> None:
-    try:
-        check_analysis(analysis, "analysis.")
-    except InvalidInput as error:
-        raise InvalidInput(f"{label}: {error}") from None
-    if not wave.soak:
-        raise InvalidInput(f"{label} has an 'analysis', which runs during the soak. Set 'soak' to some seconds.")
+    with Problems() as problems:
+        with problems.about(label):
+            check_analysis(analysis, "analysis.")
+        if not wave.soak:
+            problems.add(f"{label} has an 'analysis', which runs during the soak. Set 'soak' to some seconds.")
 
 
 def check_rollout_name(name: str) -> None:
@@ -200,30 +202,31 @@ def check_rollout_name(name: str) -> None:
 
 
 def rollout_of(name: str, options: RolloutOptions, waves: list[Wave], order: list[str]) -> Rollout:
-    check_rollout_name(name)
-    if (options.applications is None) == (options.existing is None):
-        raise InvalidInput(
-            "State exactly one of 'applications', which the rollout writes, and 'existing', a label selector for "
-            "Applications that something else writes."
+    with Problems() as problems:
+        problems.check(check_rollout_name, name)
+        if (options.applications is None) == (options.existing is None):
+            problems.add(
+                "State exactly one of 'applications', which the rollout writes, and 'existing', a label selector for "
+                "Applications that something else writes."
+            )
+        if options.app_namespace is not None:
+            if options.existing is None:
+                problems.add("'app_namespace' goes with 'existing'. Move it into each item of 'applications'.")
+            problems.check(check_namespace, options.app_namespace, "app_namespace")
+        if options.existing is not None:
+            problems.check(parse_selector, options.existing)
+        templates = [] if options.applications is None else _templates(options.applications)
+        return Rollout(
+            name=name,
+            templates=templates,
+            existing=options.existing,
+            app_namespace=options.app_namespace,
+            waves=waves,
+            adopt=options.adopt,
+            lock_timeout=options.lock_timeout,
+            digest=digest([templates or [options.existing, options.app_namespace], order]),
+            is_whole=bool(order),
         )
-    if options.app_namespace is not None:
-        if options.existing is None:
-            raise InvalidInput("'app_namespace' goes with 'existing'. Move it into each item of 'applications'.")
-        check_namespace(options.app_namespace, "app_namespace")
-    if options.existing is not None:
-        parse_selector(options.existing)
-    templates = [] if options.applications is None else _templates(options.applications)
-    return Rollout(
-        name=name,
-        templates=templates,
-        existing=options.existing,
-        app_namespace=options.app_namespace,
-        waves=waves,
-        adopt=options.adopt,
-        lock_timeout=options.lock_timeout,
-        digest=digest([templates or [options.existing, options.app_namespace], order]),
-        is_whole=bool(order),
-    )
 
 
 def _templates(applications: list[Object]) -> list[Object]:
@@ -231,12 +234,11 @@ def _templates(applications: list[Object]) -> list[Object]:
     templates = [stated(**template) for template in applications]
     if not templates:
         raise InvalidInput("'applications' is empty. Add the Application that each cluster should get.")
-    for position, template in enumerate(templates):
-        try:
-            _check_template(template)
-            _check_needs(template, templates)
-        except InvalidInput as error:
-            raise InvalidInput(f"applications[{position}]: {error}") from None
+    with Problems() as problems:
+        for position, template in enumerate(templates):
+            with problems.about(f"applications[{position}]"):
+                _check_template(template)
+                _check_needs(template, templates)
     try:
         TopologicalSorter({one["name"]: one.get("depends_on", ()) for one in templates}).prepare()
     except CycleError as error:

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, make_dataclass
+from functools import partial
 from typing import Any, get_type_hints
 
 from ..._apps.preview import Intent, Preview, Previewer, check_renders, renders_alike
 from ..._apps.rollout_history import History, history_of, lease_of
-from ..._base.errors import Failure, Forbidden, InvalidInput, listing
+from ..._base.errors import Failure, Forbidden, listing
 from ..._base.fields import Object, dig, stated
+from ..._base.problems import Problems
 from ..._base.tables import table
 from ..._instance.api import is_wanted
 from ..._instance.discovery import instance_namespace
@@ -71,19 +73,22 @@ class RolloutPlanOptions(RolloutOptions, GatedSettings):
 
 
 def check_plan(options: RolloutPlanOptions) -> Rollout:
-    check_numbers(options)
-    waves: list[Wave] = []
-    for position, own in enumerate(options.waves):
-        where = f"waves[{position}]"
-        if not own.name:
-            raise InvalidInput(f"'{where}' has no 'name'. Add one.")
-        if any(wave.name == own.name for wave in waves):
-            raise InvalidInput(f"Two waves are called '{own.name}'. Rename one.")
-        check_numbers(own, f"{where}.")
-        waves.append(wave_of(options, **vars(own)))
-    if not waves:
-        raise InvalidInput("'waves' is empty. Add a wave with 'name', and 'selector' or 'clusters'.")
-    rollout = rollout_of(options.name, options, waves, order=[wave.name for wave in waves])
+    with Problems() as problems:
+        problems.check(check_numbers, options)
+        waves: list[Wave] = []
+        order = [own.name or "" for own in options.waves]
+        for position, own in enumerate(options.waves):
+            where = f"waves[{position}]"
+            if not own.name:
+                problems.add(f"'{where}' has no 'name'. Add one.")
+            elif own.name in order[:position]:
+                problems.add(f"Two waves are called '{own.name}'. Rename one.")
+            problems.check(check_numbers, own, f"{where}.")
+            if wave := problems.check(partial(wave_of, options, **vars(own))):
+                waves.append(wave)
+        if not order:
+            problems.add("'waves' is empty. Add a wave with 'name', and 'selector' or 'clusters'.")
+        rollout = rollout_of(options.name, options, waves, order)
     if options.only_wave:
         rollout.wave(options.only_wave)
     return rollout

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._base.errors import Failure, InvalidInput, listing
+from ..._base.errors import Failure, listing
 from ..._base.fields import Object
+from ..._base.problems import Problems
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import RESTART_KEYS, Installation, Settings, find_installation
 from ..._instance.sso import check_sso_secrets, warn_of_client_secrets, write_sso_secrets
@@ -44,15 +45,16 @@ class ExtraConfigOptions(Guarded, Waiting, Stateful, Namespaced):
 
 
 def check_extra_config(options: ExtraConfigOptions) -> Settings:
-    if options.instance is not None:
-        check_name(options.instance, "instance")
-    if options.state == "absent":
-        return dict.fromkeys(options.settings)
-    check_sso_secrets(options.sso_secrets)
-    settings = clean_settings(options.settings)
-    if settings.get("oidc.config") and settings.get("dex.config"):
-        raise InvalidInput("Argo CD uses either 'oidc.config' or 'dex.config', not both. Keep one.")
-    return settings
+    with Problems() as problems:
+        if options.instance is not None:
+            problems.check(check_name, options.instance, "instance")
+        if options.state == "absent":
+            return dict.fromkeys(options.settings)
+        problems.check(check_sso_secrets, options.sso_secrets)
+        settings = clean_settings(options.settings)
+        if settings.get("oidc.config") and settings.get("dex.config"):
+            problems.add("Argo CD uses either 'oidc.config' or 'dex.config', not both. Keep one.")
+        return settings
 
 
 def ensure_extra_config(session: Session, options: ExtraConfigOptions) -> Object:

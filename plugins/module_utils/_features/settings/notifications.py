@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._base.errors import Failure, InvalidInput, suggestion, summary
 from ..._base.fields import Object, dig, same
+from ..._base.problems import Problems
 from ..._instance.discovery import instance_namespace
 from ..._instance.installation import Data, Installation, find_installation
 from ..._instance.notifications import Notifier, find_notifier
@@ -72,24 +73,30 @@ class NotificationsOptions(Guarded, Waiting, Stateful, Namespaced):
 
 def check_notifications(options: NotificationsOptions) -> Entries:
     """The keys that the task sets or removes, whatever is stored."""
-    is_removal = options.state == "absent"
-    entries: dict[str, str | None] = {}
-    for kind, given in (("service", options.services), ("template", options.templates), ("trigger", options.triggers)):
-        for name, value in (given or {}).items():
-            key = entry_key(kind, name)
-            if key in entries:
-                raise InvalidInput(f"'{kind}s' has '{name}' twice, once with '{kind}.' before it. Keep one.")
-            entries[key] = None if is_removal or value is None else clean_entry(key, value, f"{kind}s '{name}'")
-    if is_removal:
+    with Problems() as problems:
+        is_removal = options.state == "absent"
+        entries: dict[str, str | None] = {}
+        for kind, given in (
+            ("service", options.services),
+            ("template", options.templates),
+            ("trigger", options.triggers),
+        ):
+            for name, value in (given or {}).items():
+                key = entry_key(kind, name)
+                if key in entries:
+                    problems.add(f"'{kind}s' has '{name}' twice, once with '{kind}.' before it. Keep one.")
+                is_set = not is_removal and value is not None
+                entries[key] = problems.check(clean_entry, key, value, f"{kind}s '{name}'") if is_set else None
+        if is_removal:
+            return entries
+        for key, name, items in _lists(options):
+            entries[key] = problems.check(clean_entry, key, items, f"'{name}'") if items else None
+        for name, value in (options.template_context or {}).items():
+            if value is not None:
+                problems.check(as_text, value, f"template_context.{name}")
+        for name, value in (options.secrets or {}).items():
+            problems.check(_check_secret, name, value)
         return entries
-    for key, name, items in _lists(options):
-        entries[key] = clean_entry(key, items, f"'{name}'") if items else None
-    for name, value in (options.template_context or {}).items():
-        if value is not None:
-            as_text(value, f"template_context.{name}")
-    for name, value in (options.secrets or {}).items():
-        _check_secret(name, value)
-    return entries
 
 
 def _lists(options: NotificationsOptions) -> Iterator[tuple[str, str, list[Any]]]:
